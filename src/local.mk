@@ -21,7 +21,7 @@ src_libruntime_la_SOURCES = \
     src/report.c src/report.h \
     src/runtime.c src/runtime.h src/runtime_topology.c \
     src/scaling.h \
-    src/settings.c src/settings.h \
+    src/settings.c src/settings.h src/settings_table.h \
     src/shares.h \
     src/sizes.h \
     src/small_reduce.c src/small_reduce.h \

@@ -3,90 +3,131 @@
 #include "src/message.h"
 #include "src/path.h"
 #include "src/sizes.h"
-#include "src/spelling.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #define PREFIX "ALLFOLD_"
-#define CHOICE(name, text) "|" text
+#define REPORT_FILE PREFIX "REPORT_FILE"
+
+#define GROUP_NAME(name, text) GROUP_##name,
+#define GROUP_TEXT(name, text) text,
+enum setting_group { SETTINGS_GROUPS(GROUP_NAME) };
+static const char *const groups[] = {SETTINGS_GROUPS(GROUP_TEXT)};
 
 struct setting {
     const char *name;
-    size_t offset;
-    enum spelling spelling;
-    const char *choices; /* in the order of the field's enum */
+    size_t offset; /* of no use for a text */
+    enum setting_group group;
+    struct spelling_form form;
     uint64_t initial;
+    const char *meaning;
 };
 
-#define FIELD(name) offsetof(struct settings, name)
+/* The forms that the list uses. */
+#define UNBOUNDED SPELLING_NEVER
+#define WORD(name, text) "|" text
+#define SWITCH SPELLING_SWITCH, NULL, 0, 1
+#define CHOICE(words) SPELLING_CHOICE, words, 0, UNBOUNDED
+#define COUNT(zero, least, most) SPELLING_COUNT, zero, least, most
+#define SIZE(zero, least, most) SPELLING_SIZE, zero, least, most
+#define ONSET(zero, least) SPELLING_ONSET, zero, least, UNBOUNDED
+#define DURATION(zero, least, most) SPELLING_DURATION, zero, least, most
+#define ROW(name, field, group, form, initial, meaning) \
+    {PREFIX #name, offsetof(struct settings, field), GROUP_##group, {form}, initial, meaning},
 
 static const struct setting table[] = {
-    {PREFIX "DISABLE", FIELD(disable), SPELLING_SWITCH, NULL, 0},
-    {PREFIX "REPORT", FIELD(report), SPELLING_SWITCH, NULL, 0},
-    {PREFIX "CHECK", FIELD(check), SPELLING_CHOICE, "off|nan|finite", 0},
-    {PREFIX "CHECK_ACTION", FIELD(check_action), SPELLING_CHOICE, "error|warn", 0},
-    {PREFIX "TIMEOUT", FIELD(timeout), SPELLING_DURATION, NULL, 0},
-    {PREFIX "GPU_CACHE", FIELD(gpu_cache), SPELLING_SIZE, NULL, 2048 * MIB},
-    {PREFIX "GPU_WORKSPACE", FIELD(gpu_workspace), SPELLING_SIZE, NULL, 64 * MIB},
-    {PREFIX "REPRODUCIBLE", FIELD(reproducible), SPELLING_SWITCH, NULL, 0},
-    {PREFIX "ACROSS_NODES", FIELD(across_nodes), SPELLING_SWITCH, NULL, 1},
-    {PREFIX "SPLIT_NODE", FIELD(split_node), SPELLING_COUNT, NULL, 0},
-    {PREFIX "ROUTE", FIELD(route), SPELLING_CHOICE, "auto" ROUTES(CHOICE), 0},
-    {PREFIX "SHARED_MEMORY", FIELD(shared_memory), SPELLING_SWITCH, NULL, 1},
-    {PREFIX "SIMD", FIELD(simd), SPELLING_CHOICE, "best|portable|avx2|avx512", 0},
-    {PREFIX "HOST_ALGORITHM", FIELD(host_algorithm), SPELLING_CHOICE,
-     "auto" HOST_ALGORITHMS(CHOICE), 0},
-    {PREFIX "HOST_CHUNK", FIELD(host_chunk), SPELLING_SIZE, NULL, 0},
-    {PREFIX "HOST_STREAM_FROM", FIELD(host_stream_from), SPELLING_SIZE, NULL, 0},
-    {PREFIX "SPLIT_GPU", FIELD(split_gpu), SPELLING_SIZE, NULL, 0},
-};
+    {.name = REPORT_FILE,
+     .group = GROUP_GENERAL,
+     .form = {.spelling = SPELLING_TEXT},
+     .meaning = "rank 0 writes the report to this file, as JSON"},
+    SETTINGS(ROW)};
 
-_Static_assert(LENGTH_OF(table) * sizeof(uint64_t) == sizeof(struct settings),
-               "every field has a row");
+static bool is_text(const struct setting *setting)
+{
+    return setting->form.spelling == SPELLING_TEXT;
+}
+
+static uint64_t get(const struct settings *settings, const struct setting *setting)
+{
+    uint64_t value = 0;
+    if (!is_text(setting))
+        memcpy(&value, (const char *)settings + setting->offset, sizeof(value));
+    return value;
+}
 
 static void set(struct settings *settings, const struct setting *setting, uint64_t value)
 {
-    memcpy((char *)settings + setting->offset, &value, sizeof(value));
+    if (!is_text(setting))
+        memcpy((char *)settings + setting->offset, &value, sizeof(value));
 }
 
-static const struct setting *find(const char *name, size_t length)
+/* The value in NAME=VALUE, or NULL if it has another name. */
+static const char *text_for(const char *name, const char *variable)
 {
-    for (size_t i = 0; i < LENGTH_OF(table); i++)
-        if (strlen(table[i].name) == length && memcmp(table[i].name, name, length) == 0)
-            return &table[i];
-    return NULL;
+    size_t length = strlen(name);
+    if (strncmp(variable, name, length) != 0)
+        return NULL;
+    if (variable[length] == '=')
+        return variable + length + 1;
+    return variable[length] == '\0' ? "" : NULL;
 }
 
-static void complain_of_name(const char *name, size_t length)
+/* Of several the last, as in settings_read. */
+static const char *text_in(const char *name, char *const *environment)
 {
-    struct message message;
-    message_begin(&message);
-    message_add(&message, "%.*s is no setting, and is ignored; the settings are", (int)length,
-                name);
-    for (size_t i = 0; i < LENGTH_OF(table); i++)
-        message_add(&message, " %s", table[i].name);
-    message_send(&message);
+    const char *text = NULL;
+    for (; environment != NULL && *environment != NULL; environment++)
+        if (text_for(name, *environment) != NULL)
+            text = text_for(name, *environment);
+    return text;
+}
+
+static void complain_of_name(const char *variable)
+{
+    size_t length = strcspn(variable, "=");
+    const char *nearest = NULL;
+    size_t least = SPELLING_FAR;
+    for (size_t i = 0; i < LENGTH_OF(table); i++) {
+        size_t distance = spelling_distance(variable + strlen(PREFIX), length - strlen(PREFIX),
+                                            table[i].name + strlen(PREFIX));
+        if (distance < least) {
+            least = distance;
+            nearest = table[i].name;
+        }
+    }
+    int shown = (int)size_min(length, 80);
+    if (nearest != NULL)
+        message_say("%.*s is no setting, and is ignored; did you mean %s?", shown, variable,
+                    nearest);
+    else
+        message_say("%.*s is no setting, and is ignored; allfold-info lists them", shown, variable);
+}
+
+static bool read_value(const struct setting *setting, const char *text, bool complain,
+                       struct settings *settings)
+{
+    uint64_t value = setting->initial;
+    bool valid = spelling_parse(&setting->form, text, &value);
+    set(settings, setting, value);
+    if (!valid && complain) {
+        char allowed[SPELLING_HELP_BYTES];
+        spelling_help(&setting->form, allowed);
+        message_say("%s=\"%.80s\" is ignored; it takes %s", setting->name, text, allowed);
+    }
+    return valid;
 }
 
 static bool read_variable(const char *variable, bool complain, struct settings *settings)
 {
-    size_t length = strcspn(variable, "=");
-    const struct setting *setting = find(variable, length);
-    if (setting == NULL) {
-        if (complain)
-            complain_of_name(variable, size_min(length, 80));
-        return false;
+    for (size_t i = 0; i < LENGTH_OF(table); i++) {
+        const char *text = text_for(table[i].name, variable);
+        if (text != NULL)
+            return read_value(&table[i], text, complain, settings);
     }
-    const char *text = variable[length] == '=' ? variable + length + 1 : "";
-    uint64_t value = setting->initial;
-    if (!spelling_parse(setting->spelling, setting->choices, text, &value)) {
-        if (complain)
-            message_say("%s=\"%.80s\" is ignored; it takes %s", setting->name, text,
-                        spelling_help(setting->spelling, setting->choices));
-        return false;
-    }
-    set(settings, setting, value);
-    return true;
+    if (complain)
+        complain_of_name(variable);
+    return false;
 }
 
 int settings_read(char *const *environment, bool complain, struct settings *settings)
@@ -100,11 +141,39 @@ int settings_read(char *const *environment, bool complain, struct settings *sett
     return faults;
 }
 
+const char *settings_report_file(char *const *environment)
+{
+    const char *text = text_in(REPORT_FILE, environment);
+    return text == NULL || spelling_is_blank(text) ? NULL : text;
+}
+
 const char *settings_difference(const struct settings *a, const struct settings *b)
 {
     for (size_t i = 0; i < LENGTH_OF(table); i++)
-        if (memcmp((const char *)a + table[i].offset, (const char *)b + table[i].offset,
-                   sizeof(uint64_t)) != 0)
+        if (get(a, &table[i]) != get(b, &table[i]))
             return table[i].name;
     return NULL;
+}
+
+bool settings_view(size_t index, char *const *environment, struct setting_view *view)
+{
+    if (index >= LENGTH_OF(table))
+        return false;
+    const struct setting *setting = &table[index];
+    *view = (struct setting_view){.name = setting->name,
+                                  .group = groups[setting->group],
+                                  .meaning = setting->meaning,
+                                  .given = text_in(setting->name, environment),
+                                  .source = SOURCE_DEFAULT,
+                                  .form = setting->form};
+    uint64_t value = setting->initial;
+    if (view->given != NULL && !spelling_is_blank(view->given))
+        view->source = spelling_parse(&setting->form, view->given, &value) ? SOURCE_ENVIRONMENT
+                                                                           : SOURCE_REJECTED;
+    spelling_help(&setting->form, view->allowed);
+    spelling_format(&setting->form, setting->initial, view->initial);
+    spelling_format(&setting->form, value, view->value);
+    if (is_text(setting) && view->source == SOURCE_ENVIRONMENT)
+        (void)snprintf(view->value, sizeof(view->value), "%s", view->given);
+    return true;
 }

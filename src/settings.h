@@ -1,39 +1,49 @@
-/* The ALLFOLD_* variables. One table in settings.c holds their names, kinds and defaults. */
+/* The ALLFOLD_* variables of settings_table.h: their values, and how to show them. An `environment`
+ * is NAME=VALUE strings up to a NULL, or NULL. */
 #ifndef ALLFOLD_SETTINGS_H
 #define ALLFOLD_SETTINGS_H
 
-#include <stdbool.h>
+#include "src/settings_table.h"
+#include "src/spelling.h"
+
 #include <stddef.h>
-#include <stdint.h>
 
 enum check_action { CHECK_ERROR, CHECK_WARN };
 
-/* All of one type, so that the table can fill and compare them, and ranks can send them. */
+/* All of one type, so that the table can fill and compare them, and ranks can send them. Sizes are
+ * in bytes and times in nanoseconds; a choice is its word's index, and "auto" is 0. */
 struct settings {
-    uint64_t disable;
-    uint64_t report;
-    uint64_t check;         /* enum fold_check */
-    uint64_t check_action;  /* enum check_action */
-    uint64_t timeout;       /* ns; 0: none */
-    uint64_t gpu_cache;     /* bytes */
-    uint64_t gpu_workspace; /* bytes */
-    uint64_t reproducible;
-    uint64_t across_nodes;
-    uint64_t split_node; /* into so many nodes; 0: not at all */
-    uint64_t route;      /* enum route */
-    uint64_t shared_memory;
-    uint64_t simd;             /* enum simd_set */
-    uint64_t host_algorithm;   /* enum host_algorithm */
-    uint64_t host_chunk;       /* bytes; 0: from the caches */
-    uint64_t host_stream_from; /* bytes; 0: from the caches */
-    uint64_t split_gpu;        /* parts; 0: none */
+#define SETTINGS_FIELD(name, field, group, form, initial, meaning) uint64_t field;
+    SETTINGS(SETTINGS_FIELD)
 };
 
-/* Reads NAME=VALUE strings up to a NULL. A bad value leaves the default. Returns the number of bad
- * values and unknown ALLFOLD_* names, and with `complain` says what each should be. */
+/* A bad value leaves the default. Returns the number of bad values and unknown ALLFOLD_* names, and
+ * with `complain` says what each should be. */
 int settings_read(char *const *environment, bool complain, struct settings *settings);
+
+/* ALLFOLD_REPORT_FILE as it stands in `environment`, or NULL if it is unset or blank. Ranks do not
+ * compare or send it: only rank 0's matters. */
+const char *settings_report_file(char *const *environment);
 
 /* The name of the first setting that differs, or NULL. */
 const char *settings_difference(const struct settings *a, const struct settings *b);
+
+enum setting_source { SOURCE_DEFAULT, SOURCE_ENVIRONMENT, SOURCE_REJECTED };
+
+/* For people. `initial` and `value` parse back; they are empty for a text that is not set. */
+struct setting_view {
+    const char *name; /* with ALLFOLD_ */
+    const char *group;
+    const char *meaning;
+    const char *given; /* the variable's own text, or NULL */
+    enum setting_source source;
+    struct spelling_form form;
+    char allowed[SPELLING_HELP_BYTES];
+    char initial[SPELLING_VALUE_BYTES];
+    char value[4096]; /* a longer path is cut off */
+};
+
+/* Setting number `index` under `environment`; false past the last. A group's stand together. */
+bool settings_view(size_t index, char *const *environment, struct setting_view *view);
 
 #endif

@@ -138,7 +138,7 @@ static void a_misspelt_name_is_shown_beside_the_right_ones(void **state)
 {
     (void)state;
     expect_one_complaint("ALLFOLD_REPROT=1", "ALLFOLD_REPROT is no setting");
-    expect_one_complaint("ALLFOLD_REPORTS=1", " ALLFOLD_REPORT ");
+    expect_one_complaint("ALLFOLD_REPORTS=1", "did you mean ALLFOLD_REPORT?");
     expect_one_complaint("ALLFOLD_REP=1", "ALLFOLD_REP is no setting");
     expect_one_complaint("ALLFOLD_=1", "ALLFOLD_ is no setting");
 }
@@ -166,7 +166,7 @@ static void hostile_text_stays_on_one_harmless_line(void **state)
     memset(variable + strlen(variable), 'x', sizeof variable - 20);
     expect_one_complaint(variable, "off|nan|finite");
     *strchr(variable, '=') = 'X';
-    expect_one_complaint(variable, " ALLFOLD_REPORT ");
+    expect_one_complaint(variable, "allfold-info lists them");
 }
 
 int main(void)

@@ -18,7 +18,9 @@
 static void expect_parse(enum spelling spelling, const char *text, bool valid, uint64_t expected)
 {
     uint64_t value = UNTOUCHED;
-    if (spelling_parse(spelling, CHOICES, text, &value) != valid || value != expected)
+    const struct spelling_form form = {spelling, spelling == SPELLING_CHOICE ? CHOICES : NULL, 0,
+                                       SPELLING_NEVER};
+    if (spelling_parse(&form, text, &value) != valid || value != expected)
         fail_msg("\"%.40s\" should be %s, and gives %" PRIu64, text, valid ? "valid" : "invalid",
                  value);
 }
@@ -54,7 +56,8 @@ static void choices(void **state)
     INVALID(CHOICE, "gp", "gpu-", "gpu direct", "gpu-directs", "auto|off", "1", "on");
 
     uint64_t value = UNTOUCHED;
-    assert_false(spelling_parse(SPELLING_CHOICE, "error|warn", "off", &value));
+    const struct spelling_form action = {SPELLING_CHOICE, "error|warn", 0, SPELLING_NEVER};
+    assert_false(spelling_parse(&action, "off", &value));
 }
 
 static void counts(void **state)
