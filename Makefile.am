@@ -21,6 +21,7 @@ CLEANFILES =
 EXTRA_DIST = LICENSE README.md docs/api.md docs/architecture.md docs/behaviour.md \
     docs/checks.md docs/device.md docs/install.md docs/languages.md docs/performance.md \
     docs/settings.md docs/topology.md
+EXTRA_DIST += docs/guarantees.md
 
 include device/local.mk
 include src/host/local.mk
