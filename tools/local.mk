@@ -28,6 +28,7 @@ tools_allfold_bench_SOURCES = tools/bench/main.c tools/bench/help.c \
     tools/bench/options.c tools/bench/options.h \
     tools/bench/output.c tools/bench/output.h \
     tools/bench/pattern.c tools/bench/pattern.h \
+    tools/bench/plot.c tools/bench/plot.h \
     tools/bench/rewrite.h \
     tools/bench/sizes.c tools/bench/sizes.h \
     tools/bench/trial.c tools/bench/trial.h

@@ -64,6 +64,33 @@ peer_mean_us,allfold_calls,peer_calls,peer,route,detail,collective"
     has out '^  against stock: geometric mean [0-9.]+x of 3'
 }
 
+draws_a_plot() {
+    local name=$'a\'; "b" `c` $(d).svg'
+    command -v gnuplot >/dev/null || skip "needs gnuplot"
+    seq 100000 >"$name"
+    launch 2 "$BENCH" "${BRIEFLY[@]}" --sizes 4K,8,1K --in-place=all --peer-up-to 1K --plot "$name"
+    same "$(columns bytes | wc -l)" 6
+    same "$(head -c 5 "$name") $(grep -c '</svg>' "$name") $(cat err)" "<?xml 1 "
+    same "$(grep -Eo '>(allreduce[^<]*|[0-9]+ K?i?B|Allfold|peer|copy)</text' "$name" |
+        sed 's/^>//; s/<.*//' | sort | uniq -c | xargs)" "2 1 KiB 2 4 KiB 2 8 B 2 Allfold \
+1 allreduce, float SUM in place, host buffers, 2 ranks 1 allreduce, float SUM, host buffers, 2 ranks \
+2 copy 2 peer"
+    exits 1 "$MPIEXEC" -np 1 "$BENCH" --plot absent/plot.svg
+    has err "cannot write 'absent/plot.svg': No such file"
+    ! grep -q float out || fail "it measured first"
+}
+
+keeps_a_plot_if_gnuplot_fails() {
+    mkdir bin
+    printf '#!/bin/sh\n! grep -q plot\n' >bin/gnuplot
+    chmod +x bin/gnuplot
+    echo earlier >plot.svg
+    exits 1 "$MPIEXEC" -np 1 env PATH="$PWD/bin:$PATH" "$BENCH" "${BRIEFLY[@]}" --sizes 8 --plot plot.svg
+    has err 'gnuplot has failed'
+    has out '^collective,host,1,'
+    same "$(cat plot.svg)" earlier
+}
+
 prints_a_table() {
     launch 2 "$BENCH" --time 0.001 --sizes 4K --contestants allfold,baseline --in-place
     has out '^collective +size +Allfold +peer +speed-up +copy'

@@ -23,7 +23,7 @@ program_case test_case bind costs_nothing_unless_asked
 
 for behaviour in explains_itself_and_bad_input prints_csv_that_scripts_can_rely_on prints_a_table \
     runs_every_mode runs_every_collective runs_the_api runs_every_type_and_operator \
-    fails_on_a_wrong_result; do
+    fails_on_a_wrong_result draws_a_plot keeps_a_plot_if_gnuplot_fails; do
     program_case test_case bench "$behaviour"
 done
 program_case cuda_case bench runs_on_the_stand_in

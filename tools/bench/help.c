@@ -31,6 +31,7 @@ static const char USAGE[] =
     "  --max-calls N          at most this many, however fast (4000)\n"
     "  --seed N               for the random inputs (1)\n"
     "  --csv                  print CSV, with more columns; later versions may add others\n"
+    "  --plot FILE            also draw time over size, as SVG; needs gnuplot\n"
     "  --help, --version\n"
     "\n"
     "A LIST is separated by commas; a list of names can be 'all'.\n"

@@ -4,6 +4,7 @@
 #include "mpi/allfold.h"
 #include "tools/bench/job.h"
 #include "tools/bench/output.h"
+#include "tools/bench/plot.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -50,6 +51,8 @@ static void run_row(const struct options *options, struct trial *trial, size_t b
     measure(options, trial, new_buffers, &measurement);
     if (job.rank == 0)
         output_measurement(options, trial, &measurement);
+    if (job.rank == 0 && options->plot != NULL)
+        plot_add(trial, &measurement);
 }
 
 static bool runs_placement(const struct options *options, const struct trial *trial,
@@ -114,10 +117,15 @@ static void run(const struct options *options, const struct memory *memory)
     trial.memory = memory;
     if (staged && !mpi_is_cuda_aware() && set_has(options->contestants, ALLFOLD))
         require_own_route();
+    bool plots = job.rank == 0 && options->plot != NULL;
+    if (plots)
+        plot_start(options->plot);
     if (job.rank == 0)
         output_start(options, memory, staged);
     for (trial.mode = 0; trial.mode < MODE_COUNT; trial.mode++)
         run_mode(options, &trial);
+    if (plots)
+        plot_finish();
 }
 
 /* Answers without MPI, through one rank of each node. */

@@ -36,6 +36,7 @@ static const struct option flags[] = {{"memory", required_argument, NULL, 'm'},
                                       {"max-calls", required_argument, NULL, 'N'},
                                       {"seed", required_argument, NULL, 'S'},
                                       {"csv", no_argument, NULL, 'C'},
+                                      {"plot", required_argument, NULL, 'P'},
                                       {"help", no_argument, NULL, 'h'},
                                       {"version", no_argument, NULL, 'V'},
                                       {NULL, 0, NULL, 0}};
@@ -163,6 +164,9 @@ static bool parse_value(struct options *options, int flag, const char *text)
         return accept_size(options, text, sizes_parse(text, &options->sizes));
     case 'u':
         return accept_size(options, text, size_parse(text, &options->peer_up_to));
+    case 'P':
+        options->plot = text;
+        return true;
     case 'T':
         return parse_seconds(options, text);
     case 'n':

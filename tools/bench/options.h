@@ -27,6 +27,7 @@ struct options {
     enum memory_kind memory;
     bool gpu; /* any kind but MEMORY_HOST */
     bool csv;
+    const char *plot; /* a file's name, or NULL */
     /* Sets: bit i stands for the i-th member. */
     uint64_t collectives, modes, contestants, types, ops, placements;
     struct sizes sizes; /* none: each mode's own */
