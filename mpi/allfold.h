@@ -73,6 +73,11 @@ int allfold_release(MPI_Comm comm);
  * first use of this function on. */
 int allfold_statistic(const char *name, MPI_Count *value);
 
+/* Collective over MPI_COMM_WORLD: changes a threshold or the launch shape, such as
+ * "ALLFOLD_HOST_CHUNK", for all later calls. `value` is spelt as in the environment; NULL or "" is
+ * the default. No other thread may be inside MPI or Allfold meanwhile. */
+int allfold_set(const char *name, const char *value);
+
 /* The library's version, such as "0.1.0". */
 const char *allfold_version(void);
 

@@ -14,7 +14,7 @@
 
 #include <unistd.h>
 
-struct lifecycle lifecycle = {.refusal = PATH_MPI_NOT_STARTED};
+struct lifecycle lifecycle = {.refusal = PATH_MPI_NOT_STARTED, .settings = SETTINGS_DEFAULTS};
 static uint64_t set_up_ns;
 
 /* Ranks that branched on different settings would wait for each other for ever. */

@@ -6,6 +6,7 @@ liballfold_la_SOURCES = \
     mpi/api_buffers.c \
     mpi/api_fold.c mpi/api_fold.h \
     mpi/api_names.c mpi/api_names.h \
+    mpi/api_set.c \
     mpi/api_state.c \
     mpi/checks.c mpi/checks.h \
     mpi/collectives.c \

@@ -2,20 +2,11 @@
 
 #include <string.h>
 
-/* One executor moves everyone's data over its own link; slices cost another round, and the wait for
- * the slowest launch. Neither figure has been measured on several GPUs. */
-#define SLICED_FROM (256 * KIB)
-#define LEAST_SLICE (64 * KIB)
-
 /* Slices keep the buffers' alignment, and in aligned buffers share no line of a GPU's cache. */
 #define SLICE_UNIT ((size_t)256)
 
 /* Without NVSwitch, the driver gives a GPU no more peers. */
 enum { MOST_PEERS = 8 };
-
-/* Slices put about twice the message on a GPU's link each way, at once. Through the host the
- * message crosses twice in turn, and the fold there takes about as long again. */
-#define SLOW_LINK_RATIO 2.0
 
 bool gpu_plan_same_card(const struct gpu_name *a, const struct gpu_name *b)
 {
@@ -57,15 +48,15 @@ int gpu_plan_cards(const struct gpu_layout *layout)
     return cards;
 }
 
-bool gpu_plan_link_is_slow(double link, double to_host)
+bool gpu_plan_link_is_slow(const struct settings *settings, double link, double to_host)
 {
-    return link * SLOW_LINK_RATIO < to_host;
+    return link * 100 < to_host * (double)settings->gpu_slow_link_percent;
 }
 
 enum outlook { OUTLOOK_UNKNOWN, OUTLOOK_SLOW, OUTLOOK_FAST, OUTLOOK_NVLINK };
 
-static enum outlook consult(const struct gpu_map *map, const struct gpu_name *own,
-                            const struct gpu_name *peer)
+static enum outlook consult(const struct settings *settings, const struct gpu_map *map,
+                            const struct gpu_name *own, const struct gpu_name *peer)
 {
     int from = gpu_map_find(map, own);
     int to = gpu_map_find(map, peer);
@@ -80,14 +71,16 @@ static enum outlook consult(const struct gpu_map *map, const struct gpu_name *ow
     if (link->class == LINK_ACROSS_PACKAGES)
         return OUTLOOK_SLOW;
     double to_host = (double)size_min(map->gpus[from].host_bandwidth, map->gpus[to].host_bandwidth);
-    return link->bandwidth != 0 && gpu_plan_link_is_slow(link->bandwidth, to_host) ? OUTLOOK_SLOW
-                                                                                   : OUTLOOK_FAST;
+    return link->bandwidth != 0 && gpu_plan_link_is_slow(settings, link->bandwidth, to_host)
+               ? OUTLOOK_SLOW
+               : OUTLOOK_FAST;
 }
 
 /* hwloc sees NVLink only with its NVML plugin. So the map's word against a link counts only if the
  * driver confirms that the link is PCI. */
-struct gpu_verdict gpu_plan_links(const struct gpu_map *map, const struct gpu_layout *layout,
-                                  int own, const enum peer_access *access)
+struct gpu_verdict gpu_plan_links(const struct settings *settings, const struct gpu_map *map,
+                                  const struct gpu_layout *layout, int own,
+                                  const enum peer_access *access)
 {
     struct gpu_verdict verdict = {.obstacle = PATH_NONE};
     const struct gpu_name *card = &layout->seats[own].card;
@@ -96,7 +89,7 @@ struct gpu_verdict gpu_plan_links(const struct gpu_map *map, const struct gpu_la
         const struct gpu_name *peer = &layout->seats[gpu].card;
         if (gpu_plan_same_card(card, peer) || access[gpu] == PEER_NVLINK)
             continue;
-        enum outlook outlook = consult(map, card, peer);
+        enum outlook outlook = consult(settings, map, card, peer);
         enum path obstacle = PATH_NONE;
         if (access[gpu] == PEER_NONE)
             obstacle = PATH_VIA_HOST_NO_PEER_ACCESS;
@@ -111,9 +104,11 @@ struct gpu_verdict gpu_plan_links(const struct gpu_map *map, const struct gpu_la
     return verdict;
 }
 
-int gpu_plan_slices(int gpus, size_t bytes)
+int gpu_plan_slices(const struct settings *settings, int gpus, size_t bytes)
 {
-    return bytes < SLICED_FROM ? 1 : (int)size_min((size_t)gpus, bytes / LEAST_SLICE);
+    if (bytes < settings->gpu_sliced_from)
+        return 1;
+    return (int)size_max(size_min((size_t)gpus, bytes / settings->gpu_least_slice), 1);
 }
 
 struct range gpu_plan_slice(enum fold_type type, size_t count, int slices, int index)
@@ -123,4 +118,15 @@ struct range gpu_plan_slice(enum fold_type type, size_t count, int slices, int i
     size_t first = units * (size_t)index / (size_t)slices * unit;
     size_t end = index == slices - 1 ? count : units * ((size_t)index + 1) / (size_t)slices * unit;
     return (struct range){first, end - first};
+}
+
+struct kernel_shape gpu_plan_shape(const struct settings *settings, size_t bytes,
+                                   uint32_t multiprocessors)
+{
+    size_t plenty = multiprocessors * settings->gpu_blocks_per_sm;
+    size_t blocks = bytes / (settings->gpu_threads * settings->gpu_bytes_per_thread) + 1;
+    if (blocks > plenty)
+        blocks = blocks / 2 < plenty ? plenty : blocks / 2 + 1;
+    return (struct kernel_shape){(uint32_t)size_min(blocks, settings->gpu_most_blocks),
+                                 (uint32_t)settings->gpu_threads};
 }

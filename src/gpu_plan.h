@@ -2,10 +2,10 @@
 #ifndef ALLFOLD_GPU_PLAN_H
 #define ALLFOLD_GPU_PLAN_H
 
-#include "device/fold_types.h"
+#include "device/kernels.h"
 #include "src/gpu_map.h"
 #include "src/path.h"
-#include "src/sizes.h"
+#include "src/settings.h"
 
 enum { GPU_PLAN_MOST_GPUS = GPU_MAP_MOST_GPUS, GPU_PLAN_FULL = -1 };
 
@@ -43,14 +43,19 @@ int gpu_plan_cards(const struct gpu_layout *layout);
 
 /* For GPU `own` of the layout. `access` has an entry for each GPU; those of the own card are not
  * read, and with one card neither is `map`. */
-struct gpu_verdict gpu_plan_links(const struct gpu_map *map, const struct gpu_layout *layout,
-                                  int own, const enum peer_access *access);
+struct gpu_verdict gpu_plan_links(const struct settings *settings, const struct gpu_map *map,
+                                  const struct gpu_layout *layout, int own,
+                                  const enum peer_access *access);
 
 /* Whether the way through the host is faster, given the speeds of the two links in any one unit. */
-bool gpu_plan_link_is_slow(double link, double to_host);
+bool gpu_plan_link_is_slow(const struct settings *settings, double link, double to_host);
 
 /* How many executors share a message. Slice i runs on GPU i, unless it is the only one. */
-int gpu_plan_slices(int gpus, size_t bytes);
+int gpu_plan_slices(const struct settings *settings, int gpus, size_t bytes);
 struct range gpu_plan_slice(enum fold_type type, size_t count, int slices, int index);
+
+/* The launch of a fold or a scan, for buffers of `bytes` each: by default, kernel_shape's. */
+struct kernel_shape gpu_plan_shape(const struct settings *settings, size_t bytes,
+                                   uint32_t multiprocessors);
 
 #endif

@@ -4,89 +4,29 @@
 #include "src/board.h"
 #include "src/host/staging.h"
 
-/* Every rank folds everything up to this size, while its peers' data stays under this total. Among
- * crowded ranks the round that this saves costs context switches, so it pays for longer. */
-#define WHOLE_UP_TO (4 * KIB)
-#define WHOLE_TOTAL_UP_TO (16 * KIB)
-#define CROWDED_WHOLE_TOTAL_UP_TO (128 * KIB)
-
-/* A smaller message is one chunk on any machine, and stays in its caches. */
-#define TOPOLOGY_FROM (256 * KIB)
-
-/* Other programs, and other virtual machines, use the last-level cache too. */
-#define MOST_SHARED_CACHE (8 * MIB)
-
-/* The chain moves less data than slices do, but must first fill its pipeline. */
-#define CHAIN_FROM (512 * KIB)
-#define CHAIN_LEAST_CHUNK (16 * KIB)
-#define CHAIN_MOST_CHUNK (64 * KIB)
-enum { CHAIN_FROM_RANKS = 6 };
-
-/* The root of an MPI_Reduce folds alone while it has this few peers, or they bring this little:
- * with help it would still copy the whole result out, and its own input in. */
-#define ROOT_ALONE_TOTAL_UP_TO (64 * KIB)
-enum { ROOT_ALONE_UP_TO_PEERS = 2 };
-
-/* Where one rank folds, it does so with one chunk while its peers post the next. */
-#define PIPELINE_LEAST_CHUNK (32 * KIB)
-enum { PIPELINE_CHUNKS = 16 };
-
-/* A smaller input is still in the cache after a look. */
-#define LOOK_LATER_FROM (512 * KIB)
-
-/* Over MPI: all data at once up to this total, else slices of chunks this large. */
-#define EXCHANGE_WHOLE_UP_TO (64 * KIB)
-#define EXCHANGE_CHUNK (512 * KIB)
-
-/* Mapping an allocation costs about as much as this many bytes through the host, and a call's
- * fixed cost there is worth a sixteenth of it. */
-#define MAPPING_COST (2 * MIB)
-#define VIA_HOST_CALL_COST (MAPPING_COST / 16)
-
-/* Through the workspace a call takes about 36 us, and through the host 26 us and 300 us a MiB. On a
- * time-sliced card each rank's two copies add a context switch each, and the host's way slows too.
- */
-#define WORKSPACE_FROM (32 * KIB)
-#define TIME_SLICED_WORKSPACE_FROM MIB
-#define WORKSPACE_FROM_PER_TURN (128 * KIB)
-
 /* Chunks keep the buffers' alignment. A workspace shares no block with the program's memory. */
 #define WORKSPACE_CHUNK_UNIT ((size_t)256)
 #define WORKSPACE_BLOCK (2 * MIB)
-
-/* The data of all ranks that one block gets through in the time of a second launch. */
-#define ONE_BLOCK_UP_TO (256 * KIB)
-
-/* Below this a download is about as fast, and needs neither the module nor a turn on the card. */
-#define GPU_SCAN_FROM (256 * KIB)
-
-enum {
-    /* A context switch takes about 140 us, so ranks closer than this ran nothing in between. */
-    SAME_SLICE_NS = 60000,
-    BURST_GAP_NS = 100000,
-    /* Slow queries have by then cost about what the cure does. */
-    LONG_BURST = 3,
-    /* The cost of a mapping grows with the allocation's page tables. */
-    MAPPED_BYTES_PER_MOVED_BYTE = 1024,
-    CALLS_BEFORE_RETRY = 256
-};
 
 static enum host_algorithm choose_algorithm(const struct plan_basis *basis, int ranks, size_t bytes)
 {
     if (basis->settings.host_algorithm != ALGORITHM_AUTO)
         return (enum host_algorithm)basis->settings.host_algorithm;
     size_t peers = (size_t)ranks - 1;
-    size_t most = basis->crowded ? CROWDED_WHOLE_TOTAL_UP_TO / peers
-                                 : size_min(WHOLE_UP_TO, WHOLE_TOTAL_UP_TO / peers);
+    size_t most = basis->crowded ? basis->settings.host_crowded_whole_total_up_to / peers
+                                 : size_min(basis->settings.host_whole_up_to,
+                                            basis->settings.host_whole_total_up_to / peers);
     if (bytes <= most)
         return ALGORITHM_WHOLE;
-    return ranks >= CHAIN_FROM_RANKS && bytes >= CHAIN_FROM && !basis->crowded ? ALGORITHM_CHAIN
-                                                                               : ALGORITHM_SLICED;
+    bool chains = (uint64_t)ranks >= basis->settings.host_chain_from_ranks &&
+                  bytes >= basis->settings.host_chain_from;
+    return chains && !basis->crowded ? ALGORITHM_CHAIN : ALGORITHM_SLICED;
 }
 
-bool plan_needs_topology(const struct plan_team *team, size_t bytes)
+bool plan_needs_topology(const struct plan_basis *basis, const struct plan_team *team, size_t bytes)
 {
-    return bytes >= TOPOLOGY_FROM && team->size > 1 && team->unshared == PATH_NONE;
+    return bytes >= basis->settings.host_topology_from && team->size > 1 &&
+           team->unshared == PATH_NONE;
 }
 
 static size_t chunk_bytes(const struct plan_basis *basis, enum host_algorithm algorithm, int ranks,
@@ -97,8 +37,10 @@ static size_t chunk_bytes(const struct plan_basis *basis, enum host_algorithm al
     if (basis->crowded)
         return STAGING_HALF_BYTES; /* every round costs context switches */
     if (algorithm == ALGORITHM_CHAIN)
-        return size_min(size_max(bytes / (size_t)ranks, CHAIN_LEAST_CHUNK), CHAIN_MOST_CHUNK);
-    return bytes < TOPOLOGY_FROM ? TOPOLOGY_FROM : basis->topology.private_cache / 4;
+        return size_min(size_max(bytes / (size_t)ranks, basis->settings.host_chain_least_chunk),
+                        basis->settings.host_chain_most_chunk);
+    return bytes < basis->settings.host_topology_from ? basis->settings.host_topology_from
+                                                      : basis->topology.private_cache / 4;
 }
 
 static bool streams(const struct plan_basis *basis, int ranks, size_t bytes)
@@ -106,11 +48,12 @@ static bool streams(const struct plan_basis *basis, int ranks, size_t bytes)
     const struct topology *topology = &basis->topology;
     if (basis->settings.host_stream_from != 0)
         return bytes >= basis->settings.host_stream_from;
-    if (bytes < TOPOLOGY_FROM)
+    if (bytes < basis->settings.host_topology_from)
         return false;
     /* Where a rank's two buffers outgrow its part of the caches. */
     size_t shared = topology->shared_cache * topology->shared_caches / (size_t)ranks;
-    return 2 * bytes >= size_min(shared, MOST_SHARED_CACHE) + topology->private_cache;
+    return 2 * bytes >=
+           size_min(shared, basis->settings.host_most_shared_cache) + topology->private_cache;
 }
 
 /* Whole cache lines, and as even as possible over the chunks that the message needs. */
@@ -165,7 +108,8 @@ static bool root_folds_alone(const struct plan_basis *basis, int ranks, size_t b
 {
     size_t peers = (size_t)ranks - 1;
     return basis->settings.host_algorithm == ALGORITHM_AUTO &&
-           (peers <= ROOT_ALONE_UP_TO_PEERS || bytes <= ROOT_ALONE_TOTAL_UP_TO / peers);
+           (peers <= basis->settings.host_root_alone_up_to_peers ||
+            bytes <= basis->settings.host_root_alone_total_up_to / peers);
 }
 
 struct host_plan plan_host_shares(const struct plan_basis *basis, const struct plan_team *team,
@@ -188,7 +132,8 @@ struct host_plan plan_host_shares(const struct plan_basis *basis, const struct p
     size_t chunk =
         size_min(chunk_bytes(basis, ALGORITHM_WHOLE, team->size, bytes), STAGING_HALF_BYTES);
     if (boxes == 1 && basis->settings.host_chunk == 0 && !basis->crowded)
-        chunk = size_min(chunk, size_max(bytes / PIPELINE_CHUNKS, PIPELINE_LEAST_CHUNK));
+        chunk = size_min(chunk, size_max(bytes / basis->settings.host_pipeline_chunks,
+                                         basis->settings.host_pipeline_least_chunk));
     size_t stride = stride_for(chunk / size_max(boxes, 1), 1, size, largest);
     return (struct host_plan){PATH_HOST_WHOLE, stride, stride * size * boxes, plan.stream};
 }
@@ -202,17 +147,20 @@ bool plan_only_root_waits(const struct plan_basis *basis, const struct plan_team
            route != ROUTE_GPU_WORKSPACE;
 }
 
-bool plan_looks_later(const struct host_plan *plan, const struct call *call)
+bool plan_looks_later(const struct plan_basis *basis, const struct host_plan *plan,
+                      const struct call *call)
 {
-    return plan->staging > 0 && call->send != call->receive && call_bytes(call) >= LOOK_LATER_FROM;
+    return plan->staging > 0 && call->send != call->receive &&
+           call_bytes(call) >= basis->settings.host_look_later_from;
 }
 
-size_t plan_exchange_stride(int ranks, enum fold_type type, size_t count)
+size_t plan_exchange_stride(const struct plan_basis *basis, int ranks, enum fold_type type,
+                            size_t count)
 {
     size_t size = fold_traits(type)->size;
-    if (count * size <= EXCHANGE_WHOLE_UP_TO / (size_t)ranks)
+    if (count * size <= basis->settings.exchange_whole_up_to / (size_t)ranks)
         return count;
-    return size_min(stride_for(EXCHANGE_CHUNK, (size_t)ranks, size, count), count);
+    return size_min(stride_for(basis->settings.exchange_chunk, (size_t)ranks, size, count), count);
 }
 
 enum path plan_choose(const struct everyone *everyone, enum path host_path, enum path gpu_obstacle)
@@ -249,42 +197,46 @@ enum path plan_gpu_obstacle(const struct plan_basis *basis, const struct plan_te
 bool plan_has_earned_mapping(const struct plan_basis *basis, uint64_t calls, uint64_t bytes)
 {
     return basis->settings.route == ROUTE_GPU_DIRECT ||
-           calls * VIA_HOST_CALL_COST + bytes >= MAPPING_COST;
+           calls * basis->settings.gpu_via_host_call_cost + bytes >=
+               basis->settings.gpu_mapping_cost;
 }
 
-bool plan_changes_executor(uint64_t previous_arrival_ns, uint64_t last_arrival_ns)
+bool plan_changes_executor(const struct plan_basis *basis, uint64_t previous_arrival_ns,
+                           uint64_t last_arrival_ns)
 {
-    return last_arrival_ns - previous_arrival_ns > SAME_SLICE_NS;
+    return last_arrival_ns - previous_arrival_ns > basis->settings.gpu_same_slice;
 }
 
-bool plan_continues_burst(uint64_t last_call_ns, uint64_t now_ns)
+bool plan_continues_burst(const struct plan_basis *basis, uint64_t last_call_ns, uint64_t now_ns)
 {
-    return now_ns - last_call_ns <= BURST_GAP_NS;
+    return now_ns - last_call_ns <= basis->settings.gpu_burst_gap;
 }
 
-bool plan_burst_is_long(uint64_t calls)
+bool plan_burst_is_long(const struct plan_basis *basis, uint64_t calls)
 {
-    return calls == LONG_BURST;
+    return calls == basis->settings.gpu_long_burst;
 }
 
-/* A miss costs a context switch, and so about does each of the N x N opens. */
-bool plan_spreads_mappings(int ranks, unsigned missed_elections)
+bool plan_spreads_mappings(const struct plan_basis *basis, int ranks, unsigned missed_elections)
 {
-    return missed_elections >= (unsigned)ranks * (unsigned)ranks;
+    uint64_t asked = basis->settings.gpu_spread_after;
+    return missed_elections >= (asked != 0 ? asked : (uint64_t)ranks * (uint64_t)ranks);
 }
 
 bool plan_maps_for_one_call(const struct plan_basis *basis, uint64_t bytes, uint64_t allocation)
 {
     return basis->settings.route == ROUTE_GPU_DIRECT ||
-           bytes >= MAPPING_COST + allocation / MAPPED_BYTES_PER_MOVED_BYTE;
+           bytes >=
+               basis->settings.gpu_mapping_cost + allocation / basis->settings.gpu_mapped_per_moved;
 }
 
 bool plan_workspace_pays(const struct plan_basis *basis, int turns, size_t bytes)
 {
     if (basis->settings.gpu_workspace < WORKSPACE_CHUNK_UNIT)
         return false;
-    size_t least = turns > 1 ? TIME_SLICED_WORKSPACE_FROM + (size_t)turns * WORKSPACE_FROM_PER_TURN
-                             : WORKSPACE_FROM;
+    size_t least = turns > 1 ? basis->settings.gpu_shared_workspace_from +
+                                   (size_t)turns * basis->settings.gpu_shared_workspace_per_rank
+                             : basis->settings.gpu_workspace_from;
     return basis->settings.route == ROUTE_GPU_WORKSPACE ||
            size_min(bytes, basis->settings.gpu_workspace) >= least;
 }
@@ -315,19 +267,19 @@ size_t plan_workspace_bytes(const struct plan_basis *basis, size_t chunk_bytes)
                : size_round_up(basis->settings.gpu_workspace, WORKSPACE_BLOCK);
 }
 
-uint64_t plan_gpu_retry(uint64_t call)
+uint64_t plan_gpu_retry(const struct plan_basis *basis, uint64_t call)
 {
-    return call + CALLS_BEFORE_RETRY;
+    return call + basis->settings.gpu_retry_after;
 }
 
-bool plan_looks_in_one_block(unsigned ranks, size_t bytes)
+bool plan_looks_in_one_block(const struct plan_basis *basis, unsigned ranks, size_t bytes)
 {
-    return bytes <= ONE_BLOCK_UP_TO / ranks;
+    return bytes <= basis->settings.gpu_one_block_up_to / ranks;
 }
 
 bool plan_scans_on_gpu(const struct plan_basis *basis, size_t bytes)
 {
     if (basis->settings.route == ROUTE_GPU_DIRECT || basis->settings.route == ROUTE_GPU_VIA_HOST)
         return basis->settings.route == ROUTE_GPU_DIRECT;
-    return bytes >= GPU_SCAN_FROM;
+    return bytes >= basis->settings.gpu_scan_from;
 }

@@ -1,4 +1,4 @@
-/* Every decision and threshold, as pure functions of what all ranks know alike. */
+/* Every decision, as pure functions of what all ranks know alike. The thresholds are settings. */
 #ifndef ALLFOLD_PLAN_H
 #define ALLFOLD_PLAN_H
 
@@ -26,7 +26,8 @@ struct host_plan {
     bool stream;    /* results bypass the caches */
 };
 
-bool plan_needs_topology(const struct plan_team *team, size_t bytes);
+bool plan_needs_topology(const struct plan_basis *basis, const struct plan_team *team,
+                         size_t bytes);
 
 /* How to fold in host memory. It depends only on what MPI requires to be equal on all ranks, so a
  * rank can post its data for it before the meeting. */
@@ -47,10 +48,12 @@ struct host_plan plan_host_in_one_pass(const struct plan_basis *basis, const str
 
 /* Whether a checked call should look at its input on the way, and vote in one more round. Else it
  * looks before the meeting, as it must in place. */
-bool plan_looks_later(const struct host_plan *plan, const struct call *call);
+bool plan_looks_later(const struct plan_basis *basis, const struct host_plan *plan,
+                      const struct call *call);
 
 /* The exchange route's stride; the whole count if every rank is to fold everything. */
-size_t plan_exchange_stride(int ranks, enum fold_type type, size_t count);
+size_t plan_exchange_stride(const struct plan_basis *basis, int ranks, enum fold_type type,
+                            size_t count);
 
 /* The route, after the meeting. `gpu_obstacle` is the greatest that a rank has posted. */
 enum path plan_choose(const struct everyone *everyone, enum path host_path, enum path gpu_obstacle);
@@ -64,16 +67,17 @@ enum path plan_gpu_obstacle(const struct plan_basis *basis, const struct plan_te
 bool plan_has_earned_mapping(const struct plan_basis *basis, uint64_t calls, uint64_t bytes);
 
 /* Whether the rank that came last should take the launch over from the previous executor. */
-bool plan_changes_executor(uint64_t previous_arrival_ns, uint64_t last_arrival_ns);
+bool plan_changes_executor(const struct plan_basis *basis, uint64_t previous_arrival_ns,
+                           uint64_t last_arrival_ns);
 
 /* Whether a call follows the last so closely that no kernel is likely to lie between them; and
  * whether this call of such a burst is the one in which to make its queries cheap. */
-bool plan_continues_burst(uint64_t last_call_ns, uint64_t now_ns);
-bool plan_burst_is_long(uint64_t calls);
+bool plan_continues_burst(const struct plan_basis *basis, uint64_t last_call_ns, uint64_t now_ns);
+bool plan_burst_is_long(const struct plan_basis *basis, uint64_t calls);
 
 /* Whether all ranks should map the buffers, after so many launches that the rank best placed for
  * them had to pass on. */
-bool plan_spreads_mappings(int ranks, unsigned missed_elections);
+bool plan_spreads_mappings(const struct plan_basis *basis, int ranks, unsigned missed_elections);
 
 /* Whether a call of `bytes` alone pays for mapping an allocation that cannot be kept. */
 bool plan_maps_for_one_call(const struct plan_basis *basis, uint64_t bytes, uint64_t allocation);
@@ -88,10 +92,10 @@ size_t plan_workspace_stride(const struct plan_basis *basis, enum fold_type type
 size_t plan_workspace_bytes(const struct plan_basis *basis, size_t chunk_bytes);
 
 /* The call in which to try again, after mapping has failed in call number `call`. */
-uint64_t plan_gpu_retry(uint64_t call);
+uint64_t plan_gpu_retry(const struct plan_basis *basis, uint64_t call);
 
 /* Whether one launch of one block should check and fold, in place; else it takes two launches. */
-bool plan_looks_in_one_block(unsigned ranks, size_t bytes);
+bool plan_looks_in_one_block(const struct plan_basis *basis, unsigned ranks, size_t bytes);
 
 /* Whether a kernel should scan a GPU buffer; else it is copied to the host. */
 bool plan_scans_on_gpu(const struct plan_basis *basis, size_t bytes);

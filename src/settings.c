@@ -27,12 +27,14 @@ struct setting {
 /* The forms that the list uses. */
 #define UNBOUNDED SPELLING_NEVER
 #define WORD(name, text) "|" text
-#define SWITCH SPELLING_SWITCH, NULL, 0, 1
-#define CHOICE(words) SPELLING_CHOICE, words, 0, UNBOUNDED
-#define COUNT(zero, least, most) SPELLING_COUNT, zero, least, most
-#define SIZE(zero, least, most) SPELLING_SIZE, zero, least, most
-#define ONSET(zero, least) SPELLING_ONSET, zero, least, UNBOUNDED
-#define DURATION(zero, least, most) SPELLING_DURATION, zero, least, most
+#define SWITCH SPELLING_SWITCH, NULL, 0, 1, 0
+#define CHOICE(words) SPELLING_CHOICE, words, 0, UNBOUNDED, 0
+#define COUNT(zero, least, most) SPELLING_COUNT, zero, least, most, 0
+#define WARPS(least, most) SPELLING_COUNT, NULL, least, most, 32
+#define SIZE(zero, least, most) SPELLING_SIZE, zero, least, most, 0
+#define ANY_SIZE SIZE(NULL, 0, UNBOUNDED)
+#define ONSET(zero) SPELLING_ONSET, zero, 0, UNBOUNDED, 0
+#define DURATION(zero, least, most) SPELLING_DURATION, zero, least, most, 0
 #define ROW(name, field, group, form, initial, meaning) \
     {PREFIX #name, offsetof(struct settings, field), GROUP_##group, {form}, initial, meaning},
 
@@ -116,6 +118,26 @@ static bool read_value(const struct setting *setting, const char *text, bool com
         message_say("%s=\"%.80s\" is ignored; it takes %s", setting->name, text, allowed);
     }
     return valid;
+}
+
+bool settings_parse_threshold(const char *name, const char *text, struct settings *settings,
+                              struct message *complaint)
+{
+    for (const struct setting *setting = table; setting < table + LENGTH_OF(table); setting++) {
+        if (strcmp(setting->name, name) != 0 || setting->group <= GROUP_FORCING)
+            continue;
+        uint64_t value = setting->initial;
+        if (spelling_parse(&setting->form, text, &value)) {
+            set(settings, setting, value);
+            return true;
+        }
+        char allowed[SPELLING_HELP_BYTES];
+        spelling_help(&setting->form, allowed);
+        message_add(complaint, "%s takes %s, not \"%.80s\"", name, allowed, text);
+        return false;
+    }
+    message_add(complaint, "%.80s is no threshold or launch setting", name);
+    return false;
 }
 
 static bool read_variable(const char *variable, bool complain, struct settings *settings)

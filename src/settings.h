@@ -17,9 +17,21 @@ struct settings {
     SETTINGS(SETTINGS_FIELD)
 };
 
+#define SETTINGS_DEFAULT(name, field, group, form, initial, meaning) .field = (initial),
+#define SETTINGS_DEFAULTS          \
+    {                              \
+        SETTINGS(SETTINGS_DEFAULT) \
+    }
+
 /* A bad value leaves the default. Returns the number of bad values and unknown ALLFOLD_* names, and
  * with `complain` says what each should be. */
 int settings_read(char *const *environment, bool complain, struct settings *settings);
+
+/* Changes a threshold or the launch shape, which unlike the others are read anew in every call.
+ * Blank text is the default. False, with the reason added to `complaint`, for anything else. */
+struct message;
+bool settings_parse_threshold(const char *name, const char *text, struct settings *settings,
+                              struct message *complaint);
 
 /* ALLFOLD_REPORT_FILE as it stands in `environment`, or NULL if it is unset or blank. Ranks do not
  * compare or send it: only rank 0's matters. */

@@ -120,6 +120,8 @@ static bool parse_number(const struct spelling_form *form, const char *text, uin
     } else if (!parse_quantity(units_of(form->spelling), text, value)) {
         return false;
     }
+    if (form->step != 0 && *value % form->step != 0)
+        return false;
     return (*value >= form->least && *value <= form->most) || (*value == 0 && form->words != NULL);
 }
 
@@ -175,7 +177,10 @@ static void describe_range(const struct spelling_form *form, char *text, size_t 
     char most[SPELLING_VALUE_BYTES];
     format_quantity(form->spelling, form->least, least);
     format_quantity(form->spelling, form->most, most);
-    if (form->most < SPELLING_NEVER)
+    if (form->step != 0)
+        (void)snprintf(text, room, " from %s to %s, in steps of %u", least, most,
+                       (unsigned)form->step);
+    else if (form->most < SPELLING_NEVER)
         (void)snprintf(text, room, " from %s to %s", least, most);
     else if (form->least > 0)
         (void)snprintf(text, room, " of at least %s", least);
@@ -198,7 +203,7 @@ void spelling_help(const struct spelling_form *form, char text[SPELLING_HELP_BYT
                        spelling == SPELLING_CHOICE ? form->words : kinds[spelling]);
         return;
     }
-    char range[2 * SPELLING_VALUE_BYTES + 16];
+    char range[3 * SPELLING_VALUE_BYTES + 4];
     describe_range(form, range, sizeof(range));
     (void)snprintf(text, SPELLING_HELP_BYTES, "%s%s%s%s%s", kinds[spelling], range,
                    spelling == SPELLING_ONSET ? ", or never" : "",

@@ -26,6 +26,7 @@ struct spelling_form {
     const char *words; /* a choice's list; for a quantity a word for 0, in any range, or NULL */
     uint64_t least;
     uint64_t most;
+    uint64_t step; /* if not 0, values are its multiples */
 };
 
 bool spelling_is_blank(const char *text);

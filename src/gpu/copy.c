@@ -1,12 +1,9 @@
 #include "src/gpu/copy.h"
 
+#include "src/gpu/state.h"
 #include "src/gpu/streams.h"
 
 #include <string.h>
-
-/* The driver makes a plain upload of up to this size on the compute engine, which costs a turn on a
- * time-sliced card. One of two rows goes to a copy engine. */
-#define INLINE_UPLOAD_BYTES (24 * KIB)
 
 struct upload {
     CUdeviceptr to;
@@ -35,9 +32,11 @@ static CUresult upload_rows(const struct upload *upload, size_t offset, size_t w
     return upload_spaced(&rest, width, pitch, pitch, rows);
 }
 
-static CUresult upload_bytes(const struct upload *upload, size_t bytes)
+/* The driver makes a small plain upload on the compute engine, which costs a turn on a time-sliced
+ * card. One of two rows goes to a copy engine. */
+static CUresult upload_bytes(const struct upload *upload, size_t bytes, size_t inline_up_to)
 {
-    if (bytes == 1 || bytes > INLINE_UPLOAD_BYTES)
+    if (bytes == 1 || bytes > inline_up_to)
         return driver.cuMemcpyAsync(upload->to, (uintptr_t)upload->from, bytes, upload->stream);
     CUresult result = upload_rows(upload, 0, bytes / 2, bytes / 2, 2);
     if (result == CUDA_SUCCESS && bytes % 2 != 0)
@@ -66,10 +65,12 @@ static CUresult start_upload(const struct gpu_buffer *buffer, enum fold_type typ
                              struct gpu_piece piece)
 {
     size_t size = fold_traits(type)->size;
+    size_t inline_up_to = buffer->context->gpu->runtime->basis.settings.gpu_inline_upload_up_to;
     const struct upload upload = {buffer->address + piece.range.first * size, piece.host,
                                   buffer->kit->stream};
-    return fold_type_is_padded(type) ? upload_pairs(&upload, type, piece.range.count)
-                                     : upload_bytes(&upload, piece.range.count * size);
+    return fold_type_is_padded(type)
+               ? upload_pairs(&upload, type, piece.range.count)
+               : upload_bytes(&upload, piece.range.count * size, inline_up_to);
 }
 
 static CUresult start_download(const struct gpu_buffer *buffer, enum fold_type type,
@@ -189,8 +190,9 @@ static CUresult ship(struct shipment *shipment, struct gpu_rows rows)
     for (size_t row = 0; row < rows.count; row++)
         memcpy(place + row * rows.width, shipment->host + rows.offset + row * rows.pitch,
                rows.width);
+    size_t inline_up_to = buffer->context->gpu->runtime->basis.settings.gpu_inline_upload_up_to;
     const struct upload upload = {buffer->address + rows.offset, place, buffer->kit->stream};
-    return rows.count == 1 ? upload_bytes(&upload, bytes)
+    return rows.count == 1 ? upload_bytes(&upload, bytes, inline_up_to)
                            : upload_spaced(&upload, rows.width, rows.width, rows.pitch, rows.count);
 }
 

@@ -39,7 +39,8 @@ static enum status fold_after_miss(const struct peers *peers, int elected, enum 
 {
     struct team *team = peers->run->team;
     int ready = find_ready(team);
-    if (ready != NOBODY && !plan_spreads_mappings(team->size, ++team->gpu_missed_elections))
+    if (ready != NOBODY &&
+        !plan_spreads_mappings(&team->runtime->basis, team->size, ++team->gpu_missed_elections))
         return fold_on(peers, ready);
 
     /* New buffers go to the rank that has the kernels already. */
@@ -78,7 +79,8 @@ enum status gpu_direct_execute(struct gpu_run *run, enum path *path)
     bool ready = peers_take(run, &peers) && executor_has_kernels(run);
     enum status status = roster_update(&peers, path);
     if (status == STATUS_OK && path_route(*path) == ROUTE_GPU_DIRECT) {
-        int slices = gpu_plan_slices(run->team->gpu_roster.gpus, call_bytes(run->call));
+        int slices = gpu_plan_slices(&run->team->runtime->basis.settings,
+                                     run->team->gpu_roster.gpus, call_bytes(run->call));
         status = slices > 1 ? slices_execute(&peers, ready, slices, path)
                             : execute_whole(&peers, ready, path);
         if (status == STATUS_OK && run->call->shares != NULL &&

@@ -22,7 +22,10 @@ int executor_elect(const struct peers *peers, int previous, bool on_any_gpu)
         if (offers[rank].arrival > offers[last].arrival &&
             (on_any_gpu || offers[rank].gpu == offers[previous].gpu))
             last = rank;
-    return plan_changes_executor(offers[previous].arrival, offers[last].arrival) ? last : previous;
+    return plan_changes_executor(&peers->run->team->runtime->basis, offers[previous].arrival,
+                                 offers[last].arrival)
+               ? last
+               : previous;
 }
 
 static enum path prepare(const struct peers *peers)
@@ -52,7 +55,7 @@ enum status executor_set_up(const struct peers *peers, bool wanted, enum path *o
 void executor_fall_back(struct team *team, enum path obstacle, enum path *path)
 {
     *path = team->gpu_obstacle = obstacle;
-    team->gpu_retry = plan_gpu_retry(team->calls);
+    team->gpu_retry = plan_gpu_retry(&team->runtime->basis, team->calls);
 }
 
 unsigned executor_look(const struct peers *peers, struct range slice)

@@ -1,5 +1,6 @@
 #include "src/gpu/launch.h"
 
+#include "src/gpu/state.h"
 #include "src/gpu/streams.h"
 
 #include <stdio.h>
@@ -91,9 +92,14 @@ bool launch_load(struct gpu_context *context, const struct call *call)
            (call->check == FOLD_CHECK_OFF || load(context, fold_kernel(KERNEL_CHECKED_FOLD, call)));
 }
 
+static const struct plan_basis *basis_of(const struct gpu_buffer *own)
+{
+    return &own->context->gpu->runtime->basis;
+}
+
 static struct kernel_shape shape_for(const struct gpu_buffer *own, size_t bytes)
 {
-    return kernel_shape(bytes, (uint32_t)own->context->multiprocessors);
+    return gpu_plan_shape(&basis_of(own)->settings, bytes, (uint32_t)own->context->multiprocessors);
 }
 
 static CUresult launch(const struct gpu_buffer *own, struct kernel kernel,
@@ -194,7 +200,8 @@ static CUresult fold_checked(const struct gpu_buffer *own, const struct call *ca
 {
     struct kernel_shape shape = shape_for(own, call_bytes(call));
     bool in_place = overwrites_a_source(arguments);
-    bool looks_only = in_place && !plan_looks_in_one_block(arguments->sources, call_bytes(call));
+    bool looks_only =
+        in_place && !plan_looks_in_one_block(basis_of(own), arguments->sources, call_bytes(call));
     if (looks_only) {
         arguments->destinations = 0;
     } else if (in_place) {

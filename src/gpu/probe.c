@@ -4,6 +4,7 @@
 #include "src/gpu/copy.h"
 #include "src/gpu/launch.h"
 #include "src/gpu/mappings.h"
+#include "src/gpu/state.h"
 
 #include <string.h>
 
@@ -126,12 +127,13 @@ static bool measure(const struct probe *probe, CUdeviceptr from, double *best)
 static enum path try_speed(const struct probe *probe, CUdeviceptr remote)
 {
     const struct gpu_kit *kit = probe->buffer.kit;
+    const struct settings *settings = &probe->buffer.context->gpu->runtime->basis.settings;
     double link = 0;
     double to_host = 0;
     for (int timings = 1; timings <= MOST_TIMINGS; timings++) {
         if (!measure(probe, (uintptr_t)kit->bounce, &to_host) || !measure(probe, remote, &link))
             return PATH_VIA_HOST_PROOF_FAILED;
-        if (timings >= LEAST_TIMINGS && !gpu_plan_link_is_slow(link, to_host))
+        if (timings >= LEAST_TIMINGS && !gpu_plan_link_is_slow(settings, link, to_host))
             return PATH_NONE;
     }
     return PATH_VIA_HOST_SLOW_LINK;

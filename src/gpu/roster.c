@@ -39,7 +39,7 @@ static struct gpu_verdict judge(const struct gpu_run *run, const struct gpu_layo
         (void)runtime_find_gpu(run->team->runtime, &context->card); /* for its warning */
         card_ask_of_peers(context->device, layout, access);
     }
-    return gpu_plan_links(map, layout, own, access);
+    return gpu_plan_links(&run->team->runtime->basis.settings, map, layout, own, access);
 }
 
 static enum status examine(const struct peers *peers, const struct gpu_layout *layout,

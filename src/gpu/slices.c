@@ -35,7 +35,8 @@ static enum status appoint(const struct peers *peers, bool ready, int slices, en
         all_ready &= executor_is_ready(team, executors[gpu]);
         missed |= executors[gpu] != elected[gpu];
     }
-    if (all_ready && !(missed && plan_spreads_mappings(team->size, ++team->gpu_missed_elections)))
+    if (all_ready && !(missed && plan_spreads_mappings(&team->runtime->basis, team->size,
+                                                       ++team->gpu_missed_elections)))
         return STATUS_OK;
 
     team->gpu_missed_elections = 0;

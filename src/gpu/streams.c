@@ -7,9 +7,6 @@
 #include "src/gpu/state.h"
 #include "src/wait.h"
 
-/* Only a query notices a kernel that has failed. */
-enum { SIGNAL_PATIENCE_NS = 40000 };
-
 static bool write_signal(struct gpu_kit *kit, CUstream stream, enum kit_signal signal,
                          uint32_t value)
 {
@@ -26,12 +23,12 @@ static bool default_is_free(void)
            driver.cuStreamQuery(CU_STREAM_LEGACY) == CUDA_SUCCESS;
 }
 
-static void speed_up_bursts(struct gpu_kit *kit)
+static void speed_up_bursts(const struct plan_basis *basis, struct gpu_kit *kit)
 {
     uint64_t now = clock_ns();
-    kit->burst = plan_continues_burst(kit->last_call, now) ? kit->burst + 1 : 1;
+    kit->burst = plan_continues_burst(basis, kit->last_call, now) ? kit->burst + 1 : 1;
     kit->last_call = now;
-    if (plan_burst_is_long(kit->burst) && default_is_free())
+    if (plan_burst_is_long(basis, kit->burst) && default_is_free())
         write_signal(kit, CU_STREAM_LEGACY, SIGNAL_UNREAD, 0);
 }
 
@@ -45,7 +42,7 @@ CUresult streams_await_default(const struct gpu_buffer *buffer)
         while ((result = driver.cuEventQuery(kit->mark)) == CUDA_ERROR_NOT_READY)
             (void)wait_continue(&wait);
     if (result == CUDA_SUCCESS)
-        speed_up_bursts(kit);
+        speed_up_bursts(&wait.runtime->basis, kit);
     return result;
 }
 
@@ -63,7 +60,8 @@ CUresult streams_await_kernel(const struct gpu_buffer *buffer)
     struct gpu_kit *kit = buffer->kit;
     if (!write_signal(kit, kit->stream, SIGNAL_KERNEL_DONE, ++kit->kernels))
         return streams_await(buffer);
-    for (uint64_t start = clock_ns(); clock_ns() - start < SIGNAL_PATIENCE_NS; wait_relax())
+    uint64_t patience = buffer->context->gpu->runtime->basis.settings.gpu_signal_patience;
+    for (uint64_t start = clock_ns(); clock_ns() - start < patience; wait_relax())
         if (atomic_load_explicit(&kit->signals[SIGNAL_KERNEL_DONE], memory_order_acquire) ==
             kit->kernels)
             return CUDA_SUCCESS;

@@ -77,7 +77,7 @@ static bool replace(const struct gpu_buffer *beside, size_t bytes, struct gpu_bu
     if (published)
         *workspace = (struct workspace){.buffer = *buffer, .taken = true};
     else
-        workspace->retry = plan_gpu_retry(workspace->calls);
+        workspace->retry = plan_gpu_retry(&gpu->runtime->basis, workspace->calls);
     pthread_mutex_unlock(&gpu->lock);
     if (allocated && !published)
         release(buffer);

@@ -19,9 +19,9 @@ static bool fits_in_slot(const struct host_run *run)
 unsigned host_offer(struct team *team, const struct call *call, struct host_run *run)
 {
     const struct plan_team facts = team_facts(team);
-    if (plan_needs_topology(&facts, call_bytes(call)))
-        runtime_learn_topology(team->runtime);
     const struct plan_basis *basis = &team->runtime->basis;
+    if (plan_needs_topology(basis, &facts, call_bytes(call)))
+        runtime_learn_topology(team->runtime);
     *run = (struct host_run){.team = team,
                              .call = call,
                              .size = fold_traits(call->type)->size,
@@ -29,7 +29,7 @@ unsigned host_offer(struct team *team, const struct call *call, struct host_run 
                                          ? plan_host(basis, &facts, call->type, call->count)
                                          : plan_host_shares(basis, &facts, call)};
     if (call->check != FOLD_CHECK_OFF) {
-        run->looks = plan_looks_later(&run->plan, call);
+        run->looks = plan_looks_later(basis, &run->plan, call);
         if (!run->looks && host_is_suspect(call, team->size))
             return RECORD_SUSPECT;
     }

@@ -7,9 +7,6 @@
 #include "src/claim.h"
 #include "src/host/algorithms.h"
 
-/* Beyond this, claiming the lines for the next call would hold up this one. */
-#define MOST_CLAIMED (4 * KIB)
-
 static struct range own_chunk(const struct host_run *run, size_t index)
 {
     return range_part(call_wanted(run->call), run->plan.stride, index);
@@ -77,7 +74,8 @@ enum status whole_execute(struct host_run *run)
         if (!post(run, index + 1)) {
             if (run->call->shares == NULL)
                 claim_lines(run_half(run, team->rank, team->round + 1),
-                            size_min(chunk.count * run->size, MOST_CLAIMED));
+                            size_min(chunk.count * run->size,
+                                     team->runtime->basis.settings.host_claim_up_to));
             return STATUS_OK;
         }
         enum status status = meeting_round(team);

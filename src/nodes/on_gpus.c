@@ -16,7 +16,7 @@ bool on_gpus_is_possible(const struct relay *relay, const struct everyone *every
 static void stop_keeping(struct relay *relay)
 {
     relay->keeps = false;
-    relay->span->gpu_retry = plan_gpu_retry(relay->span->calls);
+    relay->span->gpu_retry = plan_gpu_retry(&relay->team->runtime->basis, relay->span->calls);
 }
 
 enum status on_gpus_fold(struct relay *relay)

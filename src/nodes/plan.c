@@ -1,45 +1,30 @@
 #include "src/nodes/plan.h"
 
-/* Another lane pays when each has this much. */
-#define LEAST_SHARE (8 * KIB)
-
-/* Up to this chunk, fewer steps are worth more than fewer bytes. */
-#define DOUBLING_UP_TO (16 * KIB)
-
-/* What a rank stages in a round stays in its cache. */
-#define ROUND_BYTES (256 * KIB)
-
-/* From here on a node may fold and spread on its GPUs. */
-#define VOTE_FIRST_FROM (2 * MIB)
-
-/* What a lane folds in about the time of ten rounds. */
-#define SHARED_FOLD_FROM (128 * KIB)
-
-enum { CALLS_BEFORE_RETRY = 256 };
-
 /* Elements in each of `parts` even parts, in whole cache lines. */
 static size_t part_of(size_t count, size_t parts, size_t size)
 {
     return size_round_up(size_divide_up(count, parts), CACHE_LINE / size);
 }
 
-struct nodes_plan plan_nodes(int nodes, int lanes, enum fold_type type, size_t count)
+struct nodes_plan plan_nodes(const struct settings *settings, int nodes, int lanes,
+                             enum fold_type type, size_t count)
 {
     size_t size = fold_traits(type)->size;
-    size_t used = size_min((size_t)lanes, size_max(count * size / LEAST_SHARE, 1));
+    size_t used = size_min(size_min((size_t)lanes, settings->nodes_most_lanes),
+                           size_max(count * size / settings->nodes_least_share, 1));
     size_t share = used == 1 ? count : part_of(count, used, size);
-    size_t chunks = size_divide_up(share * size, NODES_MOST_CHUNK);
+    size_t chunks = size_divide_up(share * size, settings->nodes_chunk / CACHE_LINE * CACHE_LINE);
     size_t chunk = chunks == 1 ? share : part_of(share, chunks, size);
-    size_t box = ROUND_BYTES / used / CACHE_LINE * CACHE_LINE / size;
+    size_t box = settings->nodes_round / used / CACHE_LINE * CACHE_LINE / size;
     /* Between two nodes doubling sends no more than halving does. */
-    bool doubles = nodes == 2 || chunk * size <= DOUBLING_UP_TO;
+    bool doubles = nodes == 2 || chunk * size <= settings->nodes_doubling_up_to;
     return (struct nodes_plan){.crossing = doubles ? CROSSING_DOUBLING : CROSSING_HALVING,
                                .lanes = (int)used,
                                .share = share,
                                .chunk = chunk,
                                .chunks = chunks,
                                .box = size_min(box, chunk),
-                               .votes_first = count * size >= VOTE_FIRST_FROM};
+                               .votes_first = count * size >= settings->nodes_vote_first_from};
 }
 
 bool plan_nodes_begin_alike(const struct nodes_plan *a, const struct nodes_plan *b)
@@ -67,13 +52,14 @@ bool plan_nodes_leaves_to_mpi(const struct settings *settings, const struct call
            plan_nodes_order(settings, call->type, call->op) == PATH_NONE;
 }
 
-bool plan_nodes_share_fold(const struct nodes_plan *plan, enum fold_type type, int size)
+bool plan_nodes_share_fold(const struct settings *settings, const struct nodes_plan *plan,
+                           enum fold_type type, int size)
 {
     return size > 2 * plan->lanes &&
-           plan->box * fold_traits(type)->size * (size_t)size >= SHARED_FOLD_FROM;
+           plan->box * fold_traits(type)->size * (size_t)size >= settings->nodes_shared_fold_from;
 }
 
-uint64_t plan_nodes_retry(uint64_t call)
+uint64_t plan_nodes_retry(const struct settings *settings, uint64_t call)
 {
-    return call + CALLS_BEFORE_RETRY;
+    return call + settings->nodes_retry_after;
 }

@@ -1,4 +1,4 @@
-/* The decisions and thresholds across nodes, as pure functions. */
+/* The decisions across nodes, as pure functions. The thresholds are settings. */
 #ifndef ALLFOLD_NODES_PLAN_H
 #define ALLFOLD_NODES_PLAN_H
 
@@ -20,7 +20,8 @@ struct nodes_plan {
 };
 
 /* `count` is at least 1. */
-struct nodes_plan plan_nodes(int nodes, int lanes, enum fold_type type, size_t count);
+struct nodes_plan plan_nodes(const struct settings *settings, int nodes, int lanes,
+                             enum fold_type type, size_t count);
 
 static inline struct range plan_chunk(const struct nodes_plan *plan, size_t count, int lane,
                                       size_t chunk)
@@ -40,9 +41,10 @@ enum path plan_nodes_order(const struct settings *settings, enum fold_type type,
 bool plan_nodes_leaves_to_mpi(const struct settings *settings, const struct call *call);
 
 /* Whether all `size` ranks of a node should fold for its lanes, at the cost of another round. */
-bool plan_nodes_share_fold(const struct nodes_plan *plan, enum fold_type type, int size);
+bool plan_nodes_share_fold(const struct settings *settings, const struct nodes_plan *plan,
+                           enum fold_type type, int size);
 
 /* The call in which to try again, after call number `call` had memory of an unknown kind. */
-uint64_t plan_nodes_retry(uint64_t call);
+uint64_t plan_nodes_retry(const struct settings *settings, uint64_t call);
 
 #endif

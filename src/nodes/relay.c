@@ -166,7 +166,8 @@ static void help_lane(const struct relay *relay, size_t chunk, size_t index)
 static enum status collect_boxes(struct relay *relay, size_t chunk, size_t index)
 {
     struct team *team = relay->team;
-    bool shared = plan_nodes_share_fold(&relay->plan, relay->call->type, team->size);
+    bool shared = plan_nodes_share_fold(&team->runtime->basis.settings, &relay->plan,
+                                        relay->call->type, team->size);
     if (shared)
         help_lane(relay, chunk, index);
     enum status status = shared ? meeting_round(team) : STATUS_OK;

@@ -28,7 +28,8 @@ static enum status fold_in_rank_order(struct span *span, const struct call *call
 
 static struct nodes_plan plan_of(const struct span *span, enum fold_type type, size_t count)
 {
-    return plan_nodes(span->placement.nodes, span->placement.lanes, type, count);
+    return plan_nodes(&span->runtime->basis.settings, span->placement.nodes, span->placement.lanes,
+                      type, count);
 }
 
 enum way { WAY_IN_RANK_ORDER, WAY_EMPTY, WAY_NODE_BY_NODE };
@@ -223,7 +224,7 @@ static enum status resolve_trouble(struct span *span, const struct call *call, u
         return fold_in_rank_order(span, call, PATH_EXCHANGE_NO_STAGING, path);
     /* Finding that out costs as much as a small call. But a later call may hold CUDA buffers. */
     if (!ballot[KNOWN] && ballot[NO_CUDA])
-        span->retry = plan_nodes_retry(span->calls);
+        span->retry = plan_nodes_retry(&span->runtime->basis.settings, span->calls);
     *path = ballot[KNOWN] ? PATH_MPI_INVALID : PATH_MPI_UNKNOWN_MEMORY;
     return STATUS_OK;
 }
@@ -231,7 +232,8 @@ static enum status resolve_trouble(struct span *span, const struct call *call, u
 static bool streams(struct team *team, const struct call *call)
 {
     const struct plan_team facts = team_facts(team);
-    if (call->send == call->receive || !plan_needs_topology(&facts, call_bytes(call)))
+    if (call->send == call->receive ||
+        !plan_needs_topology(&team->runtime->basis, &facts, call_bytes(call)))
         return false;
     runtime_learn_topology(team->runtime);
     return plan_host(&team->runtime->basis, &facts, call->type, call->count).stream;

@@ -12,6 +12,7 @@
 
 #include <cmocka.h>
 
+static const struct settings defaults = SETTINGS_DEFAULTS;
 static struct gpu_map map;
 static struct gpu_layout layout;
 static int timed_links;
@@ -38,7 +39,7 @@ static enum path verdict_if(enum peer_access answer)
     enum path obstacle = PATH_NONE;
     timed_links = 0;
     for (int own = 0; own < layout.count; own++) {
-        struct gpu_verdict verdict = gpu_plan_links(&map, &layout, own, access);
+        struct gpu_verdict verdict = gpu_plan_links(&defaults, &map, &layout, own, access);
         obstacle = path_later(obstacle, verdict.obstacle);
         for (int gpu = 0; gpu < layout.count; gpu++)
             timed_links += verdict.timed[gpu];
@@ -92,7 +93,7 @@ static void islands_work_alone_and_not_together(void **state)
 
     enum peer_access access[8] = {PEER_NONE, PEER_NVLINK, PEER_NVLINK, PEER_NVLINK,
                                   PEER_PCI,  PEER_NONE,   PEER_PCI,    PEER_PCI};
-    assert_int_equal(gpu_plan_links(&map, &layout, 0, access).obstacle,
+    assert_int_equal(gpu_plan_links(&defaults, &map, &layout, 0, access).obstacle,
                      PATH_VIA_HOST_NO_PEER_ACCESS);
 }
 
@@ -141,7 +142,7 @@ static void parts_of_a_card_are_linked_and_need_no_map(void **state)
     for (int rank = 0; rank < 40; rank++)
         assert_int_equal(add_rank(machine_gpu_name(3), 12, rank), rank % 12);
     assert_int_equal(gpu_plan_cards(&layout), 1);
-    assert_int_equal(gpu_plan_links(NULL, &layout, 5, NULL).obstacle, PATH_NONE);
+    assert_int_equal(gpu_plan_links(&defaults, NULL, &layout, 5, NULL).obstacle, PATH_NONE);
 
     layout.count = 0;
     for (int rank = 0; rank <= GPU_PLAN_MOST_GPUS; rank++)
@@ -161,11 +162,11 @@ static void mig_instances_of_a_card_are_told_apart(void **state)
 static void slices_begin_at_256_kib(void **state)
 {
     (void)state;
-    assert_int_equal(gpu_plan_slices(8, 0), 1);
-    assert_int_equal(gpu_plan_slices(8, 256 * KIB - 1), 1);
-    assert_int_equal(gpu_plan_slices(8, 256 * KIB), 4);
-    assert_int_equal(gpu_plan_slices(8, 512 * KIB), 8);
-    assert_int_equal(gpu_plan_slices(1, 512 * MIB), 1);
+    assert_int_equal(gpu_plan_slices(&defaults, 8, 0), 1);
+    assert_int_equal(gpu_plan_slices(&defaults, 8, 256 * KIB - 1), 1);
+    assert_int_equal(gpu_plan_slices(&defaults, 8, 256 * KIB), 4);
+    assert_int_equal(gpu_plan_slices(&defaults, 8, 512 * KIB), 8);
+    assert_int_equal(gpu_plan_slices(&defaults, 1, 512 * MIB), 1);
 }
 
 static size_t below(uint64_t *seed, size_t bound)
@@ -202,7 +203,7 @@ static void every_element_has_one_executor(void **state)
         enum fold_type type = (enum fold_type)below(&seed, FOLD_TYPE_COUNT);
         size_t size = fold_traits(type)->size;
         size_t count = 1 + below(&seed, (size_t)2 << below(&seed, 36));
-        int slices = gpu_plan_slices(gpus, count * size);
+        int slices = gpu_plan_slices(&defaults, gpus, count * size);
         assert_in_range(slices, count * size >= MIB ? gpus : 1, gpus);
 
         size_t next = 0;

@@ -13,6 +13,8 @@
 
 enum { MOST_NODES = 4096, MOST_RANKS_PER_NODE = 256 };
 
+static const struct settings defaults = SETTINGS_DEFAULTS;
+
 /* From 1 to `most`, each power of two as likely as the next. */
 static size_t spread(uint64_t *seed, size_t most)
 {
@@ -28,7 +30,8 @@ static void lanes_carry_each_element_once(void **state)
         size_t size = fold_traits(type)->size;
         size_t count = spread(&seed, 1024 * MIB / size);
         int lanes = (int)spread(&seed, PLACEMENT_MOST_LANES);
-        struct nodes_plan plan = plan_nodes(1 + (int)spread(&seed, MOST_NODES), lanes, type, count);
+        struct nodes_plan plan =
+            plan_nodes(&defaults, 1 + (int)spread(&seed, MOST_NODES), lanes, type, count);
         assert_in_range(plan.lanes, 1, lanes);
         assert_in_range(plan.chunk * size, 1, size_min(NODES_MOST_CHUNK, STAGING_HALF_BYTES));
         assert_in_range(plan.box * size * (size_t)plan.lanes, 1, STAGING_HALF_BYTES);

@@ -111,7 +111,7 @@ static void the_topology_counts_only_where_it_is_asked_for(void **state)
     (void)state;
     for (int seed = 0; seed < SAMPLES; seed++) {
         struct sample sample = random_sample((uint64_t)seed);
-        if (plan_needs_topology(&sample.team, sample.count * sample.size))
+        if (plan_needs_topology(&sample.basis, &sample.team, sample.count * sample.size))
             continue;
         struct host_plan known = plan_of(&sample);
         sample.basis.topology = (struct topology){0};
@@ -138,7 +138,8 @@ static void exchange_advances_in_bounded_steps(void **state)
     (void)state;
     for (int seed = 0; seed < SAMPLES; seed++) {
         struct sample sample = random_sample((uint64_t)seed);
-        size_t stride = plan_exchange_stride(sample.team.size, sample.type, sample.count);
+        size_t stride =
+            plan_exchange_stride(&sample.basis, sample.team.size, sample.type, sample.count);
         REQUIRE(stride > 0 && stride <= sample.count);
         REQUIRE(stride * sample.size * (size_t)sample.team.size <= 4 * MIB);
     }

@@ -19,7 +19,7 @@ static void expect_parse(enum spelling spelling, const char *text, bool valid, u
 {
     uint64_t value = UNTOUCHED;
     const struct spelling_form form = {spelling, spelling == SPELLING_CHOICE ? CHOICES : NULL, 0,
-                                       SPELLING_NEVER};
+                                       SPELLING_NEVER, 0};
     if (spelling_parse(&form, text, &value) != valid || value != expected)
         fail_msg("\"%.40s\" should be %s, and gives %" PRIu64, text, valid ? "valid" : "invalid",
                  value);
@@ -56,7 +56,7 @@ static void choices(void **state)
     INVALID(CHOICE, "gp", "gpu-", "gpu direct", "gpu-directs", "auto|off", "1", "on");
 
     uint64_t value = UNTOUCHED;
-    const struct spelling_form action = {SPELLING_CHOICE, "error|warn", 0, SPELLING_NEVER};
+    const struct spelling_form action = {SPELLING_CHOICE, "error|warn", 0, SPELLING_NEVER, 0};
     assert_false(spelling_parse(&action, "off", &value));
 }
 
