@@ -1,7 +1,16 @@
+# With the library's parser of settings, but none of its dependencies.
+noinst_LTLIBRARIES += tools/common/libcommon.la
+tools_common_libcommon_la_SOURCES = \
+    tools/common/ending.c tools/common/ending.h \
+    tools/common/words.c tools/common/words.h \
+    src/message.c src/settings.c src/spelling.c
+tools_common_libcommon_la_CFLAGS = $(LIBRARY_CFLAGS)
+
 bin_PROGRAMS += tools/allfold-run
 tools_allfold_run_SOURCES = tools/run.c tools/run.h
 tools_allfold_run_CPPFLAGS = $(AM_CPPFLAGS) \
     -DBINDIR_TO_LIBDIR="\"$$(realpath -m --relative-to='$(bindir)' '$(libdir)')\""
+tools_allfold_run_LDADD = tools/common/libcommon.la
 
 noinst_LTLIBRARIES += tools/bind/libbind.la
 tools_bind_libbind_la_SOURCES = \
@@ -18,10 +27,16 @@ tools_bind_order_gpus_SOURCES = tools/bind/main.c
 tools_bind_order_gpus_CPPFLAGS = $(AM_CPPFLAGS) $(HWLOC_CFLAGS)
 tools_bind_order_gpus_LDADD = tools/bind/libbind.la src/libruntime.la
 
+# The names of calls, types and sizes, which allfold-info shares.
+noinst_LTLIBRARIES += tools/bench/libnames.la
+tools_bench_libnames_la_SOURCES = tools/bench/collective_kinds.c \
+    tools/bench/elements.c tools/bench/elements.h \
+    tools/bench/sizes.c tools/bench/sizes.h
+tools_bench_libnames_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
+
 bin_PROGRAMS += tools/allfold-bench
 tools_allfold_bench_SOURCES = tools/bench/main.c tools/bench/help.c \
     tools/bench/collective.c tools/bench/collective.h \
-    tools/bench/elements.c tools/bench/elements.h \
     tools/bench/job.c tools/bench/job.h \
     tools/bench/measure.c tools/bench/measure.h \
     tools/bench/memory.h tools/bench/memory_gpu.c tools/bench/memory_host.c \
@@ -30,10 +45,10 @@ tools_allfold_bench_SOURCES = tools/bench/main.c tools/bench/help.c \
     tools/bench/pattern.c tools/bench/pattern.h \
     tools/bench/plot.c tools/bench/plot.h \
     tools/bench/rewrite.h \
-    tools/bench/sizes.c tools/bench/sizes.h \
     tools/bench/trial.c tools/bench/trial.h
 tools_allfold_bench_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS) $(CUDA_CPPFLAGS)
-tools_allfold_bench_LDADD = liballfold.la $(MPI_LIBS) -lm
+tools_allfold_bench_LDADD = tools/bench/libnames.la tools/common/libcommon.la liballfold.la \
+    $(MPI_LIBS) -lm
 
 if HAVE_CUDA
 nodist_tools_allfold_bench_SOURCES = tools/bench/rewrite_image.c

@@ -6,24 +6,6 @@
 
 static const double WEIGHT = 0.5;
 
-const char *collective_name(int collective)
-{
-    static const char *const names[COLLECTIVE_COUNT + 1] = {
-        "allreduce",    "reduce", "reduce-scatter", "reduce-scatter-block",
-        "reduce-local", "api",    "api-average",    "api-weighted"};
-    return names[collective];
-}
-
-bool collective_allows(enum collective collective, const struct element_type *type, enum fold_op op)
-{
-    if (!element_allows(type, op))
-        return false;
-    if (!collective_is_api(collective))
-        return type->datatype != MPI_DATATYPE_NULL;
-    return element_api_type(type) && element_api_op(op) &&
-           (collective == API || (op == FOLD_SUM && fold_type_is_floating(type->layout)));
-}
-
 bool collective_gives(const struct arguments *arguments, double folded, double got)
 {
     if (arguments->collective != API_AVERAGE)

@@ -1,7 +1,6 @@
 #include "tools/bench/options.h"
 
 #include <stdio.h>
-#include <string.h>
 
 static const char USAGE[] =
     "Usage: mpirun -np N allfold-bench [OPTION]...\n"
@@ -48,20 +47,10 @@ static const char USAGE[] =
     "  communicator  duplicate a communicator, call once, free it (8)\n"
     "  pass-through  a user-defined operator, which Allfold hands to the MPI (8; host only)\n";
 
-static void print_names(const char *title, const char *(*name)(int))
-{
-    size_t column = (size_t)printf("\n%s:", title);
-    for (int i = 0; name(i); i++) {
-        if (column + strlen(name(i)) > 88)
-            column = (size_t)printf("\n ");
-        column += (size_t)printf(" %s", name(i));
-    }
-}
-
 void options_print_help(void)
 {
     fputs(USAGE, stdout);
-    print_names("Types", element_type_name);
-    print_names("Operators", element_op_name);
+    words_list("Types", element_type_name);
+    words_list("Operators", element_op_name);
     puts("\n\nExit status: 0; 1 after a wrong result or another failure; 2 for a bad option.");
 }

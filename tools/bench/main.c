@@ -5,6 +5,7 @@
 #include "tools/bench/job.h"
 #include "tools/bench/output.h"
 #include "tools/bench/plot.h"
+#include "tools/common/ending.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -140,9 +141,11 @@ static int answer(enum request request, const struct options *options)
     } else if (request == REQUEST_VERSION) {
         puts("allfold-bench " PACKAGE_VERSION);
     } else {
-        fprintf(stderr, "allfold-bench: %s\nTry 'allfold-bench --help'.\n", options->error);
+        ending_refuse("allfold-bench", options->error);
     }
-    return request == REQUEST_INVALID ? EXIT_USAGE : EXIT_SUCCESS;
+    if (request == REQUEST_INVALID)
+        return EXIT_USAGE;
+    return ending_flush("allfold-bench") ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 int main(int argc, char **argv)
@@ -157,5 +160,5 @@ int main(int argc, char **argv)
     run(&options, memory);
     job_finish();
     MPI_Finalize();
-    return EXIT_SUCCESS;
+    return ending_flush("allfold-bench") ? EXIT_SUCCESS : EXIT_FAILURE;
 }

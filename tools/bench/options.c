@@ -2,8 +2,6 @@
 
 #include <getopt.h>
 #include <limits.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -41,9 +39,6 @@ static const struct option flags[] = {{"memory", required_argument, NULL, 'm'},
                                       {"version", no_argument, NULL, 'V'},
                                       {NULL, 0, NULL, 0}};
 
-/* The name of a set's member, or NULL past the last. */
-typedef const char *namer(int member);
-
 const char *options_mode_name(int mode)
 {
     return mode < MODE_COUNT ? modes[mode].name : NULL;
@@ -64,35 +59,7 @@ static const char *peer_name(int member)
     return (const char *[]){"auto", "direct", "staged", NULL}[member];
 }
 
-/* Appends to the error message, and returns false. */
-__attribute__((format(printf, 2, 3))) static bool complain(struct options *options,
-                                                           const char *format, ...)
-{
-    size_t used = strlen(options->error);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(options->error + used, sizeof options->error - used, format, arguments);
-    va_end(arguments);
-    return false;
-}
-
-static bool word_is(const char *word, size_t length, const char *name)
-{
-    return strlen(name) == length && strncasecmp(word, name, length) == 0;
-}
-
-/* Returns the member, or -1. */
-static int parse_name(struct options *options, const char *word, size_t length, namer *name)
-{
-    for (int i = 0; name(i); i++) {
-        if (word_is(word, length, name(i)))
-            return i;
-    }
-    complain(options, "'%.*s' is none of", (int)length, word);
-    for (int i = 0; name(i); i++)
-        complain(options, "%s %s", i ? "," : "", name(i));
-    return -1;
-}
+#define complain(options, ...) words_complain((options)->error, __VA_ARGS__)
 
 static bool parse_set(struct options *options, const char *text, namer *name, uint64_t *set)
 {
@@ -103,23 +70,13 @@ static bool parse_set(struct options *options, const char *text, namer *name, ui
     }
     do {
         size_t length = strcspn(text, ",");
-        int member = parse_name(options, text, length, name);
+        int member = words_member(options->error, text, length, name);
         if (member < 0)
             return false;
         *set |= (uint64_t)1 << member;
         text += length;
     } while (*text++);
     return true;
-}
-
-static bool parse_whole(struct options *options, const char *text, long least, long most,
-                        int *number)
-{
-    char *end = NULL;
-    long value = strtol(text, &end, 10);
-    *number = (int)value;
-    return (end != text && !*end && value >= least && value <= most) ||
-           complain(options, "'%s' is not a whole number from %ld to %ld", text, least, most);
 }
 
 static bool parse_seconds(struct options *options, const char *text)
@@ -140,12 +97,12 @@ static bool parse_value(struct options *options, int flag, const char *text)
     int member = 0;
     switch (flag) {
     case 'm':
-        member = parse_name(options, text, strlen(text), memory_name);
+        member = words_member(options->error, text, strlen(text), memory_name);
         options->memory = (enum memory_kind)member;
         options->gpu = member != MEMORY_HOST;
         return member >= 0;
     case 'p':
-        member = parse_name(options, text, strlen(text), peer_name);
+        member = words_member(options->error, text, strlen(text), peer_name);
         options->peer = (enum peer)member;
         return member >= 0;
     case 'k':
@@ -170,11 +127,11 @@ static bool parse_value(struct options *options, int flag, const char *text)
     case 'T':
         return parse_seconds(options, text);
     case 'n':
-        return parse_whole(options, text, 1, 10000000, &options->min_calls);
+        return words_whole(options->error, text, 1, 10000000, &options->min_calls);
     case 'N':
-        return parse_whole(options, text, 1, 10000000, &options->max_calls);
+        return words_whole(options->error, text, 1, 10000000, &options->max_calls);
     case 'S':
-        return parse_whole(options, text, 0, INT_MAX, &options->seed);
+        return words_whole(options->error, text, 0, INT_MAX, &options->seed);
     default:
         options->csv = true;
         return true;

@@ -4,6 +4,7 @@
 
 #include "tools/bench/collective.h"
 #include "tools/bench/sizes.h"
+#include "tools/common/words.h"
 
 /* In the order in which they run: a short run must see Allfold's very first calls. */
 enum mode {
@@ -35,7 +36,7 @@ struct options {
     size_t peer_up_to;
     double seconds;
     int min_calls, max_calls, seed;
-    char error[512];
+    char error[WORDS_ERROR_BYTES];
 };
 
 static inline bool set_has(uint64_t set, int member)
