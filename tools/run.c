@@ -2,8 +2,13 @@
 #include "tools/run.h"
 
 #include "config.h"
+#include "src/settings.h"
+#include "tools/common/ending.h"
+#include "tools/common/words.h"
 
+#include <ctype.h>
 #include <errno.h>
+#include <getopt.h>
 #include <limits.h>
 #include <spawn.h>
 #include <stdarg.h>
@@ -17,14 +22,39 @@
 static const char HELP[] =
     "Usage: mpirun -np N allfold-run [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
     "Runs an unchanged MPI program with Allfold's MPI_Allreduce, by adding liballfold.so to\n"
-    "LD_PRELOAD. Set ALLFOLD_REPORT=1 to see what Allfold did.\n"
+    "LD_PRELOAD. The program takes this process over, and so gets its input and its signals.\n"
     "\n"
-    "  --bind-gpu   make each rank's nearest GPU its CUDA device 0, with the node's ranks spread\n"
-    "               evenly, by reordering CUDA_VISIBLE_DEVICES; under mpirun, mpiexec or srun\n"
+    "  --report                    at the end, print what Allfold did with the calls\n"
+    "  --report-file FILE          write that to a file, as JSON\n"
+    "  --check off|nan|finite      look for NaN, or infinities too, in the inputs of collectives\n"
+    "  --check-action error|warn   whether a call with such an input fails, or only warns\n"
+    "  --timeout TIME              fail a call that waits longer than, say, 30s or 2min\n"
+    "  --reproducible              give the same bits across nodes as on one node\n"
+    "  --disable                   hand every call to the MPI\n"
+    "  --bind-gpu                  make each rank's nearest GPU its CUDA device 0, with the\n"
+    "                              node's ranks spread evenly, by reordering CUDA_VISIBLE_DEVICES\n"
     "  --help, --version\n"
     "\n"
-    "Exit status: the program's; 125 for a bad option; 126 if the program or the library cannot\n"
-    "be used; 127 if either is not found.\n";
+    "Those before --bind-gpu set the variable of their name, such as ALLFOLD_CHECK_ACTION. A "
+    "switch\n"
+    "takes =0 to turn it off. allfold-info lists all settings.\n"
+    "\n"
+    "Exit status: the program's; 125 for a bad option or lost output; 126 if the program or the\n"
+    "library cannot be used; 127 if either is not found.\n";
+
+enum { SETTING = 's', BIND_GPU = 'b', ASKS_HELP = 'h', ASKS_VERSION = 'V' };
+
+static const struct option flags[] = {{"report", optional_argument, NULL, SETTING},
+                                      {"report-file", required_argument, NULL, SETTING},
+                                      {"check", required_argument, NULL, SETTING},
+                                      {"check-action", required_argument, NULL, SETTING},
+                                      {"timeout", required_argument, NULL, SETTING},
+                                      {"reproducible", optional_argument, NULL, SETTING},
+                                      {"disable", optional_argument, NULL, SETTING},
+                                      {"bind-gpu", no_argument, NULL, BIND_GPU},
+                                      {"help", no_argument, NULL, ASKS_HELP},
+                                      {"version", no_argument, NULL, ASKS_VERSION},
+                                      {NULL, 0, NULL, 0}};
 
 __attribute__((format(printf, 2, 3))) static _Noreturn void fail(int status, const char *format,
                                                                  ...)
@@ -123,25 +153,55 @@ static void bind_gpu(void)
     free(line);
 }
 
+/* The library would ignore a bad value. Here it can stop the job before that has cost anything. */
+static bool set_variable(char *error, const char *flag, const char *text)
+{
+    char *name = joined("ALLFOLD_", "", flag);
+    for (char *letter = name; *letter != '\0'; letter++)
+        *letter = (char)(*letter == '-' ? '_' : toupper((unsigned char)*letter));
+    if (setenv(name, text, 1) != 0)
+        fail(EXIT_CANNOT_RUN, "cannot set %s: %s", name, strerror(errno));
+    struct setting_view view;
+    for (size_t i = 0; settings_view(i, environ, &view) && strcmp(view.name, name) != 0;)
+        i++;
+    free(name);
+    return view.source == SOURCE_ENVIRONMENT ||
+           words_complain(error, "--%s takes %s, not '%s'", flag, view.allowed, text);
+}
+
+static _Noreturn void print_and_exit(const char *text)
+{
+    fputs(text, stdout);
+    exit(ending_flush("allfold-run") ? EXIT_SUCCESS : EXIT_USAGE);
+}
+
+static bool read_options(int argc, char **argv, char *error, bool *binds_gpu)
+{
+    int flag = 0;
+    int index = 0;
+    for (int at = optind; (flag = getopt_long(argc, argv, "+:", flags, &index)) != -1;
+         at = optind) {
+        if (flag == ASKS_HELP || flag == ASKS_VERSION)
+            print_and_exit(flag == ASKS_HELP ? HELP : "allfold-run " PACKAGE_VERSION "\n");
+        if (flag == '?' || flag == ':')
+            return words_complain(error, flag == '?' ? "unknown option '%s'" : "%s needs a value",
+                                  argv[at]);
+        *binds_gpu |= flag == BIND_GPU;
+        if (flag == SETTING && !set_variable(error, flags[index].name, optarg ? optarg : "1"))
+            return false;
+    }
+    return optind < argc || words_complain(error, "no program given");
+}
+
 int main(int argc, char **argv)
 {
-    char **program = argv + 1;
+    char error[WORDS_ERROR_BYTES] = "";
     bool binds_gpu = false;
-    while (program < argv + argc && **program == '-') {
-        const char *option = *program++;
-        if (strcmp(option, "--") == 0)
-            break;
-        if (strcmp(option, "--help") == 0)
-            return fputs(HELP, stdout) < 0;
-        if (strcmp(option, "--version") == 0)
-            return puts("allfold-run " PACKAGE_VERSION) < 0;
-        if (strcmp(option, "--bind-gpu") != 0)
-            fail(EXIT_USAGE, "unknown option '%s'\nTry 'allfold-run --help'.", option);
-        binds_gpu = true;
+    if (!read_options(argc, argv, error, &binds_gpu)) {
+        ending_refuse("allfold-run", error);
+        return EXIT_USAGE;
     }
-    if (program >= argv + argc)
-        fail(EXIT_USAGE, "no program given\nTry 'allfold-run --help'.");
-
+    char **program = argv + optind;
     char library[PATH_MAX];
     find_part("the library", BINDIR_TO_LIBDIR "/liballfold.so", "../.libs/liballfold.so", library);
     if (binds_gpu)

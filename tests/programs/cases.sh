@@ -8,7 +8,8 @@ program_case() {
 
 for behaviour in passes_arguments_input_and_status becomes_the_program keeps_an_existing_preload \
     leaves_a_script_without_mpi_alone works_after_a_move_and_through_a_link \
-    names_a_path_that_cannot_be_preloaded explains_itself_and_its_errors; do
+    names_a_path_that_cannot_be_preloaded explains_itself_and_its_errors \
+    sets_what_its_flags_say refuses_a_bad_setting; do
     program_case test_case run "$behaviour"
 done
 

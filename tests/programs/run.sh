@@ -59,6 +59,32 @@ names_a_path_that_cannot_be_preloaded() {
     done
 }
 
+sets_what_its_flags_say() {
+    unset "${!ALLFOLD_@}"
+    ALLFOLD_CHECK=nan ALLFOLD_DISABLE=1 exits 0 "$RUN" --report --report-file 'a $b=%s' \
+        --check=finite --check-action warn --timeout 2min --reproducible --disable=0 env
+    same "$(grep ^ALLFOLD_ out | sort | paste -sd,)" 'ALLFOLD_CHECK=finite,ALLFOLD_CHECK_ACTION=warn,'\
+'ALLFOLD_DISABLE=0,ALLFOLD_REPORT=1,ALLFOLD_REPORT_FILE=a $b=%s,ALLFOLD_REPRODUCIBLE=1,'\
+'ALLFOLD_TIMEOUT=2min'
+    exits 0 "$RUN" sh -c 'echo "${ALLFOLD_REPORT-unset} $0"' --report
+    same "$(cat out)" "unset --report"
+    launch 2 "$RUN" --report --disable "$BUILD/examples/cg/cg" 16
+    has err 'ALLFOLD_DISABLE is set'
+}
+
+refuses_a_bad_setting() {
+    exits 125 "$RUN" --check inf touch ran
+    has err "^allfold-run: --check takes .*nan.*, not 'inf'"
+    exits 125 "$RUN" --timeout touch ran
+    has err "^allfold-run: --timeout takes a time .*, not 'touch'"
+    exits 125 "$RUN" --report=$'\e[2J' touch ran
+    has err "^allfold-run: --report takes .*, not '\?\[2J'"
+    exits 125 "$RUN" --report-file '' touch ran
+    exits 125 "$RUN" --check-action
+    has err '^allfold-run: --check-action needs a value'
+    [[ ! -e ran ]] || fail "the program ran"
+}
+
 explains_itself_and_its_errors() {
     exits 0 "$RUN" --help
     has out '^Usage: .*allfold-run'
