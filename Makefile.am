@@ -18,10 +18,7 @@ check_LTLIBRARIES =
 include_HEADERS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE README.md docs/api.md docs/architecture.md docs/behaviour.md \
-    docs/checks.md docs/device.md docs/install.md docs/languages.md docs/performance.md \
-    docs/settings.md docs/topology.md
-EXTRA_DIST += docs/guarantees.md
+EXTRA_DIST =
 
 include device/local.mk
 include src/host/local.mk
@@ -29,4 +26,5 @@ include src/local.mk
 include mpi/local.mk
 include tools/local.mk
 include examples/local.mk
+include packaging/local.mk
 include tests/local.mk

@@ -18,6 +18,12 @@ AC_SEARCH_LIBS([pthread_getattr_np], [pthread])
 AC_ARG_ENABLE([werror],
   [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])], [], [enable_werror=no])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+AC_ARG_WITH([moduledir],
+  [AS_HELP_STRING([--with-moduledir=DIR],
+    [put the module file in DIR/allfold @<:@default: DATAROOTDIR/modulefiles@:>@])],
+  [AS_CASE([$withval], [/*|'${'*], [], [AC_MSG_ERROR([--with-moduledir needs an absolute path])])],
+  [with_moduledir='${datarootdir}/modulefiles'])
+AC_SUBST([moduledir], [$with_moduledir])
 AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
 
 ALLFOLD_MPI
@@ -26,6 +32,8 @@ ALLFOLD_CUDA
 ALLFOLD_CMOCKA
 
 AC_CONFIG_FILES([Makefile tests/config.sh])
+AC_CONFIG_FILES([packaging/allfold.pc packaging/AllfoldConfig.cmake
+  packaging/AllfoldConfigVersion.cmake packaging/]AC_PACKAGE_VERSION[:packaging/modulefile.in])
 AC_OUTPUT
 
 cat <<END

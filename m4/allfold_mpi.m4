@@ -34,5 +34,5 @@ AC_DEFUN([ALLFOLD_MPI], [
      AC_MSG_ERROR([cannot link an MPI 3 program with $MPI_CPPFLAGS $MPI_LIBS; see config.log])])
   AC_CHECK_FUNCS([PMPI_Allreduce_c])
   CPPFLAGS=$allfold_saved_CPPFLAGS LIBS=$allfold_saved_LIBS
-  allfold_mpi_summary=${MPICC:-$MPI_LIBS}
+  AC_SUBST([allfold_mpi_summary], [${MPICC:-$MPI_LIBS}])
 ])

@@ -29,5 +29,6 @@ liballfold_la_SOURCES = \
     mpi/wire.c mpi/wire.h
 liballfold_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
 liballfold_la_CFLAGS = $(LIBRARY_CFLAGS)
-liballfold_la_LDFLAGS = -version-info 0:0:0
+liballfold_la_LDFLAGS = -version-info 0:0:0 \
+    -export-symbols-regex '^(MPI_|mpi_|allfold_|cuIpcOpenMemHandle_v2)'
 liballfold_la_LIBADD = src/libruntime.la $(MPI_LIBS)

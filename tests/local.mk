@@ -14,6 +14,7 @@ include tests/family/local.mk
 include tests/api/local.mk
 include tests/programs/local.mk
 include tests/languages/local.mk
+include tests/install/local.mk
 
 EXTRA_DIST += tests/run
 
@@ -24,3 +25,6 @@ test-programs: config.h $(BUILT_SOURCES)
 
 check-local:
 	$(srcdir)/tests/run . '$(ONLY)'
+
+clean-local:
+	rm -rf tests/logs

@@ -1,0 +1,3 @@
+repo:
+  namespace: allfold
+  api: v2.0

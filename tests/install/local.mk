@@ -1,0 +1,1 @@
+EXTRA_DIST += tests/install/cases.sh tests/install/library.sh tests/install/spack.sh
