@@ -15,6 +15,7 @@ include tests/api/local.mk
 include tests/programs/local.mk
 include tests/languages/local.mk
 include tests/install/local.mk
+include tests/tree/local.mk
 
 EXTRA_DIST += tests/run
 

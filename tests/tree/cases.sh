@@ -1,0 +1,5 @@
+# shellcheck shell=bash
+
+test_case tree/includes-point-one-way python3 "$SOURCE/tests/tree/includes.py" "$SOURCE"
+test_case tree/links-resolve python3 "$SOURCE/tests/tree/links.py" "$SOURCE"
+test_case tree/readme-commands-run bash "$SOURCE/tests/tree/readme.sh"

@@ -1,0 +1,1 @@
+EXTRA_DIST += tests/tree/cases.sh tests/tree/includes.py tests/tree/links.py tests/tree/readme.sh
