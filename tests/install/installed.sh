@@ -1,0 +1,125 @@
+# shellcheck shell=bash
+# Uses an installation as a site's users would, with no source or build tree. .ci/install sets
+# PREFIX, LIBDIR, MPICC and MPIEXEC.
+BUILD=/nowhere
+# shellcheck source=tests/programs/common.sh
+. "$SOURCE/tests/programs/common.sh"
+
+examples=$PREFIX/share/doc/allfold/examples
+version=$("$PREFIX/bin/allfold-run" --version | awk 'NR == 1 { print $NF }')
+mpifort=${MPICC/mpicc/mpifort}
+
+needs() { command -v "$1" >/dev/null || skip "needs $1"; }
+
+takes_host() {
+    ALLFOLD_REPORT=1 launch 2 "$@"
+    (($(calls_on host) > 0)) || fail "no call took the host route"
+}
+
+computes_the_mean() {
+    takes_host ./app
+    has out '^mean of 3 points: 1.000, 2.000, .* route host$'
+}
+
+runs_an_unchanged_program() {
+    exits 0 "$MPICC" -I"$examples/.." "$examples"/cg/{solver,vectors_host}.c -o cg -lm -ldl
+    launch 2 ./cg 16
+    grep -v ' ms' out >stock
+    takes_host "$PREFIX/bin/allfold-run" ./cg 16
+    grep -v ' ms' out >allfold
+    same_results 2 stock allfold
+    launch 2 "$PREFIX/bin/allfold-bench" --sizes 8 --time 0.001 --csv
+    has out '^collective,.*,host,'
+}
+
+builds_with_pkg_config() {
+    local flags
+    export PKG_CONFIG_PATH=$LIBDIR/pkgconfig
+    same "$(pkg-config --modversion allfold)" "$version"
+    read -ra flags <<<"$(pkg-config --cflags --libs allfold) -Wl,-rpath,$LIBDIR"
+    exits 0 "$(pkg-config --variable=mpicc allfold)" "$examples/weighted_mean.c" -o app "${flags[@]}" -lm
+    computes_the_mean
+    echo 'int main(void) { return 0; }' >indirect.c
+    exits 0 "$MPICC" -Wl,--as-needed indirect.c "${flags[@]}"
+    exits 0 readelf -d a.out
+    has out 'NEEDED.*liballfold\.so\.0'
+}
+
+# configures STATUS LANGUAGE WANTED [ARGUMENT]...
+configures() {
+    needs cmake
+    exits "$1" cmake -S "$SOURCE/tests/install/project" -B . -DCMAKE_PREFIX_PATH="$LIBDIR/cmake" \
+        -DLANGUAGE="$2" -DWANTED="$3" "${@:4}"
+}
+
+builds_with_cmake() {
+    configures 0 C "$version" -DSOURCE="$examples/weighted_mean.c"
+    exits 0 cmake --build .
+    computes_the_mean
+}
+
+builds_fortran_with_cmake() {
+    needs "$mpifort"
+    needs gfortran
+    configures 0 Fortran "" -DSOURCE="$examples/pi.f90" -DCMAKE_EXE_LINKER_FLAGS=-Wl,--as-needed
+    exits 0 cmake --build .
+    takes_host ./app
+}
+
+builds_a_kernel_with_cmake() {
+    PATH+=:/usr/local/cuda/bin
+    needs nvcc
+    configures 0 CUDA "COMPONENTS;device" -DSOURCE="$examples/device/average.cu" \
+        -DCMAKE_CUDA_ARCHITECTURES=80-virtual
+    exits 0 cmake --build .
+}
+
+refuses_other_cmake_versions() {
+    local wanted
+    for wanted in "$version;EXACT" "${version%.*}" 0...99 "0...$version"; do
+        configures 0 NONE "$wanted;COMPONENTS;device"
+    done
+    for wanted in 0.0.1 "$version.1" 99 "0...<$version"; do
+        configures 1 NONE "$wanted;COMPONENTS;device"
+        has err "version: $version"
+    done
+    configures 1 NONE "COMPONENTS;device;host"
+    has err "no component 'host'"
+    configures 1 NONE ""
+    has err "no MPI"
+}
+
+works_after_a_move() {
+    mv "$PREFIX" moved
+    # shellcheck disable=SC2064 # as they are now
+    trap "mv '$work/moved' '$PREFIX'; rm -rf '$work'" EXIT
+    LIBDIR=$work/moved${LIBDIR#"$PREFIX"} examples=$work/moved${examples#"$PREFIX"}
+    configures 0 C "" -DSOURCE="$examples/weighted_mean.c"
+    exits 0 cmake --build .
+    computes_the_mean
+}
+
+# loads_as_a_module PROGRAM: modulecmd or lmod
+loads_as_a_module() {
+    local tool=$1 before=$PATH
+    needs "$tool"
+    module() { exits 0 "$tool" bash "$@" && eval "$(cat out)"; }
+    unset MANPATH LOADEDMODULES _LMFILES_
+    export MODULEPATH=$PREFIX/share/modulefiles HOME=$work
+    module help allfold
+    has err "MPI of .*${MPICC##*/}"
+    has <(grep -o '/.*README.md' err | xargs cat) '^# Allfold'
+    module load allfold
+    same "$LOADEDMODULES" "allfold/$version"
+    same "$(command -v allfold-run)" "$PREFIX/bin/allfold-run"
+    same "$MANPATH" "$PREFIX/share/man:"
+    same "$(pkg-config --variable=libdir allfold)" "$LIBDIR"
+    [[ -f ${CMAKE_PREFIX_PATH%%:*}/Allfold/AllfoldConfig.cmake ]] || fail "CMake would not find it"
+    exits 0 "$MPICC" "$examples/weighted_mean.c" -o app -lallfold -lm
+    computes_the_mean
+    module unload allfold
+    same "$PATH" "$before"
+    [[ $(env | grep -E '^[A-Z_]*PATH=' | grep -v ^MODULEPATH) != *"$PREFIX"* ]] || fail "a path stays"
+}
+
+"$@"
