@@ -13,6 +13,7 @@ rules=(waiting_drives_progress count_0_needs_no_buffers wildcard_receives_match_
     calls_work_inside_finalize)
 races=(overlapping_communicators_with_a_late_rank freeing_while_a_peer_is_in_its_last_call)
 stress=(largest=1024 steps=150 stress steps=50 stress_in_threads)
+laps=(patience=170 largest=128 calm=16)
 small_chunks=(ALLFOLD_HOST_CHUNK=2K ALLFOLD_HOST_STREAM_FROM=4K)
 
 # The pattern of a line of the report. reported ROUTE DETAIL
@@ -38,6 +39,7 @@ test_case host/other-jobs "$launch" 1 --program other_jobs --two-jobs ALLFOLD_CH
 test_case host/races "$launch" 4 -- largest=1024 "${races[@]}"
 test_case host/threads "$launch" 3 TEST_THREADS=1 -- largest=1024 threads_on_their_own_communicators
 test_case host/stress "$launch" 4 TEST_THREADS=1 -- "${stress[@]}"
+test_case host/stress-stays-flat "$launch" 3 TEST_THREADS=1 -- "${laps[@]}" calls=30000 stress_stays_flat
 test_case host/stress-in-the-chain "$launch" 3 TEST_THREADS=1 ALLFOLD_HOST_ALGORITHM=chain \
     "${small_chunks[@]}" -- "${stress[@]}"
 test_case host/many-communicators "$launch" 2 -- patience=150 \
@@ -127,6 +129,8 @@ on_both via-host 2 ALLFOLD_ROUTE=gpu-via-host TEST_THREADS=1 -- "${via_host[@]}"
     a_thread_needs_no_context the_context_stack_is_kept waiting_drives_progress \
     a_mismatch_fails_on_all_ranks
 on_both stress 3 TEST_THREADS=1 ALLFOLD_GPU_CACHE=12M -- memory=device "${stress[@]}"
+stand_in_case stress-stays-flat 2 TEST_THREADS=1 -- memory=device "${laps[@]}" calls=9000 \
+    stress_stays_flat
 stand_in_case stress-direct 3 TEST_THREADS=1 ALLFOLD_ROUTE=gpu-direct ALLFOLD_GPU_CACHE=6M \
     FAKE_CUDA_DEVICES=2 -- devices=2 memory=device "${stress[@]}"
 on_both capture 2 -- "${direct[@]}" a_graph_capture_survives_a_burst

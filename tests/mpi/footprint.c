@@ -1,42 +1,11 @@
 /* What Allfold holds stays bounded, whatever the messages and however many communicators. */
 #include <glob.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "tests/mpi/trial.h"
-
-static long count_files(const char *pattern)
-{
-    glob_t found;
-    long count = glob(pattern, 0, NULL, &found) == 0 ? (long)found.gl_pathc : 0;
-    globfree(&found);
-    return count;
-}
-
-static long count_mappings(const char *containing)
-{
-    FILE *maps = fopen("/proc/self/maps", "r");
-    if (maps == NULL)
-        give_up("cannot read /proc/self/maps");
-    long count = 0;
-    for (char line[4096]; fgets(line, sizeof line, maps) != NULL;)
-        count += strstr(line, containing) != NULL;
-    fclose(maps);
-    return count;
-}
-
-static long resident_kib(void)
-{
-    FILE *statm = fopen("/proc/self/statm", "r");
-    char line[256];
-    if (statm == NULL || fgets(line, sizeof line, statm) == NULL)
-        give_up("cannot read /proc/self/statm");
-    fclose(statm);
-    return strtol(line + strcspn(line, " "), NULL, 10) * (sysconf(_SC_PAGESIZE) / 1024);
-}
+#include "tests/mpi/usage.h"
 
 /* The allocated bytes of the node's shared memory; 0 on a rank that has no descriptor for it. */
 static long shared_bytes(void)
@@ -96,12 +65,12 @@ BEHAVIOUR(communicators_come_and_go_100000_times)
     trial_open(&trial, MPI_COMM_WORLD, 64 * KIB);
     make_call_and_free(&trial, 2000);
     long mappings = count_mappings("");
-    long descriptors = count_files("/proc/self/fd/*");
+    long descriptors = count_descriptors();
     long resident = resident_kib();
 
     make_call_and_free(&trial, 98000);
     mappings = count_mappings("") - mappings;
-    descriptors = count_files("/proc/self/fd/*") - descriptors;
+    descriptors = count_descriptors() - descriptors;
     resident = resident_kib() - resident;
     /* The smallest allocation, lost each time, would come to 3 MiB. */
     expect(mappings <= 8 && descriptors <= 0 && resident < 2048,
@@ -119,7 +88,7 @@ BEHAVIOUR(over_1000_communicators_are_held)
     trial_open(&trial, MPI_COMM_WORLD, 16 * KIB);
     trial_run(&trial);
     long mappings = count_mappings("");
-    long descriptors = count_files("/proc/self/fd/*");
+    long descriptors = count_descriptors();
     for (size_t i = 0; i < 2 * LENGTH(held); i++) {
         size_t which = i % LENGTH(held);
         if (i < LENGTH(held))
@@ -131,7 +100,7 @@ BEHAVIOUR(over_1000_communicators_are_held)
         trial_run(&trial);
     }
     mappings = count_mappings("") - mappings;
-    descriptors = count_files("/proc/self/fd/*") - descriptors;
+    descriptors = count_descriptors() - descriptors;
     expect(mappings <= 32 && descriptors <= 0, "%ld more mappings, %ld more descriptors", mappings,
            descriptors);
     expect_shared_memory_within_bound();

@@ -21,6 +21,8 @@ struct job job = {.route = "host",
                   .devices = 1,
                   .patience = 30,
                   .steps = 100,
+                  .calls = 3000,
+                  .calm = 1,
                   .seed = 1};
 
 static struct behaviour {
@@ -193,6 +195,10 @@ static void set_option(const char *name, const char *value)
         job.patience = (unsigned)number;
     else if (strcmp(name, "steps") == 0)
         job.steps = (unsigned)number;
+    else if (strcmp(name, "calls") == 0)
+        job.calls = (unsigned)number;
+    else if (strcmp(name, "calm") == 0 && number > 0)
+        job.calm = (unsigned)number;
     else if (strcmp(name, "seed") == 0)
         job.seed = number;
     else

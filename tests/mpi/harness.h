@@ -31,6 +31,8 @@ struct job {
     int devices;             /* devices=N: rank r uses GPU r % N */
     unsigned patience;       /* patience=SECONDS: a behaviour that takes longer has hung */
     unsigned steps;          /* steps=N: the calls of each thread in a stress run */
+    unsigned calls;          /* calls=N: those of all threads together, in a run of laps */
+    unsigned calm;           /* calm=N: in a stress run, what is slow comes N times as rarely */
     uint64_t seed;           /* seed=N: equal on all ranks, and new for each behaviour */
 };
 

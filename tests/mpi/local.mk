@@ -6,14 +6,16 @@ check_LTLIBRARIES += tests/mpi/libharness.la
 tests_mpi_libharness_la_SOURCES = \
     tests/mpi/buffer.c tests/mpi/buffer.h tests/mpi/exact.c tests/mpi/exact.h \
     tests/mpi/harness.c tests/mpi/harness.h tests/mpi/nodes.c tests/mpi/nodes.h \
-    tests/mpi/stand_in.h tests/mpi/trial.c tests/mpi/trial.h tests/mpi/types.c tests/mpi/types.h
+    tests/mpi/stand_in.h tests/mpi/trial.c tests/mpi/trial.h tests/mpi/types.c tests/mpi/types.h \
+    tests/mpi/usage.c tests/mpi/usage.h
 tests_mpi_libharness_la_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
 tests_mpi_libharness_la_LIBADD = -lm
 
 check_PROGRAMS += tests/mpi/behaviours
 tests_mpi_behaviours_SOURCES = tests/mpi/errors.c tests/mpi/float_mode.c tests/mpi/footprint.c \
     tests/mpi/known_answers.c tests/mpi/passed_on.c tests/mpi/races.c tests/mpi/rules.c \
-    tests/mpi/stress.c tests/mpi/thresholds.c tests/mpi/values.c
+    tests/mpi/stress.c tests/mpi/stress.h tests/mpi/stress_laps.c \
+    tests/mpi/thresholds.c tests/mpi/values.c
 if HAVE_CUDA
 tests_mpi_behaviours_SOURCES += tests/mpi/gpu_beside_mpi.c tests/mpi/gpu_contexts.c \
     tests/mpi/gpu_memory.c
