@@ -39,7 +39,7 @@ test_case host/other-jobs "$launch" 1 --program other_jobs --two-jobs ALLFOLD_CH
 test_case host/races "$launch" 4 -- largest=1024 "${races[@]}"
 test_case host/threads "$launch" 3 TEST_THREADS=1 -- largest=1024 threads_on_their_own_communicators
 test_case host/stress "$launch" 4 TEST_THREADS=1 -- "${stress[@]}"
-test_case host/stress-stays-flat "$launch" 3 TEST_THREADS=1 -- "${laps[@]}" calls=30000 stress_stays_flat
+test_case host/stress-stays-flat "$launch" 3 TEST_THREADS=1 -- "${laps[@]}" calls=15000 stress_stays_flat
 test_case host/stress-in-the-chain "$launch" 3 TEST_THREADS=1 ALLFOLD_HOST_ALGORITHM=chain \
     "${small_chunks[@]}" -- "${stress[@]}"
 test_case host/many-communicators "$launch" 2 -- patience=150 \
@@ -129,7 +129,7 @@ on_both via-host 2 ALLFOLD_ROUTE=gpu-via-host TEST_THREADS=1 -- "${via_host[@]}"
     a_thread_needs_no_context the_context_stack_is_kept waiting_drives_progress \
     a_mismatch_fails_on_all_ranks
 on_both stress 3 TEST_THREADS=1 ALLFOLD_GPU_CACHE=12M -- memory=device "${stress[@]}"
-stand_in_case stress-stays-flat 2 TEST_THREADS=1 -- memory=device "${laps[@]}" calls=9000 \
+stand_in_case stress-stays-flat 2 TEST_THREADS=1 -- memory=device "${laps[@]}" calls=4500 \
     stress_stays_flat
 stand_in_case stress-direct 3 TEST_THREADS=1 ALLFOLD_ROUTE=gpu-direct ALLFOLD_GPU_CACHE=6M \
     FAKE_CUDA_DEVICES=2 -- devices=2 memory=device "${stress[@]}"

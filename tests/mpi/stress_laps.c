@@ -41,11 +41,13 @@ static void show(unsigned long calls, double seconds, const long reading[GAUGES]
  */
 static long noise(enum gauge gauge)
 {
-    size_t buffers = (size_t)2 * STRESS_THREADS;
-    size_t on_gpu = job.memory == TEST_HOST ? 0 : buffers * (job.largest + 2 * MIB);
+    const size_t buffers = (size_t)2 * STRESS_THREADS;
+    size_t on_gpu = job.memory == TEST_HOST ? 0 : buffers;
+    size_t gpu_bytes = on_gpu * (job.largest + 2 * MIB);
     if (gauge == RESIDENT)
-        return (long)((2 * MIB + buffers * job.largest + on_gpu) / KIB);
-    return gauge == GPU ? (long)(on_gpu / KIB) * job.ranks : 0;
+        return (long)((2 * MIB + buffers * job.largest + gpu_bytes) / KIB);
+    /* The stand-in driver has a descriptor for each block. */
+    return gauge == GPU ? (long)(gpu_bytes / KIB) * job.ranks : (long)on_gpu;
 }
 
 static void expect_flat(enum gauge gauge, long readings[LAPS][GAUGES])
