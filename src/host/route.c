@@ -4,6 +4,9 @@
 
 #include <string.h>
 
+/* More prefetches than these overrun a core's queue, and cost time. */
+#define MOST_FETCHED (7 * KIB)
+
 bool host_is_suspect(const struct call *call, int ranks)
 {
     if (call_can_overflow(call))
@@ -58,10 +61,23 @@ void host_withdraw(struct host_run *run)
     run->has_staging = false;
 }
 
+/* The fold alone would meet these misses one by one. The meeting has read the first line. */
+static void fetch_slots(const struct team *team, size_t payload_bytes)
+{
+    if (payload_bytes <= MEETING_LINE_PAYLOAD_BYTES ||
+        payload_bytes * (size_t)team->size > MOST_FETCHED)
+        return;
+    for (int rank = 0; rank < team->size; rank++)
+        for (size_t at = CACHE_LINE; at < SLOT_HEADER_BYTES + payload_bytes; at += CACHE_LINE)
+            __builtin_prefetch((const char *)meeting_slot(team, rank) + at);
+}
+
 static enum status fold_slots(const struct host_run *run)
 {
     const struct team *team = run->team;
     const struct range wanted = call_wanted(run->call);
+    if (wanted.first == 0)
+        fetch_slots(team, wanted.count * run->size);
     for (int rank = 0; rank < team->size; rank++)
         team->sources[rank] = meeting_slot(team, rank)->payload + wanted.first * run->size;
     if (wanted.count > 0)
