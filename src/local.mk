@@ -43,6 +43,7 @@ src_libruntime_la_SOURCES = \
     src/host/staging.c src/host/staging.h \
     src/host/whole.c \
     src/nodes/lane.c src/nodes/lane.h \
+    src/nodes/mismatch.c src/nodes/mismatch.h \
     src/nodes/placement.c src/nodes/placement.h \
     src/nodes/on_gpus.c src/nodes/on_gpus.h \
     src/nodes/plan.c src/nodes/plan.h \

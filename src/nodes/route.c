@@ -5,13 +5,10 @@
 
 #include "src/allreduce.h"
 #include "src/meeting.h"
-#include "src/mismatch.h"
+#include "src/nodes/mismatch.h"
 #include "src/nodes/on_gpus.h"
 
-enum {
-    TROUBLES = RECORD_NO_STAGING | RECORD_INVALID | RECORD_UNKNOWN_MEMORY | RECORD_FAILED,
-    TROUBLE_MISMATCH = RECORD_SPARE
-};
+enum { TROUBLES = RECORD_NO_STAGING | RECORD_INVALID | RECORD_UNKNOWN_MEMORY | RECORD_FAILED };
 
 static enum status fold_in_rank_order(struct span *span, const struct call *call, enum path reason,
                                       enum path *path)
@@ -24,60 +21,6 @@ static enum status fold_in_rank_order(struct span *span, const struct call *call
     if (path_route(*path) == ROUTE_GPU_VIA_HOST)
         *path = PATH_VIA_HOST_IN_ORDER;
     return status;
-}
-
-static struct nodes_plan plan_of(const struct span *span, enum fold_type type, size_t count)
-{
-    return plan_nodes(&span->runtime->basis.settings, span->placement.nodes, span->placement.lanes,
-                      type, count);
-}
-
-enum way { WAY_IN_RANK_ORDER, WAY_EMPTY, WAY_NODE_BY_NODE };
-
-static enum way way_of(const struct span *span, const struct record *record)
-{
-    if (record->op == CALL_AVERAGE || record->op == CALL_WEIGHTED_SUM ||
-        plan_nodes_order(&span->runtime->basis.settings, (enum fold_type)record->type,
-                         (enum fold_op)record->op) != PATH_NONE)
-        return WAY_IN_RANK_ORDER;
-    return record_count(record) == 0 ? WAY_EMPTY : WAY_NODE_BY_NODE;
-}
-
-static bool all_go_one_way(const struct span *span)
-{
-    const struct team *team = span->team;
-    for (int rank = 1; rank < team->size; rank++)
-        if (way_of(span, &meeting_slot(team, rank)->record) !=
-            way_of(span, &meeting_slot(team, 0)->record))
-            return false;
-    return true;
-}
-
-/* For a call that needs no meeting, in case a neighbour's does. */
-static enum status meet_in_passing(struct span *span, const struct call *call)
-{
-    struct everyone everyone;
-    enum status status = meeting_join(span->team, call, 0, &everyone);
-    if (status != STATUS_OK || everyone.agree || all_go_one_way(span))
-        return status;
-    span->out_of_step = true;
-    return mismatch_report(span->team);
-}
-
-/* The other nodes can be told only if it is clear which steps they take. */
-static enum status report_mismatch(struct relay *relay)
-{
-    struct team *team = relay->team;
-    bool alike = all_go_one_way(relay->span);
-    for (int rank = 0; alike && rank < team->size; rank++) {
-        const struct record *record = &meeting_slot(team, rank)->record;
-        const struct nodes_plan theirs =
-            plan_of(relay->span, (enum fold_type)record->type, record_count(record));
-        alike = plan_nodes_begin_alike(&relay->plan, &theirs);
-    }
-    relay->trouble |= TROUBLE_MISMATCH;
-    enum status status = mismatch_report(team);
-    return status == STATUS_MISMATCH && alike ? STATUS_OK : status;
 }
 
 static enum status meet(struct relay *relay, struct everyone *everyone)
@@ -93,7 +36,7 @@ static enum status meet(struct relay *relay, struct everyone *everyone)
         return status;
     relay->trouble = everyone->any & TROUBLES;
     relay->posted = everyone->any == 0;
-    return everyone->agree ? STATUS_OK : report_mismatch(relay);
+    return everyone->agree ? STATUS_OK : nodes_mismatch_report(relay);
 }
 
 static enum status vote_first(struct relay *relay, bool *crossed)
@@ -209,12 +152,11 @@ static void release(struct relay *relay, bool staging_was_read)
 static enum status resolve_trouble(struct span *span, const struct call *call, unsigned trouble,
                                    enum path *path)
 {
-    enum { MATCHES, WORKS, VALID, KNOWN, NO_CUDA, BALLOT };
+    enum { MATCHES, WORKS, VALID, KNOWN, BALLOT };
     int64_t ballot[BALLOT] = {[MATCHES] = !(trouble & TROUBLE_MISMATCH),
                               [WORKS] = !(trouble & RECORD_FAILED),
                               [VALID] = !(trouble & RECORD_INVALID),
-                              [KNOWN] = !(trouble & RECORD_UNKNOWN_MEMORY),
-                              [NO_CUDA] = !gpu_is_in_use()};
+                              [KNOWN] = !(trouble & RECORD_UNKNOWN_MEMORY)};
     enum status status = span->runtime->transport->least(span->group, ballot, BALLOT);
     if (status != STATUS_OK)
         return status;
@@ -222,8 +164,8 @@ static enum status resolve_trouble(struct span *span, const struct call *call, u
         return ballot[MATCHES] ? STATUS_GPU_FAILED : STATUS_MISMATCH;
     if (ballot[VALID] && ballot[KNOWN])
         return fold_in_rank_order(span, call, PATH_EXCHANGE_NO_STAGING, path);
-    /* Finding that out costs as much as a small call. But a later call may hold CUDA buffers. */
-    if (!ballot[KNOWN] && ballot[NO_CUDA])
+    /* Finding that out costs as much as a small call. */
+    if (!ballot[KNOWN])
         span->retry = plan_nodes_retry(&span->runtime->basis.settings, span->calls);
     *path = ballot[KNOWN] ? PATH_MPI_INVALID : PATH_MPI_UNKNOWN_MEMORY;
     return STATUS_OK;
@@ -244,7 +186,7 @@ static enum status fold_node_by_node(struct span *span, const struct call *call,
     struct relay relay = {.span = span,
                           .team = span->team,
                           .call = call,
-                          .plan = plan_of(span, call->type, call->count),
+                          .plan = span_plan(span, call->type, call->count),
                           .streams = streams(span->team, call)};
     relay.is_lane =
         span->placement.lane != PLACEMENT_NO_LANE && span->placement.lane < relay.plan.lanes;
@@ -268,16 +210,6 @@ static enum status fold_node_by_node(struct span *span, const struct call *call,
     return resolve_trouble(span, call, relay.trouble | (relay.failed ? RECORD_FAILED : 0), path);
 }
 
-static enum status refuse(const struct span *span)
-{
-    struct message message;
-    team_begin_message(span->team, &message);
-    message_add(&message, "this node is out of step with the others since a mismatch");
-    if (span->team->rank == 0)
-        message_send(&message);
-    return STATUS_MISMATCH;
-}
-
 enum status nodes_allreduce(struct span *span, const struct call *call, enum path *path)
 {
     if (plan_nodes_leaves_to_mpi(&span->runtime->basis.settings, call)) {
@@ -290,7 +222,7 @@ enum status nodes_allreduce(struct span *span, const struct call *call, enum pat
     span->team->title = span->title;
     enum status status = meeting_health(span->team);
     if (status != STATUS_OK || span->out_of_step)
-        return status != STATUS_OK ? status : refuse(span);
+        return status != STATUS_OK ? status : nodes_mismatch_refuse(span);
     enum path order = plan_nodes_order(&span->runtime->basis.settings, call->type, call->op);
     if (order == PATH_NONE && call->scaling != NULL)
         order = PATH_EXCHANGE_SCALED;
@@ -300,7 +232,7 @@ enum status nodes_allreduce(struct span *span, const struct call *call, enum pat
     }
     if (order == PATH_NONE && call->count > 0)
         return fold_node_by_node(span, call, path);
-    status = meet_in_passing(span, call);
+    status = nodes_mismatch_meet(span, call);
     *path = call->invalid ? PATH_MPI_INVALID : PATH_NODES_DOUBLING;
     return status == STATUS_OK && order != PATH_NONE ? fold_in_rank_order(span, call, order, path)
                                                      : status;

@@ -4,6 +4,7 @@
 #define ALLFOLD_NODES_SPAN_H
 
 #include "src/nodes/placement.h"
+#include "src/nodes/plan.h"
 #include "src/team.h"
 
 struct span {
@@ -25,6 +26,13 @@ struct span {
  * node from the job's others. Unless all nodes have shared memory, each rank counts as a node. */
 enum status span_create(struct runtime *runtime, const struct group *group, int job_rank, int node,
                         struct span **span);
+
+static inline struct nodes_plan span_plan(const struct span *span, enum fold_type type,
+                                          size_t count)
+{
+    return plan_nodes(&span->runtime->basis.settings, span->placement.nodes, span->placement.lanes,
+                      type, count);
+}
 
 /* The team of all ranks, ready for the present call; NULL if memory runs out. */
 struct team *span_whole(struct span *span);
