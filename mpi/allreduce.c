@@ -61,7 +61,9 @@ static enum status try_own_routes(struct communicator *communicator,
                                   const struct arguments *arguments, struct call *call,
                                   enum path *path)
 {
-    enum status status = communicator->team != NULL ? STATUS_OK : communicator_set_up(communicator);
+    enum status status = communicator->team != NULL
+                             ? STATUS_OK
+                             : communicator_set_up(communicator, title_of(communicator, call));
     *path = communicator->refusal;
     if (communicator->team == NULL)
         return communicator->span != NULL ? go_across_nodes(communicator, arguments, call, path)

@@ -73,21 +73,24 @@ static enum status try_own_routes(MPI_Comm comm, struct call *call, enum path *p
 bool api_crosses_nodes(MPI_Comm comm)
 {
     struct communicator *communicator = NULL;
-    return lifecycle.running && lifecycle.refusal == PATH_NONE &&
-           communicator_find(comm, &communicator) == STATUS_OK && communicator != NULL &&
-           communicator_set_up(communicator) == STATUS_OK && communicator->team == NULL &&
+    if (!lifecycle.running || lifecycle.refusal != PATH_NONE ||
+        communicator_find(comm, &communicator) != STATUS_OK || communicator == NULL)
+        return false;
+    const struct title next = {DELIVER_TO_ALL, communicator->calls[COUNTER_ALLREDUCE] + 1};
+    return communicator_set_up(communicator, next) == STATUS_OK && communicator->team == NULL &&
            communicator->remote_size == 0;
 }
 
 static enum status exchange(MPI_Comm comm, const struct call *call, enum path *path)
 {
     struct runtime *runtime = api_runtime();
-    const struct group group = transport_group(&comm);
+    struct group group = transport_group(&comm);
     struct team *team = NULL;
     if (runtime == NULL || !team_create_unshared(runtime, &group, &team))
         return STATUS_NO_MEMORY;
     team->unshared = PATH_EXCHANGE_NOT_FOR_MPI;
     team->calls = team->title.number = 1;
+    group.title = &team->title;
     enum status status = allreduce_run(team, call, path);
     team_release(team);
     return status;

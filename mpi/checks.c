@@ -50,6 +50,7 @@ enum status checks_by_vote(struct communicator *communicator, const struct call 
     if (call->op == FOLD_OP_COUNT && !datatype_op_is_users(op))
         return STATUS_OK;
     const struct scene scene = scene_of(communicator);
+    *communicator->group.title = (struct title){DELIVER_TO_ALL, scene.number};
     if (communicator_has_strangers(communicator)) {
         inquiry_look_alone(&scene, call);
         return STATUS_OK;

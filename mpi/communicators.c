@@ -110,15 +110,24 @@ static bool lies_on_this_node(MPI_Comm comm, int size)
     return node_rank != MPI_UNDEFINED;
 }
 
-enum status communicator_set_up(struct communicator *communicator)
+static enum status make_team(struct communicator *communicator)
 {
+    enum status status = team_create(node_runtime, &communicator->group, &communicator->team);
+    if (status == STATUS_OK)
+        communicator->group.title = &communicator->team->title;
+    return status;
+}
+
+enum status communicator_set_up(struct communicator *communicator, struct title title)
+{
+    *communicator->group.title = title;
     if (communicator->team != NULL || communicator->span != NULL ||
         communicator->refusal != PATH_NONE)
         return STATUS_OK;
     if (communicator->remote_size > 0)
         communicator->refusal = PATH_MPI_INTERCOMMUNICATOR;
     else if (lies_on_this_node(communicator->comm, communicator->group.size))
-        return team_create(node_runtime, &communicator->group, &communicator->team);
+        return make_team(communicator);
     else if (!lifecycle.settings.across_nodes)
         communicator->refusal = PATH_MPI_SEVERAL_NODES;
     else if (communicator_has_strangers(communicator))
@@ -137,6 +146,7 @@ static enum status adopt(MPI_Comm comm, struct communicator **communicator)
     int inter = 0;
     made->comm = comm;
     made->group = transport_group(&made->comm);
+    made->group.title = &made->title;
     PMPI_Comm_test_inter(comm, &inter);
     if (inter)
         PMPI_Comm_remote_size(comm, &made->remote_size);
@@ -225,7 +235,8 @@ enum status communicators_start(struct runtime *runtime, MPI_Comm node)
     if (status != STATUS_OK)
         return status;
     world->members = MEMBERS_OF_THIS_JOB;
-    return communicator_set_up(world);
+    runtime->job = &world->group;
+    return communicator_set_up(world, (struct title){0});
 }
 
 void communicators_stop(void)
@@ -234,5 +245,6 @@ void communicators_stop(void)
     PMPI_Comm_delete_attr(MPI_COMM_WORLD, keyval);
     PMPI_Comm_free_keyval(&keyval);
     PMPI_Group_free(&node_group);
+    node_runtime->job = NULL;
     world = NULL;
 }

@@ -13,7 +13,8 @@ enum { COUNTER_ALLREDUCE = DELIVER_TO_ALL, COUNTER_IALLREDUCE = DELIVERIES, COUN
 struct communicator {
     MPI_Comm comm;
     struct group group;
-    int remote_size; /* 0 unless it is an intercommunicator */
+    struct title title; /* the group's, unless there is a team */
+    int remote_size;    /* 0 unless it is an intercommunicator */
     enum { MEMBERS_UNKNOWN, MEMBERS_OF_THIS_JOB, MEMBERS_OF_SEVERAL_JOBS } members;
     enum path refusal;        /* why it can have no team or span, once that is known */
     struct team *team;        /* from the first call that needs one */
@@ -30,8 +31,9 @@ void communicators_stop(void);
 /* Needs no other rank. Gives NULL for a handle that MPI will reject. */
 enum status communicator_find(MPI_Comm comm, struct communicator **communicator);
 
-/* Sets the team, the span or the refusal. Collective if none is set. */
-enum status communicator_set_up(struct communicator *communicator);
+/* Sets the team, the span or the refusal. Collective if none is set. `title` is the present call's.
+ */
+enum status communicator_set_up(struct communicator *communicator, struct title title);
 
 /* Whether it holds a spawned or connected job, which may have other settings, or no Allfold. */
 bool communicator_has_strangers(struct communicator *communicator);

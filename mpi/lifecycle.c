@@ -6,6 +6,7 @@
 #include "mpi/foreign.h"
 #include "mpi/staged.h"
 #include "mpi/transport.h"
+#include "mpi/watchdog.h"
 #include "mpi/wire.h"
 #include "src/clock.h"
 #include "src/gpu/anchor.h"
@@ -91,6 +92,7 @@ static enum status start_node(MPI_Comm node)
     enum status status = STATUS_OK;
     if (group.size < job_size && lifecycle.settings.across_nodes)
         status = wire_open();
+    watchdog_stop(); /* from here on the transport keeps the time */
     if (status == STATUS_OK)
         status = runtime_start(&mpi_transport, &lifecycle.settings, &group, &lifecycle.runtime);
     return status == STATUS_OK ? communicators_start(&lifecycle.runtime, node) : status;
@@ -98,6 +100,7 @@ static enum status start_node(MPI_Comm node)
 
 static enum status start_runtime(MPI_Comm machine)
 {
+    watchdog_start(lifecycle.settings.timeout);
     if (transport_start(lifecycle.settings.timeout) != MPI_SUCCESS)
         return STATUS_MPI_FAILED;
     datatypes_start();
@@ -143,11 +146,15 @@ static enum status start_on(MPI_Comm node)
 static int start(void)
 {
     uint64_t since = clock_ns();
+    struct settings own;
+    settings_read(environ, false, &own);
+    watchdog_start(own.timeout); /* rank 0's is not known yet */
     MPI_Comm node = MPI_COMM_NULL;
     int error = PMPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    enum status status = error == MPI_SUCCESS ? start_on(node) : STATUS_MPI_FAILED;
+    watchdog_stop();
     if (error != MPI_SUCCESS)
         return error;
-    enum status status = start_on(node);
     PMPI_Comm_free(&node);
     set_up_ns = clock_ns() - since;
     return status == STATUS_OK ? MPI_SUCCESS : error_raise(MPI_COMM_WORLD, status);

@@ -24,8 +24,11 @@ liballfold_la_SOURCES = \
     mpi/lifecycle.c mpi/lifecycle.h \
     mpi/pending.c mpi/pending.h \
     mpi/reduce_local.c mpi/reduce_local.h \
+    mpi/residents.c mpi/residents.h \
+    mpi/roll_call.c mpi/roll_call.h \
     mpi/staged.c mpi/staged.h \
     mpi/transport.c mpi/transport.h \
+    mpi/watchdog.c mpi/watchdog.h \
     mpi/wire.c mpi/wire.h
 liballfold_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
 liballfold_la_CFLAGS = $(LIBRARY_CFLAGS)

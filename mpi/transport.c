@@ -1,6 +1,8 @@
 #include "mpi/transport.h"
 
 #include "mpi/datatypes.h"
+#include "mpi/residents.h"
+#include "mpi/roll_call.h"
 #include "mpi/wire.h"
 #include "src/clock.h"
 #include "src/message.h"
@@ -23,11 +25,14 @@ int transport_start(uint64_t timeout_ns)
 {
     timeout = timeout_ns;
     int error = PMPI_Comm_split(MPI_COMM_SELF, 0, 0, &alone);
+    if (error == MPI_SUCCESS && timeout != 0)
+        error = roll_call_open(timeout);
     return error != MPI_SUCCESS ? error : PMPI_Irecv(NULL, 0, MPI_BYTE, 0, 0, alone, &unmatched);
 }
 
 void transport_stop(void)
 {
+    roll_call_close();
     if (unmatched != MPI_REQUEST_NULL) {
         PMPI_Cancel(&unmatched);
         PMPI_Wait(&unmatched, MPI_STATUS_IGNORE);
@@ -76,9 +81,15 @@ static void abort_job(void)
     abort();
 }
 
-static MPI_Comm comm_of(const struct group *group)
+int transport_job_rank(const struct group *group, int rank)
 {
-    return *(const MPI_Comm *)group->communicator;
+    return group->members != NULL ? group->members[rank].job_rank
+                                  : residents_job_rank(transport_comm(group), rank);
+}
+
+static const struct resident *resident(const struct group *group, int rank)
+{
+    return residents_find(transport_job_rank(group, rank));
 }
 
 static void group_name(const struct group *group, char name[TRANSPORT_NAME_BYTES])
@@ -86,8 +97,8 @@ static void group_name(const struct group *group, char name[TRANSPORT_NAME_BYTES
     char given[MPI_MAX_OBJECT_NAME] = "";
     int length = 0;
     int size = 0;
-    PMPI_Comm_get_name(comm_of(group), given, &length);
-    PMPI_Comm_size(comm_of(group), &size);
+    PMPI_Comm_get_name(transport_comm(group), given, &length);
+    PMPI_Comm_size(transport_comm(group), &size);
     if (length > 0)
         (void)snprintf(name, TRANSPORT_NAME_BYTES, "%.*s", TRANSPORT_NAME_BYTES - 1, given);
     else
@@ -100,16 +111,18 @@ static enum status status_of(int error)
 }
 
 /* A collective cannot be cancelled, and left pending it would match the program's next one. */
-static void time_out(const struct group *group)
+static void keep_time(const struct group *group, uint64_t since)
 {
-    char name[TRANSPORT_NAME_BYTES];
-    int rank = 0;
-    group_name(group, name);
-    PMPI_Comm_rank(comm_of(group), &rank);
-    message_say(
-        "on %s: rank %d timed out after %g s (ALLFOLD_TIMEOUT) waiting for its peers inside "
-        "MPI; aborting",
-        name, rank, (double)timeout / NS_PER_SECOND);
+    enum { QUIET_NS = 300000 };
+    uint64_t waited = clock_ns() - since;
+    if (waited > QUIET_NS)
+        roll_call_answer(group);
+    if (waited <= timeout)
+        return;
+    struct message message;
+    roll_call_hold(group, &message);
+    message_add(&message, "; aborting, since a wait inside MPI cannot be cancelled");
+    message_send(&message);
     abort_job();
 }
 
@@ -120,8 +133,7 @@ static enum status await(const struct group *group, int error, MPI_Request *requ
         error = PMPI_Test(request, &done, MPI_STATUS_IGNORE);
         if (done)
             break;
-        if (clock_ns() - since > timeout)
-            time_out(group);
+        keep_time(group, since);
     }
     return status_of(error);
 }
@@ -132,8 +144,8 @@ static enum status complete(const struct group *group, struct transfer *transfer
     bool done = false;
     enum status status = wire_start(transfer);
     while (status == STATUS_OK && (status = wire_test(transfer, &done)) == STATUS_OK && !done) {
-        if (timeout != 0 && clock_ns() - since > timeout)
-            time_out(group);
+        if (timeout != 0)
+            keep_time(group, since);
         sched_yield();
     }
     return status;
@@ -167,10 +179,10 @@ static enum status allgather(const struct group *group, const void *mine, void *
     int count = (int)bytes;
     if (timeout == 0)
         return status_of(
-            PMPI_Allgather(mine, count, MPI_BYTE, all, count, MPI_BYTE, comm_of(group)));
+            PMPI_Allgather(mine, count, MPI_BYTE, all, count, MPI_BYTE, transport_comm(group)));
     MPI_Request request = MPI_REQUEST_NULL;
-    int error =
-        PMPI_Iallgather(mine, count, MPI_BYTE, all, count, MPI_BYTE, comm_of(group), &request);
+    int error = PMPI_Iallgather(mine, count, MPI_BYTE, all, count, MPI_BYTE, transport_comm(group),
+                                &request);
     return await(group, error, &request);
 }
 
@@ -181,11 +193,11 @@ static enum status alltoall(const struct group *group, const void *outgoing, voi
         return swap_among_members(group, outgoing, bytes, incoming, bytes);
     int count = (int)bytes;
     if (timeout == 0)
-        return status_of(
-            PMPI_Alltoall(outgoing, count, MPI_BYTE, incoming, count, MPI_BYTE, comm_of(group)));
+        return status_of(PMPI_Alltoall(outgoing, count, MPI_BYTE, incoming, count, MPI_BYTE,
+                                       transport_comm(group)));
     MPI_Request request = MPI_REQUEST_NULL;
-    int error = PMPI_Ialltoall(outgoing, count, MPI_BYTE, incoming, count, MPI_BYTE, comm_of(group),
-                               &request);
+    int error = PMPI_Ialltoall(outgoing, count, MPI_BYTE, incoming, count, MPI_BYTE,
+                               transport_comm(group), &request);
     return await(group, error, &request);
 }
 
@@ -193,17 +205,18 @@ static enum status reduce_to_least(const struct group *group, const void *mine, 
                                    int count)
 {
     if (timeout == 0)
-        return status_of(PMPI_Allreduce(mine, values, count, MPI_INT64_T, MPI_MIN, comm_of(group)));
+        return status_of(
+            PMPI_Allreduce(mine, values, count, MPI_INT64_T, MPI_MIN, transport_comm(group)));
     MPI_Request request = MPI_REQUEST_NULL;
     int error =
-        PMPI_Iallreduce(mine, values, count, MPI_INT64_T, MPI_MIN, comm_of(group), &request);
+        PMPI_Iallreduce(mine, values, count, MPI_INT64_T, MPI_MIN, transport_comm(group), &request);
     return await(group, error, &request);
 }
 
 static enum status least(const struct group *group, int64_t *values, int count)
 {
     int inter = 0;
-    PMPI_Comm_test_inter(comm_of(group), &inter);
+    PMPI_Comm_test_inter(transport_comm(group), &inter);
     if (!inter)
         return reduce_to_least(group, MPI_IN_PLACE, values, count);
     /* Each group gets the other's least, and sends it back with its own. */
@@ -236,4 +249,7 @@ const struct transport mpi_transport = {.allgather = allgather,
                                         .progress = progress,
                                         .abort = abort_job,
                                         .group_name = group_name,
-                                        .type_name = datatype_name};
+                                        .type_name = datatype_name,
+                                        .resident = resident,
+                                        .hold_roll_call = roll_call_hold,
+                                        .answer_roll_call = roll_call_answer};

@@ -9,7 +9,8 @@
 
 extern const struct transport mpi_transport;
 
-/* `timeout_ns` must be the same on all ranks: with one, the collectives are nonblocking. */
+/* `timeout_ns` must be the same on all ranks: with one, this is collective over MPI_COMM_WORLD, and
+ * the transport's collectives are nonblocking. */
 int transport_start(uint64_t timeout_ns);
 void transport_stop(void);
 
@@ -19,5 +20,13 @@ bool transport_root_may_alias(void);
 
 /* All ranks of a communicator, whose handle must stay where it is. */
 struct group transport_group(MPI_Comm *comm);
+
+static inline MPI_Comm transport_comm(const struct group *group)
+{
+    return *(const MPI_Comm *)group->communicator;
+}
+
+/* In MPI_COMM_WORLD; MPI_UNDEFINED for a rank of another job. */
+int transport_job_rank(const struct group *group, int rank);
 
 #endif

@@ -29,6 +29,7 @@ struct discovery {
     _Atomic bool is_sought;
     _Atomic bool is_known;
     bool succeeded;
+    _Atomic int32_t seeker; /* its rank in the job */
 };
 
 struct arena_header {

@@ -16,8 +16,10 @@ src_libruntime_la_SOURCES = \
     src/meeting.c src/meeting.h \
     src/message.c src/message.h \
     src/mismatch.c src/mismatch.h \
+    src/missing.c src/missing.h \
     src/path.c src/path.h \
     src/plan.c src/plan.h \
+    src/process.c src/process.h \
     src/report.c src/report.h \
     src/runtime.c src/runtime.h src/runtime_topology.c \
     src/scaling.h \

@@ -2,6 +2,7 @@
 
 #include "src/clock.h"
 #include "src/mismatch.h"
+#include "src/missing.h"
 #include "src/wait.h"
 
 enum { ROUNDS_PER_PROGRESS = 8, LOOKS_ON_LEAVING = 4 };
@@ -12,19 +13,9 @@ static bool has_posted(const struct team *team, int rank)
            (uint32_t)team->round;
 }
 
-static void name_missing_ranks(const struct team *team, struct message *message)
+static bool has_not_posted(const struct team *team, int rank)
 {
-    int missing = 0;
-    for (int rank = 0; rank < team->size; rank++)
-        missing += !has_posted(team, rank);
-    if (missing == 0) {
-        message_add(message, "a rank that stopped within the call");
-        return;
-    }
-    message_add(message, missing == 1 ? "rank" : "ranks");
-    for (int rank = 0, named = 0; rank < team->size; rank++)
-        if (!has_posted(team, rank))
-            message_add(message, named++ == 0 ? " %d" : ", %d", team_name_of(team, rank));
+    return !has_posted(team, rank);
 }
 
 static enum status poison(struct team *team, struct message *message)
@@ -38,16 +29,20 @@ static enum status poison(struct team *team, struct message *message)
     return STATUS_TIMEOUT;
 }
 
-enum status meeting_give_up(struct team *team)
+enum status meeting_give_up(struct team *team, bool (*is_missing)(const struct team *, int rank))
 {
+    const struct runtime *runtime = team->runtime;
+    struct missing missing = {0};
     for (int rank = 0; rank < team->size; rank++)
         atomic_store_explicit(&team->members[rank].board->poisoned, 1, memory_order_relaxed);
+    for (int rank = 0; rank < team->size; rank++)
+        if (rank != team->rank && is_missing(team, rank))
+            missing_add(&missing, team_name_of(team, rank),
+                        runtime->transport->resident(team->group, rank));
     struct message message;
     team_begin_message(team, &message);
-    message_add(&message, "rank %d timed out after %g s (ALLFOLD_TIMEOUT) waiting for ",
-                team_name_of(team, team->rank),
-                (double)team->runtime->basis.settings.timeout / NS_PER_SECOND);
-    name_missing_ranks(team, &message);
+    missing_tell(&missing, team_name_of(team, team->rank), runtime->basis.settings.timeout,
+                 &message);
     return poison(team, &message);
 }
 
@@ -83,19 +78,24 @@ static inline bool all_have_posted(const struct team *team)
     return all;
 }
 
+/* A peer that waits for another node knows better who is missing. It may have begun a timeout later
+ * than this rank, and then holds a roll call. */
+__attribute__((noinline)) static enum status outwait_lanes(struct team *team)
+{
+    uint64_t since = clock_ns();
+    uint64_t limit = team->runtime->basis.settings.timeout + TRANSPORT_ROLL_CALL_NS;
+    for (struct wait wait = wait_begin_among(team->runtime, team->group); !all_have_posted(team);)
+        if (!wait_continue(&wait) && clock_ns() - since > limit)
+            return meeting_give_up(team, has_not_posted);
+    return STATUS_OK;
+}
+
 static inline enum status await_posts(struct team *team)
 {
-    bool patient = team->patient;
-    for (struct wait wait = wait_begin(team->runtime);;) {
-        if (all_have_posted(team))
-            return STATUS_OK;
-        if (wait_continue(&wait))
-            continue;
-        if (!patient)
-            return meeting_give_up(team);
-        patient = false;
-        wait = wait_begin(team->runtime);
-    }
+    for (struct wait wait = wait_begin_among(team->runtime, team->group); !all_have_posted(team);)
+        if (!wait_continue(&wait))
+            return team->patient ? outwait_lanes(team) : meeting_give_up(team, has_not_posted);
+    return STATUS_OK;
 }
 
 enum status meeting_round(struct team *team)

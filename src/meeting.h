@@ -60,7 +60,7 @@ static inline enum status meeting_agree(struct team *team, unsigned flags)
  */
 enum status meeting_health(struct team *team);
 
-/* After a wait that timed out: says so, and ends this team's use on all ranks. */
-enum status meeting_give_up(struct team *team);
+/* After a wait that timed out: names the missing ranks, and ends this team's use on all ranks. */
+enum status meeting_give_up(struct team *team, bool (*is_missing)(const struct team *, int rank));
 
 #endif

@@ -13,6 +13,7 @@ struct runtime {
     bool rationed;           /* a cgroup quota allows fewer cores than the node has ranks */
     atomic_bool knows_topology;
     pthread_mutex_t topology_lock;
+    const struct group *job; /* all its ranks, for messages; NULL until MPI_Init has made it */
     int node_rank;
     int node_size;
     struct arena arena;

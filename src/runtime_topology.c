@@ -2,13 +2,17 @@
  * answer in the arena. Any other waits for that. */
 #include "src/runtime.h"
 
-#include "src/message.h"
+#include "src/missing.h"
 #include "src/wait.h"
 
-static bool claim(struct discovery *discovery)
+static bool claim(const struct runtime *runtime, struct discovery *discovery)
 {
-    return !atomic_load_explicit(&discovery->is_sought, memory_order_relaxed) &&
-           !atomic_exchange_explicit(&discovery->is_sought, true, memory_order_relaxed);
+    if (atomic_load_explicit(&discovery->is_sought, memory_order_relaxed) ||
+        atomic_exchange_explicit(&discovery->is_sought, true, memory_order_relaxed))
+        return false;
+    if (runtime->job != NULL)
+        atomic_store_explicit(&discovery->seeker, runtime->job->rank, memory_order_relaxed);
+    return true;
 }
 
 static void publish(struct discovery *discovery, bool succeeded)
@@ -17,11 +21,27 @@ static void publish(struct discovery *discovery, bool succeeded)
     atomic_store_explicit(&discovery->is_known, true, memory_order_release);
 }
 
+/* Ranks must plan with one topology, so none can go on without it. */
+static void time_out(const struct runtime *runtime, const struct discovery *discovery)
+{
+    int seeker = atomic_load_explicit(&discovery->seeker, memory_order_relaxed);
+    struct missing missing = {0};
+    if (seeker >= 0 && seeker < runtime->job->size)
+        missing_add(&missing, seeker, runtime->transport->resident(runtime->job, seeker));
+    struct message message;
+    message_begin(&message);
+    missing_tell(&missing, runtime->job->rank, runtime->basis.settings.timeout, &message);
+    message_add(&message, "; aborting, since that rank is asking hwloc for the whole node");
+    message_send(&message);
+    runtime->transport->abort();
+}
+
 static bool outcome(const struct runtime *runtime, struct discovery *discovery)
 {
     struct wait wait = wait_begin(runtime);
     while (!atomic_load_explicit(&discovery->is_known, memory_order_acquire))
-        (void)wait_continue(&wait);
+        if (!wait_continue(&wait) && runtime->job != NULL)
+            time_out(runtime, discovery);
     return discovery->succeeded;
 }
 
@@ -30,7 +50,7 @@ void runtime_learn_topology(struct runtime *runtime)
     if (atomic_load_explicit(&runtime->knows_topology, memory_order_acquire))
         return;
     struct arena_header *header = arena_header(&runtime->arena);
-    if (claim(&header->of_topology))
+    if (claim(runtime, &header->of_topology))
         publish(&header->of_topology, topology_discover(&header->topology, NULL));
     (void)outcome(runtime, &header->of_topology);
 
@@ -46,7 +66,7 @@ static bool discover_gpus(struct runtime *runtime, struct arena_header *header)
     struct gpu_map *map = arena_gpu_map(&runtime->arena);
     if (!arena_allocate(&runtime->arena, map, sizeof(*map)))
         return false;
-    if (claim(&header->of_topology)) {
+    if (claim(runtime, &header->of_topology)) {
         bool succeeded = topology_discover(&header->topology, map);
         publish(&header->of_topology, succeeded);
         return succeeded;
@@ -61,7 +81,7 @@ static bool has_gpu_map(struct runtime *runtime)
     if (runtime->arena.base == NULL)
         return false;
     struct arena_header *header = arena_header(&runtime->arena);
-    if (claim(&header->of_gpu_map))
+    if (claim(runtime, &header->of_gpu_map))
         publish(&header->of_gpu_map, discover_gpus(runtime, header));
     return outcome(runtime, &header->of_gpu_map);
 }

@@ -2,6 +2,8 @@
 #ifndef ALLFOLD_TRANSPORT_H
 #define ALLFOLD_TRANSPORT_H
 
+#include "src/process.h"
+#include "src/shares.h"
 #include "src/status.h"
 
 #include <stdbool.h>
@@ -9,6 +11,17 @@
 #include <stdint.h>
 
 enum { TRANSPORT_NAME_BYTES = 128, TRANSPORT_MOST_VALUES = 8 };
+
+/* A roll call has ended the job by then. */
+#define TRANSPORT_ROLL_CALL_NS UINT64_C(3000000000)
+
+struct message;
+
+/* Where a rank lives. */
+struct resident {
+    char host[72];
+    struct process process; /* unknown unless this process can watch it */
+};
 
 /* Where a communicator's messages to a rank go. They travel on a communicator of Allfold's own. */
 struct address {
@@ -23,6 +36,7 @@ struct group {
     int rank;
     int size;
     const struct address *members; /* NULL: all */
+    struct title *title;           /* of the present call; NULL on a group that serves MPI_Init */
 };
 
 /* A message out and one in, at once. Either address may be NULL. */
@@ -57,6 +71,14 @@ struct transport {
     void (*group_name)(const struct group *group, char name[TRANSPORT_NAME_BYTES]);
     /* The name that the program knows a datatype by. */
     const char *(*type_name)(unsigned label);
+
+    /* The rest serves ALLFOLD_TIMEOUT only. This one gives NULL if it does not know. */
+    const struct resident *(*resident)(const struct group *group, int rank);
+    /* After a wait inside MPI has timed out: asks who else waits, and begins the message with those
+     * who do not. The job must then be aborted. */
+    void (*hold_roll_call)(const struct group *group, struct message *message);
+    /* Every long wait for a group's ranks calls this. */
+    void (*answer_roll_call)(const struct group *group);
 };
 
 #endif

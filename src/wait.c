@@ -30,5 +30,9 @@ bool wait_patiently(struct wait *wait)
         nanosleep(&(struct timespec){0, NAP_NS}, NULL); /* a yield would still burn the quota */
     else if (waited > PATIENCE_NS)
         sched_yield(); /* threads or other jobs may crowd the node in ways that we cannot count */
-    return runtime->basis.settings.timeout == 0 || waited < runtime->basis.settings.timeout;
+    if (runtime->basis.settings.timeout == 0)
+        return true;
+    if (waited > PATIENCE_NS && wait->group != NULL)
+        runtime->transport->answer_roll_call(wait->group);
+    return waited < runtime->basis.settings.timeout;
 }

@@ -14,13 +14,20 @@ enum { WAIT_SPINS = 128 }; /* a few microseconds */
 
 struct wait {
     const struct runtime *runtime;
+    const struct group *group; /* whose ranks it is for, or NULL */
     uint64_t polls;
     uint64_t since; /* ns; 0 until the wait has grown long enough to read the clock */
 };
 
+/* A wait for other ranks, which answers their roll calls. */
+static inline struct wait wait_begin_among(const struct runtime *runtime, const struct group *group)
+{
+    return (struct wait){runtime, group, runtime->basis.crowded ? WAIT_SPINS : 0, 0};
+}
+
 static inline struct wait wait_begin(const struct runtime *runtime)
 {
-    return (struct wait){runtime, runtime->basis.crowded ? WAIT_SPINS : 0, 0};
+    return wait_begin_among(runtime, NULL);
 }
 
 static inline void wait_relax(void)

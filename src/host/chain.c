@@ -17,6 +17,11 @@ struct chain {
     size_t may_copy;
 };
 
+static size_t places_of(const struct team *team)
+{
+    return 2 * (size_t)team->size;
+}
+
 static char *place(const struct chain *chain, size_t chunk)
 {
     size_t index = chunk % chain->places;
@@ -85,18 +90,38 @@ static bool try_copy(struct chain *chain)
     return true;
 }
 
+static uint64_t counted(const _Atomic uint64_t *counter)
+{
+    return atomic_load_explicit(counter, memory_order_relaxed);
+}
+
+/* Whether a rank has a step that it could take. Those that have none only wait for it. */
+static bool holds_up(const struct team *team, int rank)
+{
+    int last = team->size - 1;
+    const struct board *board = team->members[rank].board;
+    if (rank < last && counted(&board->copied) < counted(&team->members[last].board->folded))
+        return true;
+    if (rank > 0)
+        return counted(&board->folded) < counted(&team->members[rank - 1].board->folded);
+    uint64_t limit = team->chained_chunks;
+    for (int peer = 0; peer < last; peer++)
+        limit = size_min(limit, counted(&team->members[peer].board->copied) + places_of(team));
+    return counted(&board->folded) < limit;
+}
+
 enum status chain_execute(struct host_run *run)
 {
     struct team *team = run->team;
     size_t chunks = size_divide_up(run->call->count, run->plan.stride);
-    struct chain chain = {
-        .run = run, .before = team->chained_chunks, .places = 2 * (size_t)team->size};
+    struct chain chain = {.run = run, .before = team->chained_chunks, .places = places_of(team)};
     team->chained_chunks += chunks;
-    for (struct wait wait = wait_begin(team->runtime); chain.copied < chunks;) {
+    const struct wait fresh = wait_begin_among(team->runtime, team->group);
+    for (struct wait wait = fresh; chain.copied < chunks;) {
         if (try_fold(&chain) || try_copy(&chain))
-            wait = wait_begin(team->runtime);
+            wait = fresh;
         else if (!wait_continue(&wait))
-            return meeting_give_up(team);
+            return meeting_give_up(team, holds_up);
     }
     return STATUS_OK;
 }

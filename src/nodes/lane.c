@@ -1,6 +1,5 @@
 #include "src/nodes/lane.h"
 
-#include "src/clock.h"
 #include "src/host/simd.h"
 #include "src/nodes/plan.h"
 #include "src/wait.h"
@@ -204,17 +203,15 @@ static _Noreturn void time_out(const struct lane *lane)
 {
     const struct transfer *transfer = &lane->transfer;
     struct message message;
-    begin_message(lane, &message);
-    message_add(&message,
-                "timed out after %g s (ALLFOLD_TIMEOUT) waiting for rank %d, on another node",
-                (double)lane->span->runtime->basis.settings.timeout / NS_PER_SECOND,
+    lane->span->runtime->transport->hold_roll_call(lane->span->group, &message);
+    message_add(&message, "; its next message between nodes is with rank %d",
                 (transfer->from != NULL ? transfer->from : transfer->to)->rank);
     end_job(lane, &message);
 }
 
 bool lane_finish(struct lane *lane)
 {
-    struct wait wait = wait_begin(lane->span->runtime);
+    struct wait wait = wait_begin_among(lane->span->runtime, lane->span->group);
     for (lane_advance(lane); lane->busy; lane_advance(lane))
         if (!wait_continue(&wait))
             time_out(lane);

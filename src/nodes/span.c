@@ -45,7 +45,7 @@ static enum status join_node(struct span *span, struct residence *all)
     if (!placement_make(all, span->group->size, span->group->rank, &span->placement))
         return STATUS_NO_MEMORY;
     span->neighbours = (struct group){span->group->communicator, placement->rank, placement->size,
-                                      placement->members};
+                                      placement->members, span->group->title};
     return team_create(span->runtime, &span->neighbours, &span->team);
 }
 

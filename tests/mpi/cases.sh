@@ -93,10 +93,8 @@ test_case host/fatal-mismatch "$launch" 2 --aborts \
     --says 'MPI_COMM_WORLD: mismatch of count: rank 0 passed 5, rank 1 passed 6' \
     -- a_mismatch_is_fatal_by_default
 test_case host/timeout "$launch" 4 ALLFOLD_TIMEOUT=1s \
-    --says 'rank [01] timed out after 1 s .* waiting for ranks 2, 3$' \
+    --says 'rank [01] timed out after 1 s .* waiting for ranks 2-3 on [^ ]+; none on this node has died$' \
     --says 'rank 3 comes too late' -- a_missing_rank_times_out
-test_case host/timeout-in-first-call "$launch" 2 ALLFOLD_TIMEOUT=1s --aborts \
-    --says 'communicator of 2 ranks: rank 0 timed out' -- a_timeout_in_the_first_call_aborts
 test_case host/settings-differ "$launch" 2 1:ALLFOLD_DISABLE=1 1:ALLFOLD_REPROT=1 \
     --says 'ALLFOLD_DISABLE differs between ranks 0 and 1' --says 'ALLFOLD_REPROT is no setting' \
     -- a_few_calls
@@ -166,7 +164,7 @@ stand_in_case several-devices-direct 5 FAKE_CUDA_DEVICES=3 ALLFOLD_ROUTE=gpu-dir
     default_stream_work_comes_first largest=128 "${races[@]}"
 stand_in_case over-32-ranks 34 ALLFOLD_ROUTE=gpu-direct -- "${direct[@]}" largest=16 a_few_calls
 stand_in_case timeout 2 ALLFOLD_ROUTE=gpu-direct ALLFOLD_TIMEOUT=1s --aborts \
-    --says 'waiting for rank 1; aborting' -- "${direct[@]}" a_timeout_with_buffers_offered_aborts
+    --says 'waiting for rank 1 on .*; aborting' -- "${direct[@]}" a_timeout_with_buffers_offered_aborts
 
 # falls_back NAME REASON SETTING...: of three ranks on two GPUs, one cannot do its part.
 falls_back() {

@@ -134,9 +134,27 @@ BEHAVIOUR(a_missing_rank_times_out)
         wait_for_all();
         check_timeout(&trial);
 
+        /* The other reductions fail too, but what Allfold does not serve goes on. */
+        for (trial.kind = TRIAL_REDUCE; trial.kind < TRIAL_KINDS; trial.kind++) {
+            trial_share(&trial, trial.kind);
+            check_timeout(&trial);
+        }
+        trial.kind = TRIAL_ALLREDUCE;
+        int before = 0;
+        MPI_Scan(&(int){1}, &before, 1, MPI_INT, MPI_SUM, comm);
+        expect(before == job.rank + 1, "MPI_Scan gave %d", before);
+
+        /* A duplicate starts afresh. */
+        PMPI_Comm_dup(comm, &trial.comm);
+        trial.route = NULL;
+        trial.count = 3;
+        trial.seed = job.seed;
+        trial_run(&trial);
+        MPI_Comm_free(&trial.comm);
+        trial.count = counts[i];
+
         /* Other communicators still work, if need be without the staging area. */
         trial.comm = MPI_COMM_WORLD;
-        trial.route = NULL;
         trial.seed = job.seed; /* the ranks have made different numbers of trials */
         wait_for_all();
         trial_run(&trial);
@@ -146,29 +164,14 @@ BEHAVIOUR(a_missing_rank_times_out)
     }
 }
 
-static void call_without_the_last_rank(struct trial *trial)
-{
-    trial_prepare(trial);
-    if (job.rank < job.ranks - 1)
-        trial_call(trial);
-}
-
-/* These need ALLFOLD_TIMEOUT, and end the job: MPI cannot cancel the communicator's set-up, nor can
- * a rank take back GPU buffers that it has offered, or a message to another node. */
-BEHAVIOUR(a_timeout_in_the_first_call_aborts)
-{
-    MPI_Comm comm;
-    PMPI_Comm_dup(MPI_COMM_WORLD, &comm);
-    struct trial trial;
-    trial_open(&trial, comm, KIB);
-    call_without_the_last_rank(&trial);
-}
-
+/* Needs ALLFOLD_TIMEOUT, and ends the job: a rank cannot take back GPU buffers that it has offered. */
 BEHAVIOUR(a_timeout_with_buffers_offered_aborts)
 {
     struct trial trial;
     trial_open(&trial, MPI_COMM_WORLD, KIB);
     wait_for_all();
     trial_run(&trial);
-    call_without_the_last_rank(&trial);
+    trial_prepare(&trial);
+    if (job.rank < job.ranks - 1)
+        trial_call(&trial);
 }

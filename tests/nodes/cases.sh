@@ -66,7 +66,7 @@ on_nodes mismatch 4 2 \
 for kib in 0 4096; do
     on_nodes "mismatch-of-$kib-kib" 3 2 ALLFOLD_TIMEOUT=1s --aborts --says 'out of step' \
         --says "mismatch of count: rank 0 passed $((kib * 256)), rank 1 passed 5" \
-        --says 'rank 2 timed out after 1 s .* waiting for rank 0, on another node' \
+        --says 'rank 2 timed out after 1 s .* waiting for ranks 0-1 on .* is with rank 0; aborting' \
         -- "${across[@]}" largest=$kib a_node_that_cannot_tell_the_others_fails_alone
 done
 on_nodes mismatch-between-nodes 2 2 --aborts \
@@ -75,9 +75,6 @@ on_nodes mismatch-between-nodes 2 2 --aborts \
 on_nodes mismatch-with-checks 3 3 ALLFOLD_CHECK=nan ALLFOLD_CHECK_ACTION=warn \
     --says 'mismatch of operator: rank 0 passed MPI_SUM, rank 1 passed MPI_MAX' \
     -- "${across[@]}" a_mismatch_fails_on_all_ranks
-on_nodes timeout 3 2 ALLFOLD_TIMEOUT=2s --aborts --never-says 'waiting for rank 0' \
-    --says 'rank 0 timed out after 2 s .* waiting for rank 2, on another node' \
-    -- "${across[@]}" a_timeout_with_buffers_offered_aborts
 
 checked=(--program ../checks/behaviours)
 with_checks=(the_call_after_a_nan_works the_first_of_several_holders_speaks

@@ -1,0 +1,70 @@
+#include "mpi/watchdog.h"
+
+#include "src/clock.h"
+#include "src/missing.h"
+
+#include <limits.h>
+#include <mpi.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static pthread_t thread;
+static bool watching;
+static uint64_t timeout;
+static int rank;
+static atomic_bool dismissed;
+
+static _Noreturn void bark(void)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    (void)gethostname(host, sizeof(host) - 1);
+    struct message message;
+    message_begin(&message);
+    message_add(&message, "MPI_Init on %s: ", host);
+    missing_tell(&(struct missing){0}, rank, timeout, &message);
+    message_add(&message, "; does every rank load Allfold? Exiting");
+    message_send(&message);
+    /* The launcher kills the rest at the first exit. Those that wait should have their say, since
+     * that shows who does not. */
+    sleep(1);
+    _exit(EXIT_FAILURE);
+}
+
+static void *watch(void *unused)
+{
+    for (uint64_t start = clock_ns(); !atomic_load_explicit(&dismissed, memory_order_relaxed);) {
+        if (clock_ns() - start > timeout)
+            bark();
+        nanosleep(&(struct timespec){0, NS_PER_SECOND / 500}, NULL);
+    }
+    return unused;
+}
+
+void watchdog_start(uint64_t timeout_ns)
+{
+    watchdog_stop();
+    if (timeout_ns == 0)
+        return;
+    timeout = timeout_ns;
+    PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    atomic_store_explicit(&dismissed, false, memory_order_relaxed);
+    /* The program's signals must not go to this thread. */
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    watching = pthread_create(&thread, NULL, watch, NULL) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+void watchdog_stop(void)
+{
+    if (!watching)
+        return;
+    atomic_store_explicit(&dismissed, true, memory_order_relaxed);
+    pthread_join(thread, NULL);
+    watching = false;
+}

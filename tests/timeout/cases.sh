@@ -1,0 +1,68 @@
+# shellcheck shell=bash
+# Ranks that stay away, stop, die, or disagree. tests/mpi and tests/nodes have the plainest cases.
+
+# stall_case KIND NAME RANKS ARGUMENT...
+stall_case() {
+    "$1" "timeout/$2" "$SOURCE/tests/mpi/launch" "$3" --program ../timeout/behaviours "${@:4}"
+}
+
+# aborts_case NAME RANKS REGEX ARGUMENT...
+aborts_case() {
+    stall_case test_case "$1" "$2" ALLFOLD_TIMEOUT=1s --aborts --says "$3" "${@:4}"
+}
+
+timed_out="timed out after 1 s \(ALLFOLD_TIMEOUT\) waiting for"
+here="on $(uname -n)"
+
+if [[ $HAVE_CMOCKA == yes ]]; then
+    test_case timeout/words "$BUILD/tests/timeout/test_missing"
+else
+    skip_case timeout/words "built without cmocka"
+fi
+
+stall_case test_case start-of-init 2 0:ALLFOLD_TIMEOUT=100ms --aborts \
+    --says "MPI_Init $here: rank 0 timed out .* load Allfold" \
+    1:TEST_STALL_IN=PMPI_Comm_split_type -- a_rank_dies
+aborts_case end-of-init 3 "MPI_Init: rank [02] $timed_out rank 1 $here;" \
+    1:TEST_STALL_IN=PMPI_Iallgather -- a_rank_dies
+aborts_case first-call 4 \
+    "MPI_Reduce_scatter_block call 1 on reversed: rank [01] $timed_out ranks 2-3 $here;" \
+    -- ranks_miss_the_first_call
+aborts_case first-calls-in-different-orders 2 \
+    "call 1 on (one: rank 0 $timed_out rank 1|other: rank 1 $timed_out rank 0) .* in another call" \
+    -- first_calls_come_in_different_orders
+aborts_case exchange 3 "call 2 on MPI_COMM_WORLD: rank [01] $timed_out rank 2 $here;" \
+    ALLFOLD_ROUTE=exchange -- the_last_rank_misses_the_second_call
+# Rank 0 waits for a node that waits for the culprit's, and rank 1 for rank 0.
+aborts_case behind-another-node 5 "call 2 on MPI_COMM_WORLD: rank . $timed_out rank 4 $here;" \
+    ALLFOLD_SPLIT_NODE=4 --never-says 'waiting for (ranks|rank [0-3])' \
+    -- the_last_rank_misses_the_second_call
+aborts_case hwloc 2 "$timed_out rank [01] $here; .* asking hwloc" -- a_rank_stalls_in_hwloc
+aborts_case death 2 "call 2 .* $timed_out rank 1 $here; rank 1 \(pid [0-9]+\) has died" \
+    1:TEST_UNREAPED=1 -- a_rank_dies
+stall_case cuda_case handles 3 --stand-in ALLFOLD_TIMEOUT=1s ALLFOLD_ROUTE=gpu-direct --aborts \
+    --says "call 1 on MPI_COMM_WORLD: rank [02] $timed_out rank 1 $here;.* inside MPI" \
+    -- memory=device route=gpu-direct a_rank_stalls_as_handles_travel
+for algorithm in sliced chain; do
+    stall_case test_case "within-$algorithm" 3 ALLFOLD_TIMEOUT=1s ALLFOLD_HOST_CHUNK=64K \
+        "ALLFOLD_HOST_ALGORITHM=$algorithm" --says "call 2 on stopped: rank 0 $timed_out rank 1 $here" \
+        --says "rank 2 $timed_out rank 1 $here" -- "algorithm=$algorithm" a_rank_stops_within_a_call
+done
+
+differences=(any_mismatch_of_any_reduction_writes_nothing two_names_of_one_type_go_through)
+who_passed_what=(--says 'Reduce call .* root: ranks 0-1 passed 0, rank 2 passed 1'
+    --says 'scatter call .* datatype: ranks 0-1 passed MPI_INT, rank 2 passed MPI_UNSIGNED'
+    --says 'block call .* operator: ranks 0-1 passed MPI_SUM, rank 2 passed MPI_BXOR')
+stall_case test_case mismatches 3 "${who_passed_what[@]}" -- "${differences[@]}"
+stall_case test_case mismatches-in-exchange 3 "${who_passed_what[@]}" ALLFOLD_ROUTE=exchange \
+    -- route=exchange "${differences[@]}"
+stall_case cuda_case mismatches-on-gpus 3 --stand-in "${who_passed_what[@]}" \
+    ALLFOLD_ROUTE=gpu-direct -- memory=device route=gpu-direct "${differences[@]}"
+
+# Each of these changes which messages a rank sends or waits for. Rank 0's hold, set or not.
+odd_settings=(ALLFOLD_TIMEOUT=100s ALLFOLD_REPORT=1 ALLFOLD_CHECK=nan ALLFOLD_SHARED_MEMORY=0
+    ALLFOLD_ROUTE=exchange)
+stall_case test_case settings-of-rank-0 2 "${odd_settings[@]/#/0:}" 1:ALLFOLD_SPLIT_NODE=2 \
+    --says 'differs between ranks 0 and 1' -- route=exchange "${differences[@]}"
+stall_case test_case settings-of-rank-2 3 "${odd_settings[@]/#/2:}" 2:ALLFOLD_SPLIT_NODE=2 \
+    --says 'differs between ranks 0 and 2' -- "${differences[@]}"

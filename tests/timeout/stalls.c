@@ -1,0 +1,160 @@
+/* Ranks that stay away, stop or die, under ALLFOLD_TIMEOUT. cases.sh holds what the messages must
+ * say. Rank 1 is the culprit unless a behaviour says otherwise. */
+#include <dlfcn.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "tests/mpi/trial.h"
+
+enum { CULPRIT = 1, LONGEST_STALL_S = 60 };
+
+/* A rank stalls when Allfold calls the function that TEST_STALL_IN names. */
+static void *next_after_stall(const char *name)
+{
+    const char *wanted = getenv("TEST_STALL_IN");
+    if (wanted != NULL && strcmp(wanted, name) == 0) {
+        sleep(LONGEST_STALL_S);
+        give_up("hung");
+    }
+    return dlsym(RTLD_NEXT, name);
+}
+
+int PMPI_Comm_split_type(MPI_Comm comm, int type, int key, MPI_Info info, MPI_Comm *part)
+{
+    __typeof__(&PMPI_Comm_split_type) next = next_after_stall(__func__);
+    return next(comm, type, key, info, part);
+}
+
+int PMPI_Iallgather(const void *mine, int count, MPI_Datatype type, void *all, int each,
+                    MPI_Datatype their_type, MPI_Comm comm, MPI_Request *request)
+{
+    __typeof__(&PMPI_Iallgather) next = next_after_stall(__func__);
+    return next(mine, count, type, all, each, their_type, comm, request);
+}
+
+struct hwloc_topology;
+int hwloc_topology_load(struct hwloc_topology *topology);
+int hwloc_topology_load(struct hwloc_topology *topology)
+{
+    __typeof__(&hwloc_topology_load) next = next_after_stall(__func__);
+    return next(topology);
+}
+
+/* With TEST_UNREAPED the rank runs in a child that nobody waits for, so that the launcher does not
+ * see it die, and it stays a zombie. */
+__attribute__((constructor)) static void hide_from_the_launcher(void)
+{
+    if (getenv("TEST_UNREAPED") != NULL && fork() > 0) {
+        sleep(LONGEST_STALL_S);
+        _exit(EXIT_FAILURE);
+    }
+}
+
+static MPI_Comm duplicate(const char *name)
+{
+    MPI_Comm comm = MPI_COMM_NULL;
+    PMPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    PMPI_Comm_set_name(comm, name);
+    return comm;
+}
+
+static int sum_on(MPI_Comm comm)
+{
+    return MPI_Allreduce(MPI_IN_PLACE, &(int){0}, 1, MPI_INT, MPI_SUM, comm);
+}
+
+/* The ranks are reversed. The first stays away, and the second waits on another communicator. */
+BEHAVIOUR(ranks_miss_the_first_call)
+{
+    MPI_Comm comm = MPI_COMM_NULL;
+    PMPI_Comm_split(MPI_COMM_WORLD, 0, -job.rank, &comm);
+    PMPI_Comm_set_name(comm, "reversed");
+    if (job.rank > 1)
+        MPI_Reduce_scatter_block((int[MOST_BLOCKS]){0}, &(int){0}, 1, MPI_INT, MPI_SUM, comm);
+    else if (job.rank == 1)
+        sum_on(MPI_COMM_WORLD);
+}
+
+BEHAVIOUR(first_calls_come_in_different_orders)
+{
+    const MPI_Comm comms[] = {duplicate("one"), duplicate("other")};
+    sum_on(comms[job.rank == CULPRIT]);
+}
+
+BEHAVIOUR(the_last_rank_misses_the_second_call)
+{
+    sum_on(MPI_COMM_WORLD);
+    if (job.rank < job.ranks - 1)
+        sum_on(MPI_COMM_WORLD);
+}
+
+BEHAVIOUR(a_rank_dies)
+{
+    PMPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
+    sum_on(MPI_COMM_WORLD);
+    if (job.rank == CULPRIT)
+        raise(SIGKILL);
+    sum_on(MPI_COMM_WORLD);
+}
+
+BEHAVIOUR(a_rank_stalls_as_handles_travel)
+{
+    struct trial trial;
+    trial_open(&trial, MPI_COMM_WORLD, KIB);
+    wait_for_all();
+    if (job.rank == CULPRIT)
+        setenv("TEST_STALL_IN", "PMPI_Iallgather", 1);
+    trial_run(&trial);
+}
+
+/* Whichever rank comes first. */
+BEHAVIOUR(a_rank_stalls_in_hwloc)
+{
+    struct trial trial;
+    trial_open(&trial, MPI_COMM_WORLD, 2 * MIB);
+    trial.count = 2 * MIB / sizeof(float);
+    setenv("TEST_STALL_IN", "hwloc_topology_load", 1);
+    trial_run(&trial);
+}
+
+static char *trap;
+static size_t trap_bytes;
+
+/* The fault comes from Allfold's own code, so MPI may be called. */
+static void stop_until_peers_give_up(int signal_number)
+{
+    (void)signal_number;
+    wait_for_all();
+    mprotect(trap, trap_bytes, PROT_READ | PROT_WRITE);
+}
+
+/* Half-way through its input, it faults. */
+BEHAVIOUR(a_rank_stops_within_a_call)
+{
+    const size_t bytes = 2 * MIB;
+    char *data = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (data == MAP_FAILED)
+        give_up("out of memory");
+    MPI_Comm comm = duplicate("stopped");
+    int count = (int)(bytes / sizeof(int));
+    int error = MPI_Allreduce(MPI_IN_PLACE, data, count, MPI_INT, MPI_SUM, comm);
+    expect(error == MPI_SUCCESS && strstr(last_detail(), job.algorithm) != NULL,
+           "the first call gave %d by %s", error, last_detail());
+
+    trap = data + bytes / 2;
+    trap_bytes = bytes / 2;
+    if (job.rank == CULPRIT) {
+        sigaction(SIGSEGV, &(struct sigaction){.sa_handler = stop_until_peers_give_up}, NULL);
+        mprotect(trap, trap_bytes, PROT_NONE);
+    }
+    error = MPI_Allreduce(MPI_IN_PLACE, data, count, MPI_INT, MPI_SUM, comm);
+    expect(error != MPI_SUCCESS && handled_errors() == 1, "the call did not fail");
+    if (job.rank != CULPRIT)
+        wait_for_all();
+    expect(sum_on(comm) != MPI_SUCCESS && handled_errors() == 1, "the next call did not fail");
+    MPI_Comm_free(&comm);
+    munmap(data, bytes);
+}
