@@ -44,8 +44,10 @@ struct board {
     alignas(CACHE_LINE) _Atomic uint64_t finished; /* a round */
     /* Peers write these two. */
     alignas(CACHE_LINE) _Atomic uint32_t left;
-    _Atomic uint32_t poisoned; /* a rank has given up waiting */
+    _Atomic uint32_t poisoned; /* by ranks that have given up waiting */
 };
+
+enum { POISONED_BY_PEER = 1 << 0, POISONED_BY_OWNER = 1 << 1 };
 
 _Static_assert(sizeof(struct slot) == SLOT_BYTES, "the record fits in the header");
 

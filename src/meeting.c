@@ -18,9 +18,18 @@ static bool has_not_posted(const struct team *team, int rank)
     return !has_posted(team, rank);
 }
 
+static uint32_t poison_of(const struct team *team, int rank)
+{
+    return atomic_load_explicit(&team->members[rank].board->poisoned, memory_order_relaxed);
+}
+
 static enum status poison(struct team *team, struct message *message)
 {
     team->poisoned = true;
+    for (int rank = 0; rank < team->size; rank++)
+        atomic_fetch_or_explicit(&team->members[rank].board->poisoned,
+                                 rank == team->rank ? POISONED_BY_OWNER : POISONED_BY_PEER,
+                                 memory_order_relaxed);
     if (team->buffers_offered)
         message_add(message, "; aborting, since a peer may still write to its GPU buffers");
     message_send(message);
@@ -29,16 +38,27 @@ static enum status poison(struct team *team, struct message *message)
     return STATUS_TIMEOUT;
 }
 
+static enum status come_too_late(struct team *team)
+{
+    struct message message;
+    team_begin_message(team, &message);
+    message_add(&message, "rank %d comes too late: a peer has timed out (ALLFOLD_TIMEOUT)",
+                team_name_of(team, team->rank));
+    return poison(team, &message);
+}
+
 enum status meeting_give_up(struct team *team, bool (*is_missing)(const struct team *, int rank))
 {
     const struct runtime *runtime = team->runtime;
     struct missing missing = {0};
+    /* A rank that stopped for a while must not blame those who gave up on it. */
     for (int rank = 0; rank < team->size; rank++)
-        atomic_store_explicit(&team->members[rank].board->poisoned, 1, memory_order_relaxed);
-    for (int rank = 0; rank < team->size; rank++)
-        if (rank != team->rank && is_missing(team, rank))
+        if (rank != team->rank && is_missing(team, rank) &&
+            !(poison_of(team, rank) & POISONED_BY_OWNER))
             missing_add(&missing, team_name_of(team, rank),
                         runtime->transport->resident(team->group, rank));
+    if (missing.ranks == 0 && poison_of(team, team->rank) != 0)
+        return come_too_late(team);
     struct message message;
     team_begin_message(team, &message);
     missing_tell(&missing, team_name_of(team, team->rank), runtime->basis.settings.timeout,
@@ -50,14 +70,9 @@ static enum status check_for_poison(struct team *team)
 {
     if (team->poisoned)
         return STATUS_TIMEOUT;
-    if (team->unshared != PATH_NONE ||
-        !atomic_load_explicit(&team_board(team)->poisoned, memory_order_relaxed))
+    if (team->unshared != PATH_NONE || poison_of(team, team->rank) == 0)
         return STATUS_OK;
-    struct message message;
-    team_begin_message(team, &message);
-    message_add(&message, "rank %d comes too late: a peer has timed out (ALLFOLD_TIMEOUT)",
-                team_name_of(team, team->rank));
-    return poison(team, &message);
+    return come_too_late(team);
 }
 
 static inline void post(struct team *team)

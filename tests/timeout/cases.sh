@@ -46,7 +46,8 @@ stall_case cuda_case handles 3 --stand-in ALLFOLD_TIMEOUT=1s ALLFOLD_ROUTE=gpu-d
 for algorithm in sliced chain; do
     stall_case test_case "within-$algorithm" 3 ALLFOLD_TIMEOUT=1s ALLFOLD_HOST_CHUNK=64K \
         "ALLFOLD_HOST_ALGORITHM=$algorithm" --says "call 2 on stopped: rank 0 $timed_out rank 1 $here" \
-        --says "rank 2 $timed_out rank 1 $here" -- "algorithm=$algorithm" a_rank_stops_within_a_call
+        --says "rank 2 $timed_out rank 1 $here" --says 'rank 1 comes too late' \
+        -- "algorithm=$algorithm" a_rank_stops_within_a_call
 done
 
 differences=(any_mismatch_of_any_reduction_writes_nothing two_names_of_one_type_go_through)
