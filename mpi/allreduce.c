@@ -33,8 +33,7 @@ static enum path describe(const struct arguments *arguments, struct call *call)
         .op = datatype_op(datatype, arguments->op),
         .label = datatype->label,
         .invalid = allreduce_doubts(arguments->sendbuf, arguments->recvbuf, arguments->count)};
-    if (lifecycle.check != FOLD_CHECK_OFF && call->count > 0 && fold_type_is_floating(call->type))
-        call->check = lifecycle.check;
+    call->check = lifecycle_check_of(call);
     return call->op == FOLD_OP_COUNT ? PATH_MPI_OTHER_OP : PATH_NONE;
 }
 

@@ -22,7 +22,7 @@ static struct call describe(const void *sendbuf, void *recvbuf, MPI_Count count,
                         .op = op,
                         .label = (uint8_t)(API_FIRST_LABEL + type),
                         .invalid = allreduce_doubts(sendbuf, recvbuf, count)};
-    call.check = api_check_of(&call);
+    call.check = lifecycle_check_of(&call);
     return call;
 }
 

@@ -36,11 +36,6 @@ struct runtime *api_runtime(void)
     return spare.gpu != NULL ? &spare : NULL;
 }
 
-enum fold_check api_check_of(const struct call *call)
-{
-    return call->count > 0 && fold_type_is_floating(call->type) ? lifecycle.check : FOLD_CHECK_OFF;
-}
-
 /* For all but the routes' plain folds. A maximum cannot overflow, so only inputs are looked at. */
 static enum status check_inputs(struct communicator *communicator, struct call *call)
 {

@@ -11,13 +11,10 @@
 /* The running one or, if there is none, one without shared memory. NULL if memory runs out. */
 struct runtime *api_runtime(void);
 
-/* Returns MPI's error code. `call->check` is set by api_check_of, or off. */
+/* Returns MPI's error code. `call->check` is set by lifecycle_check_of, or off. */
 int api_fold(MPI_Comm comm, struct call *call);
 
 /* Collective: whether `comm` is an intracommunicator of several nodes, and Allfold is at work. */
 bool api_crosses_nodes(MPI_Comm comm);
-
-/* What ALLFOLD_CHECK asks of a call. */
-enum fold_check api_check_of(const struct call *call);
 
 #endif

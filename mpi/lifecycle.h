@@ -17,6 +17,14 @@ struct lifecycle {
 
 extern struct lifecycle lifecycle __attribute__((visibility("hidden")));
 
+/* What ALLFOLD_CHECK asks of a call. */
+static inline enum fold_check lifecycle_check_of(const struct call *call)
+{
+    return lifecycle.check != FOLD_CHECK_OFF && call->count > 0 && fold_type_is_floating(call->type)
+               ? lifecycle.check
+               : FOLD_CHECK_OFF;
+}
+
 /* MPI_Init and MPI_Init_thread, for every language. */
 int lifecycle_init(int *argc, char ***argv);
 int lifecycle_init_thread(int *argc, char ***argv, int required, int *provided);

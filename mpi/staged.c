@@ -27,9 +27,9 @@ static bool may_be_on_gpu(const void *data, MPI_Count count)
 
 static bool download(const struct host_copy *copy, size_t bytes)
 {
-    for (size_t done = 0; done < bytes; done += GPU_PIECE_BYTES) {
-        const struct gpu_piece piece = {{done, size_min(GPU_PIECE_BYTES, bytes - done)},
-                                        copy->start + done};
+    for (size_t index = 0; gpu_piece_of(FOLD_U8, bytes, index).count > 0; index++) {
+        const struct range range = gpu_piece_of(FOLD_U8, bytes, index);
+        const struct gpu_piece piece = {range, copy->start + range.first};
         if (!gpu_buffer_download(&copy->buffer, FOLD_U8, &piece, 1))
             return false;
     }

@@ -72,6 +72,7 @@ src_libruntime_la_SOURCES += \
     src/gpu/executor.c src/gpu/executor.h \
     src/gpu/exports.c src/gpu/exports.h \
     src/gpu/gpu.c \
+    src/gpu/kernel_kind.h \
     src/gpu/launch.c src/gpu/launch.h \
     src/gpu/local.c \
     src/gpu/mappings.c src/gpu/mappings.h \

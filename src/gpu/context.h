@@ -5,6 +5,7 @@
 #include "device/kernels.h"
 #include "src/gpu/driver.h"
 #include "src/gpu/gpu.h"
+#include "src/gpu/kernel_kind.h"
 
 enum kit_signal { SIGNAL_KERNEL_DONE, SIGNAL_UNREAD };
 
@@ -21,16 +22,6 @@ struct gpu_kit {
     uint32_t kernels;          /* waited for so far */
     uint64_t last_call;        /* ns */
     uint64_t burst;            /* calls that have followed each other closely */
-};
-
-enum kernel_kind {
-    KERNEL_FOLD,
-    KERNEL_CHECKED_FOLD,
-    KERNEL_SCAN,
-    KERNEL_AVERAGE,
-    KERNEL_WEIGHTED,
-    KERNEL_TOTAL,
-    KERNEL_KINDS
 };
 
 struct link_proof {

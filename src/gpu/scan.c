@@ -6,14 +6,13 @@
 static bool scan_on_host(const struct gpu_buffer *buffer, enum fold_type type,
                          enum fold_check check, size_t count, struct finding *finding)
 {
-    size_t size = fold_traits(type)->size;
     *finding = (struct finding){0};
-    for (size_t first = 0, piece = 0; first < count; first += piece) {
-        piece = size_min(count - first, GPU_PIECE_BYTES / size);
-        const void *copy = gpu_buffer_read(buffer, type, (struct range){first, piece});
+    for (size_t index = 0; gpu_piece_of(type, count, index).count > 0; index++) {
+        struct range piece = gpu_piece_of(type, count, index);
+        const void *copy = gpu_buffer_read(buffer, type, piece);
         if (copy == NULL)
             return false;
-        finding_add(finding, first, simd_scan(type, check, piece, copy));
+        finding_add(finding, piece.first, simd_scan(type, check, piece.count, copy));
     }
     return true;
 }

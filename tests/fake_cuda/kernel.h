@@ -3,17 +3,9 @@
 #define ALLFOLD_FAKE_CUDA_KERNEL_H
 
 #include "device/kernels.h"
+#include "src/gpu/kernel_kind.h"
 
 #include <cuda.h>
-
-enum kernel_kind {
-    KERNEL_FOLD,
-    KERNEL_CHECKED_FOLD,
-    KERNEL_SCAN,
-    KERNEL_AVERAGE,
-    KERNEL_WEIGHTED,
-    KERNEL_TOTAL
-};
 
 struct kernel {
     char name[48];
