@@ -5,12 +5,8 @@ if [[ $HAVE_CMOCKA != yes ]]; then
     skip_case slices/plan "built without cmocka"
 else
     test_case slices/plan "$BUILD/tests/slices/test_plan"
-    if [[ -f ${TEST_DGX2_XML:-} ]]; then
-        test_case slices/plan-dgx2 "$BUILD/tests/slices/test_plan" "$TEST_DGX2_XML"
-    else
-        skip_case slices/plan-dgx2 "TEST_DGX2_XML does not name hwloc's test file nvidiaDGX2.xml"
-    fi
 fi
+dgx2_case slices/plan-dgx2 "$BUILD/tests/slices/test_plan"
 
 slices_job=(--program ../slices/behaviours ALLFOLD_ROUTE=gpu-direct)
 slices_direct=(memory=device route=gpu-direct)

@@ -12,11 +12,7 @@ done
 unit_case unit/bind "$BUILD/tests/unit/test_bind"
 unit_case unit/topology "$BUILD/tests/unit/test_topology"
 unit_case unit/gpu-map "$BUILD/tests/unit/test_gpu_map"
-if [[ -f ${TEST_DGX2_XML:-} ]]; then
-    unit_case unit/gpu-map-dgx2 "$BUILD/tests/unit/test_gpu_map" "$TEST_DGX2_XML"
-else
-    skip_case unit/gpu-map-dgx2 "TEST_DGX2_XML does not name hwloc's test file nvidiaDGX2.xml"
-fi
+dgx2_case unit/gpu-map-dgx2 "$BUILD/tests/unit/test_gpu_map"
 
 for set in portable avx2 avx512; do
     unit_case "unit/simd-$set" "$BUILD/tests/unit/test_simd" "$set"
