@@ -14,6 +14,10 @@ exports() {
     nm -D --undefined-only "$LIBRARY" >needs
     if grep -q ompi_mpi_comm_world needs; then sections+='|open-mpi'; fi
     if grep -q '^#define HAVE_PMPI_ALLREDUCE_C' "$BUILD/config.h"; then sections+='|large-counts'; fi
+    if grep -q PMPI_Request_get_status_any needs; then
+        [[ $sections != *open-mpi* ]] || sections+='|open-mpi-status-lists'
+        sections+='|status-lists'
+    fi
     if [[ $HAVE_CUDA == yes ]]; then sections+='|cuda'; fi
     listed "$sections" >listed
     nm -D --defined-only "$LIBRARY" | awk '{ print $3 }' | sort >exported

@@ -19,13 +19,14 @@ test_case staging/host "$launch" 2 "${program[@]}" -- every_completion_brings_th
 test_case staging/portable "$launch" 1 "${program[@]}" ALLFOLD_SIMD=portable \
     -- local_types_and_operators local_sizes_and_offsets
 test_case staging/report "$launch" 2 "${program[@]}" ALLFOLD_REPORT=1 \
-    --says '^allfold: MPI_Iallreduce, summed' --says '^allfold: mpi +54 .*nonblocking$' \
+    --says '^allfold: MPI_Iallreduce, summed' --says '^allfold: mpi +(54|72) .*nonblocking$' \
     --says '^allfold: MPI_Reduce_local, summed' --says '^allfold: host +4 +4000 .*local$' \
     -- every_completion_brings_the_result local_rounding_mode_is_ignored_and_kept
 
 staging_on_both passed-on 2 "${program[@]}" -- memory=device any_datatype_is_staged \
     large_datatypes_are_staged an_intercommunicator_is_staged holes_are_never_written \
-    every_completion_brings_the_result host_and_gpu_buffers_mix
+    every_completion_brings_the_result host_and_gpu_buffers_mix \
+    freeing_a_request_goes_as_with_host_buffers
 staging_on_both local 1 "${program[@]}" -- route=gpu-direct reason=local memory=device \
     local_sizes_and_offsets local_default_stream_work_comes_first \
     memory=pool local_sizes_and_offsets memory=vmm local_sizes_and_offsets \
@@ -33,7 +34,7 @@ staging_on_both local 1 "${program[@]}" -- route=gpu-direct reason=local memory=
     route=gpu-via-host reason= memory=device local_host_and_gpu_mix
 
 staging_on_stand_in more 3 "${program[@]}" TEST_THREADS=1 -- memory=device \
-    a_users_local_operator_gets_the_programs_pointers \
+    a_users_local_operator_gets_the_programs_pointers a_failed_upload_is_an_error_of_the_completion \
     errors_stay_the_mpis_own calls_of_one_rank_complete threads_complete_their_own_requests \
     route=gpu-direct local_types_and_operators \
     memory=managed any_datatype_is_staged memory=pool host_and_gpu_buffers_mix
@@ -45,6 +46,15 @@ staging_on_stand_in route-mpi 2 ALLFOLD_ROUTE=mpi -- memory=device route=mpi rea
     integer_sums
 staging_on_stand_in not-across-nodes 2 ALLFOLD_SPLIT_NODE=2 ALLFOLD_ACROSS_NODES=0 \
     -- memory=device route=mpi reason=staged integer_sums
+
+# The MPI cannot reach the stand-in's device memory, but it can its managed memory.
+staging_aware=(route=mpi an_aware_mpi_gets_what_it_can_fold)
+staging_on_stand_in aware 2 --program ../staging/claims_awareness ALLFOLD_ROUTE=mpi \
+    -- memory=managed "${staging_aware[@]}"
+for pml in ob1 ucx; do
+    gpu_case "gpu/staging-aware-$pml" "$launch" 2 "${program[@]}" --cuda-aware "$pml" \
+        ALLFOLD_ROUTE=mpi -- patience=10 memory=device "${staging_aware[@]}"
+done
 
 for interface in USE_MPI USE_MPI_F08; do
     name=${interface,,}

@@ -9,8 +9,13 @@ export LD_LIBRARY_PATH=$BUILD/tests/fake_cuda/.libs${LD_LIBRARY_PATH:+:$LD_LIBRA
 
 fortran=${MPICC%mpicc*}mpifort${MPICC##*mpicc}
 "$fortran" --version 2>/dev/null | grep -q '^GNU Fortran' || skip "needs $fortran with gfortran"
+echo "use ${1#USE_}; end" >module.f90
+"$fortran" -fsyntax-only module.f90 2>/dev/null || skip "needs a gfortran that reads this MPI's modules"
 flags=(-D"$1" -ffree-line-length-none -w)
 if (($("$fortran" -dumpversion | cut -d. -f1) >= 10)); then flags+=(-fallow-argument-mismatch); fi
+if grep -q 'define HAVE_PMPI_REQUEST_GET_STATUS_ANY' "$BUILD/config.h"; then
+    flags+=(-DHAVE_GET_STATUS_ANY)
+fi
 exits 0 "$fortran" "${flags[@]}" -shared -fPIC "$SOURCE/tests/staging/requests.F90" -o requests.so \
     "$BUILD/tests/languages/.libs/libroute.a" "$BUILD/tests/support/.libs/libgpu.a" -ldl
 

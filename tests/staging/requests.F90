@@ -6,6 +6,12 @@
 #define HANDLE(kind) integer
 #endif
 
+#ifdef HAVE_GET_STATUS_ANY
+#define WAYS 12
+#else
+#define WAYS 9
+#endif
+
 subroutine run() bind(c)
   use, intrinsic :: iso_c_binding
 #ifdef USE_MPI_F08
@@ -63,7 +69,7 @@ subroutine run() bind(c)
   call c_f_pointer(test_memory_allocate(device, bytes), a, [n])
   call c_f_pointer(test_memory_allocate(device, bytes), b, [n])
 
-  do way = 1, 9
+  do way = 1, WAYS
     call copy_in(device, a, [(way * i, i = 1, n)], bytes)
     ! Rank 0 starts first, so its call is not over at once.
     if (rank > 0) call MPI_Recv(i, 0, MPI_INTEGER, 0, 0, MPI_COMM_WORLD, status, ierror)
@@ -92,14 +98,19 @@ subroutine run() bind(c)
       case (7); call MPI_Waitsome(2, requests, done, indices, MPI_STATUSES_IGNORE, ierror)
       case (8); call MPI_Testsome(2, requests, done, indices, MPI_STATUSES_IGNORE, ierror)
       case (9); call MPI_Request_get_status(requests(2), flag, status, ierror)
+#ifdef HAVE_GET_STATUS_ANY
+      case (10); call MPI_Request_get_status_any(2, requests, which, flag, status, ierror)
+      case (11); call MPI_Request_get_status_all(2, requests, flag, MPI_STATUSES_IGNORE, ierror)
+      case (12); call MPI_Request_get_status_some(2, requests, done, indices, MPI_STATUSES_IGNORE, ierror)
+#endif
       end select
       if (ierror /= MPI_SUCCESS) error stop 'a completion fails'
       flag = flag .and. done == 1
     end do
     call copy_out(device, host, a, bytes)
     if (any(host /= [(ranks * way * i, i = 1, n)])) error stop way
+    call MPI_Wait(requests(2), status, ierror)
   end do
-  call MPI_Wait(requests(2), status, ierror)
 
   call copy_in(device, b, [(i, i = 1, n)], bytes)
   call MPI_Reduce_local(b, a, n, MPI_INTEGER, MPI_SUM, ierror)
