@@ -1,10 +1,28 @@
 /* allfold_total and allfold_check: each reads one buffer where it lies. */
+#include "mpi/api_buffers.h"
+
 #include "mpi/api_fold.h"
 #include "mpi/api_names.h"
 #include "mpi/errors.h"
 #include "mpi/lifecycle.h"
 #include "src/gpu/gpu.h"
 #include "src/host/simd.h"
+#include "src/report.h"
+
+static _Atomic uint64_t bytes_read[READINGS];
+
+uint64_t api_bytes_read(enum reading reading)
+{
+    return atomic_load_explicit(&bytes_read[reading], memory_order_relaxed);
+}
+
+static void count_read(enum memory memory, bool by_kernel, enum fold_type type, MPI_Count count)
+{
+    enum reading on_gpu = by_kernel ? READ_BY_KERNEL : READ_VIA_HOST;
+    if (report_is_counting())
+        atomic_fetch_add_explicit(&bytes_read[memory == MEMORY_HOST ? READ_ON_HOST : on_gpu],
+                                  (uint64_t)count * fold_traits(type)->size, memory_order_relaxed);
+}
 
 static enum memory open_buffer(const void *data, MPI_Count count, struct gpu_buffer *buffer)
 {
@@ -51,15 +69,20 @@ static int total_here(const void *data, MPI_Count count, enum fold_type type, en
     enum fold_type scalar = fold_traits(type)->scalar;
     struct gpu_buffer buffer;
     enum memory memory = open_buffer(data, count, &buffer);
-    if (memory == MEMORY_HOST) {
+    bool works = memory != MEMORY_FAILED;
+    bool by_kernel = false;
+    if (memory == MEMORY_UNKNOWN)
+        return UNREADABLE;
+    if (memory == MEMORY_HOST)
         *value = simd_total(scalar, total, scalars, data);
-        return VALUE;
+    if (memory == MEMORY_GPU) {
+        works = gpu_buffer_total(&buffer, scalar, total, scalars, value, &by_kernel);
+        gpu_buffer_close(&buffer);
     }
-    if (memory != MEMORY_GPU)
-        return memory == MEMORY_UNKNOWN ? UNREADABLE : FAILED;
-    bool works = gpu_buffer_total(&buffer, scalar, total, scalars, value);
-    gpu_buffer_close(&buffer);
-    return works ? VALUE : FAILED;
+    if (!works)
+        return FAILED;
+    count_read(memory, by_kernel, type, count);
+    return VALUE;
 }
 
 EXPORTED int allfold_total(const void *buf, MPI_Count count, allfold_type type, allfold_op op,
@@ -113,16 +136,18 @@ EXPORTED int allfold_check(const void *buf, MPI_Count count, allfold_type type, 
     struct gpu_buffer buffer;
     enum memory memory = open_buffer(buf, looked_at, &buffer);
     bool works = memory != MEMORY_FAILED;
+    bool by_kernel = false;
     if (memory == MEMORY_UNKNOWN)
         return api_refuse_memory(MPI_COMM_SELF);
     if (memory == MEMORY_HOST && looked_at > 0)
         finding = simd_scan(element->type, check, (size_t)count, buf);
     if (memory == MEMORY_GPU) {
-        works = gpu_buffer_scan(&buffer, element->type, check, (size_t)count, &finding);
+        works = gpu_buffer_scan(&buffer, element->type, check, (size_t)count, &finding, &by_kernel);
         gpu_buffer_close(&buffer);
     }
     if (!works)
         return error_raise(MPI_COMM_SELF, STATUS_GPU_FAILED);
+    count_read(memory, by_kernel, element->type, looked_at);
     *found = (MPI_Count)finding.bad;
     if (first != NULL)
         *first = finding.bad > 0 ? (MPI_Count)finding.first : -1;

@@ -1,5 +1,6 @@
 /* allfold_release and allfold_statistic: what the library holds, and what it has done. */
 #include "mpi/allfold.h"
+#include "mpi/api_buffers.h"
 #include "mpi/errors.h"
 #include "mpi/lifecycle.h"
 #include "src/gpu/gpu.h"
@@ -48,13 +49,16 @@ static bool find(const struct report *report, const char *name, uint64_t *value)
     const struct {
         const char *name;
         uint64_t bytes;
-    } held[] = {{"shared_bytes", report->shared},
-                {"pinned_bytes", report->pinned},
-                {"workspace_bytes", report->workspace},
-                {"exported_bytes", report->exported}};
-    for (size_t i = 0; i < LENGTH_OF(held); i++)
-        if (strcmp(name, held[i].name) == 0) {
-            *value = held[i].bytes;
+    } sizes[] = {{"shared_bytes", report->shared},
+                 {"pinned_bytes", report->pinned},
+                 {"workspace_bytes", report->workspace},
+                 {"exported_bytes", report->exported},
+                 {"read_bytes.host", api_bytes_read(READ_ON_HOST)},
+                 {"read_bytes.gpu-direct", api_bytes_read(READ_BY_KERNEL)},
+                 {"read_bytes.gpu-via-host", api_bytes_read(READ_VIA_HOST)}};
+    for (size_t i = 0; i < LENGTH_OF(sizes); i++)
+        if (strcmp(name, sizes[i].name) == 0) {
+            *value = sizes[i].bytes;
             return true;
         }
     return add_up(report, name, value);

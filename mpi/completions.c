@@ -32,17 +32,21 @@
 #ifdef HAVE_PMPI_REQUEST_GET_STATUS_ANY
 /* MPIs differ in whether the list is const. */
 typedef __typeof__(_Generic(&PMPI_Request_get_status_all,
-    int (*)(int, MPI_Request *, int *, MPI_Status *): (MPI_Request *)NULL,
-    default: (const MPI_Request *)NULL)) request_list;
+                            int (*)(int, MPI_Request *, int *, MPI_Status *)
+                            : (MPI_Request *)NULL, default
+                            : (const MPI_Request *)NULL)) request_list;
 
 #define LISTED(P) P(int, count), P(request_list, requests)
 #define GET_ANY(P) LISTED(P), P(int *, index), FLAG(P), STATUSES(P)
 #define GET_ALL(P) LISTED(P), FLAG(P), STATUSES(P)
 #define GET_SOME(P) LISTED(P), P(int *, outcount), P(int *, indices), STATUSES(P)
-#define SINCE_MPI_4_1(X) \
-    X(Request_get_status_any, request_get_status_any, REQUEST_GET_STATUS_ANY, GET_ANY, ARRAY, LOOKED_AT) \
-    X(Request_get_status_all, request_get_status_all, REQUEST_GET_STATUS_ALL, GET_ALL, ARRAY, LOOKED_AT) \
-    X(Request_get_status_some, request_get_status_some, REQUEST_GET_STATUS_SOME, GET_SOME, ARRAY, LOOKED_AT)
+#define SINCE_MPI_4_1(X)                                                                          \
+    X(Request_get_status_any, request_get_status_any, REQUEST_GET_STATUS_ANY, GET_ANY, ARRAY,     \
+      LOOKED_AT)                                                                                  \
+    X(Request_get_status_all, request_get_status_all, REQUEST_GET_STATUS_ALL, GET_ALL, ARRAY,     \
+      LOOKED_AT)                                                                                  \
+    X(Request_get_status_some, request_get_status_some, REQUEST_GET_STATUS_SOME, GET_SOME, ARRAY, \
+      LOOKED_AT)
 #else
 #define SINCE_MPI_4_1(X)
 #endif
@@ -58,7 +62,7 @@ typedef __typeof__(_Generic(&PMPI_Request_get_status_all,
     X(Waitsome, waitsome, WAITSOME, SOME, ARRAY, COMPLETED)                                     \
     X(Testsome, testsome, TESTSOME, SOME, ARRAY, COMPLETED)                                     \
     X(Request_get_status, request_get_status, REQUEST_GET_STATUS, GET_STATUS, VALUE, LOOKED_AT) \
-    X(Request_free, request_free, REQUEST_FREE, ONE, SINGLE, FREED) \
+    X(Request_free, request_free, REQUEST_FREE, ONE, SINGLE, FREED)                             \
     SINCE_MPI_4_1(X)
 
 #define PARAMETER(type, name) type name

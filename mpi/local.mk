@@ -3,7 +3,7 @@ include_HEADERS += mpi/allfold.h
 liballfold_la_SOURCES = \
     mpi/allreduce.c mpi/allreduce.h \
     mpi/api_allreduce.c \
-    mpi/api_buffers.c \
+    mpi/api_buffers.c mpi/api_buffers.h \
     mpi/api_fold.c mpi/api_fold.h \
     mpi/api_names.c mpi/api_names.h \
     mpi/api_set.c \

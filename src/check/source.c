@@ -38,7 +38,7 @@ bool source_examine(const struct source *source, enum fold_check check, size_t c
     if (source->memory == MEMORY_HOST)
         *finding = simd_scan(source->type, check, count, source->data);
     else if (source->memory == MEMORY_GPU &&
-             !gpu_buffer_scan(&source->buffer, source->type, check, count, finding))
+             !gpu_buffer_scan(&source->buffer, source->type, check, count, finding, &(bool){false}))
         return false;
     if (finding->bad == 0)
         return source->memory != MEMORY_FAILED;

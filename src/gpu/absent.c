@@ -96,17 +96,19 @@ void gpu_buffer_close(struct gpu_buffer *buffer)
 }
 
 bool gpu_buffer_scan(const struct gpu_buffer *buffer, enum fold_type type, enum fold_check check,
-                     size_t count, struct finding *finding)
+                     size_t count, struct finding *finding, bool *by_kernel)
 {
     (void)buffer, (void)type, (void)check, (void)count, (void)finding;
+    *by_kernel = false;
     return false;
 }
 
 bool gpu_buffer_total(const struct gpu_buffer *buffer, enum fold_type type, enum fold_total total,
-                      size_t count, double *result)
+                      size_t count, double *result, bool *by_kernel)
 {
     (void)buffer, (void)type, (void)count;
     *result = fold_total_identity(total);
+    *by_kernel = false;
     return false;
 }
 

@@ -20,7 +20,7 @@ static bool total_on_host(const struct gpu_buffer *buffer, enum fold_type type,
 }
 
 bool gpu_buffer_total(const struct gpu_buffer *buffer, enum fold_type type, enum fold_total total,
-                      size_t count, double *result)
+                      size_t count, double *result, bool *by_kernel)
 {
     CUresult outcome = CUDA_ERROR_NOT_FOUND;
     size_t blocks = 0;
@@ -29,7 +29,8 @@ bool gpu_buffer_total(const struct gpu_buffer *buffer, enum fold_type type, enum
         outcome = launch_total(buffer, type, total, count, &blocks);
         context_leave();
     }
-    if (outcome == CUDA_ERROR_NOT_FOUND)
+    *by_kernel = outcome != CUDA_ERROR_NOT_FOUND;
+    if (!*by_kernel)
         return total_on_host(buffer, type, total, count, result);
     if (outcome == CUDA_SUCCESS)
         *result = simd_join_totals(total, blocks, (const double *)buffer->kit->bounce);

@@ -96,11 +96,11 @@ enum status gpu_fold_local(struct gpu *gpu, const struct call *call, enum path *
 enum memory gpu_buffer_open(struct gpu *gpu, const void *data, struct gpu_buffer *buffer);
 void gpu_buffer_close(struct gpu_buffer *buffer);
 bool gpu_buffer_scan(const struct gpu_buffer *buffer, enum fold_type type, enum fold_check check,
-                     size_t count, struct finding *finding);
+                     size_t count, struct finding *finding, bool *by_kernel);
 
 /* As simd_total, and as simd_scale in place. These two say why they fail. */
 bool gpu_buffer_total(const struct gpu_buffer *buffer, enum fold_type type, enum fold_total total,
-                      size_t count, double *result);
+                      size_t count, double *result, bool *by_kernel);
 bool gpu_buffer_scale(const struct gpu_buffer *buffer, const struct call *call);
 
 /* A copy of at most GPU_PIECE_BYTES in host memory, until the buffer's next use; or NULL. */

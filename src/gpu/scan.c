@@ -18,7 +18,7 @@ static bool scan_on_host(const struct gpu_buffer *buffer, enum fold_type type,
 }
 
 bool gpu_buffer_scan(const struct gpu_buffer *buffer, enum fold_type type, enum fold_check check,
-                     size_t count, struct finding *finding)
+                     size_t count, struct finding *finding, bool *by_kernel)
 {
     CUresult result = CUDA_ERROR_NOT_FOUND;
     if (plan_scans_on_gpu(&buffer->context->gpu->runtime->basis, count * fold_traits(type)->size)) {
@@ -26,7 +26,8 @@ bool gpu_buffer_scan(const struct gpu_buffer *buffer, enum fold_type type, enum 
         result = launch_scan(buffer, type, check, count, finding);
         context_leave();
     }
-    if (result == CUDA_ERROR_NOT_FOUND)
+    *by_kernel = result != CUDA_ERROR_NOT_FOUND;
+    if (!*by_kernel)
         return scan_on_host(buffer, type, check, count, finding);
     return driver_succeeds(result, "the check's CUDA kernel");
 }

@@ -31,7 +31,8 @@ api_job test_case api/disabled 3 ALLFOLD_DISABLE=1 -- largest=100 route=exchange
     "${api_errors[@]}" intercommunicators_take_what_mpi_has release_drops_mappings_and_calls_go_on
 
 api_direct=(3 ALLFOLD_ROUTE=gpu-direct -- memory=device route=gpu-direct largest=100
-    "${api_values[@]}" release_drops_mappings_and_calls_go_on a_large_total)
+    "${api_values[@]}" release_drops_mappings_and_calls_go_on a_large_total
+    a_misaligned_total_needs_no_kernel)
 api_job cuda_case api/stand-in/direct 3 --stand-in "${api_direct[@]:1}" \
     release_gives_freed_memory_back
 api_job gpu_case gpu/api "${api_direct[@]}"
@@ -46,6 +47,14 @@ api_job cuda_case api/stand-in/nodes 3 --stand-in ALLFOLD_SPLIT_NODE=2 -- memory
     what_mpi_lacks_keeps_rank_order totals_of_every_type
 api_job cuda_case api/stand-in/disabled 2 --stand-in ALLFOLD_DISABLE=1 -- memory=device \
     route=gpu-via-host largest=20 what_mpi_lacks_keeps_rank_order single_elements_are_seen
+api_by_mpi=(largest=20 what_mpi_has_goes_to_it what_mpi_lacks_keeps_rank_order
+    single_elements_are_seen)
+api_job test_case api/route-mpi 3 ALLFOLD_ROUTE=mpi -- route=exchange "${api_by_mpi[@]}" \
+    averages_and_weighted_sums_of_one_size totals_of_every_type "${api_errors[@]}"
+api_job cuda_case api/stand-in/route-mpi 3 --stand-in ALLFOLD_ROUTE=mpi -- memory=device \
+    route=gpu-via-host "${api_by_mpi[@]}" averages_and_weighted_sums_of_one_size
+api_job cuda_case api/stand-in/over-32-ranks 33 --stand-in ALLFOLD_ROUTE=gpu-direct -- patience=90 \
+    many_ranks_round_once memory=device route=gpu-via-host many_ranks_round_once
 
 test_case api/example "$SOURCE/tests/mpi/launch" 3 --program ../../examples/weighted_mean \
     --says '^mean of 6 points: 2.500, 3.500, ...; distance 93.541; route host$' --

@@ -189,6 +189,50 @@ BEHAVIOUR(what_mpi_lacks_keeps_rank_order)
     bout_close(&bout);
 }
 
+/* Under ALLFOLD_ROUTE=mpi; the job's route is that of the rest. */
+BEHAVIOUR(what_mpi_has_goes_to_it)
+{
+    uint64_t seed = job.seed;
+    struct bout bout = bout_open(MPI_COMM_WORLD, job.largest);
+    bout.element = (struct element){ALLFOLD_FLOAT32, FOLD_F32};
+    bout.count = job.largest / sizeof(float);
+    bout.exact = true;
+    bout.route = "mpi";
+    const int ops[] = {ALLFOLD_SUM, ALLFOLD_MIN, ALLFOLD_MAX};
+    for (size_t i = 0; i < LENGTH(ops); i++) {
+        bout.op = ops[i];
+        run(&bout, &seed);
+        expect((strstr(last_detail(), "staged") != NULL) == (job.memory != TEST_HOST),
+               "the detail is: %s", last_detail());
+    }
+    bout_close(&bout);
+}
+
+/* Among more ranks than a kernel takes. The job's route is that of folds that need a single pass.
+ */
+BEHAVIOUR(many_ranks_round_once)
+{
+    const struct {
+        struct element element;
+        int op;
+    } folds[] = {{{ALLFOLD_BFLOAT16, FOLD_BF16}, ALLFOLD_SUM},
+                 {{ALLFOLD_FLOAT16, FOLD_F16}, ALLFOLD_AVG},
+                 {{ALLFOLD_FLOAT32, FOLD_F32}, ALLFOLD_AVG},
+                 {{ALLFOLD_FLOAT64, FOLD_F64}, WEIGHTED},
+                 {{ALLFOLD_FLOAT32, FOLD_F32}, ALLFOLD_SUM}};
+    uint64_t seed = job.seed;
+    struct bout bout = bout_open(MPI_COMM_WORLD, 8 * KIB);
+    bout.count = 600;
+    for (size_t i = 0; i < LENGTH(folds); i++) {
+        bout.element = folds[i].element;
+        bout.op = folds[i].op;
+        if (job.memory != TEST_HOST && i == LENGTH(folds) - 1)
+            bout.route = "gpu-direct";
+        run(&bout, &seed);
+    }
+    bout_close(&bout);
+}
+
 BEHAVIOUR(release_drops_mappings_and_calls_go_on)
 {
     uint64_t seed = job.seed;

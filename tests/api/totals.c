@@ -2,10 +2,43 @@
 #include "tests/api/api.h"
 #include "tests/support/reference_scalar.h"
 
+#include <string.h>
+
 static const allfold_op ops[FOLD_TOTAL_COUNT] = {[FOLD_TOTAL_SUM] = ALLFOLD_SUM,
                                                  [FOLD_TOTAL_MIN] = ALLFOLD_MIN,
                                                  [FOLD_TOTAL_MAX] = ALLFOLD_MAX,
                                                  [FOLD_TOTAL_SQUARES] = ALLFOLD_SUM_OF_SQUARES};
+
+/* What the statistics say has been read in the way that `route` names, since the last question. The
+ * rest must not have grown. */
+static MPI_Count newly_read(const char *route)
+{
+    static const char *const names[] = {"read_bytes.host", "read_bytes.gpu-direct",
+                                        "read_bytes.gpu-via-host"};
+    static MPI_Count known[LENGTH(names)];
+    MPI_Count bytes = 0;
+    for (size_t i = 0; i < LENGTH(names); i++) {
+        MPI_Count more = statistic(names[i]) - known[i];
+        known[i] += more;
+        if (route == NULL || strcmp(strchr(names[i], '.') + 1, route) == 0)
+            bytes += more;
+        else
+            expect(more == 0, "%s has grown by %lld, in place of %s", names[i], (long long)more,
+                   route);
+    }
+    return bytes;
+}
+
+/* Jobs on gpu-direct force it, so a kernel serves any size. The others leave it to the size. */
+static void expect_read(size_t bytes, bool has_kernel)
+{
+    bool by_kernel = has_kernel && (strcmp(job.route, "gpu-direct") == 0 || bytes >= 256 * KIB);
+    const char *on_gpu = by_kernel ? "gpu-direct" : "gpu-via-host";
+    const char *route = job.memory == TEST_HOST ? "host" : on_gpu;
+    MPI_Count read = newly_read(route);
+    expect(read == (MPI_Count)bytes, "%lld of %zu bytes were read by %s", (long long)read, bytes,
+           route);
+}
 
 static void store(enum fold_type scalar, int value, void *at)
 {
@@ -54,21 +87,24 @@ static double expected(enum fold_type type, enum fold_total total, size_t most, 
 static void try_totals(struct buffer *buffer, struct element element, size_t most, int sign)
 {
     static struct message message;
+    size_t size = fold_traits(element.type)->size;
     message = (struct message){element.type, count_of(job.rank, most), 0x7e, {0}};
     fill(&message, sign, job.seed + (uint64_t)job.rank);
-    buffer->offset = job.rank == 2 ? fold_traits(element.type)->size : 0;
+    buffer->offset = job.rank == 2 ? size : 0;
     if (message.count > 0)
         buffer_write(buffer, &message);
     for (enum fold_total total = family_of(element) == FOLD_FAMILY_COMPLEX ? FOLD_TOTAL_SQUARES : 0;
          total < FOLD_TOTAL_COUNT; total++) {
         double result = NAN;
         double right = expected(element.type, total, most, sign);
+        newly_read(NULL);
         int error =
             allfold_total(message.count > 0 ? buffer_data(buffer) : NULL, (MPI_Count)message.count,
                           element.name, ops[total], &result, MPI_COMM_WORLD);
         expect(error == MPI_SUCCESS && result == right,
                "%s of %zu %s: error %d, %.17g and not %.17g", fold_total_name(total), message.count,
                fold_traits(element.type)->name, error, result, right);
+        expect_read(message.count * size, true);
     }
 }
 
@@ -122,6 +158,21 @@ BEHAVIOUR(an_inexact_total_is_the_same_everywhere)
     buffer_free(&buffer);
 }
 
+BEHAVIOUR(a_misaligned_total_needs_no_kernel)
+{
+    static struct message ones = {FOLD_F32, 300007, 0xff, {0}};
+    for (size_t i = 0; i < TILE_ELEMENTS; i++)
+        store(FOLD_F32, 1, ones.tile + i * sizeof(float));
+    struct buffer buffer = buffer_allocate(job.memory, ones.count * sizeof(float));
+    buffer.offset = 1;
+    buffer_write(&buffer, &ones);
+    newly_read(NULL);
+    double sum = total_of(&buffer, ones.count, ALLFOLD_SUM);
+    expect(sum == (double)ones.count * job.ranks, "the sum is %.17g", sum);
+    expect_read(ones.count * sizeof(float), false);
+    buffer_free(&buffer);
+}
+
 static void plant(const struct buffer *buffer, size_t index, float value)
 {
     test_memory_write(buffer->kind, (float *)buffer_data(buffer) + index, &value, sizeof value);
@@ -131,10 +182,12 @@ static void expect_found(const struct buffer *buffer, size_t count, allfold_find
                          MPI_Count bad, MPI_Count index)
 {
     MPI_Count found = -2, first = -2;
+    newly_read(NULL);
     int error =
         allfold_check(buffer_data(buffer), (MPI_Count)count, ALLFOLD_FLOAT32, what, &found, &first);
     expect(error == MPI_SUCCESS && found == bad && first == index, "found %lld from %lld on",
            (long long)found, (long long)first);
+    expect_read(count * sizeof(float), true);
 }
 
 BEHAVIOUR(single_elements_are_seen)

@@ -14,13 +14,14 @@ static const bool has_blind_spots = false;
 static void expect_staged(const char *call, bool staged)
 {
     expect(took("mpi") && (strstr(last_detail(), "staged") != NULL) == staged,
-           "%s should%s be staged: %s (%s)", call, staged ? "" : " not", last_route(), last_detail());
+           "%s should%s be staged: %s (%s)", call, staged ? "" : " not", last_route(),
+           last_detail());
 }
 
 static void try_collectives(struct trial *trial, size_t count, bool in_place)
 {
-    static const char *const names[TRIAL_KINDS] = {"MPI_Allreduce", "MPI_Reduce",
-                                                   "MPI_Reduce_scatter_block", "MPI_Reduce_scatter"};
+    static const char *const names[TRIAL_KINDS] = {
+        "MPI_Allreduce", "MPI_Reduce", "MPI_Reduce_scatter_block", "MPI_Reduce_scatter"};
     for (enum trial_kind kind = TRIAL_ALLREDUCE; kind < TRIAL_KINDS; kind++) {
         trial->count = count;
         trial->in_place = in_place;

@@ -10,9 +10,19 @@ enum { CALLS = 3, REQUESTS = CALLS + 2, THREADS = 3 };
 
 /* From GET_STATUS on, they leave the request to the program. */
 enum way {
-    WAIT, TEST, WAITANY, TESTANY, WAITALL, TESTALL, WAITSOME, TESTSOME, GET_STATUS,
+    WAIT,
+    TEST,
+    WAITANY,
+    TESTANY,
+    WAITALL,
+    TESTALL,
+    WAITSOME,
+    TESTSOME,
+    GET_STATUS,
 #ifdef HAVE_PMPI_REQUEST_GET_STATUS_ANY
-    GET_STATUS_ANY, GET_STATUS_ALL, GET_STATUS_SOME,
+    GET_STATUS_ANY,
+    GET_STATUS_ALL,
+    GET_STATUS_SOME,
 #endif
     WAYS
 };
@@ -44,7 +54,8 @@ static void start(struct trial *trial, MPI_Request *request)
 
 #ifdef HAVE_PMPI_REQUEST_GET_STATUS_ANY
 /* These would report a request again, so they get only those not yet seen. */
-static int look_at_some(enum way way, const MPI_Request *requests, const bool *seen, int *which, int *error)
+static int look_at_some(enum way way, const MPI_Request *requests, const bool *seen, int *which,
+                        int *error)
 {
     MPI_Request unseen[REQUESTS];
     MPI_Status statuses[REQUESTS];
@@ -64,7 +75,8 @@ static int look_at_some(enum way way, const MPI_Request *requests, const bool *s
 #endif
 
 /* Makes one call. Returns how many requests it reports, and lists them. */
-static int complete_some(enum way way, MPI_Request *requests, const bool *seen, int *which, int *error)
+static int complete_some(enum way way, MPI_Request *requests, const bool *seen, int *which,
+                         int *error)
 {
     MPI_Status statuses[REQUESTS];
     int flag = 1;
@@ -96,7 +108,7 @@ static int complete_some(enum way way, MPI_Request *requests, const bool *seen, 
     case WAITSOME:
     case TESTSOME:
         *error = (way == WAITSOME ? MPI_Waitsome : MPI_Testsome)(REQUESTS, requests, &count, which,
-                                                        statuses);
+                                                                 statuses);
         return count;
     default:
         if (way == WAITALL)
@@ -225,7 +237,8 @@ static int free_request(enum test_memory memory, bool once_over)
     }
     if (job.rank == 0)
         PMPI_Error_class(MPI_Request_free(&request), &class);
-    expect(handled_errors() == (class != MPI_SUCCESS), "the handler's calls do not fit class %d", class);
+    expect(handled_errors() == (class != MPI_SUCCESS), "the handler's calls do not fit class %d",
+           class);
     if (!once_over)
         let_peers_start();
     bool abandoned = !once_over && request == MPI_REQUEST_NULL;
