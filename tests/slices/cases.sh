@@ -3,8 +3,10 @@
 
 if [[ $HAVE_CMOCKA != yes ]]; then
     skip_case slices/plan "built without cmocka"
+    skip_case slices/launches "built without cmocka"
 else
     test_case slices/plan "$BUILD/tests/slices/test_plan"
+    cuda_case slices/launches "$BUILD/tests/slices/test_launches"
 fi
 dgx2_case slices/plan-dgx2 "$BUILD/tests/slices/test_plan"
 

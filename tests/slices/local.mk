@@ -22,4 +22,14 @@ tests_slices_spread_SOURCES = tests/slices/spread.c tests/slices/spread_entry.c 
 tests_slices_spread_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
 tests_slices_spread_LDFLAGS = -no-install -export-dynamic
 tests_slices_spread_LDADD = $(liballfold_la_LIBADD) $(MPI_TEST_LIBS)
+
+if HAVE_CMOCKA
+check_PROGRAMS += tests/slices/test_launches
+tests_slices_test_launches_SOURCES = tests/slices/rehearsal.c tests/slices/rehearsal.h \
+    tests/slices/test_launches.c
+tests_slices_test_launches_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS)
+tests_slices_test_launches_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS)
+tests_slices_test_launches_LDFLAGS = -no-install
+tests_slices_test_launches_LDADD = $(tests_slices_test_plan_LDADD)
+endif
 endif

@@ -190,8 +190,7 @@ static int deal_ranks(uint64_t *seed, int ranks, int *card_of_rank)
     return __builtin_popcount(used);
 }
 
-/* An executor folds all ranks in order into all ranks, which the jobs in cases.sh check bit for
- * bit. So a plan is right if its slices tile the message, and each has an executor of its own. */
+/* test_launches.c follows what the executors then do. */
 static void every_element_has_one_executor(void **state)
 {
     (void)state;
