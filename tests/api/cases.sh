@@ -7,14 +7,16 @@ api_job() {
 }
 
 api_totals=(totals_of_every_type an_inexact_total_is_the_same_everywhere single_elements_are_seen)
-api_values=(every_type_folds averages_and_weighted_sums one_rank_still_scales "${api_totals[@]}")
+api_values=(every_type_folds a_narrow_sum_keeps_its_small_terms
+    averages_and_weighted_sums one_rank_still_scales "${api_totals[@]}")
 api_errors=(unsupported_pairs_are_named one_ranks_bad_buffer_fails_all)
 
 api_job test_case api/host 3 \
     --says 'operator: rank 0 passed a weight, rank 1 passed ALLFOLD_AVG, rank 2 passed MPI_SUM' \
     --says 'datatype: rank 0 passed ALLFOLD_BFLOAT16, ranks 1-2 passed ALLFOLD_FLOAT16' \
     -- largest=300 "${api_values[@]}" "${api_errors[@]}" scaled_and_plain_sums_mismatch \
-    intercommunicators_take_what_mpi_has statistics_count_by_route
+    intercommunicators_take_what_mpi_has statistics_count_by_route statistics_say_what_is_held \
+    the_version_is_the_packages
 api_job test_case api/portable-and-never-the-chain 3 ALLFOLD_SIMD=portable \
     ALLFOLD_HOST_ALGORITHM=chain -- largest=40 "${api_values[@]}" algorithm=sliced \
     averages_and_weighted_sums_of_one_size
@@ -38,7 +40,8 @@ api_job cuda_case api/stand-in/direct 3 --stand-in "${api_direct[@]:1}" \
 api_job gpu_case gpu/api "${api_direct[@]}"
 api_job cuda_case api/stand-in/workspace 3 --stand-in ALLFOLD_ROUTE=gpu-workspace \
     ALLFOLD_GPU_WORKSPACE=16K -- memory=pool route=gpu-workspace largest=40 \
-    averages_and_weighted_sums_of_one_size release_drops_mappings_and_calls_go_on
+    averages_and_weighted_sums_of_one_size release_drops_mappings_and_calls_go_on \
+    statistics_say_what_is_held
 api_job cuda_case api/stand-in/slices 3 --stand-in ALLFOLD_ROUTE=gpu-direct ALLFOLD_SPLIT_GPU=2 \
     -- memory=device route=gpu-direct algorithm=slice largest=512 \
     averages_and_weighted_sums_of_one_size
@@ -55,6 +58,13 @@ api_job cuda_case api/stand-in/route-mpi 3 --stand-in ALLFOLD_ROUTE=mpi -- memor
     route=gpu-via-host "${api_by_mpi[@]}" averages_and_weighted_sums_of_one_size
 api_job cuda_case api/stand-in/over-32-ranks 33 --stand-in ALLFOLD_ROUTE=gpu-direct -- patience=90 \
     many_ranks_round_once memory=device route=gpu-via-host many_ranks_round_once
+
+# The MPI's own 16-bit floats, on one node.
+api_halves=("$SOURCE/tests/mpi/launch" 3 ALLFOLD_ROUTE=gpu-direct)
+api_on_gpu=(-- memory=device route=gpu-direct half_floats_round_once)
+test_case api/half-floats "${api_halves[@]:0:2}" -- half_floats_round_once
+cuda_case api/stand-in/half-floats "${api_halves[@]}" --stand-in "${api_on_gpu[@]}"
+gpu_case gpu/api-half-floats "${api_halves[@]}" "${api_on_gpu[@]}"
 
 test_case api/example "$SOURCE/tests/mpi/launch" 3 --program ../../examples/weighted_mean \
     --says '^mean of 6 points: 2.500, 3.500, ...; distance 93.541; route host$' --

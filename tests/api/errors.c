@@ -1,6 +1,8 @@
 /* What allfold.h refuses, and its statistics. */
 #include "tests/api/api.h"
 
+#include "config.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -111,4 +113,26 @@ BEHAVIOUR(statistics_count_by_route)
     expect_error(allfold_statistic("calls.pigeon", &calls), "no statistic");
     expect_error(allfold_statistic("call", &calls), "no statistic");
     expect_error(allfold_check(values, 1, ALLFOLD_FLOAT16, (allfold_find)0, &calls, NULL), "what");
+}
+
+/* After calls on the job's route. */
+BEHAVIOUR(statistics_say_what_is_held)
+{
+    const struct {
+        const char *name;
+        bool held;
+        size_t most;
+    } figures[] = {{"shared_bytes", job.rank == 0, 4 * MIB * (size_t)job.ranks},
+                   {"pinned_bytes", job.memory != TEST_HOST, 4 * MIB},
+                   {"workspace_bytes", strcmp(job.route, "gpu-workspace") == 0, 64 * MIB}};
+    for (size_t i = 0; i < LENGTH(figures); i++) {
+        MPI_Count bytes = statistic(figures[i].name);
+        expect((bytes > 0) == figures[i].held && (size_t)bytes <= figures[i].most, "%s is %lld",
+               figures[i].name, (long long)bytes);
+    }
+}
+
+BEHAVIOUR(the_version_is_the_packages)
+{
+    expect(strcmp(allfold_version(), PACKAGE_VERSION) == 0, "it is %s", allfold_version());
 }

@@ -130,6 +130,22 @@ BEHAVIOUR(every_type_folds)
     bout_close(&bout);
 }
 
+/* In bfloat16, 256 + 1 rounds back to 256. The answer does not come from the reference. */
+BEHAVIOUR(a_narrow_sum_keeps_its_small_terms)
+{
+    MPI_Comm comm = first_ranks(3);
+    if (comm == MPI_COMM_NULL)
+        return;
+    const uint16_t one = 0x3f80, large = 0x4380, sum = 0x4381;
+    uint16_t value = job.rank == 0 ? large : one;
+    struct buffer buffer = buffer_allocate(job.memory, sizeof value);
+    test_memory_write(buffer.kind, buffer_data(&buffer), &value, sizeof value);
+    allfold_allreduce(MPI_IN_PLACE, buffer_data(&buffer), 1, ALLFOLD_BFLOAT16, ALLFOLD_SUM, comm);
+    test_memory_read(buffer.kind, &value, buffer_data(&buffer), sizeof value);
+    expect(took(job.route) && value == sum, "%#x on %s", value, last_route());
+    buffer_free(&buffer);
+}
+
 static void scale_floats(MPI_Comm comm, const size_t *sizes, size_t length)
 {
     uint64_t seed = job.seed;

@@ -88,20 +88,29 @@ BEHAVIOUR(inexact_results_have_equal_bits_on_all_ranks)
     free(results);
 }
 
-BEHAVIOUR(half_floats_round_once)
-{
 #ifdef MPIX_C_FLOAT16
-    const struct mpi_type half = {"MPIX_C_FLOAT16", MPIX_C_FLOAT16, FOLD_F16, 0};
+static void fold_narrow(const struct mpi_type *type)
+{
     const enum fold_op ops[] = {FOLD_SUM, FOLD_PROD, FOLD_MAX};
     struct trial trial;
     trial_open(&trial, MPI_COMM_WORLD, MIB);
-    trial.type = &half;
+    trial.type = type;
     for (size_t i = 0; i < LENGTH(ops); i++) {
         trial.op = ops[i];
         for (trial.count = 5; trial.count < MIB / 2; trial.count *= 40)
             trial_run(&trial);
     }
     trial_close(&trial);
+}
+#endif
+
+BEHAVIOUR(half_floats_round_once)
+{
+#ifdef MPIX_C_FLOAT16
+    fold_narrow(&(struct mpi_type){"MPIX_C_FLOAT16", MPIX_C_FLOAT16, FOLD_F16, 0});
+#ifdef MPIX_BFLOAT16
+    fold_narrow(&(struct mpi_type){"MPIX_BFLOAT16", MPIX_BFLOAT16, FOLD_BF16, 0});
+#endif
 #else
     skip_job("this MPI has no 16-bit float");
 #endif
