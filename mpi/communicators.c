@@ -31,6 +31,19 @@ static struct farewell *farewell_of(MPI_Comm comm)
     return farewell;
 }
 
+/* With it, a rank that is out of memory still reaches the set-up, where it can tell its peers. */
+static struct communicator reserve;
+static atomic_flag reserve_is_taken = ATOMIC_FLAG_INIT;
+
+static struct communicator *allocate(void)
+{
+    struct communicator *made = calloc(1, sizeof(*made));
+    if (made != NULL || atomic_flag_test_and_set_explicit(&reserve_is_taken, memory_order_acquire))
+        return made;
+    reserve = (struct communicator){0};
+    return &reserve;
+}
+
 static void discard(struct communicator *communicator)
 {
     if (communicator == NULL)
@@ -40,7 +53,10 @@ static void discard(struct communicator *communicator)
     if (communicator->span != NULL)
         span_destroy(communicator->span);
     free(communicator->starts);
-    free(communicator);
+    if (communicator == &reserve)
+        atomic_flag_clear_explicit(&reserve_is_taken, memory_order_release);
+    else
+        free(communicator);
 }
 
 /* While a message can still name the communicator. */
@@ -140,7 +156,7 @@ enum status communicator_set_up(struct communicator *communicator, struct title 
 
 static enum status adopt(MPI_Comm comm, struct communicator **communicator)
 {
-    struct communicator *made = calloc(1, sizeof(*made));
+    struct communicator *made = allocate();
     if (made == NULL)
         return STATUS_NO_MEMORY;
     int inter = 0;
@@ -155,7 +171,7 @@ static enum status adopt(MPI_Comm comm, struct communicator **communicator)
         farewell->communicator = made;
         farewell->detached = true;
     } else if (PMPI_Comm_set_attr(comm, keyval, made) != MPI_SUCCESS) {
-        free(made);
+        discard(made);
         return STATUS_MPI_FAILED;
     }
     *communicator = made;
@@ -236,7 +252,8 @@ enum status communicators_start(struct runtime *runtime, MPI_Comm node)
         return status;
     world->members = MEMBERS_OF_THIS_JOB;
     runtime->job = &world->group;
-    return communicator_set_up(world, (struct title){0});
+    status = communicator_set_up(world, (struct title){0});
+    return status == STATUS_NO_MEMORY ? STATUS_OK : status; /* the first call tries again */
 }
 
 void communicators_stop(void)

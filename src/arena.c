@@ -67,6 +67,12 @@ int arena_create(int ranks, struct arena *arena, struct arena_locator *locator)
     return 0;
 }
 
+static bool is_arena(const struct stat *file, const struct arena_locator *locator, int ranks)
+{
+    return file->st_dev == locator->device && file->st_ino == locator->inode &&
+           (size_t)file->st_size == bytes_for(ranks);
+}
+
 int arena_attach(const struct arena_locator *locator, int ranks, struct arena *arena)
 {
     char path[64];
@@ -75,13 +81,15 @@ int arena_attach(const struct arena_locator *locator, int ranks, struct arena *a
     struct stat file;
     if (stat(path, &file) != 0)
         return errno;
-    if (file.st_dev != locator->device || file.st_ino != locator->inode ||
-        (size_t)file.st_size != bytes_for(ranks))
+    if (!is_arena(&file, locator, ranks))
         return ESRCH;
     int fd = open(path, O_RDWR | O_CLOEXEC);
     if (fd < 0)
         return errno;
-    int error = map(fd, bytes_for(ranks), arena);
+    /* The owner may have died meanwhile, and its number gone to another process. */
+    int error = fstat(fd, &file) != 0 ? errno : 0;
+    if (error == 0)
+        error = is_arena(&file, locator, ranks) ? map(fd, bytes_for(ranks), arena) : ESRCH;
     if (error != 0)
         close(fd);
     return error;

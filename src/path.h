@@ -59,6 +59,9 @@
     X(VIA_HOST_EXPORT_FAILED, GPU_VIA_HOST, "a rank could not export an IPC handle")      \
     X(VIA_HOST_OPEN_FAILED, GPU_VIA_HOST, "a rank could not open a peer's IPC handle")    \
     X(VIA_HOST_LOAD_FAILED, GPU_VIA_HOST, "a rank could not load the kernel module")      \
+    X(VIA_HOST_NOT_PINNED, GPU_VIA_HOST, "a rank could not pin memory for the checks")    \
+    X(VIA_HOST_NO_STREAM, GPU_VIA_HOST, "a rank could not create a CUDA stream")          \
+    X(VIA_HOST_BAD_OFFER, GPU_VIA_HOST, "a rank's offer in shared memory is damaged")     \
     X(VIA_HOST_SLOW_LINK, GPU_VIA_HOST, "a link between GPUs is slower than the host")    \
     X(VIA_HOST_MANY_PEERS, GPU_VIA_HOST, "a GPU would need too many peers")               \
     X(VIA_HOST_NO_PEER_ACCESS, GPU_VIA_HOST, "two GPUs have no peer access")              \

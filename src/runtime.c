@@ -71,8 +71,9 @@ enum status runtime_start(const struct transport *transport, const struct settin
     struct introduction *all = calloc((size_t)node->size, sizeof(*all));
     cpu_set_t *masks = calloc((size_t)node->size, sizeof(*masks));
 
-    enum status status = STATUS_NO_MEMORY;
-    if (runtime->gpu != NULL && all != NULL && masks != NULL)
+    enum status status = transport_all_allocated(
+        transport, node, runtime->gpu != NULL && all != NULL && masks != NULL);
+    if (status == STATUS_OK)
         status = introduce(runtime, node, all, masks);
     free(masks);
     free(all);

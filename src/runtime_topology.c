@@ -83,7 +83,8 @@ static bool has_gpu_map(struct runtime *runtime)
     struct arena_header *header = arena_header(&runtime->arena);
     if (claim(runtime, &header->of_gpu_map))
         publish(&header->of_gpu_map, discover_gpus(runtime, header));
-    return outcome(runtime, &header->of_gpu_map);
+    return outcome(runtime, &header->of_gpu_map) &&
+           (uint32_t)arena_gpu_map(&runtime->arena)->count <= GPU_MAP_MOST_GPUS;
 }
 
 const struct gpu_map *runtime_gpu_map(struct runtime *runtime)

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+enum { NO_TEAM = NO_BOARD - 1 }; /* in place of a board: the rank is out of memory */
+
 struct seat {
     int32_t node_rank;
     int32_t board;
@@ -35,6 +37,14 @@ static struct team *team_allocate(struct runtime *runtime, const struct group *g
         return NULL;
     }
     return team;
+}
+
+static bool all_have_teams(const struct group *group, const struct seat *seats)
+{
+    for (int rank = 0; rank < group->size; rank++)
+        if (seats[rank].board == NO_TEAM)
+            return false;
+    return true;
 }
 
 static bool all_have_boards(const struct team *team, const struct seat *seats)
@@ -78,25 +88,31 @@ static void seat_without_boards(struct team *team)
 enum status team_create(struct runtime *runtime, const struct group *group, struct team **team)
 {
     struct team *made = team_allocate(runtime, group);
-    if (made == NULL)
-        return STATUS_NO_MEMORY;
-    struct seat mine = {runtime->node_rank, NO_BOARD};
-    if (runtime->arena.base != NULL && runtime->basis.settings.route != ROUTE_EXCHANGE)
+    struct seat mine = {runtime->node_rank, made != NULL ? NO_BOARD : NO_TEAM};
+    if (made != NULL && runtime->arena.base != NULL &&
+        runtime->basis.settings.route != ROUTE_EXCHANGE)
         mine.board = board_take(&runtime->boards, &runtime->arena, runtime->node_rank, group->size);
 
-    struct seat *seats = (struct seat *)made->scratch;
+    /* Not on the heap, so that a rank without memory can tell its peers. */
+    struct seat seats[group->size];
     enum status status = runtime->transport->allgather(group, &mine, seats, sizeof(mine));
+    if (made == NULL)
+        return STATUS_NO_MEMORY;
     if (status != STATUS_OK) {
         team_free(made);
         return status;
     }
-    if (all_have_boards(made, seats)) {
-        seat_at_boards(made, seats);
-    } else {
-        if (mine.board != NO_BOARD)
-            board_put_back(&runtime->boards, mine.board);
-        seat_without_boards(made);
+    bool seated = all_have_boards(made, seats);
+    if (!seated && mine.board != NO_BOARD)
+        board_put_back(&runtime->boards, mine.board);
+    if (!all_have_teams(group, seats)) {
+        team_free(made);
+        return STATUS_NO_MEMORY;
     }
+    if (seated)
+        seat_at_boards(made, seats);
+    else
+        seat_without_boards(made);
     *team = made;
     return STATUS_OK;
 }

@@ -81,4 +81,13 @@ struct transport {
     void (*answer_roll_call)(const struct group *group);
 };
 
+/* A vote over a whole communicator: STATUS_NO_MEMORY on all ranks unless each has what it needs. */
+static inline enum status transport_all_allocated(const struct transport *transport,
+                                                  const struct group *group, bool allocated)
+{
+    int64_t all = allocated;
+    enum status status = transport->least(group, &all, 1);
+    return allocated && (all || status != STATUS_OK) ? status : STATUS_NO_MEMORY;
+}
+
 #endif

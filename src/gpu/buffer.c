@@ -4,8 +4,12 @@
 #include "src/gpu/presence.h"
 #include "src/gpu/streams.h"
 
+/* An old driver can still tell host memory from a GPU's. */
 static enum memory locate(struct gpu *gpu, const void *data, struct gpu_buffer *buffer)
 {
+    bool usable = driver_bind();
+    if (driver.cuPointerGetAttributes == NULL)
+        return MEMORY_UNKNOWN;
     CUpointer_attribute names[] = {
         CU_POINTER_ATTRIBUTE_MEMORY_TYPE,      CU_POINTER_ATTRIBUTE_IS_MANAGED,
         CU_POINTER_ATTRIBUTE_CONTEXT,          CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
@@ -28,6 +32,10 @@ static enum memory locate(struct gpu *gpu, const void *data, struct gpu_buffer *
         return MEMORY_UNKNOWN;
     if (type != CU_MEMORYTYPE_DEVICE && !managed)
         return MEMORY_HOST;
+    if (!usable) {
+        driver_say_too_old();
+        return MEMORY_UNKNOWN;
+    }
     buffer->exportable = exportable && !managed;
     buffer->context = context_find(gpu, handle, buffer->device);
     if (buffer->context != NULL)
@@ -46,7 +54,7 @@ enum memory gpu_buffer_locate(struct gpu *gpu, const void *data, struct gpu_buff
     unsigned drivers = presence_drivers();
     enum memory memory = MEMORY_HOST;
     if (drivers & PRESENCE_CUDA)
-        memory = driver_bind() ? locate(gpu, data, buffer) : MEMORY_UNKNOWN;
+        memory = locate(gpu, data, buffer);
     return memory == MEMORY_HOST && (drivers & PRESENCE_OTHER) ? MEMORY_UNKNOWN : memory;
 }
 

@@ -51,12 +51,11 @@ static CUcontext current_on(CUdevice device)
 
 static void discard(struct gpu_kit *kit, bool alive)
 {
-    if (alive && kit->stream != NULL)
+    if (alive && kit_has_streams(kit)) {
         driver.cuStreamDestroy(kit->stream);
-    if (alive && kit->follower != NULL)
         driver.cuStreamDestroy(kit->follower);
-    if (alive && kit->mark != NULL)
         driver.cuEventDestroy(kit->mark);
+    }
     if (kit->pinned)
         pinned_free(kit->bounce, KIT_PINNED_BYTES, kit->registered, alive);
     else
@@ -196,23 +195,48 @@ void context_release_all(struct gpu *gpu)
     }
 }
 
-static CUresult equip(const struct gpu_context *context, struct gpu_kit *kit)
+/* They take GPU memory, which the program may have used up. */
+static void make_streams(struct gpu_kit *kit)
 {
-    CUresult result = driver.cuStreamCreate(&kit->stream, CU_STREAM_NON_BLOCKING);
-    if (result == CUDA_SUCCESS)
-        result = driver.cuStreamCreate(&kit->follower, CU_STREAM_DEFAULT);
-    if (result == CUDA_SUCCESS)
-        result = driver.cuEventCreate(&kit->mark, CU_EVENT_DISABLE_TIMING);
-    if (result != CUDA_SUCCESS)
-        return result;
-    void *bounce = pinned_allocate(context, KIT_PINNED_BYTES, &kit->registered);
-    kit->pinned = bounce != NULL;
-    if (kit->pinned) {
-        kit->signals = (_Atomic uint32_t *)((char *)bounce + GPU_PIECE_BYTES);
-        atomic_init(&kit->signals[SIGNAL_KERNEL_DONE], 0);
+    CUstream stream = NULL;
+    CUstream follower = NULL;
+    CUevent mark = NULL;
+    kit->stream = CU_STREAM_LEGACY;
+    if (driver.cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING) != CUDA_SUCCESS)
+        return;
+    if (driver.cuStreamCreate(&follower, CU_STREAM_DEFAULT) == CUDA_SUCCESS) {
+        if (driver.cuEventCreate(&mark, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS) {
+            kit->stream = stream;
+            kit->follower = follower;
+            kit->mark = mark;
+            return;
+        }
+        driver.cuStreamDestroy(follower);
     }
-    kit->bounce = kit->pinned ? bounce : aligned_alloc(CACHE_LINE, GPU_PIECE_BYTES);
-    return kit->bounce != NULL ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+    driver.cuStreamDestroy(stream);
+}
+
+static struct gpu_kit *make_kit(const struct gpu_context *context)
+{
+    const struct runtime *runtime = context->gpu->runtime;
+    struct gpu_kit *kit = calloc(1, sizeof(*kit));
+    if (kit == NULL)
+        return NULL;
+    kit->bounce = pinned_allocate(context, KIT_PINNED_BYTES, &kit->registered);
+    kit->pinned = kit->bounce != NULL;
+    if (kit->pinned) {
+        kit->signals = (_Atomic uint32_t *)(kit->bounce + GPU_PIECE_BYTES);
+        atomic_init(&kit->signals[SIGNAL_KERNEL_DONE], 0);
+        return kit;
+    }
+    if (runtime->basis.settings.report)
+        message_say("no pinned memory on the node's rank %d: its GPU calls are slower",
+                    runtime->node_rank);
+    kit->bounce = aligned_alloc(CACHE_LINE, GPU_PIECE_BYTES);
+    if (kit->bounce != NULL)
+        return kit;
+    free(kit);
+    return NULL;
 }
 
 struct gpu_kit *context_take_kit(struct gpu_context *context)
@@ -222,18 +246,18 @@ struct gpu_kit *context_take_kit(struct gpu_context *context)
     if (kit != NULL)
         context->idle_kits = kit->next;
     pthread_mutex_unlock(&context->gpu->lock);
-    if (kit != NULL)
+    if (kit != NULL && kit_has_streams(kit))
         return kit;
 
-    kit = calloc(1, sizeof(*kit));
     context_enter(context);
-    CUresult result = kit != NULL ? equip(context, kit) : CUDA_ERROR_OUT_OF_MEMORY;
-    if (result != CUDA_SUCCESS && kit != NULL) {
-        discard(kit, true);
-        kit = NULL;
-    }
+    if (kit == NULL)
+        kit = make_kit(context);
+    if (kit != NULL)
+        make_streams(kit);
     context_leave();
-    return driver_succeeds(result, "creating Allfold's CUDA streams and host buffer") ? kit : NULL;
+    if (kit == NULL)
+        message_say("no memory for a host buffer for GPU calls");
+    return kit;
 }
 
 void context_put_kit(struct gpu_context *context, struct gpu_kit *kit)

@@ -24,6 +24,12 @@ struct gpu_kit {
     uint64_t burst;            /* calls that have followed each other closely */
 };
 
+/* If not, `stream` is the default stream, and there is neither a follower nor a mark. */
+static inline bool kit_has_streams(const struct gpu_kit *kit)
+{
+    return kit->mark != NULL;
+}
+
 struct link_proof {
     struct gpu_seat peer;
     enum path outcome;

@@ -60,8 +60,12 @@ struct driver {
 
 extern struct driver driver __attribute__((visibility("hidden")));
 
-/* Fills the table, once the process has libcuda. False if that is older than CUDA 12. */
+/* Fills the table, once the process has libcuda. False if that is older than CUDA 12: the table
+ * then holds the functions that it has. */
 bool driver_bind(void);
+
+/* Once, names a function that such a driver lacks. */
+void driver_say_too_old(void);
 
 /* Of the allocation at an address; 0 if there is none. */
 uint64_t driver_buffer_id(CUdeviceptr address);

@@ -33,7 +33,9 @@ static enum path prepare(const struct peers *peers)
     const struct gpu_run *run = peers->run;
     enum path obstacle = PATH_NONE;
     context_enter(run->send.context);
-    if (!can_report(run) || !launch_load(run->send.context, run->call))
+    if (!can_report(run))
+        obstacle = PATH_VIA_HOST_NOT_PINNED;
+    else if (!launch_load(run->send.context, run->call))
         obstacle = PATH_VIA_HOST_LOAD_FAILED;
     else if (!peers_open(peers))
         obstacle = PATH_VIA_HOST_OPEN_FAILED;

@@ -73,6 +73,8 @@ static enum path export_buffers(struct gpu_run *run)
         return obstacle;
     if (run->send.context != run->receive.context)
         return PATH_VIA_HOST_MIXED;
+    if (!kit_has_streams(run->send.kit))
+        return PATH_VIA_HOST_NO_STREAM;
     if (overruns(&run->send, call->type, call->count) ||
         overruns(&run->receive, call->type, call_wanted(call).count))
         return PATH_VIA_HOST_OVERRUN;
@@ -150,12 +152,18 @@ unsigned gpu_offer(struct gpu_run *run)
     return RECORD_ON_GPU;
 }
 
+static bool is_on_gpu_route(enum path path)
+{
+    enum route route = path < PATH_COUNT ? path_route(path) : ROUTE_AUTO;
+    return route == ROUTE_GPU_DIRECT || route == ROUTE_GPU_WORKSPACE || route == ROUTE_GPU_VIA_HOST;
+}
+
 enum path gpu_obstacle(const struct team *team)
 {
     enum path obstacle = PATH_NONE;
     for (int rank = 0; rank < team->size; rank++)
         obstacle = path_later(obstacle, (enum path)offer_of(team, rank)->obstacle);
-    return obstacle;
+    return obstacle == PATH_NONE || is_on_gpu_route(obstacle) ? obstacle : PATH_VIA_HOST_BAD_OFFER;
 }
 
 enum status gpu_execute(struct gpu_run *run, enum path *path)

@@ -39,9 +39,10 @@ static struct mapping *find_or_make(struct gpu_context *context, struct mapping_
     return find(context, key);
 }
 
-static CUdeviceptr take(struct mapping *mapping, uint64_t id)
+static CUdeviceptr take(struct mapping *mapping, struct mapping_key key)
 {
-    if (mapping == NULL || mapping->base == 0 || mapping->id != id)
+    if (mapping == NULL || mapping->base == 0 || mapping->id != key.id ||
+        mapping->bytes < key.reach)
         return 0;
     mapping->users++;
     return mapping->base;
@@ -49,11 +50,11 @@ static CUdeviceptr take(struct mapping *mapping, uint64_t id)
 
 CUdeviceptr mappings_take(struct gpu_context *context, struct mapping_key key)
 {
-    return take(find(context, key), key.id);
+    return take(find(context, key), key);
 }
 
 CUdeviceptr mappings_open(struct gpu_context *context, struct mapping_key key,
-                          const CUipcMemHandle *handle)
+                          const CUipcMemHandle *handle, uint64_t bytes)
 {
     pthread_mutex_lock(&context->gpu->lock);
     CUdeviceptr base = mappings_take(context, key);
@@ -68,8 +69,8 @@ CUdeviceptr mappings_open(struct gpu_context *context, struct mapping_key key,
     struct mapping *mapping = find_or_make(context, key);
     bool kept = mapping != NULL && mapping->base == 0;
     if (kept)
-        *mapping = (struct mapping){key.id, opened, 0};
-    base = take(mapping, key.id);
+        *mapping = (struct mapping){key.id, opened, bytes, 0};
+    base = take(mapping, key);
     pthread_mutex_unlock(&context->gpu->lock);
     /* Another thread was faster. The driver counts opens. */
     if (!kept)

@@ -8,16 +8,29 @@ _Static_assert(sizeof(struct gpu_offer) + sizeof(CUdeviceptr) * 2 * OFFER_BUFFER
                    TEAM_SCRATCH_PER_RANK,
                "the scratch memory holds a rank's part");
 
+/* Where the call's last byte ends in the allocation that a peer offers. */
+static uint64_t reach_of(const struct peers *peers, int rank, int buffer)
+{
+    const struct call *call = peers->run->call;
+    size_t count = buffer == OFFER_SEND ? call->count : call_share(call, rank).count;
+    uint64_t reach = 0;
+    if (count > 0 && __builtin_add_overflow(peers->offers[rank].buffers[buffer].offset,
+                                            fold_span(call->type, count), &reach))
+        return UINT64_MAX;
+    return reach;
+}
+
 static struct mapping_key key_of(const struct peers *peers, int rank, int buffer)
 {
     const struct gpu_offer *offer = &peers->offers[rank];
     return (struct mapping_key){peers->run->team->members[rank].node_rank, offer->exports[buffer],
-                                offer->buffers[buffer].id};
+                                offer->buffers[buffer].id, reach_of(peers, rank, buffer)};
 }
 
+/* A peer wrote the index. Any that names no export counts as GPU_NO_EXPORT. */
 static bool is_cached(struct mapping_key key)
 {
-    return key.export != GPU_NO_EXPORT;
+    return key.export >= 0 && key.export < EXPORTS;
 }
 
 static bool place(const struct peers *peers, int rank, int buffer, CUdeviceptr base)
@@ -76,7 +89,7 @@ enum status peers_gather_handles(const struct peers *peers, const struct handles
 enum status peers_exchange_handles(const struct peers *peers, bool *valid)
 {
     const struct gpu_run *run = peers->run;
-    struct handles mine = {0};
+    struct handles mine = {.bytes = {run->send.bytes, run->receive.bytes}};
     context_enter(run->send.context);
     mine.valid =
         driver.cuIpcGetMemHandle(&mine.of[OFFER_SEND], run->send.base) == CUDA_SUCCESS &&
@@ -90,7 +103,10 @@ static CUdeviceptr open_one(const struct peers *peers, int rank, int buffer)
     struct gpu_context *context = peers->run->send.context;
     const CUipcMemHandle *handle = &peers->handles[rank].of[buffer];
     struct mapping_key key = key_of(peers, rank, buffer);
-    return is_cached(key) ? mappings_open(context, key, handle) : mapping_open_once(handle);
+    uint64_t bytes = peers->handles[rank].bytes[buffer];
+    if (key.reach > bytes)
+        return 0;
+    return is_cached(key) ? mappings_open(context, key, handle, bytes) : mapping_open_once(handle);
 }
 
 bool peers_open(const struct peers *peers)

@@ -8,7 +8,8 @@
 /* What travels over MPI when a rank needs mappings. */
 struct handles {
     CUipcMemHandle of[OFFER_BUFFERS];
-    uint32_t valid;
+    uint64_t bytes[OFFER_BUFFERS]; /* of the allocations */
+    uint64_t valid;
 };
 
 /* Lives in the team's scratch memory. */
@@ -32,7 +33,8 @@ enum status peers_gather_handles(const struct peers *peers, const struct handles
                                  bool *valid);
 enum status peers_exchange_handles(const struct peers *peers, bool *valid);
 
-/* Opens the missing mappings. The context must be current. */
+/* Opens the missing mappings; false also if an offer reaches beyond its allocation. The context
+ * must be current. */
 bool peers_open(const struct peers *peers);
 
 /* Closes those that were for one call, and lets go of the others. May be repeated. */

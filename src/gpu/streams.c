@@ -36,6 +36,8 @@ static void speed_up_bursts(const struct plan_basis *basis, struct gpu_kit *kit)
 CUresult streams_await_default(const struct gpu_buffer *buffer)
 {
     struct gpu_kit *kit = buffer->kit;
+    if (!kit_has_streams(kit))
+        return streams_await(buffer);
     struct wait wait = wait_begin(buffer->context->gpu->runtime);
     CUresult result = driver.cuEventRecord(kit->mark, kit->follower);
     if (result == CUDA_SUCCESS)

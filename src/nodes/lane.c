@@ -37,16 +37,22 @@ static _Noreturn void give_up(const struct lane *lane, const char *reason)
     end_job(lane, &message);
 }
 
+static char *take_memory(void)
+{
+    char *memory = atomic_exchange_explicit(&spare, NULL, memory_order_acquire);
+    if (memory == NULL)
+        memory =
+            mmap(NULL, LANE_MEMORY, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return memory != MAP_FAILED ? memory : NULL;
+}
+
 void lane_open(struct lane *lane, const struct span *span, const struct call *call)
 {
     lane->span = span;
     lane->call = call;
     lane->busy = false;
-    lane->memory = atomic_exchange_explicit(&spare, NULL, memory_order_acquire);
+    lane->memory = take_memory();
     if (lane->memory == NULL)
-        lane->memory =
-            mmap(NULL, LANE_MEMORY, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (lane->memory == MAP_FAILED)
         give_up(lane, "is out of memory");
 }
 
@@ -55,6 +61,16 @@ static void keep(char *memory)
     char *other = atomic_exchange_explicit(&spare, memory, memory_order_acq_rel);
     if (other != NULL)
         munmap(other, LANE_MEMORY);
+}
+
+bool lane_reserve(void)
+{
+    if (atomic_load_explicit(&spare, memory_order_relaxed) != NULL)
+        return true;
+    char *memory = take_memory();
+    if (memory != NULL)
+        keep(memory);
+    return memory != NULL;
 }
 
 void lane_close(struct lane *lane)

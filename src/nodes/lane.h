@@ -32,6 +32,9 @@ void lane_open(struct lane *lane, const struct span *span, const struct call *ca
 /* Ends the job if a crossing is under way. */
 void lane_close(struct lane *lane);
 
+/* Gets the memory of a call ahead of it, at a time when other nodes can be told of a failure. */
+bool lane_reserve(void);
+
 /* Releases the memory that is kept for the next call. */
 void lane_forget(void);
 

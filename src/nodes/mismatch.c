@@ -3,10 +3,12 @@
 #include "src/meeting.h"
 #include "src/mismatch.h"
 
-enum way { WAY_IN_RANK_ORDER, WAY_EMPTY, WAY_NODE_BY_NODE };
+enum way { WAY_UNKNOWN, WAY_IN_RANK_ORDER, WAY_EMPTY, WAY_NODE_BY_NODE };
 
 static enum way way_of(const struct span *span, const struct record *record)
 {
+    if (record->type >= FOLD_TYPE_COUNT)
+        return WAY_UNKNOWN;
     if (record->op == CALL_AVERAGE || record->op == CALL_WEIGHTED_SUM ||
         plan_nodes_order(&span->runtime->basis.settings, (enum fold_type)record->type,
                          (enum fold_op)record->op) != PATH_NONE)
@@ -21,7 +23,7 @@ static bool all_go_one_way(const struct span *span)
         if (way_of(span, &meeting_slot(team, rank)->record) !=
             way_of(span, &meeting_slot(team, 0)->record))
             return false;
-    return true;
+    return way_of(span, &meeting_slot(team, 0)->record) != WAY_UNKNOWN;
 }
 
 enum status nodes_mismatch_meet(struct span *span, const struct call *call)

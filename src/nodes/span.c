@@ -2,6 +2,7 @@
 
 #include "src/meeting.h"
 #include "src/mismatch.h"
+#include "src/nodes/lane.h"
 
 #include <stdlib.h>
 
@@ -39,14 +40,29 @@ static void leave_node(struct span *span)
     placement_free(&span->placement);
 }
 
-static enum status join_node(struct span *span, struct residence *all)
+/* `shares` is whether all nodes have shared memory. */
+static enum status join_node(struct span *span, struct residence *all, bool *shares)
 {
+    const struct transport *transport = span->runtime->transport;
     const struct placement *placement = &span->placement;
-    if (!placement_make(all, span->group->size, span->group->rank, &span->placement))
-        return STATUS_NO_MEMORY;
+    bool placed = placement_make(all, span->group->size, span->group->rank, &span->placement);
+    enum status status = transport_all_allocated(transport, span->group, placed);
+    if (status != STATUS_OK)
+        return status;
     span->neighbours = (struct group){span->group->communicator, placement->rank, placement->size,
                                       placement->members, span->group->title};
-    return team_create(span->runtime, &span->neighbours, &span->team);
+    status = team_create(span->runtime, &span->neighbours, &span->team);
+    if (status != STATUS_OK && status != STATUS_NO_MEMORY)
+        return status;
+
+    enum { ALLOCATED, SHARES, BALLOT };
+    const struct team *team = span->team;
+    int64_t ballot[BALLOT] = {[ALLOCATED] = team != NULL,
+                              [SHARES] =
+                                  team != NULL && (team->size == 1 || team->unshared == PATH_NONE)};
+    status = transport->least(span->group, ballot, BALLOT);
+    *shares = ballot[SHARES];
+    return status == STATUS_OK && !ballot[ALLOCATED] ? STATUS_NO_MEMORY : status;
 }
 
 static enum status settle(struct span *span, struct residence *all)
@@ -54,31 +70,32 @@ static enum status settle(struct span *span, struct residence *all)
     for (int rank = 0; rank < span->group->size; rank++)
         if (all[rank].address.tag == NO_TAG)
             return STATUS_OK;
-    enum status status = join_node(span, all);
-    if (status != STATUS_OK)
-        return status;
-    int64_t shares = span->team->size == 1 || span->team->unshared == PATH_NONE;
-    status = span->runtime->transport->least(span->group, &shares, 1);
+    bool shares = false;
+    enum status status = join_node(span, all, &shares);
     if (status != STATUS_OK || shares)
         return status;
     leave_node(span);
     for (int rank = 0; rank < span->group->size; rank++)
         all[rank].node = all[rank].address.rank;
-    return join_node(span, all);
+    return join_node(span, all, &shares);
 }
 
 enum status span_create(struct runtime *runtime, const struct group *group, int job_rank, int node,
                         struct span **span)
 {
     struct span *made = calloc(1, sizeof(*made));
-    if (made == NULL)
-        return STATUS_NO_MEMORY;
-    *made = (struct span){.runtime = runtime, .group = group, .tag = take_tag()};
-    const struct residence mine = {node, {group->rank, job_rank, made->tag}};
     struct residence *all = calloc((size_t)group->size, sizeof(*all));
-    enum status status = all == NULL
-                             ? STATUS_NO_MEMORY
-                             : runtime->transport->allgather(group, &mine, all, sizeof(mine));
+    enum status status =
+        transport_all_allocated(runtime->transport, group, made != NULL && all != NULL);
+    if (status != STATUS_OK) {
+        free(all);
+        free(made);
+        return status;
+    }
+    *made = (struct span){
+        .runtime = runtime, .group = group, .tag = lane_reserve() ? take_tag() : NO_TAG};
+    const struct residence mine = {node, {group->rank, job_rank, made->tag}};
+    status = runtime->transport->allgather(group, &mine, all, sizeof(mine));
     if (status == STATUS_OK)
         status = settle(made, all);
     free(all);
@@ -89,9 +106,22 @@ enum status span_create(struct runtime *runtime, const struct group *group, int 
     return status;
 }
 
+static struct team *make_whole(struct span *span)
+{
+    struct team *whole = NULL;
+    bool made = team_create_unshared(span->runtime, span->group, &whole);
+    if (transport_all_allocated(span->runtime->transport, span->group, made) == STATUS_OK)
+        return whole;
+    if (made)
+        team_release(whole);
+    return NULL;
+}
+
 struct team *span_whole(struct span *span)
 {
-    if (span->whole != NULL || team_create_unshared(span->runtime, span->group, &span->whole)) {
+    if (span->whole == NULL)
+        span->whole = make_whole(span);
+    if (span->whole != NULL) {
         span->whole->calls = span->calls;
         span->whole->title = span->title;
     }

@@ -22,7 +22,7 @@ struct span {
     bool out_of_step;        /* this node has left a call that the others may still be in */
 };
 
-/* Collective over `group`, which must outlive the span: an allgather and a vote. `node` tells this
+/* Collective over `group`, which must outlive the span: an allgather and votes. `node` tells this
  * node from the job's others. Unless all nodes have shared memory, each rank counts as a node. */
 enum status span_create(struct runtime *runtime, const struct group *group, int job_rank, int node,
                         struct span **span);
@@ -34,7 +34,8 @@ static inline struct nodes_plan span_plan(const struct span *span, enum fold_typ
                       type, count);
 }
 
-/* The team of all ranks, ready for the present call; NULL if memory runs out. */
+/* The team of all ranks, ready for the present call. Collective the first time; NULL on all ranks
+ * if one is out of memory. */
 struct team *span_whole(struct span *span);
 
 /* Collective: a vote on whether all ranks, on all nodes, make the same call. If not,
