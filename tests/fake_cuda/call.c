@@ -27,6 +27,8 @@ static struct rule {
 } rules[MOST_RULES];
 static int rule_count = -1; /* until the environment has been read */
 
+static const char *first_failure = "";
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 void die(const char *format, ...)
@@ -85,6 +87,7 @@ static char *add_rule(char *text)
 static void set_rules(const char *text)
 {
     rule_count = 0;
+    first_failure = "";
     for (char *rest = (char *)text; rest && *rest;)
         rest = add_rule(rest);
 }
@@ -100,6 +103,8 @@ static bool must_fail(const char *name)
             fail |= rule->seen >= rule->first && rule->seen <= rule->last;
         }
     }
+    if (fail && *first_failure == '\0')
+        first_failure = name;
     return fail;
 }
 
@@ -170,6 +175,14 @@ void fake_cuda_fail(const char *text)
     pthread_mutex_lock(&lock);
     set_rules(text);
     pthread_mutex_unlock(&lock);
+}
+
+const char *fake_cuda_first_failure(void)
+{
+    pthread_mutex_lock(&lock);
+    const char *name = first_failure;
+    pthread_mutex_unlock(&lock);
+    return name;
 }
 
 #define NAME(result)     \

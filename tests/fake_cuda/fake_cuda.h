@@ -15,4 +15,7 @@ uint64_t fake_cuda_held(const char *what);
 /* Replaces the rules of FAKE_CUDA_FAIL, counting calls from now on; "" ends all failures. */
 void fake_cuda_fail(const char *text);
 
+/* The first function that has failed on request since then, or "". */
+const char *fake_cuda_first_failure(void);
+
 #endif

@@ -43,7 +43,7 @@ test_case host/stress-stays-flat "$launch" 3 TEST_THREADS=1 -- "${laps[@]}" call
 test_case host/stress-in-the-chain "$launch" 3 TEST_THREADS=1 ALLFOLD_HOST_ALGORITHM=chain \
     "${small_chunks[@]}" -- "${stress[@]}"
 test_case host/many-communicators "$launch" 2 -- patience=150 \
-    communicators_come_and_go_100000_times over_1000_communicators_are_held
+    a_communicator_takes_at_most_64_kib communicators_come_and_go_100000_times over_1000_communicators_are_held
 test_case host/steady-state "$launch" 2 --program steady_state \
     -- small_calls_neither_allocate_nor_enter_the_kernel
 
@@ -174,11 +174,20 @@ falls_back() {
 falls_back export-fails 'could not export' FAKE_CUDA_FAIL=cuIpcGetMemHandle@1
 falls_back open-fails 'could not open' FAKE_CUDA_FAIL=cuIpcOpenMemHandle@0
 falls_back load-fails 'could not load' FAKE_CUDA_FAIL=cuModuleLoadData@0
+falls_back no-stream 'could not create a CUDA stream' FAKE_CUDA_FAIL=cuStreamCreate@2
 falls_back no-peer-access 'no peer access' 'FAKE_CUDA_LINKS=*-*:none'
 
 stand_in_case any-failure-direct 3 --program stand_in FAKE_CUDA_DEVICES=2 ALLFOLD_ROUTE=gpu-direct \
     -- devices=2 "${direct[@]}" largest=4 ranks_fail_or_fall_back_together \
     largest=1024 ranks_fail_or_fall_back_together
+stand_in_case any-failure-lasting-or-in-shares 2 --program stand_in ALLFOLD_ROUTE=gpu-direct \
+    -- "${direct[@]}" largest=4 a_gpu_that_dies_at_any_call_hangs_nobody \
+    shares_fail_or_fall_back_together
+stand_in_case pinning-fails 2 ALLFOLD_ROUTE=gpu-direct 'FAKE_CUDA_FAIL=cuMemHost*@0' ALLFOLD_REPORT=1 \
+    ALLFOLD_CHECK=nan ALLFOLD_CHECK_ACTION=warn --says "no pinned memory on the node's rank 0" \
+    --says "$(reported gpu-via-host 'could not pin')" \
+    -- memory=device 'route=gpu-direct|gpu-via-host' largest=16 random_sizes
 stand_in_case any-failure-via-host 2 --program stand_in ALLFOLD_ROUTE=gpu-via-host \
     -- "${via_host[@]}" largest=4 ranks_fail_or_fall_back_together \
+    a_gpu_that_dies_at_any_call_hangs_nobody shares_fail_or_fall_back_together \
     largest=3072 ranks_fail_or_fall_back_together

@@ -1,5 +1,6 @@
 /* What Allfold holds stays bounded, whatever the messages and however many communicators. */
 #include <glob.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -77,6 +78,34 @@ BEHAVIOUR(communicators_come_and_go_100000_times)
            "%ld more mappings, %ld more descriptors, %ld more KiB", mappings, descriptors,
            resident);
     expect_shared_memory_within_bound();
+    trial_close(&trial);
+}
+
+/* The MPI's own record of each is made first, and left out. Resident memory counts the peers'
+ * boards too. */
+BEHAVIOUR(a_communicator_takes_at_most_64_kib)
+{
+    static MPI_Comm held[1000];
+    struct trial trial;
+    trial_open(&trial, MPI_COMM_WORLD, 16 * KIB);
+    trial_run(&trial);
+    for (size_t i = 0; i < LENGTH(held); i++)
+        PMPI_Comm_dup(MPI_COMM_WORLD, &held[i]);
+    long resident = resident_kib();
+    long shared = shared_bytes();
+    wait_for_all();
+    for (size_t i = 0; i < LENGTH(held); i++) {
+        trial.comm = held[i];
+        trial_run(&trial);
+    }
+    resident = (resident_kib() - resident) * (long)KIB / (long)LENGTH(held);
+    shared = (shared_bytes() - shared) / job.ranks / (long)LENGTH(held);
+    expect(resident + shared <= 64 * (long)KIB, "each takes %ld bytes", resident + shared);
+    if (job.rank == 0)
+        printf("each communicator: %ld bytes resident, %ld of them this rank's shared memory\n",
+               resident, shared);
+    for (size_t i = 0; i < LENGTH(held); i++)
+        PMPI_Comm_free(&held[i]);
     trial_close(&trial);
 }
 

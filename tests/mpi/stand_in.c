@@ -1,6 +1,7 @@
 /* What only the stand-in driver can show: the driver calls that Allfold makes, and their failure.
  */
 #include <dlfcn.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -138,18 +139,38 @@ static int restart_contexts(void)
     return depth;
 }
 
-/* A first call in a new context, in which one rank's nth driver call that matches `pattern` fails.
- * Returns whether that rank made so many. */
-static bool call_with_failure(const char *pattern, int failing_rank, long nth, int *status)
+/* Work on the GPU, and the loss of the context. Any other failure has a way round. */
+static bool may_be_an_error(const char *function)
 {
+    const char *const patterns[] = {"cuLaunchKernel", "cuMemcpy*", "cu*Query", "cuEventRecord",
+                                    "cuCtxGetId"};
+    for (size_t i = 0; i < LENGTH(patterns); i++)
+        if (fnmatch(patterns[i], function, 0) == 0)
+            return true;
+    return false;
+}
+
+struct failure {
+    const char *pattern;
+    bool lasts; /* as after a fault on a real card, all later calls fail too */
+    enum trial_kind kind;
+};
+
+/* A first call in a new context, in which one rank's nth driver call that matches a pattern fails.
+ * Returns whether that rank made so many. */
+static bool call_with_failure(struct failure failure, int failing_rank, long nth, int *status)
+{
+    const char *pattern = failure.pattern;
     char rule[32];
-    snprintf(rule, sizeof rule, "%s:%ld", pattern, nth);
+    snprintf(rule, sizeof rule, "%s:%ld%s", pattern, nth, failure.lasts ? "+" : "");
     test_gpu_reset();
     MPI_Comm comm;
     PMPI_Comm_dup(MPI_COMM_WORLD, &comm);
     struct trial trial;
     trial_open(&trial, comm, job.largest);
     trial.in_place = failing_rank % 2 == 1;
+    if (failure.kind != TRIAL_ALLREDUCE)
+        trial_share(&trial, failure.kind);
     trial_prepare(&trial);
 
     long before = calls_of(pattern);
@@ -157,6 +178,9 @@ static bool call_with_failure(const char *pattern, int failing_rank, long nth, i
     spared = buffer_data(&trial.receive);
     *status = trial_call(&trial);
     spared = NULL;
+    const char *failed = STAND_IN(fake_cuda_first_failure)();
+    if (job.rank == failing_rank && !failure.lasts)
+        expect(*status == MPI_SUCCESS || may_be_an_error(failed), "%s has no fallback", failed);
     STAND_IN(fake_cuda_fail)("");
     bool reached =
         over_ranks(job.rank == failing_rank && calls_of(pattern) - before >= nth, MPI_MAX);
@@ -173,25 +197,43 @@ static bool call_with_failure(const char *pattern, int failing_rank, long nth, i
     return reached;
 }
 
-/* Whichever driver call fails, all ranks get the right result, or an error, or go to MPI. */
-BEHAVIOUR(ranks_fail_or_fall_back_together)
+static void fail_each_call(struct failure failure)
 {
     start_gpu();
     for (int rank = 0; rank < job.ranks; rank++) {
         long nth = 1;
-        for (int status; call_with_failure("cu*", rank, nth, &status);)
+        for (int status; call_with_failure(failure, rank, nth, &status);)
             nth++;
         expect(nth > 1, "rank %d made no driver call", rank);
     }
 }
 
+/* Whichever driver call fails, all ranks get the right result, or an error, or go to MPI. */
+BEHAVIOUR(ranks_fail_or_fall_back_together)
+{
+    fail_each_call((struct failure){.pattern = "cu*"});
+}
+
+/* These leave out cuPointerGetAttributes: only MPI_Allreduce is spared the MPI. */
+BEHAVIOUR(a_gpu_that_dies_at_any_call_hangs_nobody)
+{
+    fail_each_call((struct failure){.pattern = "cu[!P]*", .lasts = true});
+}
+
+BEHAVIOUR(shares_fail_or_fall_back_together)
+{
+    fail_each_call((struct failure){.pattern = "cu[!P]*", .kind = TRIAL_REDUCE});
+    fail_each_call((struct failure){.pattern = "cu[!P]*", .kind = TRIAL_LISTED_BLOCKS});
+}
+
 /* For calls that go through the host, and so have no other way to fall back to. */
 BEHAVIOUR(a_failed_copy_is_an_error)
 {
+    const struct failure copies = {.pattern = "cuMemcpy*"};
     start_gpu();
     for (int rank = 0; rank < job.ranks; rank++) {
         long nth = 1;
-        for (int status; call_with_failure("cuMemcpy*", rank, nth, &status); nth++)
+        for (int status; call_with_failure(copies, rank, nth, &status); nth++)
             expect(job.rank != rank || status != MPI_SUCCESS, "copy %ld failed unnoticed", nth);
         expect(nth > 1, "rank %d made no copy", rank);
     }

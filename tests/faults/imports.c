@@ -1,0 +1,63 @@
+#include "tests/faults/imports.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "tests/mpi/harness.h"
+
+any_function *import_original(const char *name)
+{
+    any_function *function;
+    *(void **)&function = dlsym(RTLD_DEFAULT, name);
+    return function;
+}
+
+static const struct link_map *library(void)
+{
+    Dl_info info;
+    struct link_map *map = NULL;
+    if (dladdr1(dlsym(RTLD_DEFAULT, "allfold_version"), &info, (void **)&map, RTLD_DL_LINKMAP) == 0)
+        give_up("liballfold.so is not preloaded");
+    return map;
+}
+
+/* The loader has turned those that are offsets into addresses. */
+static uintptr_t dynamic(const struct link_map *map, Elf64_Sxword tag)
+{
+    for (const Elf64_Dyn *entry = map->l_ld; entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag)
+            return entry->d_un.d_val;
+    return 0;
+}
+
+/* NOLINTBEGIN(performance-no-int-to-ptr) */
+static bool replace_in(const struct link_map *map, Elf64_Sxword table, Elf64_Sxword size,
+                       const char *name, any_function *replacement)
+{
+    const Elf64_Rela *entries = (const Elf64_Rela *)dynamic(map, table);
+    const Elf64_Sym *symbols = (const Elf64_Sym *)dynamic(map, DT_SYMTAB);
+    const char *names = (const char *)dynamic(map, DT_STRTAB);
+    uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE);
+    bool found = false;
+    for (size_t i = 0; i < dynamic(map, size) / sizeof *entries; i++) {
+        if (strcmp(names + symbols[ELF64_R_SYM(entries[i].r_info)].st_name, name) != 0)
+            continue;
+        uintptr_t place = map->l_addr + entries[i].r_offset;
+        if (mprotect((void *)(place / page * page), page, PROT_READ | PROT_WRITE) != 0)
+            give_up("cannot redirect %s", name);
+        *(any_function **)place = replacement;
+        found = true;
+    }
+    return found;
+}
+/* NOLINTEND(performance-no-int-to-ptr) */
+
+bool import_replace(const char *name, any_function *replacement)
+{
+    const struct link_map *map = library();
+    bool called = replace_in(map, DT_JMPREL, DT_PLTRELSZ, name, replacement);
+    return replace_in(map, DT_RELA, DT_RELASZ, name, replacement) || called;
+}
