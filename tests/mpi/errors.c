@@ -164,7 +164,8 @@ BEHAVIOUR(a_missing_rank_times_out)
     }
 }
 
-/* Needs ALLFOLD_TIMEOUT, and ends the job: a rank cannot take back GPU buffers that it has offered. */
+/* Needs ALLFOLD_TIMEOUT, and ends the job: a rank cannot take back GPU buffers that it has offered.
+ */
 BEHAVIOUR(a_timeout_with_buffers_offered_aborts)
 {
     struct trial trial;
