@@ -48,6 +48,8 @@ api_job cuda_case api/stand-in/slices 3 --stand-in ALLFOLD_ROUTE=gpu-direct ALLF
 api_job cuda_case api/stand-in/nodes 3 --stand-in ALLFOLD_SPLIT_NODE=2 -- memory=device \
     route=gpu-via-host largest=600 a_float_average_crosses_nodes_as_a_sum largest=20 \
     what_mpi_lacks_keeps_rank_order totals_of_every_type
+api_job gpu_case gpu/api-nodes 3 ALLFOLD_SPLIT_NODE=2 -- memory=device largest=600 \
+    a_float_average_crosses_nodes_as_a_sum
 api_job cuda_case api/stand-in/disabled 2 --stand-in ALLFOLD_DISABLE=1 -- memory=device \
     route=gpu-via-host largest=20 what_mpi_lacks_keeps_rank_order single_elements_are_seen
 api_by_mpi=(largest=20 what_mpi_has_goes_to_it what_mpi_lacks_keeps_rank_order

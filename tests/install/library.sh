@@ -19,11 +19,11 @@ exports() {
         sections+='|status-lists'
     fi
     if [[ $HAVE_CUDA == yes ]]; then sections+='|cuda'; fi
-    listed "$sections" >listed
+    listed "$sections" >wanted
     nm -D --defined-only "$LIBRARY" | awk '{ print $3 }' | sort >exported
-    diff listed exported || fail "packaging/exports.txt (<) and the library (>) differ"
+    diff wanted exported || fail "packaging/exports.txt (<) and the library (>) differ"
     same "$(listed '.*' | grep -Ev '^(MPI_|mpi_|allfold_)')" cuIpcOpenMemHandle_v2
-    same "$(grep '^allfold_' listed)" \
+    same "$(grep '^allfold_' wanted)" \
         "$(sed -n 's/^[a-z].*[ *]\(allfold_[a-z_]*\)(.*/\1/p' "$SOURCE/mpi/allfold.h" | sort)"
 }
 
