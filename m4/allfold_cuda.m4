@@ -1,4 +1,5 @@
-# ALLFOLD_CUDA: sets NVCC, NVCC_ARCH, CUDA_HOME, CUDA_CPPFLAGS and the conditional HAVE_CUDA.
+# ALLFOLD_CUDA: sets NVCC, NVCC_ARCH, CUDA_HOME, CUDA_CPPFLAGS and the conditionals HAVE_CUDA
+# and HAVE_NVTX.
 # Nothing is linked: the library loads the driver at run time.
 AC_DEFUN([ALLFOLD_CUDA], [
   AC_ARG_WITH([cuda],
@@ -17,7 +18,7 @@ AC_DEFUN([ALLFOLD_CUDA], [
     [yes|check], [AC_PATH_PROG([NVCC], [nvcc], [], [$PATH:/usr/local/cuda/bin])],
     [AC_PATH_PROG([NVCC], [nvcc], [], [$with_cuda/bin])])
 
-  allfold_cuda_missing=
+  allfold_cuda_missing= allfold_nvtx=no
   AS_IF([test "$with_cuda" = no], [allfold_cuda_missing="--without-cuda"],
     [test -z "$NVCC"], [allfold_cuda_missing="nvcc not found"],
     [CUDA_HOME=`readlink -f "$NVCC" | $SED 's,/bin/[[^/]]*$,,'`
@@ -27,6 +28,7 @@ AC_DEFUN([ALLFOLD_CUDA], [
      CPPFLAGS="$CPPFLAGS $CUDA_CPPFLAGS"
      AC_CHECK_DECL([cuCtxGetId], [], [allfold_cuda_missing="no cuda.h of CUDA 12 or later"],
        [[#include <cuda.h>]])
+     AC_CHECK_HEADER([nvtx3/nvToolsExt.h], [allfold_nvtx=yes], [], [AC_INCLUDES_DEFAULT])
      CPPFLAGS=$allfold_saved_CPPFLAGS])
 
   AS_IF([test -z "$allfold_cuda_missing"], [
@@ -38,7 +40,9 @@ AC_DEFUN([ALLFOLD_CUDA], [
     AS_IF([test -z "$NVCC_ARCH"], [AC_MSG_ERROR([--with-cuda-arch needs a list such as 80,90])])
     NVCC_ARCH="$NVCC_ARCH -gencode arch=compute_$allfold_arch,code=compute_$allfold_arch"
     AC_DEFINE([HAVE_CUDA], [1], [Define to 1 to build the GPU routes.])
-    allfold_cuda_summary="$NVCC, for $with_cuda_arch and PTX"
+    allfold_cuda_summary="$NVCC, for $with_cuda_arch and PTX; NVTX: $allfold_nvtx"
+    AS_IF([test $allfold_nvtx = yes],
+      [AC_DEFINE([HAVE_NVTX], [1], [Define to 1 to show calls to profilers.])])
     AC_SUBST([have_cuda], [yes])
   ], [
     AS_CASE([$with_cuda], [no|check], [], [AC_MSG_ERROR([--with-cuda: $allfold_cuda_missing])])
@@ -48,4 +52,5 @@ AC_DEFUN([ALLFOLD_CUDA], [
   AC_SUBST([CUDA_HOME])
   AC_SUBST([CUDA_CPPFLAGS])
   AM_CONDITIONAL([HAVE_CUDA], [test -z "$allfold_cuda_missing"])
+  AM_CONDITIONAL([HAVE_NVTX], [test -z "$allfold_cuda_missing" && test $allfold_nvtx = yes])
 ])

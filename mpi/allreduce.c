@@ -10,9 +10,8 @@
 #include "mpi/lifecycle.h"
 #include "mpi/staged.h"
 #include "src/allreduce.h"
-#include "src/clock.h"
 #include "src/nodes/route.h"
-#include "src/report.h"
+#include "src/report/watch.h"
 
 _Thread_local enum path last_path __attribute__((tls_model("initial-exec")));
 
@@ -145,27 +144,25 @@ static int allreduce(const struct arguments *arguments)
     return path_route(path) == ROUTE_MPI ? pass_on(arguments, path) : MPI_SUCCESS;
 }
 
-void allreduce_count(unsigned table, uint64_t start, int error, MPI_Count count,
-                     MPI_Datatype datatype)
+void allreduce_count(const struct watch *watch, int error, MPI_Count count, MPI_Datatype datatype)
 {
-    uint64_t ns = clock_ns() - start;
     MPI_Count size = 0;
     if (error == MPI_SUCCESS && count > 0)
         PMPI_Type_size_x(datatype, &size);
-    report_count_of(table, last_path, (uint64_t)size * (uint64_t)count, ns);
+    watch_end(watch, last_path, (uint64_t)size * (uint64_t)count);
 }
 
 static int allreduce_and_count(const struct arguments *arguments)
 {
-    uint64_t start = clock_ns();
+    const struct watch watch = watch_begin(DELIVER_TO_ALL);
     int error = allreduce(arguments);
-    allreduce_count(DELIVER_TO_ALL, start, error, arguments->count, arguments->datatype);
+    allreduce_count(&watch, error, arguments->count, arguments->datatype);
     return error;
 }
 
 int allreduce_enter(const struct arguments *arguments)
 {
-    return report_is_counting() ? allreduce_and_count(arguments) : allreduce(arguments);
+    return watch_is_on() ? allreduce_and_count(arguments) : allreduce(arguments);
 }
 
 EXPORTED int MPI_Allreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype,

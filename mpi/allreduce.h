@@ -32,9 +32,9 @@ static inline bool allreduce_doubts(const void *sendbuf, const void *recvbuf, MP
            (count > 0 && (sendbuf == recvbuf || sendbuf == NULL || recvbuf == NULL));
 }
 
-/* Enters the call that has just ended in the report. `start` is in ns. */
-void allreduce_count(unsigned table, uint64_t start, int error, MPI_Count count,
-                     MPI_Datatype datatype);
+/* Ends the watch over the call that has just returned `error`. */
+struct watch;
+void allreduce_count(const struct watch *watch, int error, MPI_Count count, MPI_Datatype datatype);
 
 /* Returns MPI's error code. */
 int allreduce_enter(const struct arguments *arguments);

@@ -7,7 +7,7 @@
 #include "mpi/lifecycle.h"
 #include "src/gpu/gpu.h"
 #include "src/host/simd.h"
-#include "src/report.h"
+#include "src/report/watch.h"
 
 static _Atomic uint64_t bytes_read[READINGS];
 
@@ -19,7 +19,7 @@ uint64_t api_bytes_read(enum reading reading)
 static void count_read(enum memory memory, bool by_kernel, enum fold_type type, MPI_Count count)
 {
     enum reading on_gpu = by_kernel ? READ_BY_KERNEL : READ_VIA_HOST;
-    if (report_is_counting())
+    if (watch_is_on())
         atomic_fetch_add_explicit(&bytes_read[memory == MEMORY_HOST ? READ_ON_HOST : on_gpu],
                                   (uint64_t)count * fold_traits(type)->size, memory_order_relaxed);
 }

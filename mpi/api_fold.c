@@ -7,10 +7,9 @@
 #include "mpi/lifecycle.h"
 #include "mpi/transport.h"
 #include "src/allreduce.h"
-#include "src/clock.h"
 #include "src/gpu/gpu.h"
 #include "src/host/simd.h"
-#include "src/report.h"
+#include "src/report/watch.h"
 
 static struct runtime spare;
 
@@ -120,14 +119,14 @@ int api_fold(MPI_Comm comm, struct call *call)
 {
     if (comm == MPI_COMM_NULL)
         return error_raise_worded(comm, MPI_ERR_COMM, "the communicator is MPI_COMM_NULL");
-    bool counts = report_is_counting();
-    uint64_t start = counts ? clock_ns() : 0;
+    bool watched = watch_is_on();
+    const struct watch watch = watched ? watch_begin(DELIVER_TO_ALL) : (struct watch){0};
     enum path path = PATH_NONE;
     enum status status = serve(comm, call, &path);
     bool done = status == STATUS_OK && path_route(path) != ROUTE_MPI;
     last_path = done ? path : PATH_NONE;
-    if (counts)
-        report_count(last_path, done ? call_bytes(call) : 0, clock_ns() - start);
+    if (watched)
+        watch_end(&watch, last_path, done ? call_bytes(call) : 0);
     if (done)
         return MPI_SUCCESS;
     return status != STATUS_OK ? error_raise(comm, status) : refuse(comm, path);

@@ -4,7 +4,7 @@
 #include "mpi/errors.h"
 #include "mpi/lifecycle.h"
 #include "src/gpu/gpu.h"
-#include "src/report.h"
+#include "src/report/report.h"
 
 #include <string.h>
 
@@ -24,35 +24,35 @@ static bool is_route(const char *name)
 }
 
 /* "COLUMN" or "COLUMN.ROUTE". Calls that failed have no route, and do not count. */
-static bool add_up(const struct report *report, const char *name, uint64_t *value)
+static bool add_up(const char *name, uint64_t *value)
 {
-    static const char *const columns[REPORT_COLUMNS] = {
+    static const char *const columns[] = {
         [REPORT_CALLS] = "calls", [REPORT_BYTES] = "bytes", [REPORT_NS] = "nanoseconds"};
     size_t length = strcspn(name, ".");
     const char *route = name[length] == '.' ? name + length + 1 : NULL;
-    int column = 0;
-    while (column < REPORT_COLUMNS &&
+    size_t column = 0;
+    while (column < LENGTH_OF(columns) &&
            (strlen(columns[column]) != length || strncmp(name, columns[column], length) != 0))
         column++;
-    if (column == REPORT_COLUMNS || (route != NULL && !is_route(route)))
+    if (column == LENGTH_OF(columns) || (route != NULL && !is_route(route)))
         return false;
     *value = 0;
     for (enum path path = PATH_NONE + 1; path < PATH_COUNT; path++)
-        for (size_t kind = 0; kind < LENGTH_OF(report->figures); kind++)
-            if (route == NULL || strcmp(route, path_route_name(path)) == 0)
-                *value += report->figures[kind][path][column];
+        if (route == NULL || strcmp(route, path_route_name(path)) == 0)
+            *value += counts_total(path, (enum report_column)column);
     return true;
 }
 
-static bool find(const struct report *report, const char *name, uint64_t *value)
+static bool find(const char *name, uint64_t *value)
 {
+    const struct held now = report_held(lifecycle.running ? &lifecycle.runtime : NULL);
     const struct {
         const char *name;
         uint64_t bytes;
-    } sizes[] = {{"shared_bytes", report->shared},
-                 {"pinned_bytes", report->pinned},
-                 {"workspace_bytes", report->workspace},
-                 {"exported_bytes", report->exported},
+    } sizes[] = {{"shared_bytes", now.shared},
+                 {"pinned_bytes", now.pinned},
+                 {"workspace_bytes", now.workspace},
+                 {"exported_bytes", now.exported},
                  {"read_bytes.host", api_bytes_read(READ_ON_HOST)},
                  {"read_bytes.gpu-direct", api_bytes_read(READ_BY_KERNEL)},
                  {"read_bytes.gpu-via-host", api_bytes_read(READ_VIA_HOST)}};
@@ -61,16 +61,14 @@ static bool find(const struct report *report, const char *name, uint64_t *value)
             *value = sizes[i].bytes;
             return true;
         }
-    return add_up(report, name, value);
+    return add_up(name, value);
 }
 
 EXPORTED int allfold_statistic(const char *name, MPI_Count *value)
 {
-    report_start_counting();
-    struct report report;
-    report_take(lifecycle.running ? &lifecycle.runtime : NULL, 0, &report);
+    watch_turn_on();
     uint64_t figure = 0;
-    if (name == NULL || value == NULL || !find(&report, name, &figure))
+    if (name == NULL || value == NULL || !find(name, &figure))
         return error_raise_worded(MPI_COMM_SELF, MPI_ERR_ARG,
                                   "no statistic has this name, or a pointer is null");
     *value = (MPI_Count)figure;

@@ -7,8 +7,7 @@
 #include "mpi/family_call.h"
 #include "mpi/lifecycle.h"
 #include "mpi/staged.h"
-#include "src/clock.h"
-#include "src/report.h"
+#include "src/report/watch.h"
 
 /* As in collectives.c, a rank looks alone, takes part whatever it finds, and fails afterwards. */
 static enum status check_input(const struct family_arguments *arguments,
@@ -110,12 +109,11 @@ int family_enter(const struct family_arguments *arguments)
 {
     struct family_call described;
     described.sent = described.received = 0;
-    if (!report_is_counting())
+    if (!watch_is_on())
         return reduce(arguments, &described);
-    uint64_t start = clock_ns();
+    const struct watch watch = watch_begin(arguments->delivery);
     int error = reduce(arguments, &described);
-    allreduce_count(arguments->delivery, start, error, (MPI_Count)described.sent,
-                    arguments->common.datatype);
+    allreduce_count(&watch, error, (MPI_Count)described.sent, arguments->common.datatype);
     return error;
 }
 

@@ -8,8 +8,7 @@
 #include "mpi/errors.h"
 #include "mpi/lifecycle.h"
 #include "mpi/pending.h"
-#include "src/clock.h"
-#include "src/report.h"
+#include "src/report/watch.h"
 
 #include <stdlib.h>
 
@@ -79,11 +78,11 @@ static int start(const struct arguments *arguments, MPI_Request *request)
 
 int iallreduce_enter(const struct arguments *arguments, MPI_Request *request)
 {
-    if (!report_is_counting())
+    if (!watch_is_on())
         return start(arguments, request);
-    uint64_t since = clock_ns();
+    const struct watch watch = watch_begin(REPORT_IALLREDUCE);
     int error = start(arguments, request);
-    allreduce_count(REPORT_IALLREDUCE, since, error, arguments->count, arguments->datatype);
+    allreduce_count(&watch, error, arguments->count, arguments->datatype);
     return error;
 }
 

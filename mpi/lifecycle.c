@@ -4,19 +4,21 @@
 #include "mpi/datatypes.h"
 #include "mpi/errors.h"
 #include "mpi/foreign.h"
+#include "mpi/reporting.h"
 #include "mpi/staged.h"
 #include "mpi/transport.h"
 #include "mpi/watchdog.h"
 #include "mpi/wire.h"
 #include "src/clock.h"
 #include "src/gpu/anchor.h"
+#include "src/message.h"
 #include "src/nodes/lane.h"
-#include "src/report.h"
 
 #include <unistd.h>
 
 struct lifecycle lifecycle = {.refusal = PATH_MPI_NOT_STARTED, .settings = SETTINGS_DEFAULTS};
 static uint64_t set_up_ns;
+static uint64_t started; /* ns */
 
 /* Ranks that branched on different settings would wait for each other for ever. */
 static void agree_on_settings(void)
@@ -40,26 +42,10 @@ static void agree_on_settings(void)
                     difference, rank);
 }
 
-static void print_report(void)
-{
-    int rank = 0;
-    int size = 0;
-    struct report mine;
-    struct report sum;
-    PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    PMPI_Comm_size(MPI_COMM_WORLD, &size);
-    report_take(lifecycle.running ? &lifecycle.runtime : NULL, set_up_ns, &mine);
-    if (PMPI_Reduce(&mine, &sum, sizeof(mine) / sizeof(uint64_t), MPI_UINT64_T, MPI_SUM, 0,
-                    MPI_COMM_WORLD) == MPI_SUCCESS &&
-        rank == 0)
-        report_print(&sum, size);
-}
-
 static int stop(MPI_Comm comm, int key, void *value, void *extra)
 {
     (void)comm, (void)key, (void)value, (void)extra;
-    if (lifecycle.settings.report)
-        print_report();
+    reporting_finish(started, set_up_ns);
     if (lifecycle.running) {
         communicators_stop();
         runtime_stop(&lifecycle.runtime);
@@ -125,8 +111,7 @@ static enum status start_on(MPI_Comm node)
 {
     agree_on_settings();
     stop_in_finalize();
-    if (lifecycle.settings.report)
-        report_start_counting();
+    reporting_start();
     const struct settings *settings = &lifecycle.settings;
     if (settings->disable) {
         lifecycle.refusal = PATH_MPI_DISABLED;
@@ -156,7 +141,8 @@ static int start(void)
     if (error != MPI_SUCCESS)
         return error;
     PMPI_Comm_free(&node);
-    set_up_ns = clock_ns() - since;
+    started = clock_ns();
+    set_up_ns = started - since;
     return status == STATUS_OK ? MPI_SUCCESS : error_raise(MPI_COMM_WORLD, status);
 }
 

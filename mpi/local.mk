@@ -26,6 +26,7 @@ liballfold_la_SOURCES = \
     mpi/reduce_local.c mpi/reduce_local.h \
     mpi/residents.c mpi/residents.h \
     mpi/roll_call.c mpi/roll_call.h \
+    mpi/reporting.c mpi/reporting.h \
     mpi/staged.c mpi/staged.h \
     mpi/transport.c mpi/transport.h \
     mpi/watchdog.c mpi/watchdog.h \

@@ -8,11 +8,10 @@
 #include "mpi/errors.h"
 #include "mpi/lifecycle.h"
 #include "mpi/staged.h"
-#include "src/clock.h"
 #include "src/gpu/anchor.h"
 #include "src/gpu/presence.h"
 #include "src/host/simd_onto.h"
-#include "src/report.h"
+#include "src/report/watch.h"
 
 struct operands {
     const void *inbuf;
@@ -129,11 +128,11 @@ static int reduce_local(const struct operands *operands)
 __attribute__((noinline)) static int
 take_long_way(const void *inbuf, void *inoutbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op)
 {
-    bool counts = report_is_counting();
-    uint64_t start = counts ? clock_ns() : 0;
+    bool watched = watch_is_on();
+    const struct watch watch = watched ? watch_begin(REPORT_REDUCE_LOCAL) : (struct watch){0};
     int error = reduce_local(&(struct operands){inbuf, inoutbuf, count, datatype, op});
-    if (counts)
-        allreduce_count(REPORT_REDUCE_LOCAL, start, error, count, datatype);
+    if (watched)
+        allreduce_count(&watch, error, count, datatype);
     return error;
 }
 
@@ -141,7 +140,7 @@ __attribute__((always_inline)) static inline int
 enter(const void *inbuf, void *inoutbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op)
 {
     if (datatype == recent.datatype && op == recent.op && recent.known && lifecycle.running &&
-        !report_is_counting() && count > 0 && are_operands(inbuf, inoutbuf) &&
+        !watch_is_on() && count > 0 && are_operands(inbuf, inoutbuf) &&
         are_surely_on_host(inbuf, inoutbuf) &&
         simd_try_onto(recent.type, recent.fold, (size_t)count, inbuf, inoutbuf)) {
         last_path = PATH_HOST_LOCAL;

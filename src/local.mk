@@ -20,7 +20,6 @@ src_libruntime_la_SOURCES = \
     src/path.c src/path.h \
     src/plan.c src/plan.h \
     src/process.c src/process.h \
-    src/report.c src/report.h \
     src/runtime.c src/runtime.h src/runtime_topology.c \
     src/scaling.h \
     src/settings.c src/settings.h src/settings_table.h \
@@ -53,6 +52,14 @@ src_libruntime_la_SOURCES = \
     src/nodes/route.c src/nodes/route.h \
     src/nodes/schedule.c src/nodes/schedule.h \
     src/nodes/span.c src/nodes/span.h \
+    src/report/advice.c \
+    src/report/counts.c src/report/counts.h \
+    src/report/file.c src/report/file.h \
+    src/report/json.c \
+    src/report/report.c src/report/report.h \
+    src/report/table.c \
+    src/report/trace.c src/report/trace.h \
+    src/report/watch.c src/report/watch.h \
     src/gpu/anchor.c src/gpu/anchor.h \
     src/gpu/gpu.h \
     src/gpu/presence.c src/gpu/presence.h

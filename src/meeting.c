@@ -3,6 +3,7 @@
 #include "src/clock.h"
 #include "src/mismatch.h"
 #include "src/missing.h"
+#include "src/report/watch.h"
 #include "src/wait.h"
 
 enum { ROUNDS_PER_PROGRESS = 8, LOOKS_ON_LEAVING = 4 };
@@ -113,6 +114,29 @@ static inline enum status await_posts(struct team *team)
     return STATUS_OK;
 }
 
+__attribute__((noinline)) static enum status await_late_ranks(struct team *team, uint64_t since)
+{
+    enum status status = await_posts(team);
+    watch_wait_end(since);
+    return status;
+}
+
+/* The first round of a watched call. It looks before it posts, so that at most one rank is last. In
+ * an MPI_Reduce most ranks may leave without looking. */
+__attribute__((noinline)) static enum status arrive(struct team *team)
+{
+    uint64_t round = team->round + 1;
+    bool last = true;
+    for (int rank = 0; rank < team->size; rank++)
+        last &=
+            rank == team->rank || atomic_load_explicit(&team->members[rank].slots[round % 2]->round,
+                                                       memory_order_relaxed) == (uint32_t)round;
+    watch_arrive(team->size > 1 && team->title.delivery != DELIVER_TO_ROOT, last);
+    uint64_t since = last ? 0 : watch_wait_begin();
+    post(team);
+    return last ? await_posts(team) : await_late_ranks(team, since);
+}
+
 enum status meeting_round(struct team *team)
 {
     if (team->unshared != PATH_NONE) {
@@ -120,6 +144,8 @@ enum status meeting_round(struct team *team)
         return team->runtime->transport->allgather(team->group, team->outgoing, team->scratch,
                                                    CACHE_LINE);
     }
+    if (watch_is_arriving())
+        return arrive(team);
     post(team);
     return await_posts(team);
 }
@@ -170,7 +196,9 @@ enum status meeting_health(struct team *team)
     enum status status = check_for_poison(team);
     if (status != STATUS_OK || team->left_call == 0)
         return status;
-    status = await_posts(team);
+    status = watch_is_arriving() && !all_have_posted(team)
+                 ? await_late_ranks(team, watch_wait_begin())
+                 : await_posts(team);
     return status == STATUS_OK ? judge_left_round(team) : status;
 }
 

@@ -16,6 +16,7 @@ include tests/faults/local.mk
 include tests/api/local.mk
 include tests/programs/local.mk
 include tests/languages/local.mk
+include tests/report/local.mk
 include tests/install/local.mk
 include tests/tree/local.mk
 

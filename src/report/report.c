@@ -1,0 +1,49 @@
+#include "src/report/report.h"
+
+#include "src/gpu/gpu.h"
+#include "src/runtime.h"
+
+#include <unistd.h>
+
+struct held report_held(const struct runtime *runtime)
+{
+    struct held held = {0};
+    if (runtime == NULL)
+        return held;
+    gpu_footprint(runtime->gpu, &held.pinned, &held.exported, &held.workspace);
+    if (runtime->node_rank == 0)
+        held.shared = arena_allocated(&runtime->arena);
+    return held;
+}
+
+struct report_rank report_own(const struct runtime *runtime, uint64_t set_up_ns, uint64_t run_ns)
+{
+    struct report_rank own = {.totals = {.set_up_ns = set_up_ns,
+                                         .run_ns = run_ns,
+                                         .arrivals = watch_arrivals(),
+                                         .held = report_held(runtime)}};
+    for (enum path path = PATH_NONE; path < PATH_COUNT; path++) {
+        own.totals.calls += counts_total(path, REPORT_CALLS);
+        own.totals.ns += counts_total(path, REPORT_NS);
+        own.totals.waiting_ns += counts_total(path, REPORT_WAITING_NS);
+    }
+    (void)gethostname(own.host, sizeof(own.host) - 1);
+    return own;
+}
+
+int report_latest_rank(const struct report *report)
+{
+    int latest = -1;
+    uint64_t most = 0;
+    for (int rank = 0; report->ranks != NULL && rank < report->size; rank++)
+        if (report->ranks[rank].totals.arrivals.came_last > most) {
+            most = report->ranks[rank].totals.arrivals.came_last;
+            latest = rank;
+        }
+    return latest;
+}
+
+const char *report_route_name(enum path path)
+{
+    return path == PATH_NONE ? "failed" : path_route_name(path);
+}

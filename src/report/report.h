@@ -1,0 +1,63 @@
+/* What a whole job has done, as rank 0 has it at the end, and the two ways to show that. */
+#ifndef ALLFOLD_REPORT_REPORT_H
+#define ALLFOLD_REPORT_REPORT_H
+
+#include "src/report/watch.h"
+
+#include <stdio.h>
+
+struct runtime;
+
+/* Bytes. */
+struct held {
+    uint64_t shared; /* the node's, on its first rank */
+    uint64_t pinned;
+    uint64_t exported;
+    uint64_t workspace;
+};
+
+/* A rank's, or the sum of all. All of one type, so that ranks can add theirs up. */
+struct report_totals {
+    uint64_t set_up_ns;
+    uint64_t run_ns; /* from the end of MPI_Init to MPI_Finalize */
+    uint64_t calls;
+    uint64_t ns;
+    uint64_t waiting_ns;
+    struct arrivals arrivals;
+    struct held held;
+};
+
+struct report_rank {
+    struct report_totals totals;
+    char host[72];
+};
+
+struct report {
+    const char *program;
+    const char *simd;
+    int size;
+    const struct report_rank *ranks; /* `size` of them, or NULL if memory ran out */
+    struct report_totals totals;
+    struct counts counts;
+};
+
+/* Between calls. `runtime` is NULL if it has not started. */
+struct held report_held(const struct runtime *runtime);
+
+/* This rank's figures so far. */
+struct report_rank report_own(const struct runtime *runtime, uint64_t set_up_ns, uint64_t run_ns);
+
+/* The first of the ranks that came last most often, or -1 if none ever did. */
+int report_latest_rank(const struct report *report);
+
+/* The route's name, or "failed". */
+const char *report_route_name(enum path path);
+
+/* What to change so that such calls take a faster path; NULL if there is nothing to gain. */
+const char *report_advice(enum path path);
+
+/* Neither depends on the locale. */
+void report_print_table(const struct report *report);
+void report_write_json(const struct report *report, FILE *file);
+
+#endif

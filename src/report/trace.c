@@ -1,0 +1,73 @@
+#include "src/report/trace.h"
+
+#include "config.h"
+
+#ifdef HAVE_NVTX
+#include <nvtx3/nvToolsExt.h>
+#include <stdio.h>
+
+static nvtxDomainHandle_t domain;
+
+bool trace_start(void)
+{
+    domain = nvtxDomainCreateA("Allfold");
+    return domain != NULL;
+}
+
+static nvtxEventAttributes_t event_named(const char *name)
+{
+    return (nvtxEventAttributes_t){.version = NVTX_VERSION,
+                                   .size = NVTX_EVENT_ATTRIB_STRUCT_SIZE,
+                                   .messageType = NVTX_MESSAGE_TYPE_ASCII,
+                                   .message.ascii = name};
+}
+
+void trace_push(const char *name)
+{
+    if (domain == NULL)
+        return;
+    const nvtxEventAttributes_t event = event_named(name);
+    nvtxDomainRangePushEx(domain, &event);
+}
+
+void trace_pop(void)
+{
+    if (domain != NULL)
+        nvtxDomainRangePop(domain);
+}
+
+void trace_mark_path(enum path path, uint64_t bytes)
+{
+    if (domain == NULL)
+        return;
+    char name[160] = "failed";
+    if (path != PATH_NONE)
+        (void)snprintf(name, sizeof(name), "%s: %s", path_route_name(path), path_detail(path));
+    nvtxEventAttributes_t event = event_named(name);
+    event.payloadType = NVTX_PAYLOAD_TYPE_UNSIGNED_INT64;
+    event.payload.ullValue = bytes;
+    nvtxDomainMarkEx(domain, &event);
+}
+
+#else
+
+bool trace_start(void)
+{
+    return false;
+}
+
+void trace_push(const char *name)
+{
+    (void)name;
+}
+
+void trace_pop(void)
+{
+}
+
+void trace_mark_path(enum path path, uint64_t bytes)
+{
+    (void)path, (void)bytes;
+}
+
+#endif

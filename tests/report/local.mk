@@ -1,0 +1,17 @@
+check_PROGRAMS += tests/report/behaviours
+tests_report_behaviours_SOURCES = tests/report/calls.c
+tests_report_behaviours_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
+tests_report_behaviours_LDFLAGS = -no-install
+tests_report_behaviours_LDADD = $(MPI_TEST_LIBS)
+
+check_PROGRAMS += tests/report/made_up
+tests_report_made_up_LDFLAGS = -no-install
+tests_report_made_up_LDADD = src/libruntime.la
+
+if HAVE_NVTX
+check_LTLIBRARIES += tests/report/profiler.la
+tests_report_profiler_la_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS)
+tests_report_profiler_la_LDFLAGS = $(PRELOAD_LDFLAGS)
+endif
+
+EXTRA_DIST += tests/report/cases.sh tests/report/check.py
