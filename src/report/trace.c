@@ -5,13 +5,18 @@
 #ifdef HAVE_NVTX
 #include <nvtx3/nvToolsExt.h>
 #include <stdio.h>
+#include <stdlib.h>
 
-static nvtxDomainHandle_t domain;
+static bool attached;
+static nvtxDomainHandle_t domain; /* a profiler may give NULL, the default domain */
 
 bool trace_start(void)
 {
-    domain = nvtxDomainCreateA("Allfold");
-    return domain != NULL;
+    const char *profiler = getenv("NVTX_INJECTION64_PATH");
+    attached = profiler != NULL && *profiler != '\0';
+    if (attached)
+        domain = nvtxDomainCreateA("Allfold");
+    return attached;
 }
 
 static nvtxEventAttributes_t event_named(const char *name)
@@ -24,7 +29,7 @@ static nvtxEventAttributes_t event_named(const char *name)
 
 void trace_push(const char *name)
 {
-    if (domain == NULL)
+    if (!attached)
         return;
     const nvtxEventAttributes_t event = event_named(name);
     nvtxDomainRangePushEx(domain, &event);
@@ -32,13 +37,13 @@ void trace_push(const char *name)
 
 void trace_pop(void)
 {
-    if (domain != NULL)
+    if (attached)
         nvtxDomainRangePop(domain);
 }
 
 void trace_mark_path(enum path path, uint64_t bytes)
 {
-    if (domain == NULL)
+    if (!attached)
         return;
     char name[160] = "failed";
     if (path != PATH_NONE)

@@ -16,8 +16,9 @@ def skip(reason):
     sys.exit(77)
 
 
-def launch(ranks, settings, behaviours, program="../report/behaviours"):
-    job = subprocess.run([f"{SOURCE}/tests/mpi/launch", str(ranks), "--program", program, *settings,
+def launch(ranks, settings, behaviours, program="behaviours"):
+    job = subprocess.run([f"{SOURCE}/tests/mpi/launch", str(ranks),
+                          "--program", f"../report/{program}", *settings,
                           "--", *behaviours.split()], stdout=subprocess.PIPE, check=False)
     output = job.stdout.decode(errors="replace")
     if job.returncode == 77:
@@ -154,8 +155,7 @@ def keeps_the_figures_without_a_file():
 def spares_the_file_of_a_parent_job():
     # Unlike launch's settings, the launcher's environment reaches a spawned job.
     os.environ["ALLFOLD_REPORT_FILE"] = os.path.abspath("report.json")
-    os.environ["LD_PRELOAD"] = f"{BUILD}/.libs/liballfold.so"
-    launch(1, ["--two-jobs"], "", program="other_jobs")
+    launch(1, ["--two-jobs"], "", program="two_jobs")
     files = glob.glob("report.json*")
     same(sorted(re.sub(r"\d+", "PID", name) for name in files), ["report.json", "report.json.PID"])
     same([load(name)["totals"]["calls"] for name in files], [3, 3])

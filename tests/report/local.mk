@@ -8,6 +8,13 @@ check_PROGRAMS += tests/report/made_up
 tests_report_made_up_LDFLAGS = -no-install
 tests_report_made_up_LDADD = src/libruntime.la
 
+# Linked, so that the job that it spawns has Allfold too.
+check_PROGRAMS += tests/report/two_jobs
+tests_report_two_jobs_SOURCES = tests/mpi/other_jobs.c
+tests_report_two_jobs_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
+tests_report_two_jobs_LDFLAGS = -no-install
+tests_report_two_jobs_LDADD = liballfold.la $(MPI_LIBS)
+
 if HAVE_NVTX
 check_LTLIBRARIES += tests/report/profiler.la
 tests_report_profiler_la_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS)
