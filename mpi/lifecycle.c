@@ -114,7 +114,7 @@ static enum status start_on(MPI_Comm node)
     reporting_start();
     const struct settings *settings = &lifecycle.settings;
     if (settings->disable) {
-        lifecycle.refusal = PATH_MPI_DISABLED;
+        lifecycle.refusal = plan_refusal(settings);
         return STATUS_OK;
     }
     enum status status = start_runtime(node);
@@ -123,7 +123,7 @@ static enum status start_on(MPI_Comm node)
     anchor_drop();
     lifecycle.running = true;
     lifecycle.check = (enum fold_check)settings->check;
-    lifecycle.refusal = settings->route == ROUTE_MPI ? PATH_MPI_ASKED : PATH_NONE;
+    lifecycle.refusal = plan_refusal(settings);
     return STATUS_OK;
 }
 

@@ -8,6 +8,23 @@
 #define WORKSPACE_CHUNK_UNIT ((size_t)256)
 #define WORKSPACE_BLOCK (2 * MIB)
 
+/* A mapping holds on to whole blocks of this size. */
+#define MAPPED_BLOCK (2 * MIB)
+
+enum path plan_refusal(const struct settings *settings)
+{
+    if (settings->disable)
+        return PATH_MPI_DISABLED;
+    return settings->route == ROUTE_MPI ? PATH_MPI_ASKED : PATH_NONE;
+}
+
+enum path plan_unshared(const struct settings *settings, bool has_arena)
+{
+    if (settings->route == ROUTE_EXCHANGE)
+        return PATH_EXCHANGE_ASKED;
+    return has_arena ? PATH_EXCHANGE_NO_BOARD : PATH_EXCHANGE_NO_ARENA;
+}
+
 static enum host_algorithm choose_algorithm(const struct plan_basis *basis, int ranks, size_t bytes)
 {
     if (basis->settings.host_algorithm != ALGORITHM_AUTO)
@@ -223,11 +240,17 @@ bool plan_spreads_mappings(const struct plan_basis *basis, int ranks, unsigned m
     return missed_elections >= (asked != 0 ? asked : (uint64_t)ranks * (uint64_t)ranks);
 }
 
-bool plan_maps_for_one_call(const struct plan_basis *basis, uint64_t bytes, uint64_t allocation)
+uint64_t plan_mapping_weight(uint64_t allocation)
 {
-    return basis->settings.route == ROUTE_GPU_DIRECT ||
-           bytes >=
-               basis->settings.gpu_mapping_cost + allocation / basis->settings.gpu_mapped_per_moved;
+    return size_round_up(allocation, MAPPED_BLOCK);
+}
+
+enum path plan_without_cache(const struct plan_basis *basis, uint64_t bytes, uint64_t allocation)
+{
+    const struct settings *settings = &basis->settings;
+    bool pays = settings->route == ROUTE_GPU_DIRECT ||
+                bytes >= settings->gpu_mapping_cost + allocation / settings->gpu_mapped_per_moved;
+    return pays ? PATH_GPU_MAPPED_ONCE : PATH_VIA_HOST_OVER_CACHE;
 }
 
 bool plan_workspace_pays(const struct plan_basis *basis, int turns, size_t bytes)

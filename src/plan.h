@@ -19,6 +19,12 @@ struct plan_team {
     enum path unshared; /* why it has no boards, or PATH_NONE */
 };
 
+/* Why all calls go to the MPI, or PATH_NONE. */
+enum path plan_refusal(const struct settings *settings);
+
+/* The reason that a team without boards gives. */
+enum path plan_unshared(const struct settings *settings, bool has_arena);
+
 struct host_plan {
     enum path path;
     size_t stride;  /* elements that one rank folds at a time */
@@ -37,6 +43,13 @@ struct host_plan plan_host(const struct plan_basis *basis, const struct plan_tea
 /* The same for a call with shares. */
 struct host_plan plan_host_shares(const struct plan_basis *basis, const struct plan_team *team,
                                   const struct call *call);
+
+static inline struct host_plan plan_host_call(const struct plan_basis *basis,
+                                              const struct plan_team *team, const struct call *call)
+{
+    return call->shares == NULL ? plan_host(basis, team, call->type, call->count)
+                                : plan_host_shares(basis, team, call);
+}
 
 /* Whether the other ranks of an MPI_Reduce post their input and return, wherever it lies. */
 bool plan_only_root_waits(const struct plan_basis *basis, const struct plan_team *team,
@@ -79,8 +92,17 @@ bool plan_burst_is_long(const struct plan_basis *basis, uint64_t calls);
  * them had to pass on. */
 bool plan_spreads_mappings(const struct plan_basis *basis, int ranks, unsigned missed_elections);
 
-/* Whether a call of `bytes` alone pays for mapping an allocation that cannot be kept. */
-bool plan_maps_for_one_call(const struct plan_basis *basis, uint64_t bytes, uint64_t allocation);
+/* What an allocation counts against ALLFOLD_GPU_CACHE. */
+uint64_t plan_mapping_weight(uint64_t allocation);
+
+/* For an allocation that cannot be kept: a call of `bytes` alone may pay for mapping it. */
+enum path plan_without_cache(const struct plan_basis *basis, uint64_t bytes, uint64_t allocation);
+
+/* How many ranks share a card in time slices. */
+static inline int plan_turns(int ranks, int gpus, bool under_mps)
+{
+    return under_mps ? 1 : (ranks + gpus - 1) / gpus;
+}
 
 /* Whether the GPU workspace is faster than the host, where `turns` ranks share a card in time
  * slices; and whether the calls for which it is have paid for allocating and mapping it. */

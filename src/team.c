@@ -74,11 +74,7 @@ static void seat_at_boards(struct team *team, const struct seat *seats)
 static void seat_without_boards(struct team *team)
 {
     const struct runtime *runtime = team->runtime;
-    if (runtime->basis.settings.route == ROUTE_EXCHANGE)
-        team->unshared = PATH_EXCHANGE_ASKED;
-    else
-        team->unshared =
-            runtime->arena.base == NULL ? PATH_EXCHANGE_NO_ARENA : PATH_EXCHANGE_NO_BOARD;
+    team->unshared = plan_unshared(&runtime->basis.settings, runtime->arena.base != NULL);
     for (int rank = 0; rank < team->size; rank++) {
         struct slot *line = (struct slot *)(team->scratch + (size_t)rank * CACHE_LINE);
         team->members[rank] = (struct member){.slots = {line, line}};

@@ -5,12 +5,9 @@
 
 enum { NONE = -1 };
 
-/* A mapping holds on to whole blocks of this size. */
-#define BLOCK_BYTES (2 * MIB)
-
 static uint64_t weight(const struct export *entry)
 {
-    return size_round_up(entry->bytes, BLOCK_BYTES);
+    return plan_mapping_weight(entry->bytes);
 }
 
 static void publish(const struct gpu *gpu, int index, uint64_t id)
@@ -127,9 +124,7 @@ static bool make_room(struct gpu *gpu, uint64_t bytes)
 
 static enum path without_cache(const struct gpu *gpu, const struct gpu_buffer *buffer, size_t bytes)
 {
-    return plan_maps_for_one_call(&gpu->runtime->basis, bytes, buffer->bytes)
-               ? PATH_GPU_MAPPED_ONCE
-               : PATH_VIA_HOST_OVER_CACHE;
+    return plan_without_cache(&gpu->runtime->basis, bytes, buffer->bytes);
 }
 
 static enum path take(struct gpu *gpu, struct gpu_buffer *buffer, size_t bytes)

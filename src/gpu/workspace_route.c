@@ -24,7 +24,7 @@ static bool pays(const struct gpu_run *run)
     const struct team *team = run->team;
     /* Until the ranks know their GPUs, hope for the best: the route then finds out. */
     int gpus = team->gpu_roster.gpus > 0 ? team->gpu_roster.gpus : team->size;
-    int turns = run->send.context->under_mps ? 1 : (team->size + gpus - 1) / gpus;
+    int turns = plan_turns(team->size, gpus, run->send.context->under_mps);
     return plan_workspace_pays(&team->runtime->basis, turns, call_bytes(run->call));
 }
 

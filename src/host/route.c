@@ -28,9 +28,7 @@ unsigned host_offer(struct team *team, const struct call *call, struct host_run 
     *run = (struct host_run){.team = team,
                              .call = call,
                              .size = fold_traits(call->type)->size,
-                             .plan = call->shares == NULL
-                                         ? plan_host(basis, &facts, call->type, call->count)
-                                         : plan_host_shares(basis, &facts, call)};
+                             .plan = plan_host_call(basis, &facts, call)};
     if (call->check != FOLD_CHECK_OFF) {
         run->looks = plan_looks_later(basis, &run->plan, call);
         if (!run->looks && host_is_suspect(call, team->size))

@@ -4,9 +4,8 @@
 
 bool on_gpus_is_possible(const struct relay *relay, const struct everyone *everyone)
 {
-    /* It takes room for the whole result on every rank. */
-    return relay->call->shares == NULL && relay->plan.votes_first && relay->trouble == 0 &&
-           relay->team->size > 1 && relay->span->calls >= relay->span->gpu_retry &&
+    return plan_nodes_may_fold_on_gpus(&relay->plan, relay->call, relay->team->size) &&
+           relay->trouble == 0 && relay->span->calls >= relay->span->gpu_retry &&
            (everyone->all & RECORD_ON_GPU) &&
            path_route(plan_choose(everyone, PATH_NONE, gpu_obstacle(relay->team))) ==
                ROUTE_GPU_DIRECT;

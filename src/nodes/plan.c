@@ -46,6 +46,22 @@ enum path plan_nodes_order(const struct settings *settings, enum fold_type type,
     return fold_traits(type)->family == FOLD_FAMILY_NARROW ? PATH_EXCHANGE_NARROW : PATH_NONE;
 }
 
+enum path plan_nodes_call_order(const struct settings *settings, const struct call *call)
+{
+    enum path order = plan_nodes_order(settings, call->type, call->op);
+    return order == PATH_NONE && call->scaling != NULL ? PATH_EXCHANGE_SCALED : order;
+}
+
+enum path plan_nodes_path(const struct nodes_plan *plan, bool gpu_buffers, bool folded_on_gpus)
+{
+    bool halves = plan->crossing == CROSSING_HALVING;
+    if (folded_on_gpus)
+        return halves ? PATH_NODES_HALVING_ON_GPUS : PATH_NODES_DOUBLING_ON_GPUS;
+    if (gpu_buffers)
+        return halves ? PATH_NODES_HALVING_VIA_HOST : PATH_NODES_DOUBLING_VIA_HOST;
+    return halves ? PATH_NODES_HALVING : PATH_NODES_DOUBLING;
+}
+
 bool plan_nodes_leaves_to_mpi(const struct settings *settings, const struct call *call)
 {
     return call->shares != NULL && !settings->reproducible && settings->route != ROUTE_NODES &&

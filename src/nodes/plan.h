@@ -36,6 +36,19 @@ bool plan_nodes_begin_alike(const struct nodes_plan *a, const struct nodes_plan 
 /* Why all ranks' data must be folded in rank order, and not node by node; or PATH_NONE. */
 enum path plan_nodes_order(const struct settings *settings, enum fold_type type, enum fold_op op);
 
+/* The same for a call, which may have weights. */
+enum path plan_nodes_call_order(const struct settings *settings, const struct call *call);
+
+/* Whether a node of `size` ranks may fold and spread on its GPUs, if they can map each other's
+ * buffers. That takes room for the whole result on every rank. */
+static inline bool plan_nodes_may_fold_on_gpus(const struct nodes_plan *plan,
+                                               const struct call *call, int size)
+{
+    return call->shares == NULL && plan->votes_first && size > 1;
+}
+
+enum path plan_nodes_path(const struct nodes_plan *plan, bool gpu_buffers, bool folded_on_gpus);
+
 /* Whether a call is better left to the MPI. The crossing brings the whole result to every node,
  * which is twice the traffic that shares need. */
 bool plan_nodes_leaves_to_mpi(const struct settings *settings, const struct call *call);

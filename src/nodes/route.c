@@ -109,16 +109,6 @@ static bool cross_in_buffers(struct relay *relay)
     return crossed;
 }
 
-static enum path path_of(const struct relay *relay)
-{
-    bool halves = relay->plan.crossing == CROSSING_HALVING;
-    if (relay->keeps)
-        return halves ? PATH_NODES_HALVING_ON_GPUS : PATH_NODES_DOUBLING_ON_GPUS;
-    if (relay->gpu.located)
-        return halves ? PATH_NODES_HALVING_VIA_HOST : PATH_NODES_DOUBLING_VIA_HOST;
-    return halves ? PATH_NODES_HALVING : PATH_NODES_DOUBLING;
-}
-
 static enum status execute(struct relay *relay, const struct everyone *everyone, bool *crossed)
 {
     bool on_gpus = on_gpus_is_possible(relay, everyone);
@@ -203,7 +193,7 @@ static enum status fold_node_by_node(struct span *span, const struct call *call,
     if (status == STATUS_OK)
         status = execute(&relay, &everyone, &crossed);
     span->team->patient = false;
-    *path = path_of(&relay);
+    *path = plan_nodes_path(&relay.plan, relay.gpu.located, relay.keeps);
     release(&relay, contributes);
     if (status != STATUS_OK || crossed)
         return status;
@@ -223,9 +213,7 @@ enum status nodes_allreduce(struct span *span, const struct call *call, enum pat
     enum status status = meeting_health(span->team);
     if (status != STATUS_OK || span->out_of_step)
         return status != STATUS_OK ? status : nodes_mismatch_refuse(span);
-    enum path order = plan_nodes_order(&span->runtime->basis.settings, call->type, call->op);
-    if (order == PATH_NONE && call->scaling != NULL)
-        order = PATH_EXCHANGE_SCALED;
+    enum path order = plan_nodes_call_order(&span->runtime->basis.settings, call);
     if (order == PATH_NONE && span->calls < span->retry) {
         *path = PATH_MPI_UNKNOWN_MEMORY;
         return STATUS_OK;
