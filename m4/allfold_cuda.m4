@@ -43,6 +43,7 @@ AC_DEFUN([ALLFOLD_CUDA], [
     allfold_cuda_summary="$NVCC, for $with_cuda_arch and PTX; NVTX: $allfold_nvtx"
     AS_IF([test $allfold_nvtx = yes],
       [AC_DEFINE([HAVE_NVTX], [1], [Define to 1 to show calls to profilers.])])
+    AC_DEFINE_UNQUOTED([CUDA_ARCHITECTURES], ["$with_cuda_arch"], [What the kernels are built for.])
     AC_SUBST([have_cuda], [yes])
   ], [
     AS_CASE([$with_cuda], [no|check], [], [AC_MSG_ERROR([--with-cuda: $allfold_cuda_missing])])

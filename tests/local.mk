@@ -15,6 +15,7 @@ include tests/timeout/local.mk
 include tests/faults/local.mk
 include tests/api/local.mk
 include tests/programs/local.mk
+include tests/info/local.mk
 include tests/languages/local.mk
 include tests/report/local.mk
 include tests/install/local.mk

@@ -34,6 +34,16 @@ tools_bench_libnames_la_SOURCES = tools/bench/collective_kinds.c \
     tools/bench/sizes.c tools/bench/sizes.h
 tools_bench_libnames_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
 
+bin_PROGRAMS += tools/allfold-info
+tools_allfold_info_SOURCES = tools/info/main.c tools/info/parts.h \
+    tools/info/build.c tools/info/explanation.c tools/info/links.c tools/info/settings.c \
+    tools/info/machine.c tools/info/machine.h \
+    tools/info/question.c tools/info/question.h \
+    tools/info/route.c tools/info/route.h tools/info/gpu_route.c
+tools_allfold_info_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS) $(HWLOC_CFLAGS) $(CUDA_CPPFLAGS)
+tools_allfold_info_LDADD = tools/bench/libnames.la tools/bind/libbind.la tools/common/libcommon.la \
+    src/libruntime.la $(MPI_LIBS) -lm
+
 bin_PROGRAMS += tools/allfold-bench
 tools_allfold_bench_SOURCES = tools/bench/main.c tools/bench/help.c \
     tools/bench/collective.c tools/bench/collective.h \
@@ -62,5 +72,8 @@ tools/bench/rewrite_image.c: tools/bench/rewrite.fatbin
 	$(AM_V_GEN){ echo '_Alignas(16) const unsigned char rewrite_image[] = {' && \
 	    od -An -v -tu1 tools/bench/rewrite.fatbin | $(SED) 's/[0-9][0-9]*/&,/g' && echo '};'; } >$@
 endif
+
+dist_man_MANS = tools/man/allfold-bench.1 tools/man/allfold-info.1 tools/man/allfold-run.1 \
+    tools/man/allfold.7
 
 EXTRA_DIST += tools/bench/rewrite.cu tools/bench-summary quickstart

@@ -15,7 +15,7 @@ LAYERS = ["device/allfold", "device", "src", "mpi", "tools"]
 REACH = {
     r"mpi(-ext)?\.h": r"mpi/|tools/(bench|info)/",
     # The tools talk to the driver themselves: for their buffers, and to list the GPUs.
-    r"cuda\.h": r"src/gpu/|tools/(bench/memory_gpu|bind/visible)\.c",
+    r"cuda\.h": r"src/gpu/|tools/(bench/memory_gpu|bind/visible|info/(build|machine))\.c",
     r"cuda_runtime.*\.h": r"device/",
 }
 

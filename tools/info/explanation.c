@@ -1,0 +1,209 @@
+/* The route of a call, and why. It names no threshold itself: it finds them by asking the plan
+ * about other sizes and other settings. */
+#include "tools/info/parts.h"
+#include "tools/info/route.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* So many calls stand for a steady state; fewer are followed one by one. */
+enum { STEADY_CALLS = 1 << 23, FOLLOWED_CALLS = 1 << 12 };
+
+#define LADDER_UP_TO (8192 * MIB)
+
+/* A steady state has earned this much. */
+#define SETTINGS_UP_TO (UINT64_C(1) << 39)
+
+static enum path steady(struct walk walk)
+{
+    walk.history = (struct history){STEADY_CALLS, STEADY_CALLS};
+    return route_of(&walk);
+}
+
+static void print_path(int width, const char *label, enum path path)
+{
+    printf("  %-*s  %s: %s\n", width, label, path_route_name(path), path_detail(path));
+}
+
+static void print_call(const struct walk *walk)
+{
+    const struct question *question = walk->question;
+    printf("%s of %zu %s (%s), %s%s, in %s memory", collective_name(question->collective),
+           question->count, question->type->name,
+           SIZE_OF(question->count * fold_traits(question->type->layout)->size),
+           question_op_name(question->op), question->in_place ? ", in place" : "",
+           memory_name(question->memory));
+    if (question->collective != REDUCE_LOCAL) {
+        int gpus = gpu_route_gpus(walk->machine, question);
+        printf("; %d rank%s on %d node%s", question->ranks, plural((size_t)question->ranks),
+               question->nodes, plural((size_t)question->nodes));
+        if (question->memory != MEMORY_HOST)
+            printf(" with %d GPU%s%s", gpus, plural((size_t)gpus),
+                   question->nodes > 1 ? " each" : "");
+    }
+    putchar('\n');
+}
+
+static void print_calls(struct walk walk, enum path last)
+{
+    enum path shown = PATH_NONE;
+    puts("\nRoute");
+    for (int call = 1; call <= FOLLOWED_CALLS && shown != last; call++) {
+        enum path path = route_of(&walk);
+        char label[32] = "every call";
+        if (call > 1 || path != last)
+            snprintf(label, sizeof(label), "from call %d", call);
+        if (path != shown)
+            print_path(18, label, path);
+        shown = path;
+    }
+    if (shown != last)
+        print_path(18, "in the end", last);
+}
+
+static void print_reasons(struct walk walk, enum path path)
+{
+    enum route route = path_route(path);
+    walk.aloud = true;
+    puts("\nWhy");
+    if (route == ROUTE_MPI || route == ROUTE_EXCHANGE || route == ROUTE_GPU_WORKSPACE ||
+        route == ROUTE_GPU_VIA_HOST)
+        walk_say(&walk, "%s", path_detail(path));
+    if (path == PATH_HOST_LOCAL || path == PATH_GPU_LOCAL || path == PATH_HOST_COPY)
+        walk_say(&walk, "no other rank takes part");
+    steady(walk);
+    if (route == ROUTE_MPI && walk.question->memory != MEMORY_HOST && path != PATH_MPI_DISABLED &&
+        path != PATH_MPI_UNKNOWN_MEMORY)
+        walk_say(&walk, "if the MPI cannot take the GPU buffers, it gets copies on the host");
+}
+
+static enum path steady_with_units(struct walk walk, size_t units)
+{
+    struct question question = *walk.question;
+    question.count = units * question_unit(&question);
+    walk.question = &question;
+    return steady(walk);
+}
+
+/* Steps up by an eighth, and halves the step in which the path changes. */
+static void print_ladder(struct walk walk)
+{
+    const struct question *question = walk.question;
+    size_t unit = question_unit(question) * fold_traits(question->type->layout)->size;
+    size_t end = size_max(question->allocation > 0 ? question->allocation : LADDER_UP_TO, unit);
+    size_t most = size_max(end / unit, question->count / question_unit(question));
+    enum path path = PATH_NONE;
+    puts("\nBy size, in the steady state");
+    for (size_t same = 0; same < most;) {
+        size_t next = size_min(same + same / 8 + 1, most);
+        if (steady_with_units(walk, next) != path) {
+            while (next - same > 1) {
+                size_t middle = same + (next - same) / 2;
+                *(steady_with_units(walk, middle) == path ? &same : &next) = middle;
+            }
+            char label[8 + SIZE_TEXT];
+            snprintf(label, sizeof(label), "from %s", SIZE_OF(next * unit));
+            path = steady_with_units(walk, next);
+            print_path(18, label, path);
+        }
+        same = next;
+    }
+}
+
+struct search {
+    struct walk walk;
+    enum path present;
+    bool found;
+    char **environment; /* with room for one more variable, which wins */
+    size_t variables;
+};
+
+/* Prints a value of a setting if it gives another path. */
+static bool try_value(struct search *search, const struct setting_view *view, uint64_t value)
+{
+    char text[SPELLING_VALUE_BYTES];
+    char variable[128];
+    if (value < view->form.least || value > view->form.most)
+        return false;
+    spelling_format(&view->form, value, text);
+    snprintf(variable, sizeof(variable), "%s=%s", view->name, text);
+
+    struct walk walk = search->walk;
+    search->environment[search->variables] = variable;
+    settings_read(search->environment, false, &walk.basis.settings);
+    search->environment[search->variables] = NULL;
+    enum path path = steady(walk);
+    if (path == search->present)
+        return false;
+    if (!search->found)
+        puts("\nSettings that would change it");
+    search->found = true;
+    print_path(40, variable, path);
+    return true;
+}
+
+/* The nearest powers of two that matter, below and above. */
+static void try_quantity(struct search *search, const struct setting_view *view, uint64_t value)
+{
+    bool found = false;
+    for (uint64_t power = SETTINGS_UP_TO; power > 0 && !found; power /= 2)
+        found = power < value && try_value(search, view, power);
+    if (!found && value > 0)
+        try_value(search, view, 0);
+    found = false;
+    for (uint64_t power = 1; power <= SETTINGS_UP_TO && !found; power *= 2)
+        found = power > value && try_value(search, view, power);
+    if (!found && view->form.spelling == SPELLING_ONSET)
+        try_value(search, view, SPELLING_NEVER);
+}
+
+/* A setting that forces a way always would, so it is only taken back. */
+static bool print_levers(struct walk walk, enum path present)
+{
+    struct search search = {.walk = walk, .present = present};
+    struct setting_view view;
+    while (environ[search.variables] != NULL)
+        search.variables++;
+    search.environment = (char **)calloc(search.variables + 2, sizeof(char *));
+    if (search.environment == NULL)
+        return false;
+    memcpy((void *)search.environment, (void *)environ, search.variables * sizeof(char *));
+    for (size_t i = 0; settings_view(i, environ, &view); i++) {
+        uint64_t value = 0;
+        uint64_t initial = 0;
+        if (view.form.spelling == SPELLING_TEXT)
+            continue;
+        spelling_parse(&view.form, view.value, &value);
+        spelling_parse(&view.form, view.initial, &initial);
+        bool is_quantity =
+            view.form.spelling != SPELLING_SWITCH && view.form.spelling != SPELLING_CHOICE;
+        if (!(value != initial && try_value(&search, &view, initial)) && is_quantity &&
+            strncmp(view.name, "ALLFOLD_SPLIT_", strlen("ALLFOLD_SPLIT_")) != 0)
+            try_quantity(&search, &view, value);
+    }
+    free((void *)search.environment);
+    return true;
+}
+
+bool print_explanation(const struct machine *machine, const struct settings *settings,
+                       const struct question *question)
+{
+    const struct walk walk = {
+        .machine = machine,
+        .question = question,
+        .basis = {.settings = *settings,
+                  .topology = machine->topology,
+                  .crowded =
+                      question->cores > 0 && question->cores < question_node_ranks(question)}};
+    enum path path = steady(walk);
+    print_call(&walk);
+    print_calls(walk, path);
+    print_reasons(walk, path);
+    print_ladder(walk);
+    if (print_levers(walk, path))
+        return true;
+    fputs("allfold-info: out of memory\n", stderr);
+    return false;
+}
