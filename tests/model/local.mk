@@ -1,0 +1,1 @@
+EXTRA_DIST += tests/model/cases.sh tests/model/check tests/model/meeting.pml
