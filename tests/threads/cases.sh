@@ -1,0 +1,22 @@
+# shellcheck shell=bash
+# The runtime under ThreadSanitizer. Whichever case comes first builds it.
+
+threads_case() {
+    test_case "threads/$1" "$SOURCE/tests/threads/run" "${@:2}"
+}
+
+threads_chunks=(ALLFOLD_HOST_CHUNK=1K ALLFOLD_HOST_STREAM_FROM=8K)
+
+threads_case by-default 60 768 board whole sliced
+for algorithm in whole sliced chain; do
+    threads_case "$algorithm" "ALLFOLD_HOST_ALGORITHM=$algorithm" "${threads_chunks[@]}" \
+        600 24 board "$algorithm"
+done
+threads_case exchange ALLFOLD_ROUTE=exchange 150 64 'ALLFOLD_ROUTE asks'
+threads_case checked-and-reported ALLFOLD_CHECK=nan ALLFOLD_HOST_LOOK_LATER_FROM=2K ALLFOLD_REPORT=1 \
+    ALLFOLD_HOST_ALGORITHM=sliced "${threads_chunks[@]}" 900 16 board sliced
+
+for file in meeting host/staging host/chain; do
+    threads_case "catches-a-relaxed-${file#*/}" --weaken "$file" ALLFOLD_HOST_ALGORITHM=chain \
+        "${threads_chunks[@]}" 3000 24
+done
