@@ -20,6 +20,9 @@ include tests/languages/local.mk
 include tests/report/local.mk
 include tests/install/local.mk
 include tests/tree/local.mk
+include tests/model/local.mk
+include tests/threads/local.mk
+include tests/instrumented/local.mk
 
 EXTRA_DIST += tests/run
 
@@ -32,4 +35,4 @@ check-local:
 	$(srcdir)/tests/run . '$(ONLY)'
 
 clean-local:
-	rm -rf tests/logs
+	rm -rf tests/logs tsan coverage sanitize
