@@ -31,6 +31,8 @@ static const char USAGE[] =
     "  --seed N               for the random inputs (1)\n"
     "  --csv                  print CSV, with more columns; later versions may add others\n"
     "  --plot FILE            also draw time over size, as SVG; needs gnuplot\n"
+    "  --tune[=SECONDS]       in place of all that, print export lines for the settings that\n"
+    "                         beat the defaults here; with --memory gpu, the GPU's too (45)\n"
     "  --help, --version\n"
     "\n"
     "A LIST is separated by commas; a list of names can be 'all'.\n"

@@ -5,6 +5,7 @@
 #include "tools/bench/job.h"
 #include "tools/bench/output.h"
 #include "tools/bench/plot.h"
+#include "tools/bench/tune.h"
 #include "tools/common/ending.h"
 
 #include <dlfcn.h>
@@ -157,8 +158,12 @@ int main(int argc, char **argv)
     const struct memory *memory = options.gpu ? memory_gpu(options.memory) : memory_host();
     MPI_Init(&argc, &argv);
     job_start();
-    run(&options, memory);
+    bool done = true;
+    if (options.tune_seconds > 0)
+        done = tune(&options, memory);
+    else
+        run(&options, memory);
     job_finish();
     MPI_Finalize();
-    return ending_flush("allfold-bench") ? EXIT_SUCCESS : EXIT_FAILURE;
+    return ending_flush("allfold-bench") && done ? EXIT_SUCCESS : EXIT_FAILURE;
 }

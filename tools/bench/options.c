@@ -19,25 +19,17 @@ static const struct {
     [MODE_PASS_THROUGH] = {"pass-through", "8", NULL},
 };
 
-static const struct option flags[] = {{"memory", required_argument, NULL, 'm'},
-                                      {"collective", required_argument, NULL, 'k'},
-                                      {"mode", required_argument, NULL, 'M'},
-                                      {"sizes", required_argument, NULL, 's'},
-                                      {"type", required_argument, NULL, 't'},
-                                      {"op", required_argument, NULL, 'o'},
-                                      {"in-place", optional_argument, NULL, 'i'},
-                                      {"contestants", required_argument, NULL, 'c'},
-                                      {"peer", required_argument, NULL, 'p'},
-                                      {"peer-up-to", required_argument, NULL, 'u'},
-                                      {"time", required_argument, NULL, 'T'},
-                                      {"min-calls", required_argument, NULL, 'n'},
-                                      {"max-calls", required_argument, NULL, 'N'},
-                                      {"seed", required_argument, NULL, 'S'},
-                                      {"csv", no_argument, NULL, 'C'},
-                                      {"plot", required_argument, NULL, 'P'},
-                                      {"help", no_argument, NULL, 'h'},
-                                      {"version", no_argument, NULL, 'V'},
-                                      {NULL, 0, NULL, 0}};
+static const struct option flags[] = {
+    {"memory", required_argument, NULL, 'm'},    {"collective", required_argument, NULL, 'k'},
+    {"mode", required_argument, NULL, 'M'},      {"sizes", required_argument, NULL, 's'},
+    {"type", required_argument, NULL, 't'},      {"op", required_argument, NULL, 'o'},
+    {"in-place", optional_argument, NULL, 'i'},  {"contestants", required_argument, NULL, 'c'},
+    {"peer", required_argument, NULL, 'p'},      {"peer-up-to", required_argument, NULL, 'u'},
+    {"time", required_argument, NULL, 'T'},      {"min-calls", required_argument, NULL, 'n'},
+    {"max-calls", required_argument, NULL, 'N'}, {"seed", required_argument, NULL, 'S'},
+    {"tune", optional_argument, NULL, 'U'},      {"csv", no_argument, NULL, 'C'},
+    {"plot", required_argument, NULL, 'P'},      {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, 'V'},         {NULL, 0, NULL, 0}};
 
 const char *options_mode_name(int mode)
 {
@@ -79,11 +71,11 @@ static bool parse_set(struct options *options, const char *text, namer *name, ui
     return true;
 }
 
-static bool parse_seconds(struct options *options, const char *text)
+static bool parse_seconds(struct options *options, const char *text, double *seconds)
 {
     char *end = NULL;
-    options->seconds = strtod(text, &end);
-    return (end != text && !*end && options->seconds > 0 && options->seconds <= 3600) ||
+    *seconds = strtod(text, &end);
+    return (end != text && !*end && *seconds > 0 && *seconds <= 3600) ||
            complain(options, "'%s' is not a number of seconds above 0 and up to 3600", text);
 }
 
@@ -125,7 +117,9 @@ static bool parse_value(struct options *options, int flag, const char *text)
         options->plot = text;
         return true;
     case 'T':
-        return parse_seconds(options, text);
+        return parse_seconds(options, text, &options->seconds);
+    case 'U':
+        return parse_seconds(options, text ? text : "45", &options->tune_seconds);
     case 'n':
         return words_whole(options->error, text, 1, 10000000, &options->min_calls);
     case 'N':
@@ -197,6 +191,9 @@ static bool check_together(struct options *options)
                             collective_name(collective),
                             collective == REDUCE_LOCAL ? ", not in place" : "");
     }
+    if (options->tune_seconds > 0 && options->not_for_tuning)
+        return complain(options, "--tune takes --memory and --seed, not --%s",
+                        options->not_for_tuning);
     if (options->peer == PEER_STAGED && !options->gpu)
         return complain(options, "--peer staged needs GPU memory");
     return true;
@@ -229,6 +226,7 @@ enum request options_parse(int argc, char **argv, struct options *options)
         if (!parse_value(options, flag, optarg))
             return REQUEST_INVALID;
         options->error[0] = '\0';
+        options->not_for_tuning = strchr("UmS", flag) ? options->not_for_tuning : flags[index].name;
     }
     if (optind < argc)
         complain(options, "unexpected argument '%s'", argv[optind]);

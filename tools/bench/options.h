@@ -35,6 +35,8 @@ struct options {
     enum peer peer;
     size_t peer_up_to;
     double seconds;
+    double tune_seconds;        /* 0 without --tune */
+    const char *not_for_tuning; /* a flag that was given, or NULL */
     int min_calls, max_calls, seed;
     char error[WORDS_ERROR_BYTES];
 };
