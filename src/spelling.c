@@ -87,7 +87,7 @@ static bool parse_quantity(const struct unit *units, const char *text, uint64_t 
     bool after_point = false;
     bool any_digit = false;
     for (text += strspn(text, BLANKS);; text++) {
-        if (*text == '.' && !after_point && units != no_units) {
+        if (*text == '.' && !after_point) {
             after_point = true;
         } else if (*text >= '0' && *text <= '9' && digits <= UINT64_MAX &&
                    scale <= UINT64_MAX / 10) {
@@ -103,8 +103,8 @@ static bool parse_quantity(const struct unit *units, const char *text, uint64_t 
     if (!any_digit || units->words == NULL || digits * units->factor / scale > SPELLING_NEVER)
         return false;
     *value = (uint64_t)(digits * units->factor / scale);
-    /* A fraction of a byte or of a nanosecond is a forgotten unit, and must not pass for "off". */
-    return *value > 0 || digits == 0;
+    /* 1.5 bytes lack their unit, 4.096 may mean thousands, and a speck must not pass for "off". */
+    return (units->factor > 1 || scale == 1) && (*value > 0 || digits == 0);
 }
 
 static bool parse_number(const struct spelling_form *form, const char *text, uint64_t *value)
@@ -215,7 +215,7 @@ size_t spelling_distance(const char *typed, size_t length, const char *name)
 {
     enum { LONGEST = 48 };
     size_t columns = strlen(name);
-    if (length > LONGEST || columns > LONGEST)
+    if (length > LONGEST || columns > LONGEST || length > 2 * columns || columns > 2 * length)
         return SPELLING_FAR;
     uint8_t slips[LONGEST + 1][LONGEST + 1];
     for (size_t i = 0; i <= length; i++)

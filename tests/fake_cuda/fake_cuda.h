@@ -12,6 +12,12 @@ uint64_t fake_cuda_calls(const char *pattern);
 /* How many "mappings", "registrations", "modules" or "streams" this process holds now. */
 uint64_t fake_cuda_held(const char *what);
 
+/* Of this thread's last launch. */
+struct fake_cuda_shape {
+    unsigned blocks, threads;
+};
+struct fake_cuda_shape fake_cuda_last_shape(void);
+
 /* Replaces the rules of FAKE_CUDA_FAIL, counting calls from now on; "" ends all failures. */
 void fake_cuda_fail(const char *text);
 

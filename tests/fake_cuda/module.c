@@ -1,6 +1,7 @@
 /* Modules and launches. Any fatbin stands for the library's own. */
 #include "tests/fake_cuda/call.h"
 #include "tests/fake_cuda/context.h"
+#include "tests/fake_cuda/fake_cuda.h"
 #include "tests/fake_cuda/kernel.h"
 #include "tests/fake_cuda/object.h"
 #include "tests/fake_cuda/stream.h"
@@ -65,6 +66,13 @@ static void run_launch(struct work *work)
     kernel_run(&((const struct queued_launch *)work)->launch);
 }
 
+static _Thread_local struct fake_cuda_shape last_shape;
+
+struct fake_cuda_shape fake_cuda_last_shape(void)
+{
+    return last_shape;
+}
+
 CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY,
                         unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY,
                         unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream,
@@ -79,6 +87,7 @@ CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDi
     if (blockDimX % WARP_THREADS != 0 || gridDimY != 1 || gridDimZ != 1 || blockDimY != 1 ||
         blockDimZ != 1 || sharedMemBytes != 0 || extra)
         die("%s needs a one-dimensional launch of whole warps, and one argument", f->kernel.name);
+    last_shape = (struct fake_cuda_shape){gridDimX, blockDimX};
     struct queued_launch *queued = zeroed(sizeof *queued);
     struct launch *launch = &queued->launch;
     *launch = (struct launch){.kernel = &f->kernel, .context = lane.context, .blocks = gridDimX};

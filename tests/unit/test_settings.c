@@ -132,15 +132,79 @@ static void a_bad_value_is_named_with_what_is_valid(void **state)
     expect_one_complaint("ALLFOLD_TIMEOUT=soon", "30s");
     expect_one_complaint("ALLFOLD_GPU_CACHE=-1", "a size");
     expect_one_complaint("ALLFOLD_SHARED_MEMORY=2", "1 or 0");
+    expect_one_complaint("ALLFOLD_NODES_CHUNK=1M", "a size from 1K to 512K\n");
+    expect_one_complaint("ALLFOLD_HOST_CHUNK=63", "a size from 64 to 512K, or auto\n");
+    expect_one_complaint("ALLFOLD_GPU_RETRY_AFTER=0", "a whole number of at least 1\n");
+    expect_one_complaint("ALLFOLD_HOST_CHAIN_FROM=big", ", or never\n");
 }
 
-static void a_misspelt_name_is_shown_beside_the_right_ones(void **state)
+static void a_misspelt_name_is_shown_beside_the_nearest(void **state)
 {
     (void)state;
     expect_one_complaint("ALLFOLD_REPROT=1", "ALLFOLD_REPROT is no setting");
     expect_one_complaint("ALLFOLD_REPORTS=1", "did you mean ALLFOLD_REPORT?");
+    expect_one_complaint("ALLFOLD_REPROT=1", "did you mean ALLFOLD_REPORT?");
+    expect_one_complaint("ALLFOLD_timeout=1", "did you mean ALLFOLD_TIMEOUT?");
+    expect_one_complaint("ALLFOLD_HOST_CHUNK_SIZE=1", "did you mean ALLFOLD_HOST_CHUNK?");
+    expect_one_complaint("ALLFOLD_CHAIN_FROM=1", "did you mean ALLFOLD_HOST_CHAIN_FROM?");
+    expect_one_complaint("ALLFOLD_VERBOSITY=1", "allfold-info lists them");
     expect_one_complaint("ALLFOLD_REP=1", "ALLFOLD_REP is no setting");
     expect_one_complaint("ALLFOLD_=1", "ALLFOLD_ is no setting");
+}
+
+static struct setting_view view_of(const char *name, char *variable)
+{
+    struct setting_view view;
+    for (size_t index = 0; settings_view(index, (char *[]){variable, NULL}, &view); index++)
+        if (strcmp(view.name, name) == 0)
+            return view;
+    fail_msg("%s is no setting", name);
+    return view;
+}
+
+static void expect_view(const char *name, char *variable, enum setting_source source,
+                        const char *value)
+{
+    const struct setting_view view = view_of(name, variable);
+    assert_int_equal(view.source, source);
+    assert_string_equal(view.value, value);
+}
+
+static void a_view_shows_the_value_in_force_and_its_source(void **state)
+{
+    (void)state;
+    const char *cache = "ALLFOLD_GPU_CACHE";
+    expect_view(cache, "ALLFOLD_GPU_CACHES=1", SOURCE_DEFAULT, "2G");
+    expect_view(cache, "ALLFOLD_GPU_CACHE= ", SOURCE_DEFAULT, "2G");
+    expect_view(cache, "ALLFOLD_GPU_CACHE=1.5 GiB", SOURCE_ENVIRONMENT, "1536M");
+    expect_view(cache, "ALLFOLD_GPU_CACHE=lots", SOURCE_REJECTED, "2G");
+    expect_view("ALLFOLD_TIMEOUT", NULL, SOURCE_DEFAULT, "off");
+    expect_view("ALLFOLD_TIMEOUT", "ALLFOLD_TIMEOUT=1.5s", SOURCE_ENVIRONMENT, "1500ms");
+    expect_view("ALLFOLD_ROUTE", "ALLFOLD_ROUTE=GPU_Direct", SOURCE_ENVIRONMENT, "gpu-direct");
+    expect_view("ALLFOLD_REPORT_FILE", "ALLFOLD_REPORT_FILE=A b=%s", SOURCE_ENVIRONMENT, "A b=%s");
+}
+
+static void every_default_is_allowed_and_parses_back(void **state)
+{
+    (void)state;
+    struct setting_view view;
+    for (size_t index = 0; settings_view(index, NULL, &view); index++) {
+        char variable[128];
+        snprintf(variable, sizeof variable, "%s=%s", view.name, view.initial);
+        struct reading reading = READ(variable);
+        assert_string_equal(reading.said, "");
+        expect_defaults(&reading);
+    }
+}
+
+static void the_report_file_is_text_that_ranks_need_not_share(void **state)
+{
+    (void)state;
+    struct reading reading = READ("ALLFOLD_REPORT_FILE=off");
+    assert_int_equal(reading.faults, 0);
+    expect_defaults(&reading);
+    assert_string_equal(settings_report_file((char *[]){"ALLFOLD_REPORT_FILE=off", NULL}), "off");
+    assert_null(settings_report_file((char *[]){"ALLFOLD_REPORT_FILE= ", NULL}));
 }
 
 static void faults_are_counted_and_spoil_nothing_else(void **state)
@@ -176,7 +240,10 @@ int main(void)
         cmocka_unit_test(each_variable_sets_its_own_field),
         cmocka_unit_test(an_empty_variable_is_as_good_as_none),
         cmocka_unit_test(a_bad_value_is_named_with_what_is_valid),
-        cmocka_unit_test(a_misspelt_name_is_shown_beside_the_right_ones),
+        cmocka_unit_test(a_misspelt_name_is_shown_beside_the_nearest),
+        cmocka_unit_test(a_view_shows_the_value_in_force_and_its_source),
+        cmocka_unit_test(every_default_is_allowed_and_parses_back),
+        cmocka_unit_test(the_report_file_is_text_that_ranks_need_not_share),
         cmocka_unit_test(faults_are_counted_and_spoil_nothing_else),
         cmocka_unit_test(hostile_text_stays_on_one_harmless_line)};
     return cmocka_run_group_tests(tests, NULL, NULL);

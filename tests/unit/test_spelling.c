@@ -72,13 +72,37 @@ static void sizes(void **state)
 {
     (void)state;
     MEAN(SIZE, 0, "0", "0k", "off");
-    MEAN(SIZE, 4096, "4096", "4096B", "4k", "4K", "4 KB", "4KiB", " 004 k ", "4.k", "4.0k");
+    MEAN(SIZE, 4096, "4096", "4096B", "4096 bytes", "4Ki", "4k", "4K", "4 KB", "4KiB", " 004 k ",
+         "4.k", "4.0k");
     MEAN(SIZE, 512 * KIB, "512k", "0.5M", ".5 mib");
     MEAN(SIZE, 1536 * MIB, "1536m", "1.5 GiB", "1.5G");
     MEAN(SIZE, 2 * MIB * MIB, "2T", "2048gb");
     MEAN(SIZE, UNTOUCHED, "");
     INVALID(SIZE, "k", ".", "-1", "1,5G", "1.2.3", "4 k b", "4kk", "4s", "0x10", "1e3", "1 000",
-            "inf", "nan", "on");
+            "inf", "nan", "on", "1.5", "4.096", "1.000", "0.0001k");
+}
+
+static void switching_an_onset_off_is_not_starting_it_at_0(void **state)
+{
+    (void)state;
+    MEAN(ONSET, SPELLING_NEVER, "never", "off", "No", "disabled");
+    MEAN(ONSET, 0, "0");
+    MEAN(ONSET, 64 * MIB, "64m", "64 MiB");
+}
+
+static void ranges_hold_at_both_ends(void **state)
+{
+    (void)state;
+    const struct spelling_form form = {SPELLING_COUNT, "auto", 64, 128, 32};
+    const char *const texts[] = {"64", "96", "128", "Auto", "0", "32", "65", "160"};
+    const uint64_t values[] = {64, 96, 128, 0, 0, UNTOUCHED, UNTOUCHED, UNTOUCHED};
+    for (size_t i = 0; i < LENGTH_OF(texts); i++) {
+        uint64_t value = UNTOUCHED;
+        assert_int_equal(spelling_parse(&form, texts[i], &value), values[i] != UNTOUCHED);
+        assert_int_equal(value, values[i]);
+    }
+    const struct spelling_form positive = {SPELLING_SIZE, NULL, 1, SPELLING_NEVER, 0};
+    assert_false(spelling_parse(&positive, "off", &(uint64_t){0}));
 }
 
 static void durations(void **state)
@@ -87,7 +111,7 @@ static void durations(void **state)
     MEAN(DURATION, 0, "0", "0s", "off", "none");
     MEAN(DURATION, 30 * SECOND, "30", "30s", "30 S", "30sec", "30 seconds", "30000ms", "0.5min");
     MEAN(DURATION, 7200 * SECOND, "120m", "120 minutes", "2h", "2 hours");
-    MEAN(DURATION, 250000, "250us", "0.25ms", "0.00025");
+    MEAN(DURATION, 250000, "250us", "0.25ms", "250 \u00b5s", "250000ns", "0.00025");
     INVALID(DURATION, "s", "-5s", "1m30s", "1:30", "5k", "5 fortnights", "on");
 }
 
@@ -113,12 +137,15 @@ static void huge_numbers_are_refused_and_do_not_wrap(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(switches),
-                                       cmocka_unit_test(choices),
-                                       cmocka_unit_test(counts),
-                                       cmocka_unit_test(sizes),
-                                       cmocka_unit_test(durations),
-                                       cmocka_unit_test(every_count_of_milliseconds_is_exact),
-                                       cmocka_unit_test(huge_numbers_are_refused_and_do_not_wrap)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(switches),
+        cmocka_unit_test(choices),
+        cmocka_unit_test(counts),
+        cmocka_unit_test(sizes),
+        cmocka_unit_test(switching_an_onset_off_is_not_starting_it_at_0),
+        cmocka_unit_test(ranges_hold_at_both_ends),
+        cmocka_unit_test(durations),
+        cmocka_unit_test(every_count_of_milliseconds_is_exact),
+        cmocka_unit_test(huge_numbers_are_refused_and_do_not_wrap)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

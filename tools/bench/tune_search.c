@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdarg.h>
 
-/* The rest of the time is for the confirmation, which repeats the duels of what was kept. */
+/* The rest of the time is for the confirmation, which repeats the duels. */
 static const double SEARCH_SHARE = 0.55;
 
 /* A crossover here sends every probe the way of small messages. */
@@ -12,7 +12,12 @@ static const double SEARCH_SHARE = 0.55;
 struct change {
     const struct knob *knob;
     struct tuning values;
-    struct probe probes[TUNE_MOST_PROBES]; /* the knob's own, then its guards */
+};
+
+/* The knob in hand, and its own probes followed by its guards. */
+struct attempt {
+    struct change change;
+    struct probe probes[TUNE_MOST_PROBES];
     int own, count;
 };
 
@@ -20,7 +25,12 @@ struct search {
     const struct tune_rig *rig;
     struct change kept[TUNE_MOST_KNOBS];
     int count;
+    /* Every call for which there was time, once each. */
+    struct probe seen[TUNE_MOST_KNOBS * TUNE_MOST_PROBES];
+    int seen_count;
 };
+
+enum { NONE = -1 };
 
 __attribute__((format(printf, 2, 3))) static void say(const struct search *search,
                                                       const char *format, ...)
@@ -38,135 +48,165 @@ static void add_values(struct tuning *tuning, const struct tuning *values)
         tuning_set(tuning, values->items[i].name, values->items[i].value);
 }
 
-static struct tuning all_kept(const struct search *search)
+static struct tuning kept_but(const struct search *search, int left_out)
 {
     struct tuning tuning = {0};
     for (int i = 0; i < search->count; i++)
-        add_values(&tuning, &search->kept[i].values);
+        if (i != left_out)
+            add_values(&tuning, &search->kept[i].values);
     return tuning;
 }
 
-static bool survey(const struct search *search, const struct change *change,
+static bool survey(const struct search *search, const struct attempt *attempt,
                    const struct tuning *rivals, int count, double deadline, struct laps *laps)
 {
-    for (int i = 0; i < change->own; i++) {
+    for (int i = 0; i < attempt->own; i++) {
         laps[i].rounds = TUNE_SURVEY_ROUNDS;
-        if (!search->rig->race(change->probes[i], rivals, count, deadline, &laps[i]))
+        if (!search->rig->race(attempt->probes[i], rivals, count, deadline, &laps[i]))
+            return false;
+    }
+    return true;
+}
+
+static bool duel(const struct search *search, const struct probe *probes, int count,
+                 const struct tuning rivals[2], double deadline, struct laps *laps)
+{
+    for (int i = 0; i < count; i++) {
+        laps[i].rounds = TUNE_DUEL_ROUNDS;
+        if (!search->rig->race(probes[i], rivals, 2, deadline, &laps[i]))
             return false;
     }
     return true;
 }
 
 /* The crossover goes between two probes, or a step beyond the last: no further is known. */
-static bool propose_crossover(const struct search *search, double deadline, struct change *change)
+static bool propose_crossover(const struct search *search, double deadline, struct attempt *attempt)
 {
+    const struct knob *knob = attempt->change.knob;
     int ranks = search->rig->ranks;
-    struct tuning ways[2] = {all_kept(search), all_kept(search)};
+    struct tuning ways[2] = {kept_but(search, NONE), kept_but(search, NONE)};
     struct laps laps[TUNE_MOST_PROBES];
-    knob_place(change->knob, ranks, BEYOND_ALL_PROBES, &ways[0]);
-    knob_place(change->knob, ranks, 1, &ways[1]);
-    if (!survey(search, change, ways, 2, deadline, laps))
+    knob_place(knob, ranks, BEYOND_ALL_PROBES, &ways[0]);
+    knob_place(knob, ranks, 1, &ways[1]);
+    if (!survey(search, attempt, ways, 2, deadline, laps))
         return false;
-    size_t above = change->probes[0].bytes << tune_crossover(laps, change->own);
-    knob_place(change->knob, ranks, above / 4 * 3, &change->values);
+    size_t above = knob->first.bytes << tune_crossover(laps, attempt->own);
+    knob_place(knob, ranks, above / 4 * 3, &attempt->change.values);
     return true;
 }
 
-static bool propose_choice(const struct search *search, double deadline, struct change *change)
+static bool propose_choice(const struct search *search, double deadline, struct attempt *attempt)
 {
-    const struct knob *knob = change->knob;
-    struct tuning rivals[TUNE_MOST_RIVALS] = {all_kept(search)};
+    const struct knob *knob = attempt->change.knob;
+    struct tuning rivals[TUNE_MOST_RIVALS] = {kept_but(search, NONE)};
     struct laps laps[TUNE_MOST_PROBES];
     int count = 1;
     for (; count < TUNE_MOST_RIVALS && knob->values[count - 1] != NULL; count++) {
         rivals[count] = rivals[0];
         tuning_set(&rivals[count], knob->name, knob->values[count - 1]);
     }
-    if (!survey(search, change, rivals, count, deadline, laps))
+    if (!survey(search, attempt, rivals, count, deadline, laps))
         return false;
-    int fastest = tune_fastest(laps, change->own, count);
+    int fastest = tune_fastest(laps, attempt->own, count);
     if (fastest > 0)
-        tuning_set(&change->values, knob->name, knob->values[fastest - 1]);
+        tuning_set(&attempt->change.values, knob->name, knob->values[fastest - 1]);
     return true;
 }
 
-static bool duel(const struct search *search, const struct change *change,
-                 const struct tuning rivals[2], double deadline, struct laps *laps)
+static void note_probes(struct search *search, const struct probe *probes, int count)
 {
-    for (int i = 0; i < change->count; i++) {
-        laps[i].rounds = TUNE_DUEL_ROUNDS;
-        if (!search->rig->race(change->probes[i], rivals, 2, deadline, &laps[i]))
-            return false;
+    for (const struct probe *probe = probes; probe < probes + count; probe++) {
+        bool known = false;
+        for (const struct probe *seen = search->seen; seen < search->seen + search->seen_count;
+             seen++)
+            known |= seen->memory == probe->memory && seen->collective == probe->collective &&
+                     seen->bytes == probe->bytes;
+        if (!known)
+            search->seen[search->seen_count++] = *probe;
     }
-    return true;
+}
+
+/* The call in which rival 1 fares best or, with a `sign` of -1, worst. */
+static int extreme_call(const struct laps *laps, int count, int sign)
+{
+    int found = 0;
+    for (int i = 1; i < count; i++)
+        if (sign * tune_gain(&laps[i], 1) > sign * tune_gain(&laps[found], 1))
+            found = i;
+    return found;
 }
 
 static double best_speedup(const struct laps *laps, int count)
 {
-    double gain = 0;
-    for (int i = 0; i < count; i++)
-        gain = fmax(gain, tune_gain(&laps[i], 1));
-    return exp(gain);
+    return exp(tune_gain(&laps[extreme_call(laps, count, 1)], 1));
 }
 
 static void turn_knob(struct search *search, const struct knob *knob, double deadline)
 {
-    struct change *change = &search->kept[search->count];
-    *change = (struct change){.knob = knob};
-    change->own = knob_probes(knob, search->rig->ranks, change->probes);
-    change->count = change->own + knob_guards(knob, change->probes + change->own);
+    struct attempt attempt = {.change.knob = knob};
+    const struct tuning *values = &attempt.change.values;
+    attempt.own = knob_probes(knob, search->rig->ranks, attempt.probes);
+    attempt.count = attempt.own + knob_guards(knob, attempt.probes + attempt.own);
     bool in_time =
-        (knob->values[0] != NULL ? propose_choice : propose_crossover)(search, deadline, change);
+        (knob->values[0] != NULL ? propose_choice : propose_crossover)(search, deadline, &attempt);
 
-    struct tuning rivals[2] = {all_kept(search), all_kept(search)};
+    struct tuning rivals[2] = {kept_but(search, NONE), kept_but(search, NONE)};
     struct laps laps[TUNE_MOST_PROBES];
-    add_values(&rivals[1], &change->values);
-    if (in_time && change->values.count == 0) {
+    add_values(&rivals[1], values);
+    if (in_time && values->count == 0) {
         say(search, "the default is the fastest\n");
-    } else if (!in_time || !duel(search, change, rivals, deadline, laps)) {
+        return;
+    }
+    if (!in_time || !duel(search, attempt.probes, attempt.count, rivals, deadline, laps)) {
         say(search, "not measured: that needs a longer --tune=SECONDS\n");
-    } else if (!tune_wins(laps, change->count)) {
-        say(search, "%s is no clear gain\n", change->values.items[0].value);
+        return;
+    }
+    note_probes(search, attempt.probes, attempt.count);
+    if (tune_wins(laps, attempt.count)) {
+        say(search, "%s is up to %.2f times as fast\n", values->items[0].value,
+            best_speedup(laps, attempt.count));
+        search->kept[search->count++] = attempt.change;
     } else {
-        say(search, "%s is up to %.2f times as fast\n", change->values.items[0].value,
-            best_speedup(laps, change->count));
-        search->count++;
+        say(search, "%s is no clear gain\n", values->items[0].value);
     }
 }
 
-static double worst_gain(const struct laps *laps, int count)
+/* The change without which this call gains most; NONE if time runs out. */
+static int blame(const struct search *search, struct probe probe, double deadline)
 {
-    double gain = INFINITY;
-    for (int i = 0; i < count; i++)
-        gain = fmin(gain, tune_gain(&laps[i], 1));
-    return gain;
+    struct laps laps[TUNE_MOST_KNOBS];
+    for (int i = 0; i < search->count; i++) {
+        const struct tuning rivals[2] = {kept_but(search, NONE), kept_but(search, i)};
+        if (!duel(search, &probe, 1, rivals, deadline, &laps[i]))
+            return NONE;
+    }
+    return extreme_call(laps, search->count, 1);
 }
 
-/* One duel of all that is kept against the defaults. If that is lost, the change whose calls fared
- * worst is given up. Returns whether the search is over. */
+/* One duel of all that is kept against the defaults. If that is lost, one change is given up, and
+ * all of them if time runs out. */
 static bool confirm(struct search *search, double deadline)
 {
-    const struct tuning rivals[2] = {{0}, all_kept(search)};
+    const struct tuning rivals[2] = {{0}, kept_but(search, NONE)};
     static struct laps laps[TUNE_MOST_KNOBS * TUNE_MOST_PROBES];
-    int count = 0;
-    int worst = 0;
-    double least = INFINITY;
-    for (int i = 0; i < search->count; count += search->kept[i++].count) {
-        if (!duel(search, &search->kept[i], rivals, deadline, laps + count)) {
-            say(search, "out of time, so the defaults stand\n");
-            search->count = 0;
+    int count = search->seen_count;
+    int guilty = NONE;
+    say(search, "all changes against the defaults: ");
+    if (duel(search, search->seen, count, rivals, deadline, laps)) {
+        if (tune_wins(laps, count)) {
+            say(search, "up to %.2f times as fast, and nowhere slower\n",
+                best_speedup(laps, count));
             return true;
         }
-        double gain = worst_gain(laps + count, search->kept[i].count);
-        worst = gain <= least ? i : worst;
-        least = fmin(least, gain);
+        guilty = blame(search, search->seen[extreme_call(laps, count, -1)], deadline);
     }
-    if (tune_wins(laps, count)) {
-        say(search, "up to %.2f times as fast, and nowhere slower\n", best_speedup(laps, count));
-        return true;
+    if (guilty == NONE) {
+        say(search, "not confirmed: that needs a longer --tune=SECONDS\n");
+        search->count = 0;
+    } else {
+        say(search, "no clear gain; giving up %s\n", search->kept[guilty].knob->name);
+        search->kept[guilty] = search->kept[--search->count];
     }
-    say(search, "no clear gain; giving up %s\n", search->kept[worst].knob->name);
-    search->kept[worst] = search->kept[--search->count];
     return false;
 }
 
@@ -186,7 +226,8 @@ void tune_search(const struct tune_rig *rig, double seconds, struct tuning *tune
         say(&search, "[%d/%d] %s: ", ++done, knobs, knob_at(i)->name);
         turn_knob(&search, knob_at(i), now + (seconds * SEARCH_SHARE - now) * share);
     }
-    for (bool over = false; !over && search.count > 0; over = confirm(&search, seconds))
-        say(&search, "all changes against the defaults: ");
-    *tuned = all_kept(&search);
+    while (search.count > 0)
+        if (confirm(&search, seconds))
+            break;
+    *tuned = kept_but(&search, NONE);
 }

@@ -1,0 +1,216 @@
+/* The course of --tune on made-up machines, which time the library's real plans. */
+#include "tools/bench/tune_search.h"
+
+#include "src/message.h"
+#include "src/plan.h"
+#include "tests/support/reference.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+enum { BUDGET = 45, HOST = TRAIT_ONE_NODE | TRAIT_OWN_CORES, EVERY_TRAIT = 0xff };
+
+/* A call's cost under some settings, as a factor. */
+typedef double model(struct probe probe, const struct plan_basis *basis);
+
+static struct {
+    model *cost;
+    double noise;
+    double race_seconds;
+    double now;
+    uint64_t seed;
+} machine;
+
+static double elapsed(void)
+{
+    return machine.now;
+}
+
+static struct plan_basis basis_of(const struct tuning *tuning)
+{
+    struct plan_basis basis = {.settings = SETTINGS_DEFAULTS, .topology.private_cache = MIB};
+    struct message complaint = {0};
+    for (const struct assignment *item = tuning->items; item < tuning->items + tuning->count;
+         item++)
+        if (strchr(item->value, ' ') != NULL ||
+            !settings_parse_threshold(item->name, item->value, &basis.settings, &complaint))
+            fail_msg("%s=%s: %s", item->name, item->value, complaint.text);
+    return basis;
+}
+
+static bool race(struct probe probe, const struct tuning *rivals, int count, double deadline,
+                 struct laps *laps)
+{
+    assert_in_range(probe.bytes, 1, TUNE_LARGEST_PROBE);
+    if (machine.now + machine.race_seconds > deadline)
+        return false;
+    machine.now += machine.race_seconds;
+    for (int rival = 0; rival < count; rival++) {
+        const struct plan_basis basis = basis_of(&rivals[rival]);
+        for (int round = 0; round < laps->rounds; round++) {
+            double chance = (double)(reference_random(&machine.seed) % 1000) / 1000;
+            laps->seconds[rival][round] =
+                machine.cost(probe, &basis) * (1 + machine.noise * chance);
+        }
+    }
+    return true;
+}
+
+static struct tuning search(model *cost, unsigned traits, int ranks)
+{
+    struct tuning tuned;
+    machine.cost = cost;
+    machine.now = 0;
+    tune_search(&(struct tune_rig){ranks, traits, NULL, elapsed, race}, BUDGET, &tuned);
+    assert_true(machine.now <= BUDGET);
+    return tuned;
+}
+
+static int reset(void **state)
+{
+    (void)state;
+    machine.noise = 0.05;
+    machine.race_seconds = 0.01;
+    machine.seed = 1;
+    return 0;
+}
+
+static enum path path_among_4(struct probe probe, const struct plan_basis *basis)
+{
+    return plan_host(basis, &(struct plan_team){.size = 4}, FOLD_F32, probe.bytes / 4).path;
+}
+
+static double flat(struct probe probe, const struct plan_basis *basis)
+{
+    (void)probe, (void)basis;
+    return 1;
+}
+
+static double whole_to_32k_and_chain_from_2m(struct probe probe, const struct plan_basis *basis)
+{
+    enum path best = probe.bytes <= 32 * KIB ? PATH_HOST_WHOLE
+                     : probe.bytes < 2 * MIB ? PATH_HOST_SLICED
+                                             : PATH_HOST_CHAIN;
+    return path_among_4(probe, basis) == best ? 1 : 1.3;
+}
+
+static void it_finds_the_crossovers(void **state)
+{
+    (void)state;
+    const struct tuning tuned = search(whole_to_32k_and_chain_from_2m, HOST, 4);
+    assert_int_equal(tuned.count, 4);
+    assert_string_equal(tuning_value(&tuned, "ALLFOLD_HOST_WHOLE_UP_TO"), "48K");
+    assert_string_equal(tuning_value(&tuned, "ALLFOLD_HOST_WHOLE_TOTAL_UP_TO"), "144K");
+    assert_string_equal(tuning_value(&tuned, "ALLFOLD_HOST_CHAIN_FROM"), "1536K");
+    assert_string_equal(tuning_value(&tuned, "ALLFOLD_HOST_CHAIN_FROM_RANKS"), "4");
+}
+
+static double likes_512_threads(struct probe probe, const struct plan_basis *basis)
+{
+    return probe.memory == MEMORY_GPU && basis->settings.gpu_threads == 512 ? 0.8 : 1;
+}
+
+static void it_turns_the_gpu_only_if_asked(void **state)
+{
+    (void)state;
+    assert_int_equal(search(likes_512_threads, HOST, 4).count, 0);
+    const struct tuning tuned = search(likes_512_threads, HOST | TRAIT_GPU, 4);
+    assert_int_equal(tuned.count, 1);
+    assert_string_equal(tuning_value(&tuned, "ALLFOLD_GPU_THREADS"), "512");
+}
+
+/* Every value that any knob tries must be valid too, at any number of ranks. */
+static void noise_alone_changes_nothing(void **state)
+{
+    (void)state;
+    for (int ranks = 2; ranks < 100000; ranks *= 2) {
+        machine.noise = 0.1 * (ranks % 7);
+        assert_int_equal(search(flat, EVERY_TRAIT, ranks).count, 0);
+    }
+}
+
+static double a_chunk_that_slows_reduce(struct probe probe, const struct plan_basis *basis)
+{
+    if (basis->settings.host_chunk != 64 * KIB)
+        return 1;
+    return probe.collective == REDUCE ? 1.1 : 0.5;
+}
+
+static void a_gain_at_another_collectives_cost_is_refused(void **state)
+{
+    (void)state;
+    assert_int_equal(search(a_chunk_that_slows_reduce, HOST, 4).count, 0);
+}
+
+/* The chunk spoils calls of 1 KiB, at which only the first knob looks. */
+static double a_chunk_that_slows_small_calls(struct probe probe, const struct plan_basis *basis)
+{
+    double chunk = probe.bytes == KIB ? 1.2 : 0.5;
+    return whole_to_32k_and_chain_from_2m(probe, basis) *
+           (basis->settings.host_chunk == 64 * KIB ? chunk : 1);
+}
+
+static void the_whole_set_must_beat_the_defaults(void **state)
+{
+    (void)state;
+    const struct tuning tuned = search(a_chunk_that_slows_small_calls, HOST, 4);
+    const struct plan_basis basis = basis_of(&tuned);
+    assert_int_equal(tuned.count, 4);
+    assert_int_equal(basis.settings.host_chunk, 0);
+}
+
+static double a_gain_that_passes(struct probe probe, const struct plan_basis *basis)
+{
+    return machine.now < 0.45 ? whole_to_32k_and_chain_from_2m(probe, basis) : 1;
+}
+
+static void a_gain_that_does_not_repeat_is_given_up(void **state)
+{
+    (void)state;
+    assert_int_equal(search(a_gain_that_passes, HOST, 4).count, 0);
+}
+
+static double stalls_after_the_first_knob(struct probe probe, const struct plan_basis *basis)
+{
+    machine.race_seconds = machine.now > 0.3 ? 5 : 0.01;
+    return whole_to_32k_and_chain_from_2m(probe, basis);
+}
+
+static void what_there_is_no_time_to_confirm_is_given_up(void **state)
+{
+    (void)state;
+    assert_int_equal(search(stalls_after_the_first_knob, HOST, 4).count, 0);
+    machine.race_seconds = 0.5;
+    assert_string_equal(
+        tuning_value((struct tuning[]){search(whole_to_32k_and_chain_from_2m, HOST, 4)},
+                     "ALLFOLD_HOST_WHOLE_UP_TO"),
+        "48K");
+}
+
+static void every_knobs_probes_fit(void **state)
+{
+    (void)state;
+    for (int i = 0; knob_at(i) != NULL; i++) {
+        struct probe probes[64];
+        assert_in_range(knob_probes(knob_at(i), 2, probes), 3, TUNE_MOST_PROBES - TUNE_GUARDS);
+        assert_true(knob_at(i)->values[0] != NULL || knob_at(i)->factor == 2);
+    }
+}
+
+#define TEST(name) cmocka_unit_test_setup(name, reset)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {TEST(it_finds_the_crossovers),
+                                       TEST(it_turns_the_gpu_only_if_asked),
+                                       TEST(noise_alone_changes_nothing),
+                                       TEST(a_gain_at_another_collectives_cost_is_refused),
+                                       TEST(the_whole_set_must_beat_the_defaults),
+                                       TEST(a_gain_that_does_not_repeat_is_given_up),
+                                       TEST(what_there_is_no_time_to_confirm_is_given_up),
+                                       TEST(every_knobs_probes_fit)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
