@@ -10,8 +10,8 @@ struct nodes_plan plan_nodes(const struct settings *settings, int nodes, int lan
                              enum fold_type type, size_t count)
 {
     size_t size = fold_traits(type)->size;
-    size_t used = size_min(size_min((size_t)lanes, settings->nodes_most_lanes),
-                           size_max(count * size / settings->nodes_least_share, 1));
+    size_t most = size_min((size_t)lanes, settings->nodes_most_lanes);
+    size_t used = size_max(size_min(most, count * size / settings->nodes_least_share), 1);
     size_t share = used == 1 ? count : part_of(count, used, size);
     size_t chunks = size_divide_up(share * size, settings->nodes_chunk / CACHE_LINE * CACHE_LINE);
     size_t chunk = chunks == 1 ? share : part_of(share, chunks, size);

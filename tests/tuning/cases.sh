@@ -26,7 +26,7 @@ tuning_job test_case tuning/two-ranks 2 ALLFOLD_HOST_{,CROWDED_}WHOLE_TOTAL_UP_T
     --says '^allfold: allfold_set on rank 1: ALLFOLD_HOST_WHOLE_UP_TO takes a size.*not "lots"' \
     --says 'ALLFOLD_GPU_THREADS takes a whole number from 32 to 1024, in steps of 32' \
     -- a_threshold_moves_and_returns a_bad_change_fails_on_all_ranks_and_changes_nothing \
-    largest=1024 "${tuning_any[@]}"
+    largest=1024 steps=60 "${tuning_any[@]}"
 tuning_job test_case tuning/checked 5 "${tuning_checks[@]}" -- largest=256 steps=30 "${tuning_any[@]}"
 tuning_job test_case tuning/exchange 3 ALLFOLD_ROUTE=exchange -- largest=64 steps=20 \
     "${tuning_any[@]}"

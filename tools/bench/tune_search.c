@@ -9,21 +9,17 @@ static const double SEARCH_SHARE = 0.55;
 /* A crossover here sends every probe the way of small messages. */
 #define BEYOND_ALL_PROBES ((size_t)2 * TUNE_LARGEST_PROBE)
 
-struct change {
-    const struct knob *knob;
-    struct tuning values;
-};
-
 /* The knob in hand, and its own probes followed by its guards. */
 struct attempt {
-    struct change change;
+    const struct knob *knob;
+    struct tuning values;
     struct probe probes[TUNE_MOST_PROBES];
     int own, count;
 };
 
 struct search {
     const struct tune_rig *rig;
-    struct change kept[TUNE_MOST_KNOBS];
+    struct tuning kept[TUNE_MOST_KNOBS]; /* one for each change */
     int count;
     /* Every call for which there was time, once each. */
     struct probe seen[TUNE_MOST_KNOBS * TUNE_MOST_PROBES];
@@ -53,7 +49,7 @@ static struct tuning kept_but(const struct search *search, int left_out)
     struct tuning tuning = {0};
     for (int i = 0; i < search->count; i++)
         if (i != left_out)
-            add_values(&tuning, &search->kept[i].values);
+            add_values(&tuning, &search->kept[i]);
     return tuning;
 }
 
@@ -82,7 +78,7 @@ static bool duel(const struct search *search, const struct probe *probes, int co
 /* The crossover goes between two probes, or a step beyond the last: no further is known. */
 static bool propose_crossover(const struct search *search, double deadline, struct attempt *attempt)
 {
-    const struct knob *knob = attempt->change.knob;
+    const struct knob *knob = attempt->knob;
     int ranks = search->rig->ranks;
     struct tuning ways[2] = {kept_but(search, NONE), kept_but(search, NONE)};
     struct laps laps[TUNE_MOST_PROBES];
@@ -91,13 +87,13 @@ static bool propose_crossover(const struct search *search, double deadline, stru
     if (!survey(search, attempt, ways, 2, deadline, laps))
         return false;
     size_t above = knob->first.bytes << tune_crossover(laps, attempt->own);
-    knob_place(knob, ranks, above / 4 * 3, &attempt->change.values);
+    knob_place(knob, ranks, above / 4 * 3, &attempt->values);
     return true;
 }
 
 static bool propose_choice(const struct search *search, double deadline, struct attempt *attempt)
 {
-    const struct knob *knob = attempt->change.knob;
+    const struct knob *knob = attempt->knob;
     struct tuning rivals[TUNE_MOST_RIVALS] = {kept_but(search, NONE)};
     struct laps laps[TUNE_MOST_PROBES];
     int count = 1;
@@ -109,7 +105,7 @@ static bool propose_choice(const struct search *search, double deadline, struct 
         return false;
     int fastest = tune_fastest(laps, attempt->own, count);
     if (fastest > 0)
-        tuning_set(&attempt->change.values, knob->name, knob->values[fastest - 1]);
+        tuning_set(&attempt->values, knob->name, knob->values[fastest - 1]);
     return true;
 }
 
@@ -143,8 +139,8 @@ static double best_speedup(const struct laps *laps, int count)
 
 static void turn_knob(struct search *search, const struct knob *knob, double deadline)
 {
-    struct attempt attempt = {.change.knob = knob};
-    const struct tuning *values = &attempt.change.values;
+    struct attempt attempt = {.knob = knob};
+    const struct tuning *values = &attempt.values;
     attempt.own = knob_probes(knob, search->rig->ranks, attempt.probes);
     attempt.count = attempt.own + knob_guards(knob, attempt.probes + attempt.own);
     bool in_time =
@@ -165,7 +161,7 @@ static void turn_knob(struct search *search, const struct knob *knob, double dea
     if (tune_wins(laps, attempt.count)) {
         say(search, "%s is up to %.2f times as fast\n", values->items[0].value,
             best_speedup(laps, attempt.count));
-        search->kept[search->count++] = attempt.change;
+        search->kept[search->count++] = attempt.values;
     } else {
         say(search, "%s is no clear gain\n", values->items[0].value);
     }
@@ -204,7 +200,7 @@ static bool confirm(struct search *search, double deadline)
         say(search, "not confirmed: that needs a longer --tune=SECONDS\n");
         search->count = 0;
     } else {
-        say(search, "no clear gain; giving up %s\n", search->kept[guilty].knob->name);
+        say(search, "no clear gain; giving up %s\n", search->kept[guilty].items[0].name);
         search->kept[guilty] = search->kept[--search->count];
     }
     return false;
