@@ -49,7 +49,7 @@ static void print_unset(const struct tuning *tuned, const char *name)
 static void print_tuning(const struct tune_rig *rig, const struct tuning *tuned)
 {
     printf("# allfold-bench --tune, for %d ranks%s\n", job.ranks,
-           tuned->count == 0 ? ": nothing beat the defaults" : "");
+           tuned->count == 0 ? ": the defaults stand" : "");
     for (int i = 0; knob_at(i) != NULL; i++) {
         if (!knob_applies(knob_at(i), rig->traits))
             continue;
