@@ -31,6 +31,7 @@ static void agree_on_settings(void)
     int faults = settings_read(environ, false, &mine);
     lifecycle.settings = mine;
     PMPI_Bcast(&lifecycle.settings, sizeof(mine), MPI_BYTE, 0, MPI_COMM_WORLD);
+    settings_reset_invalid(&lifecycle.settings);
     const char *difference = settings_difference(&mine, &lifecycle.settings);
 
     int first[] = {faults > 0 ? rank : size, difference != NULL ? rank : size};

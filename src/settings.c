@@ -169,6 +169,13 @@ const char *settings_report_file(char *const *environment)
     return text == NULL || spelling_is_blank(text) ? NULL : text;
 }
 
+void settings_reset_invalid(struct settings *settings)
+{
+    for (size_t i = 0; i < LENGTH_OF(table); i++)
+        if (!spelling_allows(&table[i].form, get(settings, &table[i])))
+            set(settings, &table[i], table[i].initial);
+}
+
 const char *settings_difference(const struct settings *a, const struct settings *b)
 {
     for (size_t i = 0; i < LENGTH_OF(table); i++)

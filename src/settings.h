@@ -37,6 +37,9 @@ bool settings_parse_threshold(const char *name, const char *text, struct setting
  * compare or send it: only rank 0's matters. */
 const char *settings_report_file(char *const *environment);
 
+/* For settings that came from another process: what no text could have set gets its default. */
+void settings_reset_invalid(struct settings *settings);
+
 /* The name of the first setting that differs, or NULL. */
 const char *settings_difference(const struct settings *a, const struct settings *b);
 

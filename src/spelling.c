@@ -107,6 +107,19 @@ static bool parse_quantity(const struct unit *units, const char *text, uint64_t 
     return (units->factor > 1 || scale == 1) && (*value > 0 || digits == 0);
 }
 
+bool spelling_allows(const struct spelling_form *form, uint64_t value)
+{
+    if (form->spelling == SPELLING_CHOICE) {
+        uint64_t last = 0;
+        for (const char *letter = form->words; *letter != '\0'; letter++)
+            last += *letter == '|';
+        return value <= last;
+    }
+    if (form->step != 0 && value % form->step != 0)
+        return false;
+    return (value >= form->least && value <= form->most) || (value == 0 && form->words != NULL);
+}
+
 static bool parse_number(const struct spelling_form *form, const char *text, uint64_t *value)
 {
     *value = 0;
@@ -120,9 +133,7 @@ static bool parse_number(const struct spelling_form *form, const char *text, uin
     } else if (!parse_quantity(units_of(form->spelling), text, value)) {
         return false;
     }
-    if (form->step != 0 && *value % form->step != 0)
-        return false;
-    return (*value >= form->least && *value <= form->most) || (*value == 0 && form->words != NULL);
+    return spelling_allows(form, *value);
 }
 
 bool spelling_parse(const struct spelling_form *form, const char *text, uint64_t *value)

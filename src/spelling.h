@@ -31,6 +31,8 @@ struct spelling_form {
 
 bool spelling_is_blank(const char *text);
 
+bool spelling_allows(const struct spelling_form *form, uint64_t value);
+
 /* Blank text is valid, and leaves `value` as it is; so does text that is not valid. */
 bool spelling_parse(const struct spelling_form *form, const char *text, uint64_t *value);
 

@@ -14,8 +14,9 @@ faults_sweeps=(patience=150 each_call_of_start_up_fails_once each_call_of_start_
 faults_job test_case system-calls 2 "${faults_machine[@]}" --says 'memfd_create .* mmap ' \
     -- "${faults_sweeps[@]}"
 faults_job test_case system-calls-across-nodes 4 "${faults_machine[@]}" ALLFOLD_SPLIT_NODE=2 \
-    ALLFOLD_REPRODUCIBLE=1 -- route=nodes patience=150 each_call_of_start_up_fails_once \
-    each_call_for_a_new_communicator_fails_for_good a_record_of_an_unknown_type_is_a_mismatch
+    ALLFOLD_REPRODUCIBLE=1 ALLFOLD_TIMEOUT=100s -- route=nodes patience=150 \
+    each_call_of_start_up_fails_once each_call_for_a_new_communicator_fails_for_good \
+    a_record_of_an_unknown_type_is_a_mismatch
 faults_job cuda_case system-calls-with-gpus 2 --stand-in "${faults_machine[@]}" \
     ALLFOLD_ROUTE=gpu-direct -- memory=device route=gpu-direct patience=150 \
     each_call_for_a_new_communicator_fails_once each_call_for_a_new_communicator_fails_for_good
@@ -27,7 +28,7 @@ faults_job test_case limits 2 ALLFOLD_REPORT=1 \
     --says 'exchange .*the ranks have no shared memory' \
     -- a_rank_has_no_descriptor_left files_must_be_small shared_memory_is_private \
     another_jobs_memory_is_not_taken_for_ours a_record_of_an_unknown_type_is_a_mismatch \
-    process_vm_readv_is_forbidden
+    settings_out_of_range_get_their_defaults process_vm_readv_is_forbidden
 if ((EUID == 0)); then
     faults_job test_case two-users 2 -- another_user_cannot_open_it
 else
@@ -39,5 +40,8 @@ test_case faults/killed-rank "$SOURCE/tests/faults/killed.sh"
 faults_job cuda_case gpu-offers 2 --stand-in ALLFOLD_ROUTE=gpu-direct ALLFOLD_GPU_CACHE=4G \
     -- memory=device route=gpu-direct a_damaged_offer_reaches_no_kernel \
     more_buffers_than_exports_take_turns
+faults_job cuda_case gpu-map 2 --stand-in ALLFOLD_ROUTE=gpu-direct FAKE_CUDA_DEVICES=2 \
+    --never-says 'does not know the GPU' \
+    -- devices=2 memory=device route=gpu-direct a_damaged_gpu_map_counts_as_empty
 faults_job cuda_case old-driver 2 --stand-in --says 'the CUDA driver lacks cuCtxGetId' \
     -- an_old_driver_still_leaves_host_calls_to_allfold

@@ -1,5 +1,8 @@
 #include "tests/faults/damage.h"
 
+#include <string.h>
+
+#include "tests/faults/imports.h"
 #include "tests/faults/own_files.h"
 #include "tests/faults/restart.h"
 #include "tests/mpi/trial.h"
@@ -37,6 +40,24 @@ BEHAVIOUR(a_record_of_an_unknown_type_is_a_mismatch)
     if (job.rank < 2)
         trial_check_failed(&trial, trial_call(&trial));
     trial_check_untouched(&trial);
+    trial_close(&trial);
+    allfold_restart();
+}
+
+static int broadcast_garbage(void *buffer, int bytes)
+{
+    memset(buffer, 0x7f, (size_t)bytes);
+    return MPI_SUCCESS;
+}
+
+BEHAVIOUR(settings_out_of_range_get_their_defaults)
+{
+    import_replace("PMPI_Bcast", (any_function *)broadcast_garbage);
+    allfold_restart();
+    import_replace("PMPI_Bcast", import_original("PMPI_Bcast"));
+    struct trial trial;
+    trial_open(&trial, MPI_COMM_WORLD, 64 * KIB);
+    trial_run(&trial);
     trial_close(&trial);
     allfold_restart();
 }

@@ -28,6 +28,7 @@ static const struct import {
               {"fopen", 0, false},
               {"posix_fallocate", ENOSPC, false},
               {"pthread_getattr_np", ENOMEM, false},
+              {"pthread_create", EAGAIN, false},
               {"open", -1, false},
               {"stat", -1, false},
               {"syscall", -1, false},

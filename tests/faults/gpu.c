@@ -5,6 +5,7 @@
 #include "tests/faults/damage.h"
 #include "tests/faults/imports.h"
 #include "tests/faults/offers.h"
+#include "tests/faults/own_files.h"
 #include "tests/faults/restart.h"
 #include "tests/mpi/stand_in.h"
 #include "tests/mpi/trial.h"
@@ -31,6 +32,22 @@ BEHAVIOUR(a_damaged_offer_reaches_no_kernel)
     }
     trial_close(&trial);
     allfold_restart();
+}
+
+/* Ranks on two GPUs consult the map. One that searched it would warn of an unknown GPU. */
+BEHAVIOUR(a_damaged_gpu_map_counts_as_empty)
+{
+    const struct arena arena = {.base = arena_address()};
+    if (job.rank == 0) {
+        arena_header(&arena)->of_gpu_map =
+            (struct discovery){.is_sought = true, .is_known = true, .succeeded = true};
+        arena_gpu_map(&arena)->count = GPU_MAP_MOST_GPUS + 1;
+    }
+    wait_for_all();
+    struct trial trial;
+    trial_open(&trial, MPI_COMM_WORLD, KIB);
+    trial_run(&trial);
+    trial_close(&trial);
 }
 
 /* Needs ALLFOLD_ROUTE=gpu-direct, and a cache that is no limit. */

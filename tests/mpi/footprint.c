@@ -81,8 +81,7 @@ BEHAVIOUR(communicators_come_and_go_100000_times)
     trial_close(&trial);
 }
 
-/* The MPI's own record of each is made first, and left out. Resident memory counts the peers'
- * boards too. */
+/* The MPI's own record of each is made first, and left out. */
 BEHAVIOUR(a_communicator_takes_at_most_64_kib)
 {
     static MPI_Comm held[1000];
@@ -98,12 +97,13 @@ BEHAVIOUR(a_communicator_takes_at_most_64_kib)
         trial.comm = held[i];
         trial_run(&trial);
     }
-    resident = (resident_kib() - resident) * (long)KIB / (long)LENGTH(held);
-    shared = (shared_bytes() - shared) / job.ranks / (long)LENGTH(held);
-    expect(resident + shared <= 64 * (long)KIB, "each takes %ld bytes", resident + shared);
+    /* All that the ranks have added to the shared memory is resident in each. */
+    shared = (shared_bytes() - shared) / (long)LENGTH(held);
+    long own = (resident_kib() - resident) * (long)KIB / (long)LENGTH(held) - shared;
+    shared /= job.ranks;
+    expect(own + shared <= 64 * (long)KIB, "each takes %ld bytes", own + shared);
     if (job.rank == 0)
-        printf("each communicator: %ld bytes resident, %ld of them this rank's shared memory\n",
-               resident, shared);
+        printf("each communicator: %ld private and %ld shared bytes per rank\n", own, shared);
     for (size_t i = 0; i < LENGTH(held); i++)
         PMPI_Comm_free(&held[i]);
     trial_close(&trial);
