@@ -24,13 +24,21 @@ static const struct link_map *library(void)
     return map;
 }
 
+static bool has_entry(const struct link_map *map, Elf64_Sxword tag)
+{
+    const Elf64_Dyn *entry = map->l_ld;
+    while (entry->d_tag != DT_NULL && entry->d_tag != tag)
+        entry++;
+    return entry->d_tag == tag;
+}
+
 /* The loader has turned those that are offsets into addresses. */
 static uintptr_t dynamic(const struct link_map *map, Elf64_Sxword tag)
 {
     for (const Elf64_Dyn *entry = map->l_ld; entry->d_tag != DT_NULL; entry++)
         if (entry->d_tag == tag)
             return entry->d_un.d_val;
-    return 0;
+    give_up("the library has no dynamic entry %ld", (long)tag);
 }
 
 /* NOLINTBEGIN(performance-no-int-to-ptr) */
@@ -58,6 +66,7 @@ static bool replace_in(const struct link_map *map, Elf64_Sxword table, Elf64_Sxw
 bool import_replace(const char *name, any_function *replacement)
 {
     const struct link_map *map = library();
-    bool called = replace_in(map, DT_JMPREL, DT_PLTRELSZ, name, replacement);
+    bool called =
+        has_entry(map, DT_JMPREL) && replace_in(map, DT_JMPREL, DT_PLTRELSZ, name, replacement);
     return replace_in(map, DT_RELA, DT_RELASZ, name, replacement) || called;
 }
