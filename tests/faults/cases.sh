@@ -28,7 +28,9 @@ faults_job test_case limits 2 ALLFOLD_REPORT=1 \
     --says 'exchange .*the ranks have no shared memory' \
     -- a_rank_has_no_descriptor_left files_must_be_small shared_memory_is_private \
     another_jobs_memory_is_not_taken_for_ours a_record_of_an_unknown_type_is_a_mismatch \
-    settings_out_of_range_get_their_defaults process_vm_readv_is_forbidden
+    settings_out_of_range_get_their_defaults
+# Without the report: the MPI has found the call allowed at its start, and would use it for that.
+faults_job test_case no-process-vm-readv 2 -- process_vm_readv_is_forbidden
 if ((EUID == 0)); then
     faults_job test_case two-users 2 -- another_user_cannot_open_it
 else
