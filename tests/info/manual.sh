@@ -33,7 +33,7 @@ pages_match_the_help() {
     for tool in "${TOOLS[@]}"; do
         exits 0 "$BUILD/tools/$tool" --help
         grep -Eo '^  --[a-z-]+(, --[a-z-]+)?' out | grep -Eo -- '--[a-z-]+' | sort -u >in-help
-        grep '^\.It Fl' "$PAGES/$tool.1" | grep -Eo 'Fl -[a-z-]+' | sed 's/Fl /-/' | sort -u >in-page
+        grep '^\.It Fl' "$PAGES/$tool.1" | grep -Eo 'Fl -[a-z-]+' | sed 's/Fl /-/' | sort >in-page
         has in-help '^--version$'
         diff in-help in-page || fail "$tool --help (<) and $tool.1 (>) differ"
         has "$PAGES/allfold.7" "^\.It Xr $tool 1"
