@@ -8,6 +8,15 @@ AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 AC_CANONICAL_HOST
 
+AS_CASE([$prefix$exec_prefix$libdir], [*' '*|*:*],
+  [AC_MSG_ERROR([LD_PRELOAD cannot hold a space or a colon: choose another prefix and libdir])])
+AC_ARG_WITH([moduledir],
+  [AS_HELP_STRING([--with-moduledir=DIR],
+    [put the module file in DIR/allfold @<:@default: DATAROOTDIR/modulefiles@:>@])],
+  [AS_CASE([$withval], [/*|'${'*], [], [AC_MSG_ERROR([--with-moduledir needs an absolute path])])],
+  [with_moduledir='${datarootdir}/modulefiles'])
+AC_SUBST([moduledir], [$with_moduledir])
+
 AC_PROG_CC
 AC_PROG_SED
 AM_PROG_AR
@@ -18,12 +27,6 @@ AC_SEARCH_LIBS([pthread_getattr_np], [pthread])
 AC_ARG_ENABLE([werror],
   [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])], [], [enable_werror=no])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
-AC_ARG_WITH([moduledir],
-  [AS_HELP_STRING([--with-moduledir=DIR],
-    [put the module file in DIR/allfold @<:@default: DATAROOTDIR/modulefiles@:>@])],
-  [AS_CASE([$withval], [/*|'${'*], [], [AC_MSG_ERROR([--with-moduledir needs an absolute path])])],
-  [with_moduledir='${datarootdir}/modulefiles'])
-AC_SUBST([moduledir], [$with_moduledir])
 AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
 
 ALLFOLD_MPI

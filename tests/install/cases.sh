@@ -5,3 +5,4 @@ test_case install/exports bash "$SOURCE/tests/install/library.sh" exports
 test_case install/soname-and-dependencies bash "$SOURCE/tests/install/library.sh" \
     soname_and_dependencies
 test_case install/spack-recipe-follows-configure bash "$SOURCE/tests/install/spack.sh"
+test_case install/configure-refuses-unusable-paths bash "$SOURCE/tests/install/configure.sh"
