@@ -21,6 +21,13 @@ computes_the_mean() {
     has out '^mean of 3 points: 1.000, 2.000, .* route host$'
 }
 
+# As a program whose libraries make the MPI calls, this names nothing of Allfold's.
+echo 'int main(void) { return 0; }' >indirect.c
+keeps_the_library() {
+    exits 0 readelf -d app
+    has out 'NEEDED.*liballfold\.so\.0'
+}
+
 runs_an_unchanged_program() {
     exits 0 "$MPICC" -I"$examples/.." "$examples"/cg/{solver,vectors_host}.c -o cg -lm -ldl
     launch 2 ./cg 16
@@ -39,10 +46,8 @@ builds_with_pkg_config() {
     read -ra flags <<<"$(pkg-config --cflags --libs allfold) -Wl,-rpath,$LIBDIR"
     exits 0 "$(pkg-config --variable=mpicc allfold)" "$examples/weighted_mean.c" -o app "${flags[@]}" -lm
     computes_the_mean
-    echo 'int main(void) { return 0; }' >indirect.c
-    exits 0 "$MPICC" -Wl,--as-needed indirect.c "${flags[@]}"
-    exits 0 readelf -d a.out
-    has out 'NEEDED.*liballfold\.so\.0'
+    exits 0 "$MPICC" -Wl,--as-needed indirect.c -o app "${flags[@]}"
+    keeps_the_library
 }
 
 # configures STATUS LANGUAGE WANTED [ARGUMENT]...
@@ -56,12 +61,15 @@ builds_with_cmake() {
     configures 0 C "$version" -DSOURCE="$examples/weighted_mean.c"
     exits 0 cmake --build .
     computes_the_mean
+    configures 0 C "$version" -DSOURCE="$work/indirect.c" -DCMAKE_EXE_LINKER_FLAGS=-Wl,--as-needed
+    exits 0 cmake --build .
+    keeps_the_library
 }
 
 builds_fortran_with_cmake() {
     needs "$mpifort"
     needs gfortran
-    configures 0 Fortran "" -DSOURCE="$examples/pi.f90" -DCMAKE_EXE_LINKER_FLAGS=-Wl,--as-needed
+    configures 0 Fortran "" -DSOURCE="$examples/pi.f90"
     exits 0 cmake --build .
     takes_host ./app
 }
