@@ -57,7 +57,7 @@ def main(root):
         (path.relative_to(root), text, is_message)
         for pattern in SOURCES
         for path in sorted(root.glob(pattern))
-        if not path.match("report*.c") and path.parent.name != "report"  # it has its own page
+        if not path.match("src/report/table.c")  # it has its own page
         for text, is_message in strings(path.read_text("utf-8"))
     ]
     problems = [
