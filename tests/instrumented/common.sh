@@ -8,12 +8,13 @@ build=$plain/${0##*/}
 
 # Tests that run none of this build's C code, or take minutes without optimization.
 except='^(device|model|threads|tree|install|fuzz)/|^unit/simd-(arm|x86-widths)$|huge-'
-except+='|^programs/(quickstart|summary|package)/'
+except+='|^programs/(quickstart|summary|package)/'${TEST_EXCEPT:+|$TEST_EXCEPT}
 
-# rebuild CFLAG...: with the plain build's arguments, and with what nvcc has made for it.
+# rebuild INSTRUMENT CFLAG...: with the plain build's arguments, and with what nvcc has made for it.
 rebuild() {
     local arguments made jobs=(-j "${JOBS:-$(nproc)}")
     eval "arguments=($("$plain/config.status" --config))"
+    export TEST_INSTRUMENT=$1 # for tests that link this build's objects themselves
     mkdir -p "$build"
     (cd "$build" && "$SOURCE/configure" "${arguments[@]}" --quiet --disable-werror CFLAGS="$*")
     while IFS= read -r made; do

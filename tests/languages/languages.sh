@@ -29,7 +29,7 @@ compile() {
     if has_large_counts; then flags+=(-DLARGE_COUNTS); fi
     if "$MPICC" --showme:version &>/dev/null; then flags+=(-DSIZED_LOGICALS); fi
     exits 0 "$fortran" "${flags[@]}" "$HERE/calls.F90" -o "$1" \
-        "$BUILD/tests/languages/.libs/libroute.a" -ldl
+        "$BUILD/tests/languages/.libs/libroute.a" -ldl ${TEST_INSTRUMENT:+"$TEST_INSTRUMENT"}
 }
 
 each_call_is_seen_once() {

@@ -32,6 +32,8 @@ static struct behaviour {
 static size_t behaviour_count;
 
 static const char *running = "start";
+static MPI_Comm groups[MAX_GROUP + 1];
+static bool made[MAX_GROUP + 1];
 static atomic_int checks, failures;
 static _Thread_local int errors;
 static const char *(*route_of_last_call)(void);
@@ -123,14 +125,19 @@ int handled_errors(void)
 
 MPI_Comm first_ranks(int ranks)
 {
-    static MPI_Comm groups[MAX_GROUP + 1];
-    static bool made[MAX_GROUP + 1];
     if (ranks > job.ranks || ranks > MAX_GROUP)
         give_up("needs %d ranks", ranks);
     if (!made[ranks])
         PMPI_Comm_split(MPI_COMM_WORLD, job.rank < ranks ? 0 : MPI_UNDEFINED, 0, &groups[ranks]);
     made[ranks] = true;
     return groups[ranks];
+}
+
+static void free_groups(void)
+{
+    for (int ranks = 0; ranks <= MAX_GROUP; ranks++)
+        if (made[ranks] && groups[ranks] != MPI_COMM_NULL)
+            PMPI_Comm_free(&groups[ranks]);
 }
 
 void require_threads(void)
@@ -289,6 +296,7 @@ int main(int argc, char **argv)
 
     running = "MPI_Finalize";
     alarm(job.patience);
+    free_groups();
     MPI_Finalize();
     bool clean_end = atomic_load_explicit(&failures, memory_order_relaxed) == 0;
     return ran > 0 && passed == ran && clean_end ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -17,7 +17,8 @@ if grep -q 'define HAVE_PMPI_REQUEST_GET_STATUS_ANY' "$BUILD/config.h"; then
     flags+=(-DHAVE_GET_STATUS_ANY)
 fi
 exits 0 "$fortran" "${flags[@]}" -shared -fPIC "$SOURCE/tests/staging/requests.F90" -o requests.so \
-    "$BUILD/tests/languages/.libs/libroute.a" "$BUILD/tests/support/.libs/libgpu.a" -ldl
+    "$BUILD/tests/languages/.libs/libroute.a" "$BUILD/tests/support/.libs/libgpu.a" -ldl \
+    ${TEST_INSTRUMENT:+"$TEST_INSTRUMENT"}
 
 echo 'void run(void); int main(void) { run(); }' >linked.c
 echo '#include <dlfcn.h>
