@@ -104,6 +104,7 @@ static enum status gather_handles(const struct group *group, const void *mine, v
                                   allocation_of(stage->of[rank].receive)};
         for (int buffer = 0; buffer < OFFER_BUFFERS; buffer++)
             memcpy(&handles[rank].of[buffer], &bases[buffer], sizeof(*bases));
+        handles[rank].bytes[OFFER_SEND] = handles[rank].bytes[OFFER_RECEIVE] = UINT64_MAX;
         handles[rank].valid = true;
     }
     return STATUS_OK;
