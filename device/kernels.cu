@@ -35,10 +35,31 @@ ALLFOLD_DEVICE void scaled_fold(const How &how, const kernel_fold_args &args)
                          list<T>(args.destination, args.destinations), args.count);
 }
 
+// A division for each byte would outlast the loads. One correction by the exact remainder gives
+// the rounded quotient too (Markstein), while nothing comes near the ends of float's range.
+struct DivideByReciprocal {
+    float divisor, reciprocal;
+
+    ALLFOLD_DEVICE float operator()(float value) const
+    {
+        const float estimate = value * reciprocal;
+        const float remainder = fmaf(-estimate, divisor, value);
+        // Zeros, infinities and NaNs are right as they are.
+        return fabsf(remainder) > 0 ? fmaf(remainder, reciprocal, estimate) : estimate;
+    }
+};
+
 template <class T>
 ALLFOLD_DEVICE void average(const kernel_scaled_args &args)
 {
-    scaled_fold<T>(allfold::average(args.divisor), args.fold);
+    using namespace allfold;
+    if constexpr (is_narrow<T> && !std::is_same_v<T, Bfloat16>) {
+        const auto divisor = static_cast<float>(args.divisor);
+        scaled_fold<T>(reduction(Sum{}, Unchanged{}, DivideByReciprocal{divisor, 1 / divisor}),
+                       args.fold);
+    } else {
+        scaled_fold<T>(allfold::average(args.divisor), args.fold);
+    }
 }
 
 template <class T>
