@@ -79,18 +79,23 @@ struct kernel_shape {
     uint32_t threads;
 };
 
-/* The fastest launch for buffers of `bytes` each. Any shape of whole warps is correct, up to
- * KERNEL_MAX_THREADS a block. A thread takes 16 bytes, or 32 once the GPU is full several times
- * over: threads that loop longer drift apart, and memory serves scattered addresses more slowly. */
-static inline struct kernel_shape kernel_shape(uint64_t bytes, uint32_t multiprocessors)
+/* A launch for buffers of `bytes` each. Any shape of whole warps is correct, up to
+ * KERNEL_MAX_THREADS a block. Beyond `plenty` of blocks, a thread takes up to twice its share. */
+static inline struct kernel_shape kernel_shape_from(uint64_t bytes, uint32_t threads,
+                                                    uint64_t share, uint64_t plenty, uint32_t most)
 {
-    const uint32_t threads = 256, most = 1U << 30;
-    const uint64_t plenty = (uint64_t)multiprocessors * 32;
-    uint64_t blocks = bytes / ((uint64_t)threads * 16) + 1;
+    uint64_t blocks = bytes / (threads * share) + 1;
     if (blocks > plenty)
         blocks = blocks / 2 < plenty ? plenty : blocks / 2 + 1;
     struct kernel_shape shape = {blocks < most ? (uint32_t)blocks : most, threads};
     return shape;
+}
+
+/* The fastest one: threads that loop longer drift apart, and memory serves scattered addresses more
+ * slowly. */
+static inline struct kernel_shape kernel_shape(uint64_t bytes, uint32_t multiprocessors)
+{
+    return kernel_shape_from(bytes, 256, 16, (uint64_t)multiprocessors * 32, 1U << 30);
 }
 
 /* The same for `look_first`. Threads that have no pack only cost time. */

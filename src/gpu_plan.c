@@ -123,10 +123,7 @@ struct range gpu_plan_slice(enum fold_type type, size_t count, int slices, int i
 struct kernel_shape gpu_plan_shape(const struct settings *settings, size_t bytes,
                                    uint32_t multiprocessors)
 {
-    size_t plenty = multiprocessors * settings->gpu_blocks_per_sm;
-    size_t blocks = bytes / (settings->gpu_threads * settings->gpu_bytes_per_thread) + 1;
-    if (blocks > plenty)
-        blocks = blocks / 2 < plenty ? plenty : blocks / 2 + 1;
-    return (struct kernel_shape){(uint32_t)size_min(blocks, settings->gpu_most_blocks),
-                                 (uint32_t)settings->gpu_threads};
+    return kernel_shape_from(bytes, (uint32_t)settings->gpu_threads, settings->gpu_bytes_per_thread,
+                             multiprocessors * settings->gpu_blocks_per_sm,
+                             (uint32_t)settings->gpu_most_blocks);
 }
