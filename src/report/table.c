@@ -34,8 +34,10 @@ static struct text decimal(uint64_t value, int decimals)
     struct text text;
     int length = snprintf(text.s, sizeof(text.s), "%" PRIu64, value / one);
     if (decimals > 0)
-        (void)snprintf(text.s + length, sizeof(text.s) - (size_t)length, ".%0*" PRIu64, decimals,
-                       value % one);
+        text.s[length++] = '.';
+    for (one /= 10; one > 0; one /= 10)
+        text.s[length++] = (char)('0' + (value / one % 10));
+    text.s[length] = '\0';
     return text;
 }
 
