@@ -173,6 +173,33 @@ static void a_gain_that_does_not_repeat_is_given_up(void **state)
     assert_int_equal(search(a_gain_that_passes, HOST, 4).count, 0);
 }
 
+/* Calls that no change touches differ by chance, and so are lost now and then. */
+static void a_plain_gain_survives_much_noise(void **state)
+{
+    (void)state;
+    int kept = 0;
+    machine.noise = 0.25;
+    for (int i = 0; i < 50; i++)
+        kept += search(whole_to_32k_and_chain_from_2m, HOST, 4).count == 4;
+    assert_in_range(kept, 40, 50);
+}
+
+static double a_fluke_against_the_chain(struct probe probe, const struct plan_basis *basis)
+{
+    if (path_among_4(probe, basis) == PATH_HOST_CHAIN)
+        return 2;
+    return basis->settings.host_chain_from > MIB ? 0.8 : 1;
+}
+
+static void a_way_that_always_loses_is_not_opened_beyond_the_probes(void **state)
+{
+    (void)state;
+    const struct tuning tuned = search(a_fluke_against_the_chain, HOST, 4);
+    const struct plan_basis basis = basis_of(&tuned);
+    assert_int_equal(tuned.count, 1);
+    assert_int_equal(path_among_4((struct probe){.bytes = 64 * MIB}, &basis), PATH_HOST_SLICED);
+}
+
 static double stalls_after_the_first_knob(struct probe probe, const struct plan_basis *basis)
 {
     machine.race_seconds = machine.now > 0.3 ? 5 : 0.01;
@@ -204,13 +231,16 @@ static void every_knobs_probes_fit(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {TEST(it_finds_the_crossovers),
-                                       TEST(it_turns_the_gpu_only_if_asked),
-                                       TEST(noise_alone_changes_nothing),
-                                       TEST(a_gain_at_another_collectives_cost_is_refused),
-                                       TEST(the_whole_set_must_beat_the_defaults),
-                                       TEST(a_gain_that_does_not_repeat_is_given_up),
-                                       TEST(what_there_is_no_time_to_confirm_is_given_up),
-                                       TEST(every_knobs_probes_fit)};
+    const struct CMUnitTest tests[] = {
+        TEST(it_finds_the_crossovers),
+        TEST(it_turns_the_gpu_only_if_asked),
+        TEST(noise_alone_changes_nothing),
+        TEST(a_gain_at_another_collectives_cost_is_refused),
+        TEST(the_whole_set_must_beat_the_defaults),
+        TEST(a_gain_that_does_not_repeat_is_given_up),
+        TEST(a_plain_gain_survives_much_noise),
+        TEST(a_way_that_always_loses_is_not_opened_beyond_the_probes),
+        TEST(what_there_is_no_time_to_confirm_is_given_up),
+        TEST(every_knobs_probes_fit)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -64,12 +64,14 @@ static bool survey(const struct search *search, const struct attempt *attempt,
     return true;
 }
 
+/* Among dozens of calls, one is lost by chance more often than not. So a loss has a rematch. */
 static bool duel(const struct search *search, const struct probe *probes, int count,
                  const struct tuning rivals[2], double deadline, struct laps *laps)
 {
     for (int i = 0; i < count; i++) {
         laps[i].rounds = TUNE_DUEL_ROUNDS;
-        if (!search->rig->race(probes[i], rivals, 2, deadline, &laps[i]))
+        if (!search->rig->race(probes[i], rivals, 2, deadline, &laps[i]) ||
+            (tune_loses(&laps[i]) && !search->rig->race(probes[i], rivals, 2, deadline, &laps[i])))
             return false;
     }
     return true;
@@ -86,8 +88,11 @@ static bool propose_crossover(const struct search *search, double deadline, stru
     knob_place(knob, ranks, 1, &ways[1]);
     if (!survey(search, attempt, ways, 2, deadline, laps))
         return false;
-    size_t above = knob->first.bytes << tune_crossover(laps, attempt->own);
-    knob_place(knob, ranks, above / 4 * 3, &attempt->values);
+    int below = tune_crossover(laps, attempt->own);
+    knob_place(knob, ranks, (knob->first.bytes << below) / 4 * 3, &attempt->values);
+    /* A way that has lost at every size is not opened to fewer ranks. */
+    if (below == attempt->own && knob->companion == COMPANION_RANKS)
+        attempt->values.count = 1;
     return true;
 }
 
@@ -137,6 +142,28 @@ static double best_speedup(const struct laps *laps, int count)
     return exp(tune_gain(&laps[extreme_call(laps, count, 1)], 1));
 }
 
+/* The call that rival 1 has lost by most; if it has lost none, that in which it fares worst. */
+static int worst_call(const struct laps *laps, int count)
+{
+    int found = extreme_call(laps, count, -1);
+    for (int i = 0; i < count; i++)
+        if (tune_loses(&laps[i]) &&
+            (!tune_loses(&laps[found]) || tune_gain(&laps[i], 1) < tune_gain(&laps[found], 1)))
+            found = i;
+    return found;
+}
+
+static void say_why_not(const struct search *search, const struct probe *probes,
+                        const struct laps *laps, int count)
+{
+    int worst = worst_call(laps, count);
+    if (tune_loses(&laps[worst]))
+        say(search, "%.2f times as slow in a call of %zu KiB", exp(-tune_gain(&laps[worst], 1)),
+            probes[worst].bytes >> 10);
+    else
+        say(search, "no clear gain");
+}
+
 static void turn_knob(struct search *search, const struct knob *knob, double deadline)
 {
     struct attempt attempt = {.knob = knob};
@@ -163,7 +190,9 @@ static void turn_knob(struct search *search, const struct knob *knob, double dea
             best_speedup(laps, attempt.count));
         search->kept[search->count++] = attempt.values;
     } else {
-        say(search, "%s is no clear gain\n", values->items[0].value);
+        say(search, "%s is ", values->items[0].value);
+        say_why_not(search, attempt.probes, laps, attempt.count);
+        say(search, "\n");
     }
 }
 
@@ -194,13 +223,14 @@ static bool confirm(struct search *search, double deadline)
                 best_speedup(laps, count));
             return true;
         }
-        guilty = blame(search, search->seen[extreme_call(laps, count, -1)], deadline);
+        guilty = blame(search, search->seen[worst_call(laps, count)], deadline);
     }
     if (guilty == NONE) {
         say(search, "not confirmed: that needs a longer --tune=SECONDS\n");
         search->count = 0;
     } else {
-        say(search, "no clear gain; giving up %s\n", search->kept[guilty].items[0].name);
+        say_why_not(search, search->seen, laps, count);
+        say(search, "; giving up %s\n", search->kept[guilty].items[0].name);
         search->kept[guilty] = search->kept[--search->count];
     }
     return false;

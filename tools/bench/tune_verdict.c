@@ -69,15 +69,18 @@ static int rounds_not_won(const struct laps *laps, int rival)
     return rounds;
 }
 
+bool tune_loses(const struct laps *laps)
+{
+    return tune_gain(laps, 1) < -LEAST_LOSS && rounds_not_won(laps, 0) <= LOSS_DISSENT;
+}
+
 bool tune_wins(const struct laps *calls, int count)
 {
     bool wins = false;
     for (const struct laps *laps = calls; laps < calls + count; laps++) {
-        double gain = tune_gain(laps, 1);
-        if (laps->rounds < TUNE_DUEL_ROUNDS ||
-            (gain < -LEAST_LOSS && rounds_not_won(laps, 0) <= LOSS_DISSENT))
+        if (laps->rounds < TUNE_DUEL_ROUNDS || tune_loses(laps))
             return false;
-        wins |= gain > LEAST_WIN && rounds_not_won(laps, 1) <= WIN_DISSENT;
+        wins |= tune_gain(laps, 1) > LEAST_WIN && rounds_not_won(laps, 1) <= WIN_DISSENT;
     }
     return wins && total_gain(calls, count, 1) > 0;
 }

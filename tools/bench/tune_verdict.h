@@ -24,6 +24,9 @@ int tune_crossover(const struct laps *sizes, int count);
 /* The rival that is the fastest over all calls together. */
 int tune_fastest(const struct laps *calls, int count, int rivals);
 
+/* Whether rival 1 is slower than rival 0 beyond the noise. */
+bool tune_loses(const struct laps *laps);
+
 /* Whether rival 1 should replace rival 0: it is faster beyond the noise in some call, slower in
  * none, and faster over all. */
 bool tune_wins(const struct laps *calls, int count);
