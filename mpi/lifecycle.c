@@ -32,15 +32,18 @@ static void agree_on_settings(void)
     lifecycle.settings = mine;
     PMPI_Bcast(&lifecycle.settings, sizeof(mine), MPI_BYTE, 0, MPI_COMM_WORLD);
     settings_reset_invalid(&lifecycle.settings);
-    const char *difference = settings_difference(&mine, &lifecycle.settings);
 
-    int first[] = {faults > 0 ? rank : size, difference != NULL ? rank : size};
-    PMPI_Allreduce(MPI_IN_PLACE, first, 2, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
-    if (first[0] == rank)
+    /* The lowest rank that differs in each setting, and the lowest with a fault. */
+    int first[SETTINGS_COUNT + 1];
+    for (size_t i = 0; i < SETTINGS_COUNT; i++)
+        first[i] = settings_differ(i, &mine, &lifecycle.settings) ? rank : size;
+    first[SETTINGS_COUNT] = faults > 0 ? rank : size;
+    PMPI_Allreduce(MPI_IN_PLACE, first, SETTINGS_COUNT + 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+    if (first[SETTINGS_COUNT] == rank)
         settings_read(environ, true, &mine);
-    if (first[1] == rank)
-        message_say("%s differs between ranks 0 and %d; all ranks use rank 0's settings",
-                    difference, rank);
+    for (size_t i = 0; i < SETTINGS_COUNT; i++)
+        if (first[i] == rank)
+            settings_say_overruled(i, rank, &mine, &lifecycle.settings);
 }
 
 static int stop(MPI_Comm comm, int key, void *value, void *extra)

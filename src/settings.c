@@ -44,6 +44,7 @@ static const struct setting table[] = {
      .form = {.spelling = SPELLING_TEXT},
      .meaning = "rank 0 writes the report to this file, as JSON"},
     SETTINGS(ROW)};
+_Static_assert(LENGTH_OF(table) == SETTINGS_COUNT, "an index names a row");
 
 static bool is_text(const struct setting *setting)
 {
@@ -140,6 +141,29 @@ bool settings_parse_threshold(const char *name, const char *text, struct setting
     return false;
 }
 
+/* Module generators describe a package in variables of its name, such as ALLFOLD_ROOT and
+ * ALLFOLD_INCLUDE_DIR. No setting's name consists of these words. */
+static bool describes_installation(const char *variable)
+{
+    static const char words[] =
+        " BASE BASEDIR BIN BINDIR CFLAGS CPPFLAGS DIR DIRS DOC DOCDIR HOME INC INCDIR INCLUDE"
+        " INCLUDEDIR INCLUDES INSTALL LDFLAGS LIB LIBDIR LIBPATH LIBRARIES LIBRARY LIBS MAN MANDIR"
+        " PATH PREFIX ROOT SHLIB SRC VER VERSION WWW ";
+    const char *word = variable + strlen(PREFIX);
+    for (;; word++) {
+        size_t length = strcspn(word, "_= ");
+        char spaced[16];
+        if (length > sizeof(spaced) - 3)
+            return false;
+        (void)snprintf(spaced, sizeof(spaced), " %.*s ", (int)length, word);
+        if (strstr(words, spaced) == NULL)
+            return false;
+        word += length;
+        if (*word != '_')
+            return true;
+    }
+}
+
 static bool read_variable(const char *variable, bool complain, struct settings *settings)
 {
     for (size_t i = 0; i < LENGTH_OF(table); i++) {
@@ -147,6 +171,8 @@ static bool read_variable(const char *variable, bool complain, struct settings *
         if (text != NULL)
             return read_value(&table[i], text, complain, settings);
     }
+    if (describes_installation(variable))
+        return true;
     if (complain)
         complain_of_name(variable);
     return false;
@@ -176,12 +202,29 @@ void settings_reset_invalid(struct settings *settings)
             set(settings, &table[i], table[i].initial);
 }
 
+bool settings_differ(size_t index, const struct settings *a, const struct settings *b)
+{
+    return get(a, &table[index]) != get(b, &table[index]);
+}
+
 const char *settings_difference(const struct settings *a, const struct settings *b)
 {
     for (size_t i = 0; i < LENGTH_OF(table); i++)
-        if (get(a, &table[i]) != get(b, &table[i]))
+        if (settings_differ(i, a, b))
             return table[i].name;
     return NULL;
+}
+
+void settings_say_overruled(size_t index, int rank, const struct settings *own,
+                            const struct settings *used)
+{
+    const struct setting *setting = &table[index];
+    char own_value[SPELLING_VALUE_BYTES];
+    char used_value[SPELLING_VALUE_BYTES];
+    spelling_format(&setting->form, get(own, setting), own_value);
+    spelling_format(&setting->form, get(used, setting), used_value);
+    message_say("%s differs between ranks 0 and %d; all ranks use rank 0's %s, not %s",
+                setting->name, rank, used_value, own_value);
 }
 
 bool settings_view(size_t index, char *const *environment, struct setting_view *view)

@@ -17,6 +17,9 @@ struct settings {
     SETTINGS(SETTINGS_FIELD)
 };
 
+/* With ALLFOLD_REPORT_FILE, which has no field. An `index` is below this. */
+enum { SETTINGS_COUNT = 1 + (sizeof(struct settings) / sizeof(uint64_t)) };
+
 #define SETTINGS_DEFAULT(name, field, group, form, initial, meaning) .field = (initial),
 #define SETTINGS_DEFAULTS          \
     {                              \
@@ -24,7 +27,7 @@ struct settings {
     }
 
 /* A bad value leaves the default. Returns the number of bad values and unknown ALLFOLD_* names, and
- * with `complain` says what each should be. */
+ * with `complain` says what each should be. Names such as ALLFOLD_ROOT are left to the site. */
 int settings_read(char *const *environment, bool complain, struct settings *settings);
 
 /* Changes a threshold or the launch shape, which unlike the others are read anew in every call.
@@ -40,8 +43,14 @@ const char *settings_report_file(char *const *environment);
 /* For settings that came from another process: what no text could have set gets its default. */
 void settings_reset_invalid(struct settings *settings);
 
+bool settings_differ(size_t index, const struct settings *a, const struct settings *b);
+
 /* The name of the first setting that differs, or NULL. */
 const char *settings_difference(const struct settings *a, const struct settings *b);
+
+/* Says that `rank` uses rank 0's value in place of its own. */
+void settings_say_overruled(size_t index, int rank, const struct settings *own,
+                            const struct settings *used);
 
 enum setting_source { SOURCE_DEFAULT, SOURCE_ENVIRONMENT, SOURCE_REJECTED };
 

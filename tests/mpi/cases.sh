@@ -96,7 +96,9 @@ test_case host/timeout "$launch" 4 ALLFOLD_TIMEOUT=1s \
     --says 'rank [01] timed out after 1 s .* waiting for ranks 2-3 on [^ ]+; none on this node has died$' \
     --says 'rank 3 comes too late' -- a_missing_rank_times_out
 test_case host/settings-differ "$launch" 2 1:ALLFOLD_DISABLE=1 1:ALLFOLD_REPROT=1 \
-    --says 'ALLFOLD_DISABLE differs between ranks 0 and 1' --says 'ALLFOLD_REPROT is no setting' \
+    0:ALLFOLD_HOST_CHUNK=64k --says 'ALLFOLD_REPROT is no setting' \
+    --says 'ALLFOLD_DISABLE differs between ranks 0 and 1' \
+    --says "ALLFOLD_HOST_CHUNK differs between ranks 0 and 1; all ranks use rank 0's 64K, not auto" \
     -- a_few_calls
 
 # The GPU routes. on_both NAME RANKS ARGUMENT... runs a job on the stand-in driver and on a real one.

@@ -152,6 +152,21 @@ static void a_misspelt_name_is_shown_beside_the_nearest(void **state)
     expect_one_complaint("ALLFOLD_=1", "ALLFOLD_ is no setting");
 }
 
+static void what_a_site_module_says_of_the_installation_is_no_fault(void **state)
+{
+    (void)state;
+    struct reading reading =
+        READ("ALLFOLD_ROOT=/opt/allfold", "ALLFOLD_DIR=/opt/a_b", "ALLFOLD_HOME=", "ALLFOLD_LIB",
+             "ALLFOLD_VERSION=0.1.0", "ALLFOLD_INCLUDE_DIR=/opt/allfold/include");
+    assert_int_equal(reading.faults, 0);
+    assert_string_equal(reading.said, "");
+    expect_defaults(&reading);
+    expect_one_complaint("ALLFOLD_REPORT_PATH=r.json", "did you mean ALLFOLD_REPORT_FILE?");
+    expect_one_complaint("ALLFOLD_ROOT_ALONE_UP_TO_PEERS=1",
+                         "ALLFOLD_HOST_ROOT_ALONE_UP_TO_PEERS?");
+    expect_one_complaint("ALLFOLD_ROUT=mpi", "did you mean ALLFOLD_ROUTE?");
+}
+
 static struct setting_view view_of(const char *name, char *variable)
 {
     struct setting_view view;
@@ -241,6 +256,7 @@ int main(void)
         cmocka_unit_test(an_empty_variable_is_as_good_as_none),
         cmocka_unit_test(a_bad_value_is_named_with_what_is_valid),
         cmocka_unit_test(a_misspelt_name_is_shown_beside_the_nearest),
+        cmocka_unit_test(what_a_site_module_says_of_the_installation_is_no_fault),
         cmocka_unit_test(a_view_shows_the_value_in_force_and_its_source),
         cmocka_unit_test(every_default_is_allowed_and_parses_back),
         cmocka_unit_test(the_report_file_is_text_that_ranks_need_not_share),
