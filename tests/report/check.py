@@ -152,6 +152,17 @@ def keeps_the_figures_without_a_file():
         has(output, "failed +2 .*")
 
 
+def keeps_the_log_that_it_is_sent_to():
+    """As under a launcher that hands the job's log to rank 0 itself."""
+    with open("log", "w", encoding="utf-8") as log:
+        print("earlier", file=log, flush=True)
+        subprocess.run([f"{BUILD}/tools/allfold-run", "--report-file", "/dev/stdout",
+                        f"{BUILD}/tests/report/behaviours", "nonblocking"], stdout=log, check=True)
+    with open("log", encoding="utf-8", errors="replace") as log:
+        output = log.read()
+    assert output.startswith("earlier\n") and '"format": 1' in output, output
+
+
 def spares_the_file_of_a_parent_job():
     # Unlike launch's settings, the launcher's environment reaches a spawned job.
     os.environ["ALLFOLD_REPORT_FILE"] = os.path.abspath("report.json")
