@@ -9,7 +9,8 @@ AM_SILENT_RULES([yes])
 AC_CANONICAL_HOST
 
 AS_CASE([$prefix$exec_prefix$libdir], [*' '*|*:*],
-  [AC_MSG_ERROR([LD_PRELOAD cannot hold a space or a colon: choose another prefix and libdir])])
+  [AC_MSG_ERROR([LD_PRELOAD cannot hold a space or a colon: choose another prefix and libdir])],
+  [*,*], [AC_MSG_ERROR([linker options cannot hold a comma: choose another prefix and libdir])])
 AC_ARG_WITH([moduledir],
   [AS_HELP_STRING([--with-moduledir=DIR],
     [put the module file in DIR/allfold @<:@default: DATAROOTDIR/modulefiles@:>@])],

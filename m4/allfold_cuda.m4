@@ -8,7 +8,7 @@ AC_DEFUN([ALLFOLD_CUDA], [
     [], [with_cuda=check])
   AC_ARG_WITH([cuda-arch],
     [AS_HELP_STRING([--with-cuda-arch=LIST],
-      [compute capabilities to compile for, with PTX for the last @<:@default: 80,90@:>@])],
+      [compute capabilities to compile for, with PTX for the newest @<:@default: 80,90@:>@])],
     [], [with_cuda_arch=80,90])
   AC_ARG_VAR([NVCC], [the CUDA compiler])
   AC_ARG_VAR([NVCCFLAGS], [more flags for the CUDA compiler])
@@ -32,13 +32,18 @@ AC_DEFUN([ALLFOLD_CUDA], [
      CPPFLAGS=$allfold_saved_CPPFLAGS])
 
   AS_IF([test -z "$allfold_cuda_missing"], [
-    for allfold_arch in `echo "$with_cuda_arch" | $SED 's/sm_//g; s/[[,;]]/ /g; s/\.//g'`; do
-      AS_IF(["$NVCC" --list-gpu-code | grep -qx "sm_$allfold_arch"], [],
-        [AC_MSG_ERROR([--with-cuda-arch: $NVCC cannot compile for sm_$allfold_arch])])
+    allfold_known=`"$NVCC" --list-gpu-code | $SED 's/sm_//' | sort -n | paste -s -d , -`
+    # Also as Spack, CMake and PyTorch spell them: 90a, 90-real, 9.0+PTX. The newest comes last.
+    allfold_archs=`echo "$with_cuda_arch" | tr ',; ' '\n\n\n' |
+      $SED '/^$/d; s/^sm_//; s/\.//; s/^\([[0-9]][[0-9]]*\)[[-+af]].*/\1/' | sort -u | sort -n`
+    for allfold_arch in $allfold_archs; do
+      AS_CASE([,$allfold_known,], [*,"$allfold_arch",*], [],
+        [AC_MSG_ERROR([--with-cuda-arch: '$allfold_arch' is none of $allfold_known, which $NVCC knows])])
       NVCC_ARCH="$NVCC_ARCH -gencode arch=compute_$allfold_arch,code=sm_$allfold_arch"
     done
     AS_IF([test -z "$NVCC_ARCH"], [AC_MSG_ERROR([--with-cuda-arch needs a list such as 80,90])])
     NVCC_ARCH="$NVCC_ARCH -gencode arch=compute_$allfold_arch,code=compute_$allfold_arch"
+    with_cuda_arch=`echo "$allfold_archs" | paste -s -d , -`
     AC_DEFINE([HAVE_CUDA], [1], [Define to 1 to build the GPU routes.])
     allfold_cuda_summary="$NVCC, for $with_cuda_arch and PTX; NVTX: $allfold_nvtx"
     AS_IF([test $allfold_nvtx = yes],
@@ -46,7 +51,7 @@ AC_DEFUN([ALLFOLD_CUDA], [
     AC_DEFINE_UNQUOTED([CUDA_ARCHITECTURES], ["$with_cuda_arch"], [What the kernels are built for.])
     AC_SUBST([have_cuda], [yes])
   ], [
-    AS_CASE([$with_cuda], [no|check], [], [AC_MSG_ERROR([--with-cuda: $allfold_cuda_missing])])
+    AS_CASE([$with_cuda], [no|check], [], [AC_MSG_ERROR([--with-cuda=$with_cuda: $allfold_cuda_missing])])
     allfold_cuda_summary="no ($allfold_cuda_missing): building the host part only"
   ])
   AC_SUBST([NVCC_ARCH])

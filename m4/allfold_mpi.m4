@@ -7,14 +7,16 @@ AC_DEFUN([ALLFOLD_MPI], [
   AC_ARG_VAR([MPI_CPPFLAGS], [preprocessor flags for MPI, in place of the wrapper's])
   AC_ARG_VAR([MPI_LIBS], [linker flags for MPI, in place of the wrapper's])
 
-  AS_CASE([$with_mpi], [''|yes], [allfold_mpi_path=$PATH], [allfold_mpi_path=$with_mpi/bin])
+  AS_CASE([$with_mpi], [no], [AC_MSG_ERROR([Allfold cannot be built without an MPI])],
+    [''|yes], [allfold_mpi_path=$PATH allfold_mpi_sought="${MPICC:-mpicc} on the PATH"],
+    [allfold_mpi_path=$with_mpi/bin allfold_mpi_sought="${MPICC:-mpicc} in $with_mpi/bin"])
   AC_PATH_PROG([MPICC], [${MPICC:-mpicc}], [], [$allfold_mpi_path])
   AS_IF([test -z "$MPIEXEC" && test -n "$MPICC"],
     [MPIEXEC=`echo "$MPICC" | $SED 's,mpicc\([[^/]]*\)$,mpiexec\1,'`])
 
   AS_IF([test -z "$MPI_LIBS"], [
     AS_IF([test -z "$MPICC"],
-      [AC_MSG_ERROR([no mpicc found: install an MPI, or pass --with-mpi=DIR or MPICC=PATH])])
+      [AC_MSG_ERROR([there is no $allfold_mpi_sought: install an MPI, or pass --with-mpi=DIR or MPICC=PATH])])
     for allfold_flag in `"$MPICC" -show`; do
       AS_CASE([$allfold_flag],
         [-I/usr/include], [],

@@ -5,4 +5,7 @@ test_case install/exports bash "$SOURCE/tests/install/library.sh" exports
 test_case install/soname-and-dependencies bash "$SOURCE/tests/install/library.sh" \
     soname_and_dependencies
 test_case install/spack-recipe-follows-configure bash "$SOURCE/tests/install/spack.sh"
-test_case install/configure-refuses-unusable-paths bash "$SOURCE/tests/install/configure.sh"
+test_case install/configure-refuses-unusable-paths bash "$SOURCE/tests/install/configure.sh" \
+    refuses_unusable_paths
+cuda_case install/configure-takes-cards bash "$SOURCE/tests/install/configure.sh" \
+    takes_cards_in_any_order_and_spelling

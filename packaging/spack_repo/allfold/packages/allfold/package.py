@@ -41,7 +41,5 @@ class Allfold(AutotoolsPackage, CudaPackage):  # type: ignore[misc]
         arguments.append(f"--with-cuda={self.spec['cuda'].prefix}")
         cards = [card for card in self.spec.variants["cuda_arch"].value if card != "none"]
         if cards:
-            # configure adds PTX for the last, which must be the newest.
-            cards.sort(key=lambda card: (int(card.rstrip("af")), card))
             arguments.append("--with-cuda-arch=" + ",".join(cards))
         return arguments
