@@ -121,6 +121,8 @@ rejects_bad_questions() {
     rejects "--size needs a value" --explain --size
     rejects "--size needs --explain" --size 4K
     rejects "--size: '4x': a size is" --explain --size 4x
+    rejects "--size: '1.5': a size is" --explain --size 1.5
+    rejects "--size: '': a size is" --explain --size ''
     rejects "not both" --explain --size 4K --count 1
     rejects "--type: 'quad' is none of int, " --explain --type quad
     rejects "does not take --type float with --op BAND" --explain --op band
@@ -133,6 +135,8 @@ rejects_bad_questions() {
     rejects "smaller than the input" --explain --memory gpu --allocation 4K
     exits 0 "$INFO" --explain --collective reduce-scatter-block --count 1 --ranks 16000000 \
         --nodes 4000 --type long-double-complex
+    exits 0 "$INFO" --explain --size '1.5 KiB'
+    has out '^allreduce of 384 float'
     exits 0 "$INFO" --explain --size 1024G --type int8 --memory gpu --ranks 4096
 }
 

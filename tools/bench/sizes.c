@@ -1,32 +1,28 @@
 #include "tools/bench/sizes.h"
 
-#include <ctype.h>
+#include "src/spelling.h"
+
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 static const char NOT_A_SIZE[] = "a size is a number of bytes from 1 to 1024G, such as 8, 4K or 1M";
 static const char TOO_MANY[] = "there are more than 256 sizes";
-static const char UNITS[] = "KMG";
-static const size_t LARGEST = (size_t)1 << 40;
 
-/* Reads a size and moves past it. */
+/* Reads a size, spelt as in a setting, and moves past it. */
 static bool take_size(const char **text, size_t *bytes)
 {
-    char *end = NULL;
-    if (!isdigit((unsigned char)**text))
+    static const struct spelling_form form = {
+        .spelling = SPELLING_SIZE, .least = 1, .most = UINT64_C(1) << 40};
+    char word[SPELLING_VALUE_BYTES];
+    size_t length = strcspn(*text, ",:");
+    uint64_t value = 0;
+    if (length >= sizeof word)
         return false;
-    unsigned long long number = strtoull(*text, &end, 10);
-    const char *unit = *end ? strchr(UNITS, toupper((unsigned char)*end)) : NULL;
-    int shift = unit ? 10 * (int)(unit - UNITS + 1) : 0;
-    if (unit)
-        end += strncasecmp(end + 1, "iB", 2) == 0 ? 2 : 1;
-    if (toupper((unsigned char)*end) == 'B')
-        end++;
-    *text = end;
-    *bytes = (size_t)number << shift;
-    return number > 0 && number <= LARGEST >> shift;
+    snprintf(word, sizeof word, "%.*s", (int)length, *text);
+    *text += length;
+    spelling_parse(&form, word, &value);
+    *bytes = value;
+    return value > 0;
 }
 
 static bool take(const char **text, char mark)
