@@ -42,7 +42,8 @@ explains_itself_and_bad_input() {
     rejects "long-double does not exist on a GPU" --memory gpu --type long-double
     rejects "pass-through takes host buffers" --memory gpu --mode pass-through
     rejects "reduce-local needs --mode collective" --collective reduce-local --mode step
-    rejects "no call of --collective takes half" --type half
+    rejects "no call of --collective takes half.*try --collective api" --type half
+    rejects "no call of --collective takes a --type" --collective api-average --type all --op band
     exits 2 "$MPIEXEC" -np 2 "$BENCH" --bogus
     same "$(grep -c 'unknown option' err)" 1
 }
@@ -75,6 +76,8 @@ draws_a_plot() {
         sed 's/^>//; s/<.*//' | sort | uniq -c | xargs)" "2 1 KiB 2 4 KiB 2 8 B 2 Allfold \
 1 allreduce, float SUM in place, host buffers, 2 ranks 1 allreduce, float SUM, host buffers, 2 ranks \
 2 copy 2 peer"
+    launch 1 "$BENCH" "${BRIEFLY[@]}" --sizes 8,512K,1M --plot close.svg
+    same "$(grep -Eo '>[0-9]+ [KM]?i?B<' close.svg | tr -d '<>' | xargs)" "8 B 512 KiB"
     exits 1 "$MPIEXEC" -np 1 "$BENCH" --plot absent/plot.svg
     has err "cannot write 'absent/plot.svg': No such file"
     ! grep -q float out || fail "it measured first"
@@ -92,7 +95,7 @@ keeps_a_plot_if_gnuplot_fails() {
 }
 
 prints_a_table() {
-    launch 2 "$BENCH" --time 0.001 --sizes 4K --contestants allfold,baseline --in-place
+    launch 2 "$BENCH" --time 1ms --sizes 4K --contestants allfold,baseline --in-place
     has out '^collective +size +Allfold +peer +speed-up +copy'
     has out '^float SUM in place +4 KiB +[0-9.]+ +- +- +[0-9.]+ +[0-9]+% +[0-9.]+  host'
 }

@@ -1,8 +1,10 @@
 #include "tools/bench/options.h"
 
+#include "src/clock.h"
+#include "src/spelling.h"
+
 #include <getopt.h>
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -73,10 +75,14 @@ static bool parse_set(struct options *options, const char *text, namer *name, ui
 
 static bool parse_seconds(struct options *options, const char *text, double *seconds)
 {
-    char *end = NULL;
-    *seconds = strtod(text, &end);
-    return (end != text && !*end && *seconds > 0 && *seconds <= 3600) ||
-           complain(options, "'%s' is not a number of seconds above 0 and up to 3600", text);
+    static const struct spelling_form form = {
+        .spelling = SPELLING_DURATION, .least = 1, .most = 3600 * NS_PER_SECOND};
+    uint64_t ns = 0;
+    spelling_parse(&form, text, &ns);
+    *seconds = (double)ns / NS_PER_SECOND;
+    return ns > 0 ||
+           complain(options, "'%s' is not a number of seconds, or a time such as 2min, up to 1h",
+                    text);
 }
 
 static bool accept_size(struct options *options, const char *text, const char *error)
@@ -170,9 +176,28 @@ static bool check_type(struct options *options, int type)
     if (options->gpu && !fold_type_on_device(element->layout))
         return complain(options, "--type %s does not exist on a GPU", element->name);
     if (allowed)
-        return complain(options, "no call of --collective takes %s with an operator of --op",
-                        element->name);
+        return complain(options, "no call of --collective takes %s with an operator of --op%s",
+                        element->name,
+                        element->datatype == MPI_DATATYPE_NULL ? "; try --collective api" : "");
     return complain(options, "MPI allows none of the operators of --op on %s", element->name);
+}
+
+static bool has_row(const struct options *options, enum mode mode, enum collective collective)
+{
+    bool selected = false;
+    for (int type = 0; element_type(type); type++)
+        for (enum fold_op op = 0; op < FOLD_OP_COUNT; op++)
+            selected |= options_select(options, collective, type, op);
+    return selected && options_run(options, mode, collective);
+}
+
+static bool check_rows(struct options *options)
+{
+    for (enum mode mode = 0; mode < MODE_COUNT; mode++)
+        for (enum collective collective = 0; collective < COLLECTIVE_COUNT; collective++)
+            if (has_row(options, mode, collective))
+                return true;
+    return complain(options, "no call of --collective takes a --type with an operator of --op");
 }
 
 static bool check_together(struct options *options)
@@ -196,7 +221,7 @@ static bool check_together(struct options *options)
                         options->not_for_tuning);
     if (options->peer == PEER_STAGED && !options->gpu)
         return complain(options, "--peer staged needs GPU memory");
-    return true;
+    return check_rows(options);
 }
 
 enum request options_parse(int argc, char **argv, struct options *options)

@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { PANEL_WIDTH = 640, PANEL_HEIGHT = 400, MOST_TICS = 8 };
+enum { PANEL_WIDTH = 640, PANEL_HEIGHT = 400, MOST_TICS = 9 };
 
 struct point {
     char title[128]; /* of its panel; made of our own names, never of the user's text */
@@ -107,14 +107,18 @@ static void write_axes(FILE *script, const struct point *panel, size_t length)
 {
     double least = INFINITY;
     double most = 0;
-    size_t step = (length + MOST_TICS - 1) / MOST_TICS;
+    /* The least ratio of two sizes whose labels do not touch. */
+    double gap = pow(4 * (double)panel[length - 1].bytes / (double)panel->bytes, 1.0 / MOST_TICS);
+    double next_label = 0;
     fprintf(script, "set title '%s'\nset xrange [%g:%g]\nset xtics (", panel->title,
             (double)panel->bytes / 2, (double)panel[length - 1].bytes * 2);
     for (size_t i = 0; i < length; i++) {
         char size[SIZE_TEXT];
         size_format(panel[i].bytes, size);
-        if (i % step == 0)
+        if ((double)panel[i].bytes >= next_label) {
             fprintf(script, "%s'%s' %zu.0", i == 0 ? "" : ", ", size, panel[i].bytes);
+            next_label = (double)panel[i].bytes * gap;
+        }
         for (int who = 0; who < CONTESTANT_COUNT; who++) {
             double micro = panel[i].seconds[who] * 1e6;
             least = micro > 0 ? fmin(least, micro) : least;
@@ -174,8 +178,6 @@ static FILE *write_script(void)
 
 void plot_finish(void)
 {
-    if (point_count == 0)
-        job_fail("--plot: the options leave nothing to measure");
     FILE *picture = run_gnuplot(write_script());
     /* A pipe or a device has nothing to cut. */
     bool written = ftruncate(fileno(target), 0) == 0 || errno == EINVAL;
