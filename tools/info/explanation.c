@@ -1,5 +1,6 @@
 /* The route of a call, and why. It names no threshold itself: it finds them by asking the plan
  * about other sizes and other settings. */
+#include "src/report/report.h"
 #include "tools/info/parts.h"
 #include "tools/info/route.h"
 
@@ -69,8 +70,11 @@ static void print_reasons(struct walk walk, enum path path)
     walk.aloud = true;
     puts("\nWhy");
     if (route == ROUTE_MPI || route == ROUTE_EXCHANGE || route == ROUTE_GPU_WORKSPACE ||
-        route == ROUTE_GPU_VIA_HOST)
+        route == ROUTE_GPU_VIA_HOST) {
         walk_say(&walk, "%s", path_detail(path));
+        if (report_advice(path) != NULL)
+            walk_say(&walk, "  cure: %s", report_advice(path));
+    }
     if (path == PATH_HOST_LOCAL || path == PATH_GPU_LOCAL || path == PATH_HOST_COPY)
         walk_say(&walk, "no other rank takes part");
     steady(walk);
