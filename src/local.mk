@@ -69,7 +69,6 @@ src_libruntime_la_LIBADD = src/host/libsimd.la $(HWLOC_LIBS)
 
 if HAVE_CUDA
 src_libruntime_la_SOURCES += \
-    src/gpu/array.c \
     src/gpu/buffer.c src/gpu/buffer.h \
     src/gpu/card.c src/gpu/card.h \
     src/gpu/context.c src/gpu/context.h \
@@ -80,9 +79,11 @@ src_libruntime_la_SOURCES += \
     src/gpu/exports.c src/gpu/exports.h \
     src/gpu/gpu.c \
     src/gpu/kernel_kind.h \
+    src/gpu/kit.c src/gpu/kit.h \
     src/gpu/launch.c src/gpu/launch.h \
     src/gpu/local.c \
     src/gpu/mappings.c src/gpu/mappings.h \
+    src/gpu/module.c src/gpu/module.h \
     src/gpu/move.c \
     src/gpu/offer.h \
     src/gpu/other_openers.c src/gpu/other_openers.h \
@@ -92,11 +93,13 @@ src_libruntime_la_SOURCES += \
     src/gpu/proof.c src/gpu/proof.h \
     src/gpu/roster.c src/gpu/roster.h \
     src/gpu/routes.h \
+    src/gpu/scale.c \
     src/gpu/scan.c \
     src/gpu/slices.c src/gpu/slices.h \
     src/gpu/spread.c \
-    src/gpu/state.h \
+    src/gpu/state.c src/gpu/state.h \
     src/gpu/streams.c src/gpu/streams.h \
+    src/gpu/total.c \
     src/gpu/via_host.c \
     src/gpu/workspace.c src/gpu/workspace.h \
     src/gpu/workspace_route.c

@@ -60,7 +60,7 @@ enum memory gpu_buffer_locate(struct gpu *gpu, const void *data, struct gpu_buff
 
 static bool await_in_own_context(struct gpu_buffer *buffer)
 {
-    buffer->kit = context_take_kit(buffer->context);
+    buffer->kit = kit_take(buffer->context);
     if (buffer->kit == NULL)
         return false;
     context_enter(buffer->context);
@@ -99,6 +99,6 @@ enum memory gpu_buffer_open(struct gpu *gpu, const void *data, struct gpu_buffer
 void gpu_buffer_close(struct gpu_buffer *buffer)
 {
     if (buffer->kit != NULL)
-        context_put_kit(buffer->context, buffer->kit);
+        kit_put_back(buffer->context, buffer->kit);
     buffer->kit = NULL;
 }

@@ -2,13 +2,9 @@
 
 #include "src/gpu/card.h"
 #include "src/gpu/mappings.h"
-#include "src/gpu/pinned.h"
 #include "src/gpu/state.h"
 
 #include <stdlib.h>
-
-/* The bounce buffer, and behind it the signals. */
-#define KIT_PINNED_BYTES (GPU_PIECE_BYTES + CACHE_LINE)
 
 /* A bit for each level of nesting: whether its push has worked. */
 static _Thread_local unsigned pushes __attribute__((tls_model("initial-exec")));
@@ -49,27 +45,9 @@ static CUcontext current_on(CUdevice device)
                : NULL;
 }
 
-static void discard(struct gpu_kit *kit, bool alive)
-{
-    if (alive && kit_has_streams(kit)) {
-        driver.cuStreamDestroy(kit->stream);
-        driver.cuStreamDestroy(kit->follower);
-        driver.cuEventDestroy(kit->mark);
-    }
-    if (kit->pinned)
-        pinned_free(kit->bounce, KIT_PINNED_BYTES, kit->registered, alive);
-    else
-        free(kit->bounce);
-    free(kit);
-}
-
 static void forget(struct gpu_context *context, bool alive)
 {
-    while (context->idle_kits != NULL) {
-        struct gpu_kit *kit = context->idle_kits;
-        context->idle_kits = kit->next;
-        discard(kit, alive);
-    }
+    kit_forget_all(context, alive);
     mappings_forget(context, alive);
     workspace_forget(context, alive);
     CUmodule module = atomic_load_explicit(&context->module, memory_order_acquire);
@@ -193,77 +171,4 @@ void context_release_all(struct gpu *gpu)
         if (alive)
             context_leave();
     }
-}
-
-/* They take GPU memory, which the program may have used up. */
-static void make_streams(struct gpu_kit *kit)
-{
-    CUstream stream = NULL;
-    CUstream follower = NULL;
-    CUevent mark = NULL;
-    kit->stream = CU_STREAM_LEGACY;
-    if (driver.cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING) != CUDA_SUCCESS)
-        return;
-    if (driver.cuStreamCreate(&follower, CU_STREAM_DEFAULT) == CUDA_SUCCESS) {
-        if (driver.cuEventCreate(&mark, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS) {
-            kit->stream = stream;
-            kit->follower = follower;
-            kit->mark = mark;
-            return;
-        }
-        driver.cuStreamDestroy(follower);
-    }
-    driver.cuStreamDestroy(stream);
-}
-
-static struct gpu_kit *make_kit(const struct gpu_context *context)
-{
-    const struct runtime *runtime = context->gpu->runtime;
-    struct gpu_kit *kit = calloc(1, sizeof(*kit));
-    if (kit == NULL)
-        return NULL;
-    kit->bounce = pinned_allocate(context, KIT_PINNED_BYTES, &kit->registered);
-    kit->pinned = kit->bounce != NULL;
-    if (kit->pinned) {
-        kit->signals = (_Atomic uint32_t *)(kit->bounce + GPU_PIECE_BYTES);
-        atomic_init(&kit->signals[SIGNAL_KERNEL_DONE], 0);
-        return kit;
-    }
-    if (runtime->basis.settings.report)
-        message_say("no pinned memory on the node's rank %d: its GPU calls are slower",
-                    runtime->node_rank);
-    kit->bounce = aligned_alloc(CACHE_LINE, GPU_PIECE_BYTES);
-    if (kit->bounce != NULL)
-        return kit;
-    free(kit);
-    return NULL;
-}
-
-struct gpu_kit *context_take_kit(struct gpu_context *context)
-{
-    pthread_mutex_lock(&context->gpu->lock);
-    struct gpu_kit *kit = context->idle_kits;
-    if (kit != NULL)
-        context->idle_kits = kit->next;
-    pthread_mutex_unlock(&context->gpu->lock);
-    if (kit != NULL && kit_has_streams(kit))
-        return kit;
-
-    context_enter(context);
-    if (kit == NULL)
-        kit = make_kit(context);
-    if (kit != NULL)
-        make_streams(kit);
-    context_leave();
-    if (kit == NULL)
-        message_say("no memory for a host buffer for GPU calls");
-    return kit;
-}
-
-void context_put_kit(struct gpu_context *context, struct gpu_kit *kit)
-{
-    pthread_mutex_lock(&context->gpu->lock);
-    kit->next = context->idle_kits;
-    context->idle_kits = kit;
-    pthread_mutex_unlock(&context->gpu->lock);
 }

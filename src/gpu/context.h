@@ -2,33 +2,10 @@
 #ifndef ALLFOLD_GPU_CONTEXT_H
 #define ALLFOLD_GPU_CONTEXT_H
 
-#include "device/kernels.h"
 #include "src/gpu/driver.h"
 #include "src/gpu/gpu.h"
 #include "src/gpu/kernel_kind.h"
-
-enum kit_signal { SIGNAL_KERNEL_DONE, SIGNAL_UNREAD };
-
-/* What one call needs for itself; threads take one each. */
-struct gpu_kit {
-    struct gpu_kit *next;
-    CUstream stream;   /* waits for no other */
-    CUstream follower; /* waits for the default stream, and takes nothing but `mark` */
-    CUevent mark;
-    char *bounce;    /* GPU_PIECE_BYTES on the host, for copies and for what kernels report */
-    bool pinned;     /* else only copies can use it, and there are no signals */
-    bool registered; /* see pinned.h */
-    _Atomic uint32_t *signals; /* words that streams write */
-    uint32_t kernels;          /* waited for so far */
-    uint64_t last_call;        /* ns */
-    uint64_t burst;            /* calls that have followed each other closely */
-};
-
-/* If not, `stream` is the default stream, and there is neither a follower nor a mark. */
-static inline bool kit_has_streams(const struct gpu_kit *kit)
-{
-    return kit->mark != NULL;
-}
+#include "src/gpu/kit.h"
 
 struct link_proof {
     struct gpu_seat peer;
@@ -70,9 +47,5 @@ void context_release_all(struct gpu *gpu);
 /* These nest. If the context cannot be made current, the driver calls between them fail. */
 void context_enter(const struct gpu_context *context);
 void context_leave(void);
-
-/* NULL, with a message, on failure. */
-struct gpu_kit *context_take_kit(struct gpu_context *context);
-void context_put_kit(struct gpu_context *context, struct gpu_kit *kit);
 
 #endif

@@ -215,7 +215,7 @@ static CUresult ship_in_parts(struct shipment *shipment, struct gpu_rows rows)
 bool gpu_buffer_put(struct gpu_buffer *buffer, const char *host, const struct gpu_rows *rows,
                     size_t length)
 {
-    buffer->kit = context_take_kit(buffer->context);
+    buffer->kit = kit_take(buffer->context);
     if (buffer->kit == NULL)
         return false;
     struct shipment shipment = {buffer, host, 0};

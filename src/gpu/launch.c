@@ -1,95 +1,36 @@
 #include "src/gpu/launch.h"
 
+#include "device/kernels.h"
+#include "src/gpu/module.h"
 #include "src/gpu/state.h"
 #include "src/gpu/streams.h"
 
-#include <stdio.h>
 #include <string.h>
-
-struct kernel {
-    enum kernel_kind kind;
-    enum fold_type type;
-    unsigned op; /* an enum fold_op, or a total's enum fold_total */
-};
 
 static struct kernel fold_kernel(enum kernel_kind kind, const struct call *call)
 {
     return (struct kernel){kind, kernel_type(call->type, call->op), call->op};
 }
 
-_Static_assert((int)FOLD_TOTAL_COUNT <= (int)FOLD_OP_COUNT, "both index a context's kernels");
-
 static struct kernel scaled_kernel(const struct call *call)
 {
     return fold_kernel(call->scaling->weights != NULL ? KERNEL_WEIGHTED : KERNEL_AVERAGE, call);
 }
 
-static CUfunction loaded(struct gpu_context *context, struct kernel kernel)
-{
-    return atomic_load_explicit(&context->kernels[kernel.kind][kernel.type][kernel.op],
-                                memory_order_acquire);
-}
-
-static CUmodule load_module(struct gpu_context *context)
-{
-    CUmodule module = atomic_load_explicit(&context->module, memory_order_acquire);
-    if (module != NULL || atomic_load_explicit(&context->module_fails, memory_order_relaxed))
-        return module;
-    CUmodule made = NULL;
-    CUresult result = driver.cuModuleLoadData(&made, kernel_image);
-    if (result != CUDA_SUCCESS) {
-        /* Another try would fail as slowly, unless memory was the trouble. */
-        atomic_store_explicit(&context->module_fails, result != CUDA_ERROR_OUT_OF_MEMORY,
-                              memory_order_relaxed);
-        return NULL;
-    }
-    if (atomic_compare_exchange_strong_explicit(&context->module, &module, made,
-                                                memory_order_acq_rel, memory_order_acquire))
-        return made;
-    driver.cuModuleUnload(made);
-    return module;
-}
-
-static bool load(struct gpu_context *context, struct kernel kernel)
-{
-    if (loaded(context, kernel) != NULL)
-        return true;
-    char name[64];
-    const char *type = fold_traits(kernel.type)->name;
-    if (kernel.kind == KERNEL_SCAN)
-        (void)snprintf(name, sizeof(name), "scan_%s", type);
-    else if (kernel.kind == KERNEL_TOTAL)
-        (void)snprintf(name, sizeof(name), "total_%s_%s", type,
-                       fold_total_name((enum fold_total)kernel.op));
-    else if (kernel.kind == KERNEL_AVERAGE || kernel.kind == KERNEL_WEIGHTED)
-        (void)snprintf(name, sizeof(name), "%s_%s",
-                       kernel.kind == KERNEL_AVERAGE ? "average" : "weighted", type);
-    else
-        (void)snprintf(name, sizeof(name), "%sfold_%s_%s",
-                       kernel.kind == KERNEL_CHECKED_FOLD ? "checked_" : "", type,
-                       fold_op_name((enum fold_op)kernel.op));
-    CUmodule module = load_module(context);
-    CUfunction function = NULL;
-    if (module == NULL || driver.cuModuleGetFunction(&function, module, name) != CUDA_SUCCESS)
-        return false;
-    atomic_store_explicit(&context->kernels[kernel.kind][kernel.type][kernel.op], function,
-                          memory_order_release);
-    return true;
-}
-
 bool launch_is_loaded(struct gpu_context *context, const struct call *call)
 {
-    return loaded(context, fold_kernel(KERNEL_FOLD, call)) != NULL &&
-           (call->scaling == NULL || loaded(context, scaled_kernel(call)) != NULL) &&
+    return module_function(context, fold_kernel(KERNEL_FOLD, call)) != NULL &&
+           (call->scaling == NULL || module_function(context, scaled_kernel(call)) != NULL) &&
            (call->check == FOLD_CHECK_OFF ||
-            loaded(context, fold_kernel(KERNEL_CHECKED_FOLD, call)) != NULL);
+            module_function(context, fold_kernel(KERNEL_CHECKED_FOLD, call)) != NULL);
 }
 
 bool launch_load(struct gpu_context *context, const struct call *call)
 {
-    return load(context, fold_kernel(KERNEL_FOLD, call)) &&
-           (call->scaling == NULL || load(context, scaled_kernel(call))) &&
-           (call->check == FOLD_CHECK_OFF || load(context, fold_kernel(KERNEL_CHECKED_FOLD, call)));
+    return module_load(context, fold_kernel(KERNEL_FOLD, call)) &&
+           (call->scaling == NULL || module_load(context, scaled_kernel(call))) &&
+           (call->check == FOLD_CHECK_OFF ||
+            module_load(context, fold_kernel(KERNEL_CHECKED_FOLD, call)));
 }
 
 static const struct plan_basis *basis_of(const struct gpu_buffer *own)
@@ -105,8 +46,8 @@ static struct kernel_shape shape_for(const struct gpu_buffer *own, size_t bytes)
 static CUresult launch(const struct gpu_buffer *own, struct kernel kernel,
                        struct kernel_shape shape, void *arguments)
 {
-    return driver.cuLaunchKernel(loaded(own->context, kernel), shape.blocks, 1, 1, shape.threads, 1,
-                                 1, 0, own->kit->stream, &arguments, NULL);
+    return driver.cuLaunchKernel(module_function(own->context, kernel), shape.blocks, 1, 1,
+                                 shape.threads, 1, 1, 0, own->kit->stream, &arguments, NULL);
 }
 
 CUresult launch_await(const struct gpu_buffer *own, CUresult launched)
@@ -266,7 +207,7 @@ CUresult launch_scan(const struct gpu_buffer *buffer, enum fold_type type, enum 
                      size_t count, struct finding *finding)
 {
     const struct kernel kernel = {KERNEL_SCAN, type, FOLD_SUM};
-    if (!fold_type_on_device(type) || !buffer->kit->pinned || !load(buffer->context, kernel))
+    if (!fold_type_on_device(type) || !buffer->kit->pinned || !module_load(buffer->context, kernel))
         return CUDA_ERROR_NOT_FOUND;
     volatile struct kernel_scan_result *found = (struct kernel_scan_result *)buffer->kit->bounce;
     found->first = UINT64_MAX;
@@ -285,7 +226,8 @@ CUresult launch_total(const struct gpu_buffer *buffer, enum fold_type type, enum
     _Static_assert(KERNEL_TOTAL_MOST_BLOCKS * sizeof(double) <= GPU_PIECE_BYTES, "they fit");
     const struct kernel kernel = {KERNEL_TOTAL, type, total};
     size_t size = fold_traits(type)->size;
-    if (buffer->address % size != 0 || !buffer->kit->pinned || !load(buffer->context, kernel))
+    if (buffer->address % size != 0 || !buffer->kit->pinned ||
+        !module_load(buffer->context, kernel))
         return CUDA_ERROR_NOT_FOUND;
     const struct kernel_shape shape = kernel_total_shape(count * size);
     struct kernel_total_args arguments = {count, buffer->address, (uintptr_t)buffer->kit->bounce,

@@ -2,6 +2,7 @@
 #ifndef ALLFOLD_GPU_STATE_H
 #define ALLFOLD_GPU_STATE_H
 
+#include "src/gpu/context.h"
 #include "src/gpu/exports.h"
 #include "src/gpu/workspace.h"
 

@@ -1,0 +1,30 @@
+/* Scales one GPU buffer in place: by a kernel, or else piece by piece on the host. */
+#include "src/gpu/copy.h"
+#include "src/gpu/launch.h"
+#include "src/gpu/state.h"
+#include "src/host/simd.h"
+
+static bool scale_on_host(const struct gpu_buffer *buffer, const struct call *call)
+{
+    for (size_t index = 0; gpu_piece_of(call->type, call->count, index).count > 0; index++) {
+        struct range piece = gpu_piece_of(call->type, call->count, index);
+        void *copy = gpu_buffer_read(buffer, call->type, piece);
+        if (copy == NULL)
+            return false;
+        simd_scale(call->type, call->scaling, piece.count, copy, copy);
+        if (!gpu_buffer_write(buffer, call->type, piece, copy))
+            return false;
+    }
+    return true;
+}
+
+bool gpu_buffer_scale(const struct gpu_buffer *buffer, const struct call *call)
+{
+    const CUdeviceptr address = buffer->address;
+    context_enter(buffer->context);
+    bool launches = plan_scans_on_gpu(&buffer->context->gpu->runtime->basis, call_bytes(call)) &&
+                    launch_load(buffer->context, call);
+    unsigned flags = launches ? launch_fold(buffer, call, 1, &address, &address) : 0;
+    context_leave();
+    return launches ? flags == 0 : scale_on_host(buffer, call);
+}
