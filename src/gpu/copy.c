@@ -8,7 +8,7 @@
 struct upload {
     CUdeviceptr to;
     const char *from;
-    CUstream stream;
+    const struct gpu_buffer *buffer; /* that holds `to` */
 };
 
 static CUresult upload_spaced(const struct upload *upload, size_t width, size_t from_pitch,
@@ -22,22 +22,23 @@ static CUresult upload_spaced(const struct upload *upload, size_t width, size_t 
                                  .dstPitch = to_pitch,
                                  .WidthInBytes = width,
                                  .Height = rows};
-    return driver.cuMemcpy2DAsync(&shape, upload->stream);
+    return driver.cuMemcpy2DAsync(&shape, upload->buffer->kit->stream);
 }
 
 static CUresult upload_rows(const struct upload *upload, size_t offset, size_t width, size_t pitch,
                             size_t rows)
 {
-    const struct upload rest = {upload->to + offset, upload->from + offset, upload->stream};
+    const struct upload rest = {upload->to + offset, upload->from + offset, upload->buffer};
     return upload_spaced(&rest, width, pitch, pitch, rows);
 }
 
 /* The driver makes a small plain upload on the compute engine, which costs a turn on a time-sliced
  * card. One of two rows goes to a copy engine. */
-static CUresult upload_bytes(const struct upload *upload, size_t bytes, size_t inline_up_to)
+static CUresult upload_bytes(const struct upload *upload, size_t bytes)
 {
-    if (bytes == 1 || bytes > inline_up_to)
-        return driver.cuMemcpyAsync(upload->to, (uintptr_t)upload->from, bytes, upload->stream);
+    if (bytes == 1 || bytes > gpu_buffer_basis(upload->buffer)->settings.gpu_inline_upload_up_to)
+        return driver.cuMemcpyAsync(upload->to, (uintptr_t)upload->from, bytes,
+                                    upload->buffer->kit->stream);
     CUresult result = upload_rows(upload, 0, bytes / 2, bytes / 2, 2);
     if (result == CUDA_SUCCESS && bytes % 2 != 0)
         result = upload_rows(upload, bytes - 2, 1, 1, 2);
@@ -65,12 +66,9 @@ static CUresult start_upload(const struct gpu_buffer *buffer, enum fold_type typ
                              struct gpu_piece piece)
 {
     size_t size = fold_traits(type)->size;
-    size_t inline_up_to = buffer->context->gpu->runtime->basis.settings.gpu_inline_upload_up_to;
-    const struct upload upload = {buffer->address + piece.range.first * size, piece.host,
-                                  buffer->kit->stream};
-    return fold_type_is_padded(type)
-               ? upload_pairs(&upload, type, piece.range.count)
-               : upload_bytes(&upload, piece.range.count * size, inline_up_to);
+    const struct upload upload = {buffer->address + piece.range.first * size, piece.host, buffer};
+    return fold_type_is_padded(type) ? upload_pairs(&upload, type, piece.range.count)
+                                     : upload_bytes(&upload, piece.range.count * size);
 }
 
 static CUresult start_download(const struct gpu_buffer *buffer, enum fold_type type,
@@ -190,9 +188,8 @@ static CUresult ship(struct shipment *shipment, struct gpu_rows rows)
     for (size_t row = 0; row < rows.count; row++)
         memcpy(place + row * rows.width, shipment->host + rows.offset + row * rows.pitch,
                rows.width);
-    size_t inline_up_to = buffer->context->gpu->runtime->basis.settings.gpu_inline_upload_up_to;
-    const struct upload upload = {buffer->address + rows.offset, place, buffer->kit->stream};
-    return rows.count == 1 ? upload_bytes(&upload, bytes, inline_up_to)
+    const struct upload upload = {buffer->address + rows.offset, place, buffer};
+    return rows.count == 1 ? upload_bytes(&upload, bytes)
                            : upload_spaced(&upload, rows.width, rows.width, rows.pitch, rows.count);
 }
 

@@ -1,5 +1,5 @@
-/* Copies between the host and a GPU buffer. They wait, and say why they fail. gpu.h declares the
- * download, gpu_buffer_read. */
+/* Copies between the host and a GPU buffer. They wait, and say why they fail. gpu.h declares
+ * those that others use too. */
 #ifndef ALLFOLD_GPU_COPY_H
 #define ALLFOLD_GPU_COPY_H
 

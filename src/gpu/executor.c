@@ -124,7 +124,7 @@ static unsigned write_shares(const struct peers *peers, struct range slice)
     }
     result = launch_await(&run->send, result);
     context_leave();
-    return driver_succeeds(result, "the fold's CUDA kernel") ? 0 : RECORD_FAILED;
+    return launch_flags(result, false);
 }
 
 enum status executor_move_shares(const struct peers *peers, int slices)

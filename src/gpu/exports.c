@@ -1,6 +1,5 @@
 #include "src/gpu/exports.h"
 
-#include "src/gpu/driver.h"
 #include "src/gpu/state.h"
 
 enum { NONE = -1 };

@@ -91,14 +91,15 @@ enum status gpu_spread(struct team *team, const struct call *call, int owners, c
  * or PATH_MPI_UNKNOWN_MEMORY. */
 enum status gpu_fold_local(struct gpu *gpu, const struct call *call, enum path *path);
 
-/* For the checks: one rank's look at a buffer, wherever it lies. Opening waits for the default
- * stream; what opened as MEMORY_GPU must be closed. The other two say why they fail. */
+/* One rank's own use of a buffer, wherever it lies. Opening waits for the default stream. What has
+ * opened as MEMORY_GPU must be closed, and the functions below take nothing else. They all say why
+ * they fail. */
 enum memory gpu_buffer_open(struct gpu *gpu, const void *data, struct gpu_buffer *buffer);
 void gpu_buffer_close(struct gpu_buffer *buffer);
+
+/* As simd_scan, simd_total, and simd_scale in place. */
 bool gpu_buffer_scan(const struct gpu_buffer *buffer, enum fold_type type, enum fold_check check,
                      size_t count, struct finding *finding, bool *by_kernel);
-
-/* As simd_total, and as simd_scale in place. These two say why they fail. */
 bool gpu_buffer_total(const struct gpu_buffer *buffer, enum fold_type type, enum fold_total total,
                       size_t count, double *result, bool *by_kernel);
 bool gpu_buffer_scale(const struct gpu_buffer *buffer, const struct call *call);
@@ -106,7 +107,7 @@ bool gpu_buffer_scale(const struct gpu_buffer *buffer, const struct call *call);
 /* A copy of at most GPU_PIECE_BYTES in host memory, until the buffer's next use; or NULL. */
 void *gpu_buffer_read(const struct gpu_buffer *buffer, enum fold_type type, struct range piece);
 
-/* Moves elements that do not start the buffer to its start. Says why it fails. */
+/* Moves elements that do not start the buffer to its start. */
 bool gpu_buffer_move_to_start(const struct gpu_buffer *buffer, enum fold_type type,
                               struct range range);
 
@@ -116,7 +117,6 @@ struct gpu_piece {
     void *host;
 };
 
-/* These two say why they fail. */
 bool gpu_buffer_download(const struct gpu_buffer *buffer, enum fold_type type,
                          const struct gpu_piece *pieces, int count);
 bool gpu_buffer_upload(const struct gpu_buffer *buffer, enum fold_type type,
@@ -131,7 +131,7 @@ struct gpu_rows {
 };
 
 /* Writes rows of a buffer from the same offsets in `host`. The buffer has been opened and closed:
- * this does not wait for the default stream again. Says why it fails. */
+ * this does not wait for the default stream again. */
 bool gpu_buffer_put(struct gpu_buffer *buffer, const char *host, const struct gpu_rows *rows,
                     size_t length);
 

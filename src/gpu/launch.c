@@ -33,14 +33,10 @@ bool launch_load(struct gpu_context *context, const struct call *call)
             module_load(context, fold_kernel(KERNEL_CHECKED_FOLD, call)));
 }
 
-static const struct plan_basis *basis_of(const struct gpu_buffer *own)
-{
-    return &own->context->gpu->runtime->basis;
-}
-
 static struct kernel_shape shape_for(const struct gpu_buffer *own, size_t bytes)
 {
-    return gpu_plan_shape(&basis_of(own)->settings, bytes, (uint32_t)own->context->multiprocessors);
+    return gpu_plan_shape(&gpu_buffer_basis(own)->settings, bytes,
+                          (uint32_t)own->context->multiprocessors);
 }
 
 static CUresult launch(const struct gpu_buffer *own, struct kernel kernel,
@@ -54,6 +50,13 @@ CUresult launch_await(const struct gpu_buffer *own, CUresult launched)
 {
     CUresult finished = streams_await_kernel(own);
     return launched != CUDA_SUCCESS ? launched : finished;
+}
+
+unsigned launch_flags(CUresult folded, bool suspect)
+{
+    if (!driver_succeeds(folded, "the fold's CUDA kernel"))
+        return RECORD_FAILED;
+    return suspect ? RECORD_SUSPECT : 0;
 }
 
 static CUresult launch_plain(const struct gpu_buffer *own, const struct call *call,
@@ -141,8 +144,8 @@ static CUresult fold_checked(const struct gpu_buffer *own, const struct call *ca
 {
     struct kernel_shape shape = shape_for(own, call_bytes(call));
     bool in_place = overwrites_a_source(arguments);
-    bool looks_only =
-        in_place && !plan_looks_in_one_block(basis_of(own), arguments->sources, call_bytes(call));
+    bool looks_only = in_place && !plan_looks_in_one_block(gpu_buffer_basis(own),
+                                                           arguments->sources, call_bytes(call));
     if (looks_only) {
         arguments->destinations = 0;
     } else if (in_place) {
@@ -166,13 +169,6 @@ static CUresult fold_scaled(const struct gpu_buffer *own, const struct call *cal
         own, launch(own, scaled_kernel(call), shape_for(own, call_bytes(call)), &arguments));
 }
 
-static unsigned flags_of(CUresult result, bool suspect)
-{
-    if (!driver_succeeds(result, "the fold's CUDA kernel"))
-        return RECORD_FAILED;
-    return suspect ? RECORD_SUSPECT : 0;
-}
-
 unsigned launch_fold(const struct gpu_buffer *own, const struct call *call, int ranks,
                      const CUdeviceptr *sources, const CUdeviceptr *destinations)
 {
@@ -189,7 +185,7 @@ unsigned launch_fold(const struct gpu_buffer *own, const struct call *call, int 
         result = fold_checked(own, call, &arguments, &suspect);
     else if (ranks > 1 || sources[0] != destinations[0])
         result = launch_await(own, launch_plain(own, call, &arguments));
-    return flags_of(result, suspect);
+    return launch_flags(result, suspect);
 }
 
 unsigned launch_look(const struct gpu_buffer *own, const struct call *call, int ranks,
@@ -200,7 +196,7 @@ unsigned launch_look(const struct gpu_buffer *own, const struct call *call, int 
     bool suspect = false;
     CUresult result =
         run_checked(own, call, shape_for(own, call_bytes(call)), &arguments, &suspect);
-    return flags_of(result, suspect);
+    return launch_flags(result, suspect);
 }
 
 CUresult launch_scan(const struct gpu_buffer *buffer, enum fold_type type, enum fold_check check,

@@ -1,4 +1,4 @@
-/* The embedded kernels. All but launch_is_loaded need the context to be current. */
+/* Launches of the embedded kernels. Those that reach the driver need the context to be current. */
 #ifndef ALLFOLD_GPU_LAUNCH_H
 #define ALLFOLD_GPU_LAUNCH_H
 
@@ -28,6 +28,9 @@ CUresult launch_fold_to(const struct gpu_buffer *own, const struct call *call, i
 
 /* Waits for what has been started. Earlier ones may be running even if the last has failed. */
 CUresult launch_await(const struct gpu_buffer *own, CUresult launched);
+
+/* The record flags of a fold that is over. Says why it has failed. */
+unsigned launch_flags(CUresult folded, bool suspect);
 
 /* CUDA_ERROR_NOT_FOUND if there is no kernel for it. */
 CUresult launch_scan(const struct gpu_buffer *buffer, enum fold_type type, enum fold_check check,

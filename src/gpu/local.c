@@ -31,7 +31,7 @@ static bool fold_by_kernel(const struct call *call, const struct gpu_buffer *in,
     context_enter(inout->context);
     CUresult result = launch_await(inout, launch_fold_to(inout, call, 2, sources, inout->address));
     context_leave();
-    return driver_succeeds(result, "the fold's CUDA kernel");
+    return launch_flags(result, false) == 0;
 }
 
 static void *on_host(const struct gpu_buffer *buffer, const void *data, enum fold_type type,

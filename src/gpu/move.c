@@ -1,3 +1,4 @@
+/* Moves elements within one GPU buffer, for a reduce-scatter in place. */
 #include "src/gpu/context.h"
 #include "src/gpu/copy.h"
 

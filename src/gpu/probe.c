@@ -127,7 +127,7 @@ static bool measure(const struct probe *probe, CUdeviceptr from, double *best)
 static enum path try_speed(const struct probe *probe, CUdeviceptr remote)
 {
     const struct gpu_kit *kit = probe->buffer.kit;
-    const struct settings *settings = &probe->buffer.context->gpu->runtime->basis.settings;
+    const struct settings *settings = &gpu_buffer_basis(&probe->buffer)->settings;
     double link = 0;
     double to_host = 0;
     for (int timings = 1; timings <= MOST_TIMINGS; timings++) {

@@ -22,7 +22,7 @@ bool gpu_buffer_scale(const struct gpu_buffer *buffer, const struct call *call)
 {
     const CUdeviceptr address = buffer->address;
     context_enter(buffer->context);
-    bool launches = plan_scans_on_gpu(&buffer->context->gpu->runtime->basis, call_bytes(call)) &&
+    bool launches = plan_scans_on_gpu(gpu_buffer_basis(buffer), call_bytes(call)) &&
                     launch_load(buffer->context, call);
     unsigned flags = launches ? launch_fold(buffer, call, 1, &address, &address) : 0;
     context_leave();

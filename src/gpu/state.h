@@ -16,4 +16,9 @@ struct gpu {
     struct workspace workspace;
 };
 
+static inline const struct plan_basis *gpu_buffer_basis(const struct gpu_buffer *buffer)
+{
+    return &buffer->context->gpu->runtime->basis;
+}
+
 #endif

@@ -62,7 +62,7 @@ CUresult streams_await_kernel(const struct gpu_buffer *buffer)
     struct gpu_kit *kit = buffer->kit;
     if (!write_signal(kit, kit->stream, SIGNAL_KERNEL_DONE, ++kit->kernels))
         return streams_await(buffer);
-    uint64_t patience = buffer->context->gpu->runtime->basis.settings.gpu_signal_patience;
+    uint64_t patience = gpu_buffer_basis(buffer)->settings.gpu_signal_patience;
     for (uint64_t start = clock_ns(); clock_ns() - start < patience; wait_relax())
         if (atomic_load_explicit(&kit->signals[SIGNAL_KERNEL_DONE], memory_order_acquire) ==
             kit->kernels)

@@ -23,7 +23,7 @@ bool gpu_buffer_total(const struct gpu_buffer *buffer, enum fold_type type, enum
 {
     CUresult outcome = CUDA_ERROR_NOT_FOUND;
     size_t blocks = 0;
-    if (plan_scans_on_gpu(&buffer->context->gpu->runtime->basis, count * fold_traits(type)->size)) {
+    if (plan_scans_on_gpu(gpu_buffer_basis(buffer), count * fold_traits(type)->size)) {
         context_enter(buffer->context);
         outcome = launch_total(buffer, type, total, count, &blocks);
         context_leave();

@@ -1,6 +1,5 @@
 #include "src/gpu/workspace.h"
 
-#include "src/gpu/context.h"
 #include "src/gpu/state.h"
 
 bool workspace_is_earned(struct gpu_context *context, size_t bytes)
