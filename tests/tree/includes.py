@@ -11,6 +11,9 @@ from pathlib import Path
 # Each may include those before it.
 LAYERS = ["device/allfold", "device", "src", "mpi", "tools"]
 
+# Likewise among the folders of src/. The files beside them serve all, and call into all.
+PARTS = ["src/host", "src/gpu", "src/check", "src/nodes", "src/report"]
+
 # Who may reach an outside header, also through other headers.
 REACH = {
     r"mpi(-ext)?\.h": r"mpi/|tools/(bench|info)/",
@@ -19,11 +22,27 @@ REACH = {
     r"cuda_runtime.*\.h": r"device/",
 }
 
+# Includes that break each rule. The test adds them in turn, and must object.
+WRONG = [
+    ("src/plan.c", "mpi/errors.h", "lies above"),
+    ("src/plan.c", "tests/support/reference.h", "lies above"),
+    ("src/host/route.c", "src/gpu/gpu.h", "lies above"),
+    ("src/call.h", "src/team.h", "a cycle"),
+    ("src/plan.c", "<mpi.h>", "includes <mpi.h>"),
+    ("src/nodes/route.c", "src/gpu/context.h", "includes <cuda.h> through"),
+]
+
 INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*(["<])([^">]+)[">]', re.MULTILINE)
 
 
-def layer(file):
-    return next((i for i, folder in enumerate(LAYERS) if file.startswith(folder + "/")), None)
+def place(file, folders):
+    return next((i for i, folder in enumerate(folders) if file.startswith(folder + "/")), None)
+
+
+def lies_above(header, file):
+    if place(header, PARTS) is not None and place(file, PARTS) is not None:
+        return place(header, PARTS) > place(file, PARTS)
+    return place(header, LAYERS) is None or place(header, LAYERS) > place(file, LAYERS)
 
 
 def resolve(file, mark, name):
@@ -53,10 +72,10 @@ def faults(graph):
     for file in order:
         reached[file] = {far: near for near in graph.get(file, [])
                          for far in [*reached[near], near]}
-        if layer(file) is None:
+        if place(file, LAYERS) is None:
             continue
         for near in graph.get(file, []):
-            if near[0] != "<" and (layer(near) is None or layer(near) > layer(file)):
+            if near[0] != "<" and lies_above(near, file):
                 yield f"{file} includes {near}, which lies above it"
         for header, allowed in REACH.items():
             for far, near in reached[file].items():
@@ -67,4 +86,6 @@ def faults(graph):
 os.chdir(sys.argv[1])
 graph = read_graph()
 assert "<mpi.h>" in graph["mpi/allfold.h"] and "device/fold_types.h" in graph["src/fold.h"]
+for file, header, words in WRONG:
+    assert any(words in fault for fault in faults({**graph, file: graph[file] + [header]})), header
 sys.exit("\n".join(faults(graph)) or 0)
