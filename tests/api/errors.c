@@ -86,10 +86,13 @@ BEHAVIOUR(checks_cover_the_interface)
 {
     MPI_Comm comm = MPI_COMM_WORLD;
     float in[2] = {1, job.rank == 1 ? NAN : 1}, out[2] = {7, 7};
-    uint16_t half = job.rank == 1 ? 0x7e00 : 0;
+    const int32_t narrow = job.rank == 1 ? -1 : 0; /* all bits set: a NaN in each */
     expect_error(allfold_allreduce(in, out, 2, ALLFOLD_FLOAT32, ALLFOLD_AVG, comm), "NaN");
     expect_error(allfold_weighted_sum(in, out, 2, ALLFOLD_FLOAT32, 1, comm), "NaN");
-    expect_error(allfold_allreduce(&half, out, 1, ALLFOLD_FLOAT16, ALLFOLD_SUM, comm), "NaN");
+    for (size_t i = 0; i < LENGTH(elements); i++)
+        if (family_of(elements[i]) == FOLD_FAMILY_NARROW)
+            expect_error(allfold_allreduce(&narrow, out, 1, elements[i].name, ALLFOLD_SUM, comm),
+                         "NaN");
     expect(out[0] == 7 && out[1] == 7, "a buffer has been written");
     allfold_weighted_sum(in, out, 1, ALLFOLD_FLOAT32, 2, comm);
     expect(out[0] == 2 * (float)job.ranks, "good values give %g", out[0]);

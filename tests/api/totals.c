@@ -190,6 +190,45 @@ static void expect_found(const struct buffer *buffer, size_t count, allfold_find
     expect_read(count * sizeof(float), true);
 }
 
+static void search(const struct buffer *buffer, const struct message *message, allfold_type name,
+                   enum fold_check check)
+{
+    size_t size = fold_traits(message->type)->size;
+    MPI_Count bad = 0, index = -1;
+    for (size_t i = message->count; i-- > 0;)
+        if (reference_is_bad(message->type, check, message->tile + i % TILE_ELEMENTS * size)) {
+            bad++;
+            index = (MPI_Count)i;
+        }
+    allfold_find what = check == FOLD_CHECK_NAN ? ALLFOLD_FIND_NAN : ALLFOLD_FIND_NOT_FINITE;
+    MPI_Count found = -2, first = -2;
+    int error =
+        allfold_check(buffer_data(buffer), (MPI_Count)message->count, name, what, &found, &first);
+    expect(error == MPI_SUCCESS && found == bad && first == index &&
+               (bad > 0) == fold_type_is_floating(message->type),
+           "%s: error %d; found %lld from %lld on, not %lld from %lld on",
+           fold_traits(message->type)->name, error, (long long)found, (long long)first,
+           (long long)bad, (long long)index);
+}
+
+/* One element has all bits set, which is a NaN in every floating type. */
+BEHAVIOUR(every_type_is_searched)
+{
+    static struct message message;
+    struct buffer buffer = buffer_allocate(job.memory, 3 * TILE_BYTES);
+    for (size_t i = 0; i < LENGTH(elements); i++) {
+        size_t size = fold_traits(elements[i].type)->size;
+        message = (struct message){elements[i].type, 2 * TILE_ELEMENTS + i, 0xff, {0}};
+        reference_fill(message.type, FOLD_SUM, REFERENCE_SPECIAL, job.seed + i, TILE_ELEMENTS,
+                       message.tile);
+        memset(message.tile + TILE_ELEMENTS / 2 * size, 0xff, size);
+        buffer_write(&buffer, &message);
+        search(&buffer, &message, elements[i].name, FOLD_CHECK_NAN);
+        search(&buffer, &message, elements[i].name, FOLD_CHECK_FINITE);
+    }
+    buffer_free(&buffer);
+}
+
 BEHAVIOUR(single_elements_are_seen)
 {
     static const struct message zeros = {FOLD_F32, 100003, 0xff, {0}};
