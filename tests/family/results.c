@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "tests/mpi/trial.h"
 
 /* Random types, operators, sizes, offsets, roots and blocks. */
@@ -150,6 +152,15 @@ BEHAVIOUR(large_count_forms_meet_the_others)
     int own = (job.rank + 1) * job.ranks;
     expect(sums[0] == (job.rank == 0 ? own : 0) && sums[1] == own && sums[2] == own && took("host"),
            "the sums are %d, %d and %d, on %s", sums[0], sums[1], sums[2], last_route());
+
+    MPI_Reduce_local_c(&input[0], &sums[1], 1, MPI_INT, MPI_SUM);
+    expect(sums[1] == own + 1 && strcmp(last_detail(), "local") == 0, "the local sum is %d: %s",
+           sums[1], last_detail());
+    MPI_Request request;
+    MPI_Iallreduce_c(&input[0], &sums[0], 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    expect(sums[0] == job.ranks && strstr(last_detail(), "nonblocking") != NULL,
+           "the nonblocking sum is %d: %s", sums[0], last_detail());
 #else
     skip_job("this MPI has no _c forms");
 #endif
