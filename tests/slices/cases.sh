@@ -31,7 +31,8 @@ slices_on nvswitch 8-gpus 8 8 -- devices=8 "${slices_direct[@]}" \
     links_are_proven_once_and_leave_nothing each_gpu_launches_once "${slices_values[@]}"
 slices_on pci-only shared-gpus 4 2 'FAKE_CUDA_LINKS=*-*:pci' -- devices=2 "${slices_direct[@]}" \
     links_are_proven_once_and_leave_nothing each_gpu_launches_once \
-    the_last_rank_on_each_gpu_takes_its_slice_over a_failed_slice_is_an_error_on_all_ranks
+    the_last_rank_on_each_gpu_takes_its_slice_over a_failed_slice_is_an_error_on_all_ranks \
+    finalize_leaves_nothing_in_the_driver
 slices_on no-gpu one-gpu 2 2 -- "${slices_direct[@]}" links_are_proven_once_and_leave_nothing \
     each_gpu_launches_once
 slices_on nvswitch checked 5 3 ALLFOLD_CHECK=nan -- devices=3 "${slices_direct[@]}" \

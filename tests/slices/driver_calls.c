@@ -1,6 +1,8 @@
 /* What only the stand-in driver can show: which ranks launch, and what set-up costs. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "tests/mpi/stand_in.h"
 #include "tests/slices/slices.h"
@@ -111,6 +113,31 @@ BEHAVIOUR(a_rank_moves_between_gpus)
         expect_detail(details[moves[i]]);
         trial_close(&trial);
     }
+}
+
+static const char *const holdings[] = {"mappings", "registrations", "modules", "streams"};
+static __typeof__(fake_cuda_held) *held;
+
+static void fail_if_anything_is_held(void)
+{
+    for (size_t i = 0; i < LENGTH(holdings); i++)
+        if (held(holdings[i]) > 0) {
+            dprintf(STDOUT_FILENO, "rank %d holds %s after MPI_Finalize\n", job.rank, holdings[i]);
+            _exit(EXIT_FAILURE);
+        }
+}
+
+/* Must come last, on a machine whose GPUs have NUMA nodes. */
+BEHAVIOUR(finalize_leaves_nothing_in_the_driver)
+{
+    held = STAND_IN(fake_cuda_held);
+    struct trial trial;
+    trial_open(&trial, MPI_COMM_WORLD, SLICED_FROM);
+    trial_run(&trial);
+    for (size_t i = 0; i < LENGTH(holdings); i++)
+        expect(total((int)held(holdings[i]), MPI_COMM_WORLD) > 0, "no rank holds %s", holdings[i]);
+    trial_close(&trial);
+    expect(atexit(fail_if_anything_is_held) == 0, "cannot look after MPI_Finalize");
 }
 
 static int mappings_that_prefer_node_0(void)
