@@ -26,7 +26,7 @@ enum fold_check job_check(void)
     return is_set("ALLFOLD_CHECK", "nan") ? FOLD_CHECK_NAN : FOLD_CHECK_OFF;
 }
 
-bool job_warns(void)
+static bool job_warns(void)
 {
     return is_set("ALLFOLD_CHECK_ACTION", "warn");
 }

@@ -6,7 +6,6 @@
 #include "tests/mpi/harness.h"
 
 enum fold_check job_check(void);
-bool job_warns(void);
 
 /* Moves the library's clock on, and no other. */
 void skip_seconds(int seconds);

@@ -87,19 +87,6 @@ CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstr
     return add_copy(lane, SIDE(UNIFIED, dst), SIDE(UNIFIED, src), ByteCount, 1, false);
 }
 
-CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount,
-                           CUstream hStream)
-{
-    ENTER_STREAM(hStream);
-    return add_copy(lane, SIDE(DEVICE, dstDevice), SIDE(HOST, srcHost), ByteCount, 1, false);
-}
-
-CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)
-{
-    ENTER_STREAM(hStream);
-    return add_copy(lane, SIDE(HOST, dstHost), SIDE(DEVICE, srcDevice), ByteCount, 1, false);
-}
-
 CUresult cuMemcpyDtoDAsync(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount,
                            CUstream hStream)
 {

@@ -28,15 +28,15 @@ CUdevice device_of_card(int card)
     return -1;
 }
 
-int device_setting(const char *name, int most)
+static int count_cards(void)
 {
-    const char *text = getenv(name);
+    const char *text = getenv("FAKE_CUDA_DEVICES");
     if (!text)
         return 1;
     char *end = NULL;
     long value = strtol(text, &end, 10);
-    if (end == text || *end || value < 0 || value > most)
-        die("%s is '%s', not a number from 0 to %d", name, text, most);
+    if (end == text || *end || value < 0 || value > MOST_DEVICES)
+        die("FAKE_CUDA_DEVICES is '%s', not a number from 0 to %d", text, MOST_DEVICES);
     return (int)value;
 }
 
@@ -78,7 +78,7 @@ static int card_named(const char *entry, size_t length, int cards)
 
 void devices_find(void)
 {
-    int cards = device_setting("FAKE_CUDA_DEVICES", MOST_DEVICES);
+    int cards = count_cards();
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
     find_buses();
     for (int card = 0; !visible && card < cards; card++)
@@ -138,7 +138,6 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
     } known[] = {{CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 132},
                  {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 9},
                  {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0},
-                 {CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING, 1},
                  {ATTRIBUTE_MPS_ENABLED, getenv("FAKE_CUDA_MPS") != NULL},
                  {CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID, 0},
                  {CU_DEVICE_ATTRIBUTE_PCI_BUS_ID, bus_of_card[device_card(dev)]},

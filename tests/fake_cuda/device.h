@@ -18,7 +18,4 @@ int device_card(CUdevice device);
 /* A card's ordinal, or -1 if this process cannot see it. */
 CUdevice device_of_card(int card);
 
-/* A variable's value from 0 to `most`, or 1 if it is not set. */
-int device_setting(const char *name, int most);
-
 #endif

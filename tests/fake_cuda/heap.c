@@ -11,7 +11,7 @@
 
 static struct heap *heaps;
 
-static struct heap *map_heap(int pid, int owner_fd, int fd)
+static struct heap *map_heap(int pid, int fd)
 {
     size_t bytes = sizeof(struct heap_file);
     void *file = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, fd, 0);
@@ -19,7 +19,7 @@ static struct heap *map_heap(int pid, int owner_fd, int fd)
         die("cannot map the heap of process %d: %s", pid, strerror(errno));
     madvise(file, bytes, MADV_DONTDUMP);
     struct heap *heap = zeroed(sizeof *heap);
-    *heap = (struct heap){heaps, pid, owner_fd, fd, 1, file};
+    *heap = (struct heap){heaps, pid, fd, 1, file};
     heaps = heap;
     return heap;
 }
@@ -31,7 +31,7 @@ struct heap *heap_own(void)
         int fd = memfd_create("fake_cuda", MFD_CLOEXEC);
         if (fd < 0 || ftruncate(fd, sizeof(struct heap_file)) != 0)
             die("cannot make a heap: %s", strerror(errno));
-        own = map_heap(getpid(), fd, fd);
+        own = map_heap(getpid(), fd);
     }
     return own;
 }
@@ -50,7 +50,7 @@ struct heap *heap_attach(int pid, int owner_fd)
             return heap;
         }
     }
-    return map_heap(pid, owner_fd, fd);
+    return map_heap(pid, fd);
 }
 
 void heap_detach(struct heap *heap)

@@ -37,8 +37,8 @@ struct heap_file {
 
 struct heap {
     struct heap *next;
-    int pid, owner_fd; /* name it to other processes */
-    int fd;
+    int pid; /* its owner */
+    int fd;  /* in this process; the owner's names it to others */
     int users;
     struct heap_file *file;
 };

@@ -43,7 +43,6 @@ struct block *space_blocks(void)
 
 struct block *space_add_block(enum memory_kind kind, void *memory, size_t bytes)
 {
-    static uint64_t last_id;
     CUdeviceptr address = kind >= MEMORY_MANAGED ? (CUdeviceptr)memory : free_device_address(bytes);
     if (!address)
         return NULL;
@@ -51,12 +50,8 @@ struct block *space_add_block(enum memory_kind kind, void *memory, size_t bytes)
     while (*link && (*link)->address < address)
         link = &(*link)->next;
     struct block *block = zeroed(sizeof *block);
-    *block = (struct block){.next = *link,
-                            .kind = kind,
-                            .address = address,
-                            .bytes = bytes,
-                            .memory = memory,
-                            .id = ++last_id};
+    *block = (struct block){
+        .next = *link, .kind = kind, .address = address, .bytes = bytes, .memory = memory};
     if (kind != MEMORY_POOL && kind != MEMORY_VMM) {
         block->context = context_current();
         block->device = block->context->ordinal;

@@ -24,7 +24,6 @@ struct block {
     CUdeviceptr address;
     size_t bytes;
     char *memory;
-    uint64_t id;
     CUcontext context; /* with which it dies; none for pool and VMM memory */
     CUdevice device;
     struct heap *heap;          /* if imported */
