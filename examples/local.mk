@@ -31,7 +31,7 @@ noinst_PROGRAMS += examples/cg/cg-cuda
 examples_cg_cg_cuda_SOURCES = examples/cg/solver.c examples/cg/vectors.h
 examples_cg_cg_cuda_CPPFLAGS = $(examples_cg_cg_CPPFLAGS)
 examples_cg_cg_cuda_LDADD = examples/cg/vectors_cuda.o $(examples_cg_cg_LDADD) \
-    -L$(CUDA_HOME)/lib64 -L$(CUDA_HOME)/lib -lcudart_static -lstdc++ -lrt
+    $(DEVICE_RUNTIME_LIBS)
 
 examples/cg/vectors_cuda.o: examples/cg/vectors_cuda.cu examples/cg/vectors.h
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(DEVICE_NVCC) $(NVCC_ARCH) $(NVCCFLAGS) --extended-lambda \
@@ -39,6 +39,5 @@ examples/cg/vectors_cuda.o: examples/cg/vectors_cuda.cu examples/cg/vectors.h
 endif
 
 EXTRA_DIST += examples/cg/vectors_cuda.cu examples/cupy_allreduce.py examples/numpy_allreduce.py \
-    examples/torch_allreduce.py examples/pi.f90
-EXTRA_DIST += examples/gradients.cu
+    examples/torch_allreduce.py examples/pi.f90 examples/gradients.cu
 include examples/device/local.mk

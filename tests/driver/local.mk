@@ -36,8 +36,7 @@ tests_driver_test_kernels_LDFLAGS = -no-install
 
 check_PROGRAMS += tests/driver/test_runtime
 tests_driver_test_runtime_CPPFLAGS = $(DRIVER_TEST_CPPFLAGS)
-tests_driver_test_runtime_LDADD = tests/driver/libharness.la \
-    -L$(CUDA_HOME)/lib64 -L$(CUDA_HOME)/lib -lcudart_static -lstdc++ -lrt
+tests_driver_test_runtime_LDADD = tests/driver/libharness.la $(DEVICE_RUNTIME_LIBS)
 tests_driver_test_runtime_LDFLAGS = -no-install
 
 check_PROGRAMS += tests/driver/test_beside_mpi

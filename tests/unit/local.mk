@@ -1,15 +1,13 @@
 EXTRA_DIST += tests/unit/cases.sh
+EXTRA_DIST += tests/unit/simd_arm.sh tests/unit/simd_cross_main.c tests/unit/simd_uses.sh \
+    tests/unit/simd_x86.sh
 
 if HAVE_CMOCKA
 check_PROGRAMS += tests/unit/test_reference
 tests_unit_test_reference_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS)
 tests_unit_test_reference_LDFLAGS = -no-install
 tests_unit_test_reference_LDADD = tests/support/libreference.la $(CMOCKA_LIBS)
-endif
 
-EXTRA_DIST += tests/unit/simd_arm.sh tests/unit/simd_cross_main.c tests/unit/simd_uses.sh \
-    tests/unit/simd_x86.sh
-if HAVE_CMOCKA
 check_PROGRAMS += tests/unit/test_simd
 tests_unit_test_simd_SOURCES = tests/unit/test_simd.c tests/unit/simd_checks.h \
     tests/unit/simd_fold_checks.c tests/unit/simd_mode_checks.c tests/unit/simd_scan_checks.c \
@@ -17,9 +15,7 @@ tests_unit_test_simd_SOURCES = tests/unit/test_simd.c tests/unit/simd_checks.h \
 tests_unit_test_simd_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS)
 tests_unit_test_simd_LDFLAGS = -no-install
 tests_unit_test_simd_LDADD = src/host/libsimd.la tests/support/libreference.la $(CMOCKA_LIBS)
-endif
 
-if HAVE_CMOCKA
 check_PROGRAMS += tests/unit/test_cores
 tests_unit_test_cores_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS)
 tests_unit_test_cores_LDFLAGS = -no-install
@@ -39,9 +35,7 @@ check_PROGRAMS += tests/unit/test_spelling
 tests_unit_test_spelling_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS)
 tests_unit_test_spelling_LDFLAGS = -no-install
 tests_unit_test_spelling_LDADD = src/libruntime.la $(CMOCKA_LIBS)
-endif
 
-if HAVE_CMOCKA
 check_PROGRAMS += tests/unit/test_gpu_map
 tests_unit_test_gpu_map_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS)
 tests_unit_test_gpu_map_LDFLAGS = -no-install
@@ -56,9 +50,7 @@ check_PROGRAMS += tests/unit/test_bind
 tests_unit_test_bind_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS) $(HWLOC_CFLAGS)
 tests_unit_test_bind_LDFLAGS = -no-install
 tests_unit_test_bind_LDADD = tools/bind/libbind.la src/libruntime.la $(CMOCKA_LIBS)
-endif
 
-if HAVE_CMOCKA
 check_PROGRAMS += tests/unit/test_nodes
 tests_unit_test_nodes_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS)
 tests_unit_test_nodes_LDFLAGS = -no-install
