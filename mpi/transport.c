@@ -111,10 +111,10 @@ static enum status status_of(int error)
 }
 
 /* A collective cannot be cancelled, and left pending it would match the program's next one. */
-static void keep_time(const struct group *group, uint64_t since)
+static void keep_time(const struct group *group, struct stopwatch *stopwatch)
 {
     enum { QUIET_NS = 300000 };
-    uint64_t waited = clock_ns() - since;
+    uint64_t waited = stopwatch_read(stopwatch, timeout);
     if (waited > QUIET_NS)
         roll_call_answer(group);
     if (waited <= timeout)
@@ -128,24 +128,24 @@ static void keep_time(const struct group *group, uint64_t since)
 
 static enum status await(const struct group *group, int error, MPI_Request *request)
 {
-    uint64_t since = clock_ns();
+    struct stopwatch stopwatch = {0};
     for (int done = 0; error == MPI_SUCCESS; sched_yield()) {
         error = PMPI_Test(request, &done, MPI_STATUS_IGNORE);
         if (done)
             break;
-        keep_time(group, since);
+        keep_time(group, &stopwatch);
     }
     return status_of(error);
 }
 
 static enum status complete(const struct group *group, struct transfer *transfer)
 {
-    uint64_t since = clock_ns();
+    struct stopwatch stopwatch = {0};
     bool done = false;
     enum status status = wire_start(transfer);
     while (status == STATUS_OK && (status = wire_test(transfer, &done)) == STATUS_OK && !done) {
         if (timeout != 0)
-            keep_time(group, since);
+            keep_time(group, &stopwatch);
         sched_yield();
     }
     return status;

@@ -35,8 +35,9 @@ static _Noreturn void bark(void)
 
 static void *watch(void *unused)
 {
-    for (uint64_t start = clock_ns(); !atomic_load_explicit(&dismissed, memory_order_relaxed);) {
-        if (clock_ns() - start > timeout)
+    struct stopwatch stopwatch = {0};
+    while (!atomic_load_explicit(&dismissed, memory_order_relaxed)) {
+        if (stopwatch_read(&stopwatch, timeout) > timeout)
             bark();
         nanosleep(&(struct timespec){0, NS_PER_SECOND / 500}, NULL);
     }

@@ -14,4 +14,23 @@ static inline uint64_t clock_ns(void)
     return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
 }
 
+/* Times a loop that polls. It starts as all zeros, and runs from its first reading. */
+struct stopwatch {
+    uint64_t last_read; /* ns */
+    uint64_t elapsed;
+};
+
+/* A long gap between readings means that this process was suspended, most likely with its whole
+ * job, and nobody is late for that. So a gap counts for at most a quarter of the timeout, if there
+ * is one. */
+static inline uint64_t stopwatch_read(struct stopwatch *stopwatch, uint64_t timeout_ns)
+{
+    uint64_t now = clock_ns();
+    uint64_t gap = stopwatch->last_read != 0 ? now - stopwatch->last_read : 0;
+    uint64_t most = timeout_ns != 0 ? timeout_ns / 4 + 1 : UINT64_MAX;
+    stopwatch->last_read = now;
+    stopwatch->elapsed += gap < most ? gap : most;
+    return stopwatch->elapsed;
+}
+
 #endif

@@ -1,6 +1,5 @@
 #include "src/meeting.h"
 
-#include "src/clock.h"
 #include "src/mismatch.h"
 #include "src/missing.h"
 #include "src/report/watch.h"
@@ -98,10 +97,9 @@ static inline bool all_have_posted(const struct team *team)
  * than this rank, and then holds a roll call. */
 __attribute__((noinline)) static enum status outwait_lanes(struct team *team)
 {
-    uint64_t since = clock_ns();
     uint64_t limit = team->runtime->basis.settings.timeout + TRANSPORT_ROLL_CALL_NS;
     for (struct wait wait = wait_begin_among(team->runtime, team->group); !all_have_posted(team);)
-        if (!wait_continue(&wait) && clock_ns() - since > limit)
+        if (!wait_continue(&wait) && wait.stopwatch.elapsed > limit)
             return meeting_give_up(team, has_not_posted);
     return STATUS_OK;
 }

@@ -1,7 +1,5 @@
 #include "src/wait.h"
 
-#include "src/clock.h"
-
 #include <sched.h>
 
 enum {
@@ -22,10 +20,7 @@ bool wait_patiently(struct wait *wait)
         return true;
 
     runtime->transport->progress();
-    uint64_t now = clock_ns();
-    if (wait->since == 0)
-        wait->since = now;
-    uint64_t waited = now - wait->since;
+    uint64_t waited = stopwatch_read(&wait->stopwatch, runtime->basis.settings.timeout);
     if (waited > PATIENCE_NS && runtime->rationed)
         nanosleep(&(struct timespec){0, NAP_NS}, NULL); /* a yield would still burn the quota */
     else if (waited > PATIENCE_NS)

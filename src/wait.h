@@ -8,6 +8,7 @@
 #ifndef ALLFOLD_WAIT_H
 #define ALLFOLD_WAIT_H
 
+#include "src/clock.h"
 #include "src/runtime.h"
 
 enum { WAIT_SPINS = 128 }; /* a few microseconds */
@@ -16,13 +17,13 @@ struct wait {
     const struct runtime *runtime;
     const struct group *group; /* whose ranks it is for, or NULL */
     uint64_t polls;
-    uint64_t since; /* ns; 0 until the wait has grown long enough to read the clock */
+    struct stopwatch stopwatch; /* starts once the wait has grown long enough to read the clock */
 };
 
 /* A wait for other ranks, which answers their roll calls. */
 static inline struct wait wait_begin_among(const struct runtime *runtime, const struct group *group)
 {
-    return (struct wait){runtime, group, runtime->basis.crowded ? WAIT_SPINS : 0, 0};
+    return (struct wait){runtime, group, runtime->basis.crowded ? WAIT_SPINS : 0, {0}};
 }
 
 static inline struct wait wait_begin(const struct runtime *runtime)

@@ -49,6 +49,9 @@ for algorithm in sliced chain; do
         --says "rank 2 $timed_out rank 1 $here" --says 'rank 1 comes too late' \
         -- "algorithm=$algorithm" a_rank_stops_within_a_call
 done
+stall_case test_case suspended 2 ALLFOLD_TIMEOUT=2s -- time_in_suspension_does_not_count
+stall_case test_case suspended-inside-mpi 2 ALLFOLD_TIMEOUT=2s ALLFOLD_ROUTE=exchange \
+    -- time_in_suspension_does_not_count
 
 differences=(any_mismatch_of_any_reduction_writes_nothing two_names_of_one_type_go_through)
 who_passed_what=(--says 'Reduce call .* root: ranks 0-1 passed 0, rank 2 passed 1'

@@ -100,6 +100,21 @@ BEHAVIOUR(a_rank_dies)
     sum_on(MPI_COMM_WORLD);
 }
 
+/* As when a batch system suspends the job, and this rank is the last to run again. */
+BEHAVIOUR(time_in_suspension_does_not_count)
+{
+    int waiter = getpid();
+    PMPI_Bcast(&waiter, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    if (job.rank == CULPRIT) {
+        sleep_microseconds(100000);
+        kill(waiter, SIGSTOP);
+        sleep_microseconds(2200000);
+        kill(waiter, SIGCONT);
+        sleep_microseconds(100000);
+    }
+    expect(sum_on(MPI_COMM_WORLD) == MPI_SUCCESS, "the call failed");
+}
+
 BEHAVIOUR(a_rank_stalls_as_handles_travel)
 {
     struct trial trial;
