@@ -49,6 +49,10 @@ for algorithm in sliced chain; do
         --says "rank 2 $timed_out rank 1 $here" --says 'rank 1 comes too late' \
         -- "algorithm=$algorithm" a_rank_stops_within_a_call
 done
+aborts_case own-operator 3 "call 1 on MPI_COMM_WORLD: rank [02] $timed_out rank 1 $here;" \
+    -- a_rank_passes_its_own_operator
+aborts_case own-operator-across-nodes 4 "call 1 on MPI_COMM_WORLD: rank . $timed_out rank 1 $here;" \
+    ALLFOLD_SPLIT_NODE=2 -- a_rank_passes_its_own_operator
 stall_case test_case suspended 2 ALLFOLD_TIMEOUT=2s -- time_in_suspension_does_not_count
 stall_case test_case suspended-inside-mpi 2 ALLFOLD_TIMEOUT=2s ALLFOLD_ROUTE=exchange \
     -- time_in_suspension_does_not_count

@@ -100,6 +100,22 @@ BEHAVIOUR(a_rank_dies)
     sum_on(MPI_COMM_WORLD);
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): MPI sets the signature. */
+static void keep_right(void *left, void *right, int *count, MPI_Datatype *type)
+{
+    (void)left, (void)right, (void)count, (void)type;
+}
+
+/* The culprit's call goes to the MPI, so nobody can compare the arguments. */
+BEHAVIOUR(a_rank_passes_its_own_operator)
+{
+    MPI_Op op = MPI_SUM;
+    if (job.rank == CULPRIT)
+        PMPI_Op_create(keep_right, 1, &op);
+    PMPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
+    MPI_Allreduce(MPI_IN_PLACE, &(int){0}, 1, MPI_INT, op, MPI_COMM_WORLD);
+}
+
 /* As when a batch system suspends the job, and this rank is the last to run again. */
 BEHAVIOUR(time_in_suspension_does_not_count)
 {
