@@ -122,7 +122,8 @@ __attribute__((noinline)) static int pass_on(const struct arguments *arguments, 
                                      .recvbuf = arguments->recvbuf,
                                      .send_count = arguments->count,
                                      .receive_count = arguments->count,
-                                     .datatype = arguments->datatype};
+                                     .datatype = arguments->datatype,
+                                     .comm = arguments->comm};
     struct staged staged;
     enum status status = staged_open(&call, &staged);
     last_path = PATH_NONE;

@@ -80,6 +80,7 @@ __attribute__((noinline)) static int pass_on(const struct family_arguments *argu
                                      .send_count = has_input ? (MPI_Count)described->sent : 0,
                                      .receive_count = (MPI_Count)described->received,
                                      .datatype = common->datatype,
+                                     .comm = common->comm,
                                      .even_if_aware = scatters};
     struct staged staged;
     enum status status = staged_open(&call, &staged);

@@ -60,6 +60,7 @@ static int start(const struct arguments *arguments, MPI_Request *request)
                                      .send_count = arguments->count,
                                      .receive_count = arguments->count,
                                      .datatype = arguments->datatype,
+                                     .comm = arguments->comm,
                                      .even_if_aware = true};
     enum status checked = check(arguments);
     struct staged staged;

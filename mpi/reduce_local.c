@@ -81,6 +81,7 @@ __attribute__((noinline)) static int pass_on(const struct operands *operands, en
                                      .send_count = count,
                                      .receive_count = count,
                                      .datatype = operands->datatype,
+                                     .comm = MPI_COMM_SELF,
                                      .updates = true,
                                      .even_if_aware = true};
     struct staged staged;

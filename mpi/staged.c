@@ -78,6 +78,24 @@ static bool mpi_copes(const struct staged_call *call)
 #endif
 }
 
+/* MPICH 5 returns success once a handler of the program's has run. The copy that is then taken for
+ * the result must hold what the receive buffer did. */
+static bool may_hide_failure(MPI_Comm comm)
+{
+#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION >= 50000000
+    MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+    if (comm != MPI_COMM_NULL)
+        PMPI_Comm_get_errhandler(comm, &handler);
+    bool may = handler != MPI_ERRORS_ARE_FATAL && handler != MPI_ERRORS_RETURN;
+    if (handler != MPI_ERRHANDLER_NULL)
+        PMPI_Errhandler_free(&handler);
+    return may;
+#else
+    (void)comm;
+    return false;
+#endif
+}
+
 enum status staged_open(const struct staged_call *call, struct staged *staged)
 {
     staged->sendbuf = call->sendbuf;
@@ -103,8 +121,9 @@ enum status staged_open(const struct staged_call *call, struct staged *staged)
     elements.count = send ? call->send_count : 0;
     enum status status = replace(&sendbuf, &elements, true, &staged->send);
     elements.count = receive ? held : 0;
+    bool is_input = shared || call->updates || may_hide_failure(call->comm);
     if (status == STATUS_OK)
-        status = replace(&recvbuf, &elements, shared || call->updates, &staged->receive);
+        status = replace(&recvbuf, &elements, is_input, &staged->receive);
     staged->sendbuf = aliased ? recvbuf : sendbuf;
     staged->recvbuf = recvbuf;
     if (status != STATUS_OK)

@@ -19,6 +19,7 @@ struct staged_call {
     MPI_Count send_count;
     MPI_Count receive_count;
     MPI_Datatype datatype;
+    MPI_Comm comm;      /* whose handler gets the MPI's errors */
     bool updates;       /* `recvbuf` is an input too, as in MPI_Reduce_local */
     bool even_if_aware; /* a CUDA-aware Open MPI takes GPU memory for the host's here */
 };

@@ -36,7 +36,7 @@ static int call(enum function function, bool ours, const struct arguments *a, co
     if (function == REDUCE_LOCAL)
         return (ours ? MPI_Reduce_local : PMPI_Reduce_local)(send, receive, a->count, a->type,
                                                              a->op);
-    MPI_Request request;
+    MPI_Request request = MPI_REQUEST_NULL;
     int error = (ours ? MPI_Iallreduce : PMPI_Iallreduce)(send, receive, a->count, a->type, a->op,
                                                           a->comm, &request);
     return error != MPI_SUCCESS ? error : MPI_Wait(&request, MPI_STATUS_IGNORE);
@@ -213,6 +213,10 @@ BEHAVIOUR(errors_stay_the_mpis_own)
     free(probe.ints);
     if (probe.class == MPI_SUCCESS) {
         expect(probe.handled == 1, "the MPI takes a null operator");
+        for (enum function function = ALLREDUCE; function <= IALLREDUCE; function++) {
+            compare(function, &calls[1], true);
+            compare(function, &calls[2], true);
+        }
         return;
     }
     for (size_t i = 0; i < LENGTH(calls); i++) {
