@@ -143,9 +143,11 @@ static void ask(const struct group *group, char *answers)
     static uint64_t digest; /* outlives the sends */
     digest = call_digest(group);
     int tag = question_tag(group);
-    for (int rank = 0; rank < group->size; rank++)
-        if (rank != group->rank && transport_job_rank(group, rank) != MPI_UNDEFINED)
-            post(&digest, transport_job_rank(group, rank), tag);
+    for (int rank = 0; rank < group->size; rank++) {
+        int job_rank = transport_job_rank(group, rank);
+        if (rank != group->rank && job_rank != MPI_UNDEFINED)
+            post(&digest, job_rank, tag);
+    }
     for (uint64_t start = clock_ns(); clock_ns() - start < ANSWERS_NS; idle(group))
         for (int answer = IN_THIS_CALL; answer <= IN_ANOTHER_CALL; answer++)
             for (int from; (from = take(answer, &(uint64_t){0})) != MPI_UNDEFINED;)
@@ -177,7 +179,7 @@ void roll_call_hold(const struct group *group, struct message *message)
     char *answers = calloc((size_t)job_size, 1);
     struct missing missing = {0};
     bool all_answered = false;
-    if (answers != NULL) {
+    if (answers != NULL && line != MPI_COMM_NULL) {
         await_turn(group);
         ask(group, answers);
         list(group, answers, SILENT, &missing);

@@ -9,7 +9,7 @@
 
 #include <mpi.h>
 
-/* Collective over MPI_COMM_WORLD. Without it the rest does nothing. */
+/* Collective over MPI_COMM_WORLD. Without it nobody is asked, answered or named. */
 int roll_call_open(uint64_t timeout_ns);
 void roll_call_close(void);
 

@@ -53,6 +53,8 @@ aborts_case own-operator 3 "call 1 on MPI_COMM_WORLD: rank [02] $timed_out rank 
     -- a_rank_passes_its_own_operator
 aborts_case own-operator-across-nodes 4 "call 1 on MPI_COMM_WORLD: rank . $timed_out rank 1 $here;" \
     ALLFOLD_SPLIT_NODE=2 -- a_rank_passes_its_own_operator
+aborts_case after-the-stop 2 "rank 0 $timed_out peers that it cannot name" TEST_OUTLIVE=1 \
+    -- a_rank_stalls_in_finalize
 stall_case test_case suspended 2 ALLFOLD_TIMEOUT=2s -- time_in_suspension_does_not_count
 stall_case test_case suspended-inside-mpi 2 ALLFOLD_TIMEOUT=2s ALLFOLD_ROUTE=exchange \
     -- time_in_suspension_does_not_count

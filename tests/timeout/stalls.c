@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "mpi/allfold.h"
 #include "tests/mpi/trial.h"
 
 enum { CULPRIT = 1, LONGEST_STALL_S = 60 };
@@ -22,8 +23,27 @@ static void *next_after_stall(const char *name)
     return dlsym(RTLD_NEXT, name);
 }
 
+static int total_without_the_culprit(MPI_Comm comm, int key, void *value, void *extra)
+{
+    (void)comm, (void)key, (void)value, (void)extra;
+    __typeof__(&allfold_total) total = dlsym(RTLD_DEFAULT, "allfold_total");
+    if (job.rank == CULPRIT)
+        sleep(LONGEST_STALL_S);
+    return total(NULL, 0, ALLFOLD_FLOAT64, ALLFOLD_SUM, &(double){0}, MPI_COMM_WORLD);
+}
+
+/* An attribute that is older than Allfold's is deleted after Allfold has stopped. */
+static void outlive_allfold(void)
+{
+    int keyval = MPI_KEYVAL_INVALID;
+    PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, total_without_the_culprit, &keyval, NULL);
+    PMPI_Comm_set_attr(MPI_COMM_SELF, keyval, NULL);
+}
+
 int PMPI_Comm_split_type(MPI_Comm comm, int type, int key, MPI_Info info, MPI_Comm *part)
 {
+    if (getenv("TEST_OUTLIVE") != NULL)
+        outlive_allfold();
     __typeof__(&PMPI_Comm_split_type) next = next_after_stall(__func__);
     return next(comm, type, key, info, part);
 }
@@ -129,6 +149,12 @@ BEHAVIOUR(time_in_suspension_does_not_count)
         sleep_microseconds(100000);
     }
     expect(sum_on(MPI_COMM_WORLD) == MPI_SUCCESS, "the call failed");
+}
+
+/* With TEST_OUTLIVE. */
+BEHAVIOUR(a_rank_stalls_in_finalize)
+{
+    MPI_Finalize();
 }
 
 BEHAVIOUR(a_rank_stalls_as_handles_travel)
