@@ -36,8 +36,8 @@ static bool add_code(int class, const char *text, int *code)
            PMPI_Error_string(*code, shown, &length) == MPI_SUCCESS && strstr(shown, text) != NULL;
 }
 
-/* MPICH gives an unrelated string for a code added to a predefined class, so there it gets a class
- * of its own. */
+/* MPICH 4 gives an unrelated string for a code added to a predefined class, so there it gets a
+ * class of its own. */
 static int make_code(int class, const char *text)
 {
     int code = 0;

@@ -47,8 +47,9 @@ static void check_passed_on(const struct arguments *call, bool valid)
 
     struct outcome theirs = outcome_of(PMPI_Allreduce, call);
     struct outcome ours = outcome_of(MPI_Allreduce, call);
-    expect((theirs.class == MPI_SUCCESS) == valid, "%s: the MPI itself gives class %d", call->what,
-           theirs.class);
+    /* MPICH 5.0 returns success once a handler of ours has run. */
+    expect((theirs.class == MPI_SUCCESS && theirs.handled == 0) == valid,
+           "%s: the MPI itself gives class %d", call->what, theirs.class);
     expect(took("mpi") && last_detail()[0] != '\0', "%s: the route is %s (%s)", call->what,
            last_route(), last_detail());
     expect(ours.class == theirs.class && ours.handled == theirs.handled,
@@ -97,7 +98,9 @@ BEHAVIOUR(other_calls_go_to_mpi)
 BEHAVIOUR(invalid_arguments_get_the_mpis_error)
 {
     const struct arguments calls[] = {
+#if !defined(MPICH) || MPICH_NUMVERSION < 50000000 /* MPICH 5.0 crashes, without Allfold too */
         {"a null type", 2, MPI_DATATYPE_NULL, MPI_SUM, MPI_COMM_WORLD, APART},
+#endif
         {"a null operator", 2, MPI_INT, MPI_OP_NULL, MPI_COMM_WORLD, APART},
         {"a null communicator", 2, MPI_INT, MPI_SUM, MPI_COMM_NULL, APART},
         {"BAND of floats", 2, MPI_FLOAT, MPI_BAND, MPI_COMM_WORLD, APART},
