@@ -23,12 +23,7 @@ static void check_mismatch(struct trial *trial, const struct arguments *usual,
     set_arguments(trial, job.rank == odd_rank ? odd : usual);
     trial_prepare(trial);
     int class = trial_check_failed(trial, trial_call(trial));
-/* Before version 5, MPICH keeps the string only of a code in a new class. */
-#if defined(MPICH) && MPICH_NUMVERSION < 50000000
-    expect(class > MPI_ERR_LASTCODE, "the error class is %d", class);
-#else
-    expect(class == MPI_ERR_ARG, "the error class is %d", class);
-#endif
+    expect(is_argument_error(class), "the error class is %d", class);
     trial_check_untouched(trial);
 
     set_arguments(trial, usual);

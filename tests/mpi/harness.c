@@ -123,6 +123,16 @@ int handled_errors(void)
     return count;
 }
 
+bool is_argument_error(int class)
+{
+/* Before version 5, MPICH keeps the string only of a code in a new class. */
+#if defined(MPICH) && MPICH_NUMVERSION < 50000000
+    return class > MPI_ERR_LASTCODE;
+#else
+    return class == MPI_ERR_ARG;
+#endif
+}
+
 MPI_Comm first_ranks(int ranks)
 {
     if (ranks > job.ranks || ranks > MAX_GROUP)

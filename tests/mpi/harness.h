@@ -69,6 +69,9 @@ bool job_spans_nodes(void);
 /* Communicators inherit a handler that only counts. Returns this thread's count, and clears it. */
 int handled_errors(void);
 
+/* Whether Allfold's errors of MPI_ERR_ARG have this class under the MPI in use. */
+bool is_argument_error(int class);
+
 /* The first `ranks` ranks of the job, or MPI_COMM_NULL on the others. The harness owns it. */
 MPI_Comm first_ranks(int ranks);
 

@@ -40,7 +40,7 @@ static void expect_refusal(const char *name, const char *value)
 {
     int class = MPI_SUCCESS;
     PMPI_Error_class(allfold_set(name, value), &class);
-    expect(class == MPI_ERR_ARG && handled_errors() == 1, "%s=%s is not refused",
+    expect(is_argument_error(class) && handled_errors() == 1, "%s=%s is not refused",
            name != NULL ? name : "NULL", value);
 }
 
