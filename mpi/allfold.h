@@ -2,8 +2,8 @@
  * MPI_Allreduce. docs/api.md has the details.
  *
  * Buffers may lie on the host or on a GPU. Functions that return an int return MPI_SUCCESS, or an
- * MPI error code that has gone through the error handler of `comm`, or of MPI_COMM_SELF where there
- * is no `comm`. Enumerators keep their values in all releases. */
+ * MPI error code that has gone through the error handler of their communicator, which for local
+ * ones is MPI_COMM_SELF. Enumerators keep their values in all releases. */
 #ifndef ALLFOLD_H
 #define ALLFOLD_H
 
