@@ -9,7 +9,6 @@
 #include <mpi.h>
 #include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
 
 /* What allfold_last_route reports. */
 extern _Thread_local enum path last_path

@@ -1,3 +1,4 @@
+/* Allfold's failures, as MPI error codes. */
 #ifndef ALLFOLD_MPI_ERRORS_H
 #define ALLFOLD_MPI_ERRORS_H
 

@@ -1,3 +1,4 @@
+/* A reduction among the ranks of one team. */
 #ifndef ALLFOLD_ALLREDUCE_H
 #define ALLFOLD_ALLREDUCE_H
 

@@ -1,3 +1,4 @@
+/* The message about ranks whose calls differ. */
 #ifndef ALLFOLD_MISMATCH_H
 #define ALLFOLD_MISMATCH_H
 

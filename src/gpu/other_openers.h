@@ -1,3 +1,4 @@
+/* The wrapper of cuIpcOpenMemHandle: other_openers.c says why there is one. */
 #ifndef ALLFOLD_GPU_OTHER_OPENERS_H
 #define ALLFOLD_GPU_OTHER_OPENERS_H
 

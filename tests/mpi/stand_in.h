@@ -5,8 +5,7 @@
 #include <dlfcn.h>
 
 #include "tests/fake_cuda/fake_cuda.h"
-#include "tests/mpi/buffer.h"
-#include "tests/mpi/harness.h"
+#include "tests/mpi/trial.h"
 
 static inline void *stand_in_function(const char *name)
 {
@@ -18,5 +17,15 @@ static inline void *stand_in_function(const char *name)
 }
 
 #define STAND_IN(name) ((__typeof__(name) *)stand_in_function(#name))
+
+/* Makes a prepared trial's call and checks it. Returns this rank's driver calls within it. */
+static inline uint64_t stand_in_calls_in(const struct trial *trial, const char *pattern)
+{
+    uint64_t before = STAND_IN(fake_cuda_calls)(pattern);
+    int status = trial_call(trial);
+    uint64_t calls = STAND_IN(fake_cuda_calls)(pattern) - before;
+    trial_check(trial, status);
+    return calls;
+}
 
 #endif

@@ -13,11 +13,7 @@ static int calls_in(struct trial *trial, const char *pattern, long delay_microse
     trial_prepare(trial);
     wait_for_all();
     sleep_microseconds(delay_microseconds);
-    uint64_t before = STAND_IN(fake_cuda_calls)(pattern);
-    int status = trial_call(trial);
-    int calls = (int)(STAND_IN(fake_cuda_calls)(pattern) - before);
-    trial_check(trial, status);
-    return calls;
+    return (int)stand_in_calls_in(trial, pattern);
 }
 
 static int total(int value, MPI_Comm comm)

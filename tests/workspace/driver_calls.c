@@ -7,11 +7,7 @@
 static uint64_t calls_during(struct trial *trial, const char *pattern)
 {
     trial_prepare(trial);
-    uint64_t before = STAND_IN(fake_cuda_calls)(pattern);
-    int status = trial_call(trial);
-    uint64_t calls = STAND_IN(fake_cuda_calls)(pattern) - before;
-    trial_check(trial, status);
-    return calls;
+    return stand_in_calls_in(trial, pattern);
 }
 
 /* Must come first. The buffers are new each time, as a pool's are. */
