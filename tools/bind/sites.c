@@ -2,6 +2,7 @@
 
 #include "src/gpu_survey.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* A machine without cores has hardware threads in their place. */
