@@ -38,6 +38,11 @@ for behaviour in names_the_least_and_the_mean takes_the_median_of_repeats \
     program_case test_case summary "$behaviour"
 done
 
+for behaviour in rewrites_only_what_it_has_measured changes_no_page_for_bad_results \
+    makes_every_table_of_the_page; do
+    program_case test_case figures "$behaviour"
+done
+
 for behaviour in installs_what_a_bare_machine_lacks uses_sudo_unless_root \
     leaves_the_users_mpi_alone lists_what_another_system_needs; do
     program_case test_case quickstart "$behaviour"

@@ -15,4 +15,5 @@ endif
 
 EXTRA_DIST += tests/programs/cases.sh tests/programs/common.sh tests/programs/applications.sh \
     tests/programs/bench.sh tests/programs/bind.sh tests/programs/examples.sh tests/programs/package.sh \
-    tests/programs/quickstart.sh tests/programs/run.sh tests/programs/summary.sh
+    tests/programs/quickstart.sh tests/programs/run.sh tests/programs/summary.sh \
+    tests/programs/figures.sh

@@ -1,0 +1,62 @@
+# shellcheck shell=bash
+# regenerate-figures, with a launcher that makes times up: Allfold's is 2 us and a peer's 6 us.
+# shellcheck source=tests/programs/common.sh
+. "$SOURCE/tests/programs/common.sh"
+
+FIGURES=$SOURCE/tools/regenerate-figures
+
+prepare() {
+    mkdir -p build/tests tree/docs
+    cp "$SOURCE/README.md" tree
+    cp "$SOURCE/docs/performance.md" tree/docs
+    echo "export MPIEXEC='$PWD/launcher'" >build/tests/config.sh
+    cat >launcher <<'END'
+#!/bin/sh
+echo mode,memory,ranks,bytes,allfold_us,peer_us,copy_percent,step_ratio,type,op,in_place,peer,route
+for bytes in 8 512 8192 131072 2097152 67108864; do
+    echo "collective,host,$2,$bytes,2,6,,,float,SUM,no,direct,host"
+done
+END
+    chmod +x launcher
+}
+
+# part NAME FILE
+part() { sed -n "/^<!-- figures: $1 -->/,/^<!-- end/p" "$2"; }
+without_host_parts() { sed '/^<!-- figures: host-\(times\|gains\) -->/,/^<!-- end/d' "$1"; }
+
+rewrites_only_what_it_has_measured() {
+    prepare
+    exits 0 "$FIGURES" measure results --build build --mpich-build build --groups host
+    exits 0 "$FIGURES" write results --tree tree
+    has err '^gpu-times is kept: there is no results/gpu-ucx.csv'
+    part host-times tree/docs/performance.md >new
+    has new '^\| 16 \| \*\*Allfold\*\*( \| 2\.00){6} \|$'
+    has new '^\| 8 \| MPICH( \| 6\.00){6} \|$'
+    part host-gains tree/docs/performance.md >new
+    has new '^\| against the best peer( \| 3\.00x \(3\.00x\)){5} \|$'
+    diff <(without_host_parts "$SOURCE/docs/performance.md") <(without_host_parts tree/docs/performance.md)
+    cmp "$SOURCE/README.md" tree/README.md
+}
+
+changes_no_page_for_bad_results() {
+    prepare
+    exits 0 "$FIGURES" measure results --build build --mpich-build build --groups host
+    sed -i /,16,/d results/host-ucc.csv
+    exits 1 "$FIGURES" write results --tree tree
+    has err "^regenerate-figures: results/host-ucc.csv: no row has .*'ranks': 16"
+    cmp "$SOURCE/docs/performance.md" tree/docs/performance.md
+    echo 'exit 3' >>launcher
+    exits 1 "$FIGURES" measure results --build build --groups small-host
+    has err 'FAILED with status 3'
+}
+
+makes_every_table_of_the_page() {
+    awk '/^<!-- figures:/ { inside = 1 } /^<!-- end/ { inside = 0 }
+        !inside && /^\|.*--:/ { print; found = 1 } END { exit found }' "$SOURCE/docs/performance.md" ||
+        fail "a table of figures is written by hand"
+    same "$(sed -n 's/^<!-- figures: \(.*\) -->$/\1/p' "$SOURCE/README.md" "$SOURCE/docs/performance.md" |
+        sort)" "$(cd "$SOURCE/tools" && python3 -B -c 'from figures import bench_tables, program_tables
+print(*sorted(bench_tables.TABLES | program_tables.TABLES), sep="\n")')"
+}
+
+"$@"

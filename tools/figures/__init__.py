@@ -1,0 +1,1 @@
+"""The parts of bench-summary and regenerate-figures."""

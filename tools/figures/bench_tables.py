@@ -1,0 +1,214 @@
+"""The tables that come from allfold-bench."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from figures.groups import API, API_TYPES, FAMILY, GPU_RANKS, HOST_RANKS, HOSTS
+from figures.results import Result, size_text
+from figures.sheet import KIB, MIB, Sheet, by_ranks, digits, factor, mean_and_least, table
+
+PEER_NAMES = {"ob1": "Open MPI", "ucx": "Open MPI", "ucc": "UCC", "mpich": "MPICH"}
+HOST_FILES = ("host-ob1", "host-ucx", "host-ucc", "host-mpich")
+PADDED = ("short-int", "long-int", "double-int")
+
+
+def gpu_files(name: str) -> list[str]:
+    return [f"{name}-{peer}" for peer in ("ucx", "ucc", "ob1")]
+
+
+def time_rows(sheet: Sheet, label: str, files: Sequence[str], sizes: Sequence[int],
+              **where: object) -> Iterator[list[str]]:
+    """Allfold's times are those beside the first peer."""
+    yield [label, "**Allfold**",
+           *(digits(sheet.run(files[0], size=size, **where).allfold) for size in sizes)]
+    for file in files:
+        yield [label, PEER_NAMES.get(file.rsplit("-", 1)[1], "Open MPI"),
+               *(digits(sheet.run(file, size=size, **where).peer) for size in sizes)]
+
+
+def times(sheet: Sheet, files: Sequence[str], counts: Sequence[int], sizes: Sequence[int]) -> str:
+    return table(["ranks", ""], list(map(size_text, sizes)),
+                 (row for n in counts for row in time_rows(sheet, str(n), files, sizes, ranks=n)))
+
+
+def gpu_times(name: str) -> Callable[[Sheet], str]:
+    return lambda sheet: times(sheet, gpu_files(name)[:2], GPU_RANKS,
+                               (16, 4 * KIB, 64 * KIB, MIB, 16 * MIB, 256 * MIB))
+
+
+def over_best(results: list[Result]) -> str:
+    return mean_and_least(result.over_best for result in results)
+
+
+def over_stock(results: list[Result]) -> str:
+    return mean_and_least(result.over_stock for result in results)
+
+
+def gain(sheet: Sheet, name: str, **where: object) -> str:
+    run = sheet.run(name, **where)
+    return factor(run.peer / run.allfold)
+
+
+def gpu_gains(sheet: Sheet) -> str:
+    def slowest_small(n: int) -> str:
+        return digits(max(run.allfold for case, run in sheet.file("gpu-ucc").items()
+                          if case.ranks == n and case.size <= 64 * KIB)) + " µs"
+
+    return by_ranks(GPU_RANKS, {
+        "time-sliced, against the best peer from 16 B to 256 MiB":
+            lambda n: over_best(sheet.results(gpu_files("gpu"), ranks=n)),
+        "under MPS, likewise": lambda n: over_best(sheet.results(gpu_files("mps"), ranks=n)),
+        "the slowest size up to 64 KiB, time-sliced, in a process that runs UCC": slowest_small,
+        "a step, each rank's kernel and then a 4 KiB call, of its time without the call":
+            lambda n: f"{sheet.run('step', ranks=n).step_ratio:.2f}",
+        "that step, against Open MPI": lambda n: gain(sheet, "step", ranks=n),
+        "buffers allocated for each call, 4 KiB, against Open MPI":
+            lambda n: gain(sheet, "fresh", ranks=n, mode="fresh", size=4 * KIB),
+        "the same, 1 MiB": lambda n: gain(sheet, "fresh", ranks=n, mode="fresh", size=MIB),
+    })
+
+
+def gpu_rates(sheet: Sheet) -> str:
+    def least(padded: bool) -> float:
+        return min(run.copy_percent for case, run in sheet.file("types").items()
+                   if (case.call.split()[0] in PADDED) == padded)
+
+    rates = {
+        "`float` sum, the least of 2, 4 and 8 ranks":
+            min(sheet.run("gpu-ucx", ranks=n, size=256 * MIB).copy_percent for n in GPU_RANKS),
+        "the worst type and operator without padding, 2 ranks": least(False),
+        "the worst pair with padding, such as `MPI_DOUBLE_INT`": least(True),
+        "in slices: 8 ranks under MPS, `ALLFOLD_SPLIT_GPU=8`": sheet.run("slices").copy_percent,
+    }
+    return table(["256 MiB"], ["of the copy's rate"],
+                 ([title, f"{rate:.0f}%"] for title, rate in rates.items()))
+
+
+def pool_times(sheet: Sheet) -> str:
+    sizes = (4 * KIB, 64 * KIB, MIB, 16 * MIB)
+
+    def rows(label: str, name: str, ranks: int) -> Iterator[list[str]]:
+        files = gpu_files(name)[:2]
+        results = sheet.results(files, ranks=ranks)
+        for index, row in enumerate(time_rows(sheet, label, files, sizes, ranks=ranks)):
+            yield [*row, over_best(results) if index == 0 else ""]
+
+    return table(["memory, ranks", ""], [*map(size_text, sizes), "against the best peer"],
+                 [*rows("pool, 2", "pool", 2), *rows("pool, 8", "pool", 8),
+                  *rows("pool, 2, MPS", "pool-mps", 2), *rows("VMM, 2", "vmm", 2),
+                  *rows("managed, 2", "managed", 2)])
+
+
+def host_times(sheet: Sheet) -> str:
+    return times(sheet, ("host-ob1", "host-ucc", "host-mpich"), (2, 8, 16),
+                 (8, 512, 8 * KIB, 128 * KIB, 2 * MIB, 64 * MIB))
+
+
+def host_gains(sheet: Sheet) -> str:
+    return by_ranks(HOST_RANKS, {
+        "against Open MPI": lambda n: over_stock(sheet.results(HOST_FILES, ranks=n)),
+        "against the best peer": lambda n: over_best(sheet.results(HOST_FILES, ranks=n)),
+    })
+
+
+def small_host_gain(sheet: Sheet) -> str:
+    return f"On the small host, 2 ranks reach {over_stock(sheet.results(['small-host']))}.\n"
+
+
+def host_modes(sheet: Sheet) -> str:
+    def added(n: int) -> str:
+        run = sheet.run("modes", ranks=n, mode="pass-through")
+        return f"{(run.allfold - run.peer) * 1000:+.0f} ns"
+
+    def of_eight(text: str) -> Callable[[int], str]:
+        return lambda n: text if n == 8 else ""
+
+    large = [sheet.run("large", size=size * MIB).allfold / size for size in (64, 640)]
+    return by_ranks((2, 8), {
+        "one `int` maximum": lambda n: gain(sheet, "one", ranks=n, call="int MAX"),
+        "one `double` sum": lambda n: gain(sheet, "one", ranks=n, call="double SUM"),
+        "a process's first 1,000 small calls":
+            lambda n: gain(sheet, "modes", ranks=n, mode="short-run-first"),
+        "make a communicator, call once, free it":
+            lambda n: gain(sheet, "modes", ranks=n, mode="communicator"),
+        "a call that goes to the MPI": added,
+        "all ranks on 2 cores": of_eight(over_stock(sheet.results(["crowded"]))),
+        "64 MiB, of the time in which every rank copies its own buffer":
+            of_eight(f"{100 / sheet.run('large', size=64 * MIB).copy_percent:.2f}"),
+        "µs for each MiB, at 64 and at 640 MiB": of_eight(", ".join(map(digits, large))),
+    })
+
+
+def node_times(memory: str, sizes: Sequence[int]) -> Callable[[Sheet], str]:
+    def rows(sheet: Sheet, hosts: str) -> Iterator[list[str]]:
+        files = [f"nodes-{memory}-{hosts}"]
+        ranks = hosts.split(",")
+        ours, theirs = time_rows(sheet, f"{len(ranks)} × {ranks[0]}", files, sizes)
+        yield [*ours, over_stock(sheet.results(files))]
+        yield [*theirs, ""]
+
+    return lambda sheet: table(["nodes × ranks", ""], [*map(size_text, sizes), "speed-up"],
+                               (row for hosts in HOSTS for row in rows(sheet, hosts)))
+
+
+def family_gains(sheet: Sheet) -> str:
+    return table([""], ["host, 2 ranks", "host, 8", "GPU, 2", "GPU, 8"],
+                 ([f"`MPI_{call.capitalize().replace('-', '_')}`",
+                   *(over_stock(sheet.results([f"family-{memory}"], ranks=n, collective=call))
+                     for memory in ("host", "gpu") for n in (2, 8))] for call in FAMILY))
+
+
+def api_rates(sheet: Sheet) -> str:
+    def rates(call: str, name: str) -> str:
+        runs = (sheet.run("api-types", collective=call, call=f"{name} SUM", ranks=ranks)
+                for ranks in (2, 3))
+        return ", ".join(f"{run.copy_percent:.0f}" for run in runs)
+
+    host, gpu = (over_stock(sheet.results([f"api-{memory}"])) for memory in ("host", "gpu"))
+    return (table([""], API_TYPES,
+                  ([title, *(rates(call, name) for name in API_TYPES)]
+                   for title, call in zip(("sum", "weighted sum", "average"), API)))
+            + f"\nAgainst Allfold's own `MPI_Allreduce` its speed is {host} on the host, and {gpu}"
+            " on the GPU.\n")
+
+
+def check_costs(memory: str, label: str, sizes: Sequence[int]) -> Callable[[Sheet], str]:
+    def cost(sheet: Sheet, call: str, size: int) -> str:
+        off, on = (sheet.run(f"check-{memory}-{check}", call=call, size=size).allfold
+                   for check in ("off", "nan"))
+        if size >= MIB:
+            return f"{100 * (on / off - 1):+.0f}%"
+        return f"{on - off:+.1f} µs" if memory == "gpu" else f"{(on - off) * 1000:+.0f} ns"
+
+    return lambda sheet: table([label], list(map(size_text, sizes)), (
+        [title, *(cost(sheet, call, size) for size in sizes)]
+        for title, call in (("out of place", "float SUM"), ("in place", "float SUM in place"))))
+
+
+def headline(sheet: Sheet) -> str:
+    def row(title: str, stock: str, ucc: str, size: int) -> list[str]:
+        rows = time_rows(sheet, title, (stock, ucc), [size], ranks=8)
+        return [f"{title}, {size_text(size)}", *(cells[2] for cells in rows)]
+
+    return table(["8 ranks"], ["Allfold", "Open MPI", "UCC"], [
+        *(row("GPU buffers under MPS", "mps-ucx", "mps-ucc", size) for size in (4 * KIB, 16 * MIB)),
+        *(row("host buffers", "host-ob1", "host-ucc", size) for size in (8, 64 * MIB))])
+
+
+TABLES: dict[str, Callable[[Sheet], str]] = {
+    "headline": headline,
+    "gpu-times": gpu_times("gpu"),
+    "mps-times": gpu_times("mps"),
+    "gpu-gains": gpu_gains,
+    "gpu-rates": gpu_rates,
+    "pool-times": pool_times,
+    "host-times": host_times,
+    "host-gains": host_gains,
+    "small-host": small_host_gain,
+    "host-modes": host_modes,
+    "nodes-host": node_times("host", (8, 2 * KIB, 32 * KIB, 512 * KIB, 2 * MIB, 64 * MIB)),
+    "nodes-gpu": node_times("gpu", (16, 4 * KIB, 64 * KIB, MIB, 4 * MIB, 64 * MIB)),
+    "family": family_gains,
+    "api": api_rates,
+    "checks-gpu": check_costs("gpu", "GPU, 4 ranks", (16, 4 * KIB, 64 * KIB, 16 * MIB, 256 * MIB)),
+    "checks-host": check_costs("host", "host, 8 ranks", (8, 512, 16 * MIB, 64 * MIB)),
+}

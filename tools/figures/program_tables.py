@@ -1,0 +1,90 @@
+"""The tables that come from whole programs, and from the benchmark of the device headers."""
+
+import json
+import re
+import statistics
+from collections.abc import Callable, Iterable
+
+from figures.groups import LAMMPS_EXAMPLES
+from figures.results import BadFile
+from figures.sheet import Sheet, digits, table
+
+SHAPES = ("1:1", "2:1", "4:1", "8:1", "2:2", "4:4", "8:8")
+PADDED = ("I16_INDEX", "I64_INDEX", "F64_INDEX")
+
+
+def per_rank(sheet: Sheet, name: str, figure: str) -> float:
+    """The median over the program's runs."""
+    first = sheet.folder / f"{name}-0.json"
+    values = []
+    for path in {first, *sheet.folder.glob(f"{name}-*.json")}:
+        try:
+            report = json.loads(path.read_text())
+            values.append(float(report["totals"][figure] / report["size"]))
+        except (ValueError, KeyError) as error:
+            raise BadFile(f"{path}: not a whole report: {error}") from None
+    return statistics.median(values)
+
+
+def programs(titles: dict[str, str]) -> Callable[[Sheet], str]:
+    def change(sheet: Sheet, name: str, figure: str) -> str:
+        return " → ".join(digits(per_rank(sheet, f"{name}-{side}", figure) / 1e6)
+                          for side in ("stock", "allfold"))
+
+    return lambda sheet: table(["program"], ["calls", "in the calls", "whole", "set-up"], (
+        [title, f"{per_rank(sheet, f'{name}-allfold', 'calls'):,.0f}",
+         change(sheet, name, "nanoseconds"), change(sheet, name, "run_nanoseconds"),
+         digits(per_rank(sheet, f"{name}-allfold", "set_up_nanoseconds") / 1e6)]
+        for name, title in titles.items()))
+
+
+def named_rows(sheet: Sheet, name: str, pattern: str) -> list[tuple[str, list[float]]]:
+    rows = [(match[1], [float(word) for word in match[2].split()])
+            for match in re.finditer(rf"^{pattern}((?: +-?[0-9.]+)+)$", sheet.text(name), re.M)]
+    if not rows:
+        raise BadFile(f"{sheet.folder / name}.txt has no rows")
+    return rows
+
+
+def fortran(sheet: Sheet) -> str:
+    rows = named_rows(sheet, "fortran", r" *(\d+)")
+    return table(["bytes"], ["`mpif.h`", "`mpi_f08`"], (
+        [size, *(f"{statistics.median(row[column] for name, row in rows if name == size):.3f}"
+                 for column in (3, 4))] for size in dict(rows)))
+
+
+def device(sheet: Sheet) -> str:
+    def least(rows: Iterable[list[float]]) -> list[str]:
+        return [f"{min(column):.1f}" for column in zip(*rows)][:len(SHAPES)]
+
+    def lines(name: str, suffix: str) -> list[list[str]]:
+        rows = dict(named_rows(sheet, f"device-{name}", r"([A-Z]\w+)"))
+        return [[f"`float` sum{suffix}", *least([rows["F32_SUM"]])],
+                [f"the worst without padding{suffix}",
+                 *least(row for kind, row in rows.items() if not kind.startswith(PADDED))],
+                [f"the worst pair with padding{suffix}",
+                 *least(row for kind, row in rows.items() if kind.startswith(PADDED))]]
+
+    def at_odd_addresses(padded: bool) -> float:
+        return min(min(row[len(SHAPES):]) for kind, row
+                   in named_rows(sheet, "device-misaligned", r"([A-Z]\w+)")
+                   if kind.startswith(PADDED) == padded)
+
+    scan = min(row[0] for _, row in named_rows(sheet, "device-scan", r"([A-Z]\w+)"))
+    more = max(row[2] for _, row in named_rows(sheet, "device-sum", r"(\w+) +\d+ MiB"))
+    return (table(["sources : destinations"], SHAPES,
+                  lines("fold", "") + lines("misaligned", ", misaligned"))
+            + f"\nAt odd addresses the worst reaches {at_odd_addresses(False):.0f}% without"
+            f" padding, and {at_odd_addresses(True):.0f}% with.\n"
+            f"The NaN scan reads at {scan:.0f}% of the copy's rate or more, for every type.\n"
+            f"A whole-array sum built from the group reduce takes at most {1 + more / 100:.3f}"
+            " times as long as\n`cub::DeviceReduce::Sum`.\n")
+
+
+TABLES: dict[str, Callable[[Sheet], str]] = {
+    "solver": programs({"cg-cuda": "`cg-cuda 256 --gpu-buffers`, 4 ranks, time-sliced",
+                        "cg": "`cg 256`, 8 ranks"}),
+    "lammps": programs({f"lammps-{example}": f"`{example}`" for example in LAMMPS_EXAMPLES}),
+    "fortran": fortran,
+    "device": device,
+}
