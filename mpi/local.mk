@@ -35,4 +35,5 @@ liballfold_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
 liballfold_la_CFLAGS = $(LIBRARY_CFLAGS)
 liballfold_la_LDFLAGS = -version-info 0:0:0 \
     -export-symbols-regex '^(MPI_|mpi_|allfold_|cuIpcOpenMemHandle_v2)'
-liballfold_la_LIBADD = src/libruntime.la $(MPI_LIBS)
+# The MPI comes first: hwloc's folder may hold another libmpi.
+liballfold_la_LIBADD = $(MPI_LIBS) src/libruntime.la

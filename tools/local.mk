@@ -41,8 +41,8 @@ tools_allfold_info_SOURCES = tools/info/main.c tools/info/parts.h \
     tools/info/question.c tools/info/question.h \
     tools/info/route.c tools/info/route.h tools/info/gpu_route.c
 tools_allfold_info_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS) $(HWLOC_CFLAGS) $(CUDA_CPPFLAGS)
-tools_allfold_info_LDADD = tools/bench/libnames.la tools/bind/libbind.la tools/common/libcommon.la \
-    src/libruntime.la $(MPI_LIBS) -lm
+tools_allfold_info_LDADD = $(MPI_LIBS) tools/bench/libnames.la tools/bind/libbind.la \
+    tools/common/libcommon.la src/libruntime.la -lm
 
 bin_PROGRAMS += tools/allfold-bench
 tools_allfold_bench_SOURCES = tools/bench/main.c tools/bench/help.c \
