@@ -46,6 +46,7 @@ test_case host/many-communicators "$launch" 2 -- patience=150 \
     a_communicator_takes_at_most_64_kib communicators_come_and_go_100000_times over_1000_communicators_are_held
 test_case host/steady-state "$launch" 2 --program steady_state \
     -- small_calls_neither_allocate_nor_enter_the_kernel
+test_case host/own-pages "$launch" 3 --program own_pages -- each_rank_allocates_its_own_shared_memory
 
 if (($(awk '/^MemAvailable/ { print int($2 / 2^20) }' /proc/meminfo) >= 11)); then
     test_case host/huge-messages "$launch" 2 -- patience=150 messages_over_2_and_4_gib

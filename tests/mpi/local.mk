@@ -30,6 +30,11 @@ tests_mpi_steady_state_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
 tests_mpi_steady_state_LDFLAGS = -no-install -export-dynamic
 tests_mpi_steady_state_LDADD = $(MPI_TEST_LIBS)
 
+check_PROGRAMS += tests/mpi/own_pages
+tests_mpi_own_pages_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
+tests_mpi_own_pages_LDFLAGS = -no-install -export-dynamic
+tests_mpi_own_pages_LDADD = $(MPI_TEST_LIBS)
+
 check_PROGRAMS += tests/mpi/other_jobs
 tests_mpi_other_jobs_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
 tests_mpi_other_jobs_LDFLAGS = -no-install

@@ -4,6 +4,7 @@
 #include "src/nodes/plan.h"
 #include "tests/support/reference.h"
 
+#include <malloc.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -254,6 +255,20 @@ static void nodes_keep_rank_order_and_agree_on_their_lanes(void **state)
     expect_machine(MOST_NODES, MOST_RANKS_PER_NODE, MOST_RANKS_PER_NODE, &seed);
 }
 
+static void a_rank_keeps_an_address_for_each_neighbour_and_node_alone(void **state)
+{
+    (void)state;
+    enum { RANKS = MOST_NODES * MOST_RANKS_PER_NODE };
+    int *node_of = test_calloc(RANKS, sizeof(*node_of));
+    for (int rank = 0; rank < RANKS; rank++)
+        node_of[rank] = rank % MOST_NODES;
+    struct placement lane = view_of(node_of, RANKS, 0);
+    assert_in_range(malloc_usable_size(lane.members) + malloc_usable_size(lane.lane_peers), 1,
+                    (MOST_NODES + MOST_RANKS_PER_NODE) * sizeof(struct address) + 8 * KIB);
+    placement_free(&lane);
+    test_free(node_of);
+}
+
 static void only_folds_that_round_need_rank_order(void **state)
 {
     (void)state;
@@ -276,6 +291,7 @@ int main(void)
         cmocka_unit_test(lanes_carry_each_element_once),
         cmocka_unit_test(a_crossing_folds_each_node_once_and_alike_everywhere),
         cmocka_unit_test(nodes_keep_rank_order_and_agree_on_their_lanes),
+        cmocka_unit_test(a_rank_keeps_an_address_for_each_neighbour_and_node_alone),
         cmocka_unit_test(only_folds_that_round_need_rank_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
