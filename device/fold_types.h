@@ -73,9 +73,8 @@ FOLD_COMPLEX(fold_long_double_complex, long double);
 #define FOLD_PAIR_OPS(X, type) X(type, MINLOC) X(type, MAXLOC)
 #define FOLD_OPS(X, context) FOLD_INTEGER_OPS(X, context) FOLD_PAIR_OPS(X, context)
 
-/* X(type, operator) for every pair that exists, and for those that have a kernel. */
+/* X(type, operator) for every pair that has a kernel. */
 #define FOLD_OPS_OF_TYPE(X, name, family, storage, scalar) FOLD_##family##_OPS(X, name)
-#define FOLD_COMBINATIONS(X) FOLD_TYPES(FOLD_OPS_OF_TYPE, X)
 #define FOLD_DEVICE_COMBINATIONS(X) FOLD_DEVICE_TYPES(FOLD_OPS_OF_TYPE, X)
 
 #define FOLD_TYPE_ENUMERATOR(context, name, family, storage, scalar) FOLD_##name,
