@@ -45,6 +45,9 @@ changes_no_page_for_bad_results() {
     exits 1 "$FIGURES" write results --tree tree
     has err "^regenerate-figures: results/host-ucc.csv: no row has .*'ranks': 16"
     cmp "$SOURCE/docs/performance.md" tree/docs/performance.md
+    sed -i '/,67108864,/s/host$/mpi/' results/host-ob1.csv
+    exits 1 "$FIGURES" write results --tree tree
+    has err '^regenerate-figures: results/host-ob1.csv: Allfold left .*64 MiB, 2 ranks to the MPI'
     echo 'exit 3' >>launcher
     exits 1 "$FIGURES" measure results --build build --groups small-host
     has err 'FAILED with status 3'

@@ -176,8 +176,8 @@ def check_costs(memory: str, label: str, sizes: Sequence[int]) -> Callable[[Shee
         off, on = (sheet.run(f"check-{memory}-{check}", call=call, size=size).allfold
                    for check in ("off", "nan"))
         if size >= MIB:
-            return f"{100 * (on / off - 1):+.0f}%"
-        return f"{on - off:+.1f} µs" if memory == "gpu" else f"{(on - off) * 1000:+.0f} ns"
+            return f"{100 * (on / off - 1):+z.0f}%"
+        return f"{on - off:+z.1f} µs" if memory == "gpu" else f"{(on - off) * 1000:+.0f} ns"
 
     return lambda sheet: table([label], list(map(size_text, sizes)), (
         [title, *(cost(sheet, call, size) for size in sizes)]

@@ -92,7 +92,8 @@ class Jobs:
               **settings: str) -> None:
         variables = self.variables(peer, ranks) | settings
         if "--memory" not in options:
-            variables["CUDA_VISIBLE_DEVICES"] = ""
+            # UCX would warn, among the rows, of the transports that then have no GPU.
+            variables |= {"CUDA_VISIBLE_DEVICES": "", "UCX_LOG_LEVEL": "error"}
         cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
         self.run(f"{name}.csv",
                  [*self.launcher(peer, ranks), *(["taskset", "-c", cores] * (peer == "crowded")),

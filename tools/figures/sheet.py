@@ -31,6 +31,11 @@ class Sheet:
         """Those whose Case has these fields. The first name is the stock MPI's."""
         found = [result for result in combine([self.file(name) for name in names])
                  if all(getattr(result.case, key) == value for key, value in where.items())]
+        for file in names:
+            for case, run in self.file(file).items():
+                # Such a row would compare the MPI with itself.
+                if run.route == "mpi" and case.mode != "pass-through":
+                    raise BadFile(f"{self.folder / file}.csv: Allfold left {case} to the MPI")
         if not found:
             raise BadFile(f"{self.folder / names[0]}.csv: no row has {where}")
         return found
