@@ -1,3 +1,17 @@
+# _ALLFOLD_CUDA_HOME: asks $NVCC where its toolkit is. Its own path does not tell: it may be a
+# wrapper, and conda keeps the toolkit under targets/.
+AC_DEFUN([_ALLFOLD_CUDA_HOME], [
+  allfold_nvcc_top () {
+    "$NVCC" --dryrun -E -x cu /dev/null 2>&1 | $SED -n 's/^.. TOP=//p'
+  }
+  # Called through a link, nvcc finds none of its parts.
+  AS_IF([test -z "`allfold_nvcc_top`"], [NVCC=`readlink -f "$NVCC"`])
+  CUDA_HOME=`allfold_nvcc_top`
+  # A toolkit that is spread over the system's folders may name none.
+  AS_IF([test -z "$CUDA_HOME"], [CUDA_HOME=`AS_DIRNAME(["$NVCC"])`/..])
+  CUDA_HOME=`readlink -f "$CUDA_HOME"`
+])
+
 # ALLFOLD_CUDA: sets NVCC, NVCC_ARCH, CUDA_HOME, CUDA_CPPFLAGS and the conditionals HAVE_CUDA
 # and HAVE_NVTX.
 # Nothing is linked: the library loads the driver at run time.
@@ -21,12 +35,13 @@ AC_DEFUN([ALLFOLD_CUDA], [
   allfold_cuda_missing= allfold_nvtx=no
   AS_IF([test "$with_cuda" = no], [allfold_cuda_missing="--without-cuda"],
     [test -z "$NVCC"], [allfold_cuda_missing="nvcc not found"],
-    [CUDA_HOME=`readlink -f "$NVCC" | $SED 's,/bin/[[^/]]*$,,'`
+    [_ALLFOLD_CUDA_HOME
      AS_IF([test -f "$CUDA_HOME/include/cuda.h" && test "$CUDA_HOME" != /usr],
        [CUDA_CPPFLAGS="-isystem $CUDA_HOME/include"])
      allfold_saved_CPPFLAGS=$CPPFLAGS
      CPPFLAGS="$CPPFLAGS $CUDA_CPPFLAGS"
-     AC_CHECK_DECL([cuCtxGetId], [], [allfold_cuda_missing="no cuda.h of CUDA 12 or later"],
+     AC_CHECK_DECL([cuCtxGetId], [],
+       [allfold_cuda_missing="no cuda.h of CUDA 12 or later under $CUDA_HOME, the toolkit of $NVCC"],
        [[#include <cuda.h>]])
      AC_CHECK_HEADER([nvtx3/nvToolsExt.h], [allfold_nvtx=yes], [], [AC_INCLUDES_DEFAULT])
      CPPFLAGS=$allfold_saved_CPPFLAGS])

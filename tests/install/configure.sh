@@ -18,12 +18,14 @@ refuses_unusable_paths() {
 
 configured() { sed -n "s/^$1 = *//p" "$BUILD/Makefile"; }
 
-# with_cards STATUS LIST: with this build's MPI and toolkit.
-with_cards() {
+# configures STATUS ARGUMENT...: with this build's MPI.
+configures() {
     [[ -f $BUILD/Makefile ]] || skip "needs the whole build folder"
-    exits "$1" "$SOURCE/configure" -C MPICC="$(configured MPICC)" MPI_LIBS="$(configured MPI_LIBS)" \
-        MPI_CPPFLAGS="$(configured MPI_CPPFLAGS)" NVCC="$(configured NVCC)" --with-cuda-arch="$2"
+    exits "$1" "$SOURCE/configure" MPICC="$(configured MPICC)" MPI_LIBS="$(configured MPI_LIBS)" \
+        MPI_CPPFLAGS="$(configured MPI_CPPFLAGS)" "${@:2}"
 }
+
+with_cards() { configures "$1" -C NVCC="$NVCC" --with-cuda-arch="$2"; }
 
 takes_cards_in_any_order_and_spelling() {
     with_cards 0 '90a;8.0+PTX,sm_80 86-real'
@@ -31,6 +33,31 @@ takes_cards_in_any_order_and_spelling() {
     has Makefile '^NVCC_ARCH = +(-gencode [^ ]+ ){3}-gencode arch=compute_90,code=compute_90$'
     with_cards 1 native
     has err "'native' is none of .*80,.*90"
+}
+
+# uses_the_toolkit_of DIR: whose bin/ holds an nvcc and nothing else.
+uses_the_toolkit_of() {
+    configures 0 --with-cuda NVCC="$PWD/$1/bin/nvcc"
+    has Makefile "^CUDA_HOME = $CUDA_HOME\$"
+    echo '__global__ void kernel() {}' >kernel.cu
+    exits 0 "$(sed -n 's/^NVCC = //p' Makefile)" --ptx kernel.cu
+}
+
+finds_the_toolkit_behind_nvcc() {
+    [[ -f $BUILD/Makefile ]] || skip "needs the whole build folder"
+    [[ $CUDA_HOME != /usr ]] || skip "needs a toolkit in a folder of its own"
+    local real
+    real=$("$NVCC" --dryrun -E -x cu /dev/null 2>&1 | sed -n 's/^.. _HERE_=//p')/nvcc
+    mkdir -p {wrapper,link,empty}/bin
+    printf '#!/bin/bash\nexec %q "$@"\n' "$real" >wrapper/bin/nvcc
+    printf '#!/bin/sh\n' >empty/bin/nvcc
+    chmod +x {wrapper,empty}/bin/nvcc
+    ln -s "$real" link/bin/nvcc
+    uses_the_toolkit_of wrapper
+    uses_the_toolkit_of link
+    # With cuda.h among the system's headers, the check would pass whatever nvcc says.
+    configures 1 --with-cuda NVCC="$PWD/empty/bin/nvcc" ac_cv_have_decl_cuCtxGetId=no
+    has err "no cuda.h .* under .*/empty, the toolkit of .*/empty/bin/nvcc"
 }
 
 "$@"
