@@ -34,6 +34,10 @@ static size_t behaviour_count;
 static const char *running = "start";
 static MPI_Comm groups[MAX_GROUP + 1];
 static bool made[MAX_GROUP + 1];
+/* On MPI_COMM_WORLD, the verdict of a rank that skipped a call would match its peers' wait in that
+ * call. Ranks could then reach MPI_Finalize, where an abort now and then hangs Open MPI 4's mpirun.
+ */
+static MPI_Comm verdicts;
 static atomic_int checks, failures;
 static _Thread_local int errors;
 static const char *(*route_of_last_call)(void);
@@ -223,17 +227,17 @@ static void set_option(const char *name, const char *value)
 }
 
 /* Sleeps between tests: some MPIs spin in a blocking call, and starve the ranks that still work. */
-static void sum_over_ranks(int *values, int count)
+static void sum_over_ranks(int *values, int count, MPI_Comm comm)
 {
     MPI_Request request;
-    PMPI_Iallreduce(MPI_IN_PLACE, values, count, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &request);
+    PMPI_Iallreduce(MPI_IN_PLACE, values, count, MPI_INT, MPI_SUM, comm, &request);
     for (int done = 0; PMPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done;)
         sleep_microseconds(200);
 }
 
 void wait_for_all(void)
 {
-    sum_over_ranks(&(int){0}, 1);
+    sum_over_ranks(&(int){0}, 1, MPI_COMM_WORLD);
 }
 
 static bool run_behaviour(const char *name)
@@ -252,7 +256,7 @@ static bool run_behaviour(const char *name)
         expect(false, "an error handler ran unasked");
     int totals[] = {atomic_exchange_explicit(&checks, 0, memory_order_relaxed),
                     atomic_exchange_explicit(&failures, 0, memory_order_relaxed)};
-    sum_over_ranks(totals, 2);
+    sum_over_ranks(totals, 2, verdicts);
 
     bool passed = totals[0] > 0 && totals[1] == 0;
     if (job.rank == 0)
@@ -279,6 +283,7 @@ static void start_job(int *argc, char ***argv)
         MPI_Init(argc, argv);
     PMPI_Comm_rank(MPI_COMM_WORLD, &job.rank);
     PMPI_Comm_size(MPI_COMM_WORLD, &job.ranks);
+    PMPI_Comm_dup(MPI_COMM_WORLD, &verdicts);
 
     MPI_Errhandler handler;
     PMPI_Comm_create_errhandler(count_error, &handler);
@@ -307,6 +312,7 @@ int main(int argc, char **argv)
     running = "MPI_Finalize";
     alarm(job.patience);
     free_groups();
+    PMPI_Comm_free(&verdicts);
     MPI_Finalize();
     bool clean_end = atomic_load_explicit(&failures, memory_order_relaxed) == 0;
     return ran > 0 && passed == ran && clean_end ? EXIT_SUCCESS : EXIT_FAILURE;

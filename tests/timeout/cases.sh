@@ -8,7 +8,8 @@ stall_case() {
 
 # aborts_case NAME RANKS REGEX ARGUMENT...
 aborts_case() {
-    stall_case test_case "$1" "$2" ALLFOLD_TIMEOUT=1s --aborts --says "$3" "${@:4}"
+    stall_case test_case "$1" "$2" ALLFOLD_TIMEOUT=1s --aborts --says "$3" \
+        --never-says mismatch "${@:4}"
 }
 
 timed_out="timed out after 1 s \(ALLFOLD_TIMEOUT\) waiting for"
