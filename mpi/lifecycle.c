@@ -4,6 +4,7 @@
 #include "mpi/datatypes.h"
 #include "mpi/errors.h"
 #include "mpi/foreign.h"
+#include "mpi/job_settings.h"
 #include "mpi/reporting.h"
 #include "mpi/staged.h"
 #include "mpi/transport.h"
@@ -11,7 +12,6 @@
 #include "mpi/wire.h"
 #include "src/clock.h"
 #include "src/gpu/anchor.h"
-#include "src/message.h"
 #include "src/nodes/lane.h"
 
 #include <unistd.h>
@@ -19,32 +19,6 @@
 struct lifecycle lifecycle = {.refusal = PATH_MPI_NOT_STARTED, .settings = SETTINGS_DEFAULTS};
 static uint64_t set_up_ns;
 static uint64_t started; /* ns */
-
-/* Ranks that branched on different settings would wait for each other for ever. */
-static void agree_on_settings(void)
-{
-    int rank = 0;
-    int size = 0;
-    PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    PMPI_Comm_size(MPI_COMM_WORLD, &size);
-    struct settings mine;
-    int faults = settings_read(environ, false, &mine);
-    lifecycle.settings = mine;
-    PMPI_Bcast(&lifecycle.settings, sizeof(mine), MPI_BYTE, 0, MPI_COMM_WORLD);
-    settings_reset_invalid(&lifecycle.settings);
-
-    /* The lowest rank that differs in each setting, and the lowest with a fault. */
-    int first[SETTINGS_COUNT + 1];
-    for (size_t i = 0; i < SETTINGS_COUNT; i++)
-        first[i] = settings_differ(i, &mine, &lifecycle.settings) ? rank : size;
-    first[SETTINGS_COUNT] = faults > 0 ? rank : size;
-    PMPI_Allreduce(MPI_IN_PLACE, first, SETTINGS_COUNT + 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
-    if (first[SETTINGS_COUNT] == rank)
-        settings_read(environ, true, &mine);
-    for (size_t i = 0; i < SETTINGS_COUNT; i++)
-        if (first[i] == rank)
-            settings_say_overruled(i, rank, &mine, &lifecycle.settings);
-}
 
 static int stop(MPI_Comm comm, int key, void *value, void *extra)
 {
@@ -113,7 +87,7 @@ static enum status start_runtime(MPI_Comm machine)
 
 static enum status start_on(MPI_Comm node)
 {
-    agree_on_settings();
+    job_settings_agree(&lifecycle.settings);
     stop_in_finalize();
     reporting_start();
     const struct settings *settings = &lifecycle.settings;

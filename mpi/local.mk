@@ -21,6 +21,7 @@ liballfold_la_SOURCES = \
     mpi/fortran.c mpi/fortran.h \
     mpi/iallreduce.c mpi/iallreduce.h \
     mpi/fortran_handles.h \
+    mpi/job_settings.c mpi/job_settings.h \
     mpi/lifecycle.c mpi/lifecycle.h \
     mpi/pending.c mpi/pending.h \
     mpi/reduce_local.c mpi/reduce_local.h \

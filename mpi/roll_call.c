@@ -3,6 +3,7 @@
 #include "mpi/residents.h"
 #include "mpi/transport.h"
 #include "src/clock.h"
+#include "src/digest.h"
 #include "src/missing.h"
 
 #include <stdatomic.h>
@@ -37,21 +38,16 @@ void roll_call_close(void)
         PMPI_Comm_free(&line);
 }
 
-static uint64_t mix(uint64_t digest, uint64_t value)
-{
-    return (digest ^ value) * UINT64_C(0x100000001b3);
-}
-
 /* From a few members only: Open MPI searches the job for each. */
 static int question_tag(const struct group *group)
 {
     enum { SAMPLES = 16 };
     int size = 0;
     PMPI_Comm_size(transport_comm(group), &size);
-    uint64_t digest = mix(0, (uint64_t)size);
+    uint64_t digest = digest_mix(0, (uint64_t)size);
     for (int64_t sample = 0; sample < SAMPLES; sample++) {
         int rank = (int)(sample * (size - 1) / (SAMPLES - 1));
-        digest = mix(digest, (uint64_t)residents_job_rank(transport_comm(group), rank));
+        digest = digest_mix(digest, (uint64_t)residents_job_rank(transport_comm(group), rank));
     }
     return FIRST_QUESTION_TAG + (int)(digest % (TAGS - FIRST_QUESTION_TAG));
 }
@@ -72,10 +68,7 @@ static uint64_t call_digest(const struct group *group)
 {
     struct message heading;
     begin_message(group, &heading);
-    uint64_t digest = 0;
-    for (size_t i = 0; i < heading.length; i++)
-        digest = mix(digest, (unsigned char)heading.text[i]);
-    return digest;
+    return digest_text(heading.text, heading.length);
 }
 
 static void post(const uint64_t *digest, int job_rank, int tag)

@@ -7,6 +7,7 @@ src_libruntime_la_SOURCES = \
     src/claim.h \
     src/clock.h \
     src/cores.c src/cores.h \
+    src/digest.h \
     src/fold.h \
     src/gpu_links.c src/gpu_links.h \
     src/gpu_map.c src/gpu_map.h \

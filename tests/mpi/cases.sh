@@ -101,6 +101,10 @@ test_case host/settings-differ "$launch" 2 1:ALLFOLD_DISABLE=1 1:ALLFOLD_REPROT=
     --says 'ALLFOLD_DISABLE differs between ranks 0 and 1' \
     --says "ALLFOLD_HOST_CHUNK differs between ranks 0 and 1; all ranks use rank 0's 64K, not auto" \
     -- a_few_calls
+test_case host/settings-faults "$launch" 3 ALLFOLD_REPROT=1 1:ALLFOLD_TIMOUT=5 1:ALLFOLD_CHECK=nans \
+    2:ALLFOLD_TIMOUT=6 2:ALLFOLD_GPU_CACHE=lots --says-once 'ALLFOLD_REPROT is no setting' \
+    --says-once 'ALLFOLD_TIMOUT is no setting' --says-once 'ALLFOLD_CHECK="nans" is ignored' \
+    --says-once 'ALLFOLD_GPU_CACHE="lots" is ignored' -- a_few_calls
 
 # The GPU routes. on_both NAME RANKS ARGUMENT... runs a job on the stand-in driver and on a real one.
 stand_in_case() {
