@@ -195,6 +195,15 @@ enum fold_op datatype_op(const struct datatype *datatype, MPI_Op handle)
     return FOLD_OP_COUNT;
 }
 
+unsigned datatype_op_passed(unsigned label, unsigned op)
+{
+    if (label < LENGTH_OF(datatypes) && op < FOLD_OP_COUNT)
+        for (unsigned passed = 0; passed < FOLD_OP_COUNT; passed++)
+            if (datatypes[label].folds[passed] == op)
+                return passed;
+    return op;
+}
+
 const char *datatype_name(unsigned label)
 {
     _Static_assert(LENGTH_OF(datatypes) <= API_FIRST_LABEL, "a label names one type");

@@ -25,6 +25,9 @@ const struct datatype *datatype_find(MPI_Datatype handle);
  * datatype. */
 enum fold_op datatype_op(const struct datatype *datatype, MPI_Op handle);
 
+/* Undoes datatype_op for the datatype with this label. Any other `op` comes back as it is. */
+unsigned datatype_op_passed(unsigned label, unsigned op);
+
 bool datatype_op_is_users(MPI_Op op);
 
 const char *datatype_name(unsigned label);

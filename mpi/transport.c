@@ -250,6 +250,7 @@ const struct transport mpi_transport = {.allgather = allgather,
                                         .abort = abort_job,
                                         .group_name = group_name,
                                         .type_name = datatype_name,
+                                        .op_passed = datatype_op_passed,
                                         .resident = resident,
                                         .hold_roll_call = roll_call_hold,
                                         .answer_roll_call = roll_call_answer};

@@ -25,7 +25,22 @@ static uint64_t passed(const struct team *team, int rank, enum argument argument
         return record_count(record) / size_max(record_signature(record), 1);
     if (argument == ARGUMENT_COUNT)
         return record_count(record);
-    return argument == ARGUMENT_TYPE ? record->type : record->op;
+    if (argument == ARGUMENT_TYPE)
+        return record->label;
+    return team->runtime->transport->op_passed(record->label, record->op);
+}
+
+/* Two names of one type are no mismatch, unless one operator means different folds on them. */
+static bool types_differ(const struct team *team)
+{
+    const struct record *first = &meeting_slot(team, 0)->record;
+    for (int rank = 1; rank < team->size; rank++) {
+        const struct record *record = &meeting_slot(team, rank)->record;
+        bool same_op = passed(team, rank, ARGUMENT_OP) == passed(team, 0, ARGUMENT_OP);
+        if (record->type != first->type || (same_op && record->op != first->op))
+            return true;
+    }
+    return false;
 }
 
 /* The first rank after `first` that passed something else, or the team's size. */
@@ -42,20 +57,20 @@ static void add_value(const struct team *team, int rank, enum argument argument,
 {
     const struct record *record = &meeting_slot(team, rank)->record;
     bool listed = record_delivery(record) == DELIVER_LISTED_BLOCKS;
+    uint64_t value = passed(team, rank, argument);
     if (argument == ARGUMENT_COLLECTIVE)
         message_add(message, "%s", delivery_name(record_delivery(record)));
     else if (argument == ARGUMENT_SIGNATURE && listed)
         message_add(message, "a list with digest %05x", (unsigned)record_signature(record));
     else if (argument == ARGUMENT_COUNT || argument == ARGUMENT_SIGNATURE)
-        message_add(message, "%" PRIu64 "%s", passed(team, rank, argument),
-                    listed ? " in all" : "");
+        message_add(message, "%" PRIu64 "%s", value, listed ? " in all" : "");
     else if (argument == ARGUMENT_TYPE)
         message_add(message, "%s", team->runtime->transport->type_name(record->label));
     else if (record->op == CALL_AVERAGE || record->op == CALL_WEIGHTED_SUM)
         message_add(message, record->op == CALL_AVERAGE ? "ALLFOLD_AVG" : "a weight");
     else
         message_add(message, "MPI_%s",
-                    record->op < FOLD_OP_COUNT ? fold_op_name((enum fold_op)record->op) : "?");
+                    value < FOLD_OP_COUNT ? fold_op_name((enum fold_op)value) : "?");
 }
 
 static void say_who_passed_what(const struct team *team, enum argument argument)
@@ -85,7 +100,8 @@ static void say_who_passed_what(const struct team *team, enum argument argument)
 static void say_what_differs(const struct team *team)
 {
     for (enum argument argument = 0; argument < ARGUMENTS; argument++) {
-        if (end_of_run(team, 0, argument) == team->size)
+        if (argument == ARGUMENT_TYPE ? !types_differ(team)
+                                      : end_of_run(team, 0, argument) == team->size)
             continue;
         say_who_passed_what(team, argument);
         if (argument == ARGUMENT_COLLECTIVE)

@@ -71,6 +71,8 @@ struct transport {
     void (*group_name)(const struct group *group, char name[TRANSPORT_NAME_BYTES]);
     /* The name that the program knows a datatype by. */
     const char *(*type_name)(unsigned label);
+    /* The operator that the program passed, given the one in a record. */
+    unsigned (*op_passed)(unsigned label, unsigned op);
 
     /* The rest serves ALLFOLD_TIMEOUT only. This one gives NULL if it does not know. */
     const struct resident *(*resident)(const struct group *group, int rank);

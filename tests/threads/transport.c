@@ -70,10 +70,17 @@ static const char *type_name(unsigned label)
     return "its type";
 }
 
+static unsigned op_passed(unsigned label, unsigned op)
+{
+    (void)label;
+    return op;
+}
+
 const struct transport thread_transport = {.allgather = allgather,
                                            .alltoall = alltoall,
                                            .least = least,
                                            .progress = progress,
                                            .abort = abort,
                                            .group_name = group_name,
-                                           .type_name = type_name};
+                                           .type_name = type_name,
+                                           .op_passed = op_passed};

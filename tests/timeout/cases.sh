@@ -69,6 +69,12 @@ stall_case test_case mismatches-in-exchange 3 "${who_passed_what[@]}" ALLFOLD_RO
     -- route=exchange "${differences[@]}"
 stall_case cuda_case mismatches-on-gpus 3 --stand-in "${who_passed_what[@]}" \
     ALLFOLD_ROUTE=gpu-direct -- memory=device route=gpu-direct "${differences[@]}"
+stall_case test_case mismatches-as-passed 3 \
+    --says 'call 1 .* datatype: rank 0 passed MPI_BYTE, rank 1 passed MPI_UNSIGNED_CHAR, rank 2' \
+    --says 'call 2 .* operator: ranks 0-1 passed MPI_LAND, rank 2 passed MPI_LOR' \
+    --says 'call 3 .* datatype: ranks 0-1 passed MPI_LOGICAL, rank 2 passed MPI_INT' \
+    --says 'call 4 .* operator: ranks 0-1 passed MPI_SUM, rank 2 passed MPI_MAX' \
+    --never-says 'call [13] .* operator|call [24] .* datatype' -- a_mismatch_is_told_as_it_was_passed
 
 # Each of these changes which messages a rank sends or waits for. Rank 0's hold, set or not.
 odd_settings=(ALLFOLD_TIMEOUT=100s ALLFOLD_REPORT=1 ALLFOLD_CHECK=nan ALLFOLD_SHARED_MEMORY=0

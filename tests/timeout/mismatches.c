@@ -62,3 +62,20 @@ BEHAVIOUR(two_names_of_one_type_go_through)
         }
     trial_close(&trial);
 }
+
+/* Allfold folds several datatypes as one, and Fortran's logicals bit by bit. */
+BEHAVIOUR(a_mismatch_is_told_as_it_was_passed)
+{
+    const struct {
+        MPI_Datatype types[3];
+        MPI_Op ops[3];
+    } calls[] = {{{MPI_BYTE, MPI_UNSIGNED_CHAR, MPI_INT}, {MPI_BOR, MPI_BOR, MPI_BOR}},
+                 {{MPI_LOGICAL, MPI_LOGICAL, MPI_LOGICAL}, {MPI_LAND, MPI_LAND, MPI_LOR}},
+                 {{MPI_LOGICAL, MPI_LOGICAL, MPI_INT}, {MPI_LAND, MPI_LAND, MPI_LAND}},
+                 {{MPI_INT, MPI_INT32_T, MPI_INT}, {MPI_SUM, MPI_SUM, MPI_MAX}}};
+    for (size_t i = 0; i < LENGTH(calls); i++) {
+        int error = MPI_Allreduce(MPI_IN_PLACE, &(int){0}, 1, calls[i].types[job.rank],
+                                  calls[i].ops[job.rank], MPI_COMM_WORLD);
+        expect(error != MPI_SUCCESS && handled_errors() == 1, "call %zu did not fail", i + 1);
+    }
+}
