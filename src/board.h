@@ -12,7 +12,8 @@
  * even after a mismatch.
  *
  * Staging. The staging area serves all of a rank's communicators. Before it passes to another one,
- * its owner waits until every peer's `finished` has reached the last round that used it.
+ * its owner waits until every peer's `finished` has reached the last round that used it. A rank
+ * that gives up on a round has finished it too.
  *
  * Leaving. A rank that frees the communicator adds 1 to `left` on every board. A board is handed
  * out again only when all have done so; nobody waits for that. */

@@ -26,6 +26,8 @@ static uint32_t poison_of(const struct team *team, int rank)
 static enum status poison(struct team *team, struct message *message)
 {
     team->poisoned = true;
+    /* A late peer may yet complete the round, and then wants its staging area back. */
+    atomic_store_explicit(&team_board(team)->finished, team->round, memory_order_release);
     for (int rank = 0; rank < team->size; rank++)
         atomic_fetch_or_explicit(&team->members[rank].board->poisoned,
                                  rank == team->rank ? POISONED_BY_OWNER : POISONED_BY_PEER,
@@ -42,8 +44,12 @@ static enum status come_too_late(struct team *team)
 {
     struct message message;
     team_begin_message(team, &message);
-    message_add(&message, "rank %d comes too late: a peer has timed out (ALLFOLD_TIMEOUT)",
-                team_name_of(team, team->rank));
+    int name = team_name_of(team, team->rank);
+    if (team->left_call != 0) /* it was in time for the MPI_Reduce that has failed */
+        message_add(&message, "rank %d cannot go on: a peer has timed out (ALLFOLD_TIMEOUT)", name);
+    else
+        message_add(&message, "rank %d comes too late: a peer has timed out (ALLFOLD_TIMEOUT)",
+                    name);
     return poison(team, &message);
 }
 

@@ -3,16 +3,27 @@
 #include "src/team.h"
 #include "src/wait.h"
 
-/* The last user's peers are past their last round, and need nothing more from this rank. */
-static bool await_readers(const struct staging *staging)
+static bool is_still_read(const struct staging *staging, int rank)
+{
+    const struct board *board = staging->user->members[rank].board;
+    return atomic_load_explicit(&board->finished, memory_order_acquire) < staging->last_round;
+}
+
+/* The last user's peers are past their last round, and need nothing more from this rank. If one
+ * has stopped, this rank does without the area well before the new call's peers would blame it. */
+static bool await_readers(struct staging *staging)
 {
     const struct team *user = staging->user;
+    uint64_t limit = user->runtime->basis.settings.timeout / 4;
     struct wait wait = wait_begin(user->runtime);
     for (int rank = 0; rank < user->size; rank++)
-        while (atomic_load_explicit(&user->members[rank].board->finished, memory_order_acquire) <
-               staging->last_round)
-            if (!wait_continue(&wait))
+        while (is_still_read(staging, rank)) {
+            if (staging->overdue)
                 return false;
+            staging->overdue =
+                !wait_continue(&wait) || (limit != 0 && wait.stopwatch.elapsed > limit);
+        }
+    staging->overdue = false;
     return true;
 }
 
@@ -70,6 +81,7 @@ void staging_finish(struct team *team, bool by_rounds)
     atomic_store_explicit(&team_board(team)->finished, team->round, memory_order_release);
     staging->last_round = team->round;
     staging->by_rounds = by_rounds;
+    staging->overdue = false;
     staging_put_back(team);
 }
 

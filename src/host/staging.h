@@ -18,9 +18,11 @@ struct staging {
     struct team *user;   /* the last one, retained */
     uint64_t last_round; /* in which `user` read from it */
     bool by_rounds;      /* only the half of that round may still be read */
+    bool overdue;        /* its readers have been waited for in vain */
 };
 
-/* Takes the area, with `bytes` in each half, unless another thread has it or it cannot grow. */
+/* Takes the area, with `bytes` in each half, unless another thread has it, a peer has stopped while
+ * reading it, or it cannot grow. */
 bool staging_take(struct team *team, size_t bytes);
 
 /* For a call that took the area, and whose peers have not looked at it. */

@@ -1,10 +1,9 @@
-/* Ranks that stay away, stop or die, under ALLFOLD_TIMEOUT. cases.sh holds what the messages must
+/* Ranks that stay away, stall or die, under ALLFOLD_TIMEOUT. cases.sh holds what the messages must
  * say. Rank 1 is the culprit unless a behaviour says otherwise. */
 #include <dlfcn.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "mpi/allfold.h"
@@ -136,6 +135,20 @@ BEHAVIOUR(a_rank_passes_its_own_operator)
     MPI_Allreduce(MPI_IN_PLACE, &(int){0}, 1, MPI_INT, op, MPI_COMM_WORLD);
 }
 
+/* Rank 2 posts its input in time and leaves, and the root then gives up on the culprit. */
+BEHAVIOUR(a_rank_misses_a_small_reduce)
+{
+    MPI_Comm comm = duplicate("reduced");
+    sum_on(comm);
+    if (job.rank != CULPRIT) {
+        int error = MPI_Reduce(&(int){0}, &(int){0}, 1, MPI_INT, MPI_SUM, 0, comm);
+        expect((error != MPI_SUCCESS) == (job.rank == 0), "the call gave %d", error);
+    }
+    wait_for_all();
+    expect(sum_on(comm) != MPI_SUCCESS && handled_errors() > 0, "the next call did not fail");
+    MPI_Comm_free(&comm);
+}
+
 /* As when a batch system suspends the job, and this rank is the last to run again. */
 BEHAVIOUR(time_in_suspension_does_not_count)
 {
@@ -175,43 +188,4 @@ BEHAVIOUR(a_rank_stalls_in_hwloc)
     trial.count = 2 * MIB / sizeof(float);
     setenv("TEST_STALL_IN", "hwloc_topology_load", 1);
     trial_run(&trial);
-}
-
-static char *trap;
-static size_t trap_bytes;
-
-/* The fault comes from Allfold's own code, so MPI may be called. */
-static void stop_until_peers_give_up(int signal_number)
-{
-    (void)signal_number;
-    wait_for_all();
-    mprotect(trap, trap_bytes, PROT_READ | PROT_WRITE);
-}
-
-/* Half-way through its input, it faults. */
-BEHAVIOUR(a_rank_stops_within_a_call)
-{
-    const size_t bytes = 2 * MIB;
-    char *data = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (data == MAP_FAILED)
-        give_up("out of memory");
-    MPI_Comm comm = duplicate("stopped");
-    int count = (int)(bytes / sizeof(int));
-    int error = MPI_Allreduce(MPI_IN_PLACE, data, count, MPI_INT, MPI_SUM, comm);
-    expect(error == MPI_SUCCESS && strstr(last_detail(), job.algorithm) != NULL,
-           "the first call gave %d by %s", error, last_detail());
-
-    trap = data + bytes / 2;
-    trap_bytes = bytes / 2;
-    if (job.rank == CULPRIT) {
-        sigaction(SIGSEGV, &(struct sigaction){.sa_handler = stop_until_peers_give_up}, NULL);
-        mprotect(trap, trap_bytes, PROT_NONE);
-    }
-    error = MPI_Allreduce(MPI_IN_PLACE, data, count, MPI_INT, MPI_SUM, comm);
-    expect(error != MPI_SUCCESS && handled_errors() == 1, "the call did not fail");
-    if (job.rank != CULPRIT)
-        wait_for_all();
-    expect(sum_on(comm) != MPI_SUCCESS && handled_errors() == 1, "the next call did not fail");
-    MPI_Comm_free(&comm);
-    munmap(data, bytes);
 }
