@@ -11,20 +11,22 @@ enum { TAGS = 32768, TAGS_PER_WORD = 64, NO_TAG = -1 };
 
 static _Atomic uint64_t taken_tags[TAGS / TAGS_PER_WORD];
 
+/* In turn, so that a tag rests for long: a faulty program can skip a call that others have sent
+ * for. */
 static int take_tag(void)
 {
-    for (int word = 0; word < (int)LENGTH_OF(taken_tags); word++)
-        for (uint64_t taken = 0; taken != UINT64_MAX;) {
-            int bit = __builtin_ctzll(~taken);
-            uint64_t mask = UINT64_C(1) << bit;
-            taken = atomic_fetch_or_explicit(&taken_tags[word], mask, memory_order_relaxed);
-            if (!(taken & mask))
-                return word * TAGS_PER_WORD + bit;
-        }
+    static atomic_uint turn;
+    for (int tries = 0; tries < TAGS; tries++) {
+        unsigned tag = atomic_fetch_add_explicit(&turn, 1, memory_order_relaxed) % TAGS;
+        uint64_t mask = UINT64_C(1) << tag % TAGS_PER_WORD;
+        _Atomic uint64_t *word = &taken_tags[tag / TAGS_PER_WORD];
+        if (!(atomic_fetch_or_explicit(word, mask, memory_order_relaxed) & mask))
+            return (int)tag;
+    }
     return NO_TAG;
 }
 
-/* No call returns before its messages have arrived, so none can reach the tag's next holder. */
+/* No call succeeds before its messages have arrived, so none can reach the tag's next holder. */
 static void put_back_tag(int tag)
 {
     if (tag != NO_TAG)
@@ -148,9 +150,9 @@ void span_destroy(struct span *span)
 {
     if (span->whole != NULL)
         team_release(span->whole);
-    leave_node(span);
     /* Other nodes may have sent what this one never received. */
-    if (!span->out_of_step)
+    if (!span->out_of_step && (span->team == NULL || !span->team->poisoned))
         put_back_tag(span->tag);
+    leave_node(span);
     free(span);
 }
