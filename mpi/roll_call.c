@@ -22,6 +22,14 @@ static _Atomic uint64_t last_asked; /* ns */
 static atomic_flag answering = ATOMIC_FLAG_INIT;
 static atomic_flag asking = ATOMIC_FLAG_INIT;
 
+/* The last question, kept until a thread is found in that very call. `answering` guards it. */
+static struct question {
+    bool open;
+    int asker;
+    int tag;
+    uint64_t digest;
+} question;
+
 int roll_call_open(uint64_t timeout_ns)
 {
     timeout = timeout_ns;
@@ -100,8 +108,15 @@ void roll_call_answer(const struct group *group)
     PMPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, line, &found, MPI_STATUS_IGNORE);
     int asker = found ? take(question_tag(group), &digest) : MPI_UNDEFINED;
     if (asker != MPI_UNDEFINED) {
-        post(NULL, asker, digest == call_digest(group) ? IN_THIS_CALL : IN_ANOTHER_CALL);
+        question = (struct question){true, asker, question_tag(group), digest};
         atomic_store_explicit(&last_asked, clock_ns(), memory_order_relaxed);
+    }
+    if (question.open && question.digest == call_digest(group) &&
+        question.tag == question_tag(group)) {
+        question.open = false;
+        post(NULL, question.asker, IN_THIS_CALL);
+    } else if (asker != MPI_UNDEFINED) {
+        post(NULL, asker, IN_ANOTHER_CALL);
     }
     atomic_flag_clear_explicit(&answering, memory_order_release);
 }
@@ -144,7 +159,8 @@ static void ask(const struct group *group, char *answers)
     for (uint64_t start = clock_ns(); clock_ns() - start < ANSWERS_NS; idle(group))
         for (int answer = IN_THIS_CALL; answer <= IN_ANOTHER_CALL; answer++)
             for (int from; (from = take(answer, &(uint64_t){0})) != MPI_UNDEFINED;)
-                answers[from] = (char)answer;
+                if (answers[from] != IN_THIS_CALL) /* one of its threads is enough */
+                    answers[from] = (char)answer;
 }
 
 /* The program knows nothing of the communicators in MPI_Init. */
@@ -186,4 +202,6 @@ void roll_call_hold(const struct group *group, struct message *message)
     missing_tell(&missing, name_of(group, group->rank), timeout, message);
     if (all_answered && missing.ranks > 0)
         message_add(message, "; each waits in another call");
+    else if (all_answered)
+        message_add(message, "; all that it asked are in a call like this one");
 }

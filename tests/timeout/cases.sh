@@ -32,6 +32,13 @@ aborts_case first-call 4 \
 aborts_case first-calls-in-different-orders 2 \
     "call 1 on (one: rank 0 $timed_out rank 1|other: rank 1 $timed_out rank 0) .* in another call" \
     -- first_calls_come_in_different_orders
+aborts_case unnamed-in-different-orders 2 'cannot name; all that it asked are in a call like this one' \
+    -- unnamed_communicators_come_in_different_orders
+aborts_case among-threads 6 "call 2 on MPI_COMM_WORLD: rank . $timed_out rank 5 $here;" \
+    TEST_THREADS=1 ALLFOLD_ROUTE=exchange --never-says 'waiting for (ranks|rank [0-4])' \
+    -- the_last_rank_is_missing_among_threads
+aborts_case message-after-giving-up 4 'rank 0 has error 0 and sum 4' TEST_THREADS=1 \
+    ALLFOLD_SPLIT_NODE=2 --says 'rank 0 comes too late' -- a_node_gives_up_before_the_other_sends
 aborts_case exchange 3 "call 2 on MPI_COMM_WORLD: rank [01] $timed_out rank 2 $here;" \
     ALLFOLD_ROUTE=exchange -- the_last_rank_misses_the_second_call
 # Rank 0 waits for a node that waits for the culprit's, and rank 1 for rank 0.

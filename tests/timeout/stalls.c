@@ -1,7 +1,9 @@
 /* Ranks that stay away, stall or die, under ALLFOLD_TIMEOUT. cases.sh holds what the messages must
  * say. Rank 1 is the culprit unless a behaviour says otherwise. */
 #include <dlfcn.h>
+#include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -101,6 +103,64 @@ BEHAVIOUR(first_calls_come_in_different_orders)
 {
     const MPI_Comm comms[] = {duplicate("one"), duplicate("other")};
     sum_on(comms[job.rank == CULPRIT]);
+}
+
+BEHAVIOUR(unnamed_communicators_come_in_different_orders)
+{
+    const MPI_Comm comms[] = {duplicate(""), duplicate("")};
+    sum_on(comms[job.rank == CULPRIT]);
+}
+
+static void *sum_for_ever(void *comm)
+{
+    do
+        sleep_microseconds(job.rank == 0 ? 20000 : 0); /* so that the others mostly wait */
+    while (sum_on(*(MPI_Comm *)comm) == MPI_SUCCESS);
+    return NULL;
+}
+
+/* The job is aborted before the thread ends. */
+static void start_summing(MPI_Comm *comm)
+{
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, sum_for_ever, comm) != 0)
+        give_up("cannot start a thread");
+}
+
+/* A second thread of every rank waits in other calls, and may be the first to see the roll call. */
+BEHAVIOUR(the_last_rank_is_missing_among_threads)
+{
+    require_threads();
+    MPI_Comm busy = duplicate("busy");
+    sum_on(MPI_COMM_WORLD);
+    start_summing(&busy);
+    if (job.rank < job.ranks - 1)
+        sum_on(MPI_COMM_WORLD);
+    sleep(LONGEST_STALL_S);
+}
+
+/* Two nodes of two. The first gives a communicator up, since its lane, rank 0, is late. What the
+ * second then sends must not end up in the next communicator's sum. */
+BEHAVIOUR(a_node_gives_up_before_the_other_sends)
+{
+    require_threads();
+    MPI_Comm troubled = duplicate("troubled");
+    MPI_Comm healthy = duplicate("healthy");
+    sum_on(troubled);
+    if (job.rank == 1)
+        sum_on(troubled);
+    wait_for_all();
+    if (job.rank == 0)
+        sum_on(troubled);
+    if (job.rank < 2)
+        MPI_Comm_free(&troubled);
+    else
+        start_summing(&troubled);
+    sleep_microseconds(100000);
+    int sum = 1;
+    int error = MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, healthy);
+    dprintf(STDOUT_FILENO, "rank %d has error %d and sum %d\n", job.rank, error, sum);
+    sleep(LONGEST_STALL_S);
 }
 
 BEHAVIOUR(the_last_rank_misses_the_second_call)
