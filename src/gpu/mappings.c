@@ -39,25 +39,24 @@ static struct mapping *find_or_make(struct gpu_context *context, struct mapping_
     return find(context, key);
 }
 
-static CUdeviceptr take(struct mapping *mapping, struct mapping_key key)
+static CUdeviceptr take(struct mapping *mapping, uint64_t id, uint64_t reach)
 {
-    if (mapping == NULL || mapping->base == 0 || mapping->id != key.id ||
-        mapping->bytes < key.reach)
+    if (mapping == NULL || mapping->base == 0 || mapping->id != id || mapping->bytes < reach)
         return 0;
     mapping->users++;
     return mapping->base;
 }
 
-CUdeviceptr mappings_take(struct gpu_context *context, struct mapping_key key)
+CUdeviceptr mappings_take(struct gpu_context *context, struct mapping_key key, uint64_t reach)
 {
-    return take(find(context, key), key);
+    return take(find(context, key), key.id, reach);
 }
 
-CUdeviceptr mappings_open(struct gpu_context *context, struct mapping_key key,
+CUdeviceptr mappings_open(struct gpu_context *context, struct mapping_key key, uint64_t reach,
                           const CUipcMemHandle *handle, uint64_t bytes)
 {
     pthread_mutex_lock(&context->gpu->lock);
-    CUdeviceptr base = mappings_take(context, key);
+    CUdeviceptr base = mappings_take(context, key, reach);
     pthread_mutex_unlock(&context->gpu->lock);
     if (base != 0)
         return base;
@@ -70,7 +69,7 @@ CUdeviceptr mappings_open(struct gpu_context *context, struct mapping_key key,
     bool kept = mapping != NULL && mapping->base == 0;
     if (kept)
         *mapping = (struct mapping){key.id, opened, bytes, 0};
-    base = take(mapping, key);
+    base = take(mapping, key.id, reach);
     pthread_mutex_unlock(&context->gpu->lock);
     /* Another thread was faster. The driver counts opens. */
     if (!kept)

@@ -11,12 +11,11 @@ struct mapping {
     int users;
 };
 
-/* Names a peer's export, and how many of its bytes a call reaches. */
+/* Names a peer's export. */
 struct mapping_key {
     int node_rank;
     int export;
     uint64_t id;
-    uint64_t reach;
 };
 
 /* A mapping that is not kept; the second gives its address, or 0. The context must be current. */
@@ -27,13 +26,14 @@ CUdeviceptr mapping_open_once(const CUipcMemHandle *handle);
 void mapping_close(const struct gpu_context *context, CUdeviceptr base);
 
 /* These two need the lock of the context's `gpu`, so that a call takes it once for all its peers.
- * A mapping stays until it is put back; its address is 0 if there is none that is long enough. */
-CUdeviceptr mappings_take(struct gpu_context *context, struct mapping_key key);
+ * A mapping stays until it is put back; its address is 0 if there is none of `reach` bytes or more.
+ */
+CUdeviceptr mappings_take(struct gpu_context *context, struct mapping_key key, uint64_t reach);
 void mappings_put_back(struct gpu_context *context, struct mapping_key key);
 
 /* Takes a mapping of an allocation of `bytes`, opening it if need be. The context must be current.
  */
-CUdeviceptr mappings_open(struct gpu_context *context, struct mapping_key key,
+CUdeviceptr mappings_open(struct gpu_context *context, struct mapping_key key, uint64_t reach,
                           const CUipcMemHandle *handle, uint64_t bytes);
 
 /* Closes those that their exporters have retired. */

@@ -8,14 +8,21 @@ _Static_assert(sizeof(struct gpu_offer) + sizeof(CUdeviceptr) * 2 * OFFER_BUFFER
                    TEAM_SCRATCH_PER_RANK,
                "the scratch memory holds a rank's part");
 
-/* Where the call's last byte ends in the allocation that a peer offers. */
-static uint64_t reach_of(const struct peers *peers, int rank, int buffer)
+static size_t input_span(const struct peers *peers)
+{
+    return fold_span(peers->run->call->type, peers->run->call->count);
+}
+
+/* Where the call's last byte ends in the allocation that a peer offers. A small call asks this for
+ * every peer, so the caller works out `span`, the input's, once. */
+static inline uint64_t reach_of(const struct peers *peers, int rank, int buffer, size_t span)
 {
     const struct call *call = peers->run->call;
-    size_t count = buffer == OFFER_SEND ? call->count : call_share(call, rank).count;
+    if (buffer == OFFER_RECEIVE && call->shares != NULL)
+        span = fold_span(call->type, call_share(call, rank).count);
     uint64_t reach = 0;
-    if (count > 0 && __builtin_add_overflow(peers->offers[rank].buffers[buffer].offset,
-                                            fold_span(call->type, count), &reach))
+    if (span > 0 &&
+        __builtin_add_overflow(peers->offers[rank].buffers[buffer].offset, span, &reach))
         return UINT64_MAX;
     return reach;
 }
@@ -24,7 +31,7 @@ static struct mapping_key key_of(const struct peers *peers, int rank, int buffer
 {
     const struct gpu_offer *offer = &peers->offers[rank];
     return (struct mapping_key){peers->run->team->members[rank].node_rank, offer->exports[buffer],
-                                offer->buffers[buffer].id, reach_of(peers, rank, buffer)};
+                                offer->buffers[buffer].id};
 }
 
 /* A peer wrote the index. Any that names no export counts as GPU_NO_EXPORT. */
@@ -51,14 +58,16 @@ bool peers_take(struct gpu_run *run, struct peers *peers)
     peers->shifted[OFFER_RECEIVE] = peers->shifted[OFFER_SEND] + team->size;
     peers->handles = (struct handles *)(peers->shifted[OFFER_RECEIVE] + team->size);
 
+    const size_t span = input_span(peers);
     bool all = true;
     pthread_mutex_lock(&team->runtime->gpu->lock);
     for (int rank = 0; rank < team->size; rank++) {
         peers->offers[rank] = *offer_of(team, rank);
         for (int buffer = 0; rank != team->rank && buffer < OFFER_BUFFERS; buffer++) {
             struct mapping_key key = key_of(peers, rank, buffer);
+            uint64_t reach = reach_of(peers, rank, buffer, span);
             all &= place(peers, rank, buffer,
-                         is_cached(key) ? mappings_take(run->send.context, key) : 0);
+                         is_cached(key) ? mappings_take(run->send.context, key, reach) : 0);
         }
     }
     pthread_mutex_unlock(&team->runtime->gpu->lock);
@@ -104,9 +113,11 @@ static CUdeviceptr open_one(const struct peers *peers, int rank, int buffer)
     const CUipcMemHandle *handle = &peers->handles[rank].of[buffer];
     struct mapping_key key = key_of(peers, rank, buffer);
     uint64_t bytes = peers->handles[rank].bytes[buffer];
-    if (key.reach > bytes)
+    uint64_t reach = reach_of(peers, rank, buffer, input_span(peers));
+    if (reach > bytes)
         return 0;
-    return is_cached(key) ? mappings_open(context, key, handle, bytes) : mapping_open_once(handle);
+    return is_cached(key) ? mappings_open(context, key, reach, handle, bytes)
+                          : mapping_open_once(handle);
 }
 
 bool peers_open(const struct peers *peers)
@@ -121,30 +132,35 @@ bool peers_open(const struct peers *peers)
     return true;
 }
 
-/* Those that are kept, or the others. */
-static void let_go(const struct peers *peers, bool cached)
+/* Those that are kept, or the others. Returns whether any of the other kind remain. */
+static bool let_go(const struct peers *peers, bool cached)
 {
+    bool remain = false;
     struct gpu_context *context = peers->run->send.context;
     const struct team *team = peers->run->team;
     for (int rank = 0; rank < team->size; rank++)
         for (int buffer = 0; rank != team->rank && buffer < OFFER_BUFFERS; buffer++) {
             CUdeviceptr address = peers->addresses[buffer][rank];
             struct mapping_key key = key_of(peers, rank, buffer);
-            if (address == 0 || is_cached(key) != cached)
+            if (address == 0 || is_cached(key) != cached) {
+                remain |= address != 0;
                 continue;
+            }
             peers->addresses[buffer][rank] = 0;
             if (cached)
                 mappings_put_back(context, key);
             else
                 mapping_close(context, address - peers->offers[rank].buffers[buffer].offset);
         }
+    return remain;
 }
 
 void peers_put_back(const struct peers *peers)
 {
     struct gpu *gpu = peers->run->team->runtime->gpu;
     pthread_mutex_lock(&gpu->lock);
-    let_go(peers, true);
+    bool remain = let_go(peers, true);
     pthread_mutex_unlock(&gpu->lock);
-    let_go(peers, false);
+    if (remain)
+        let_go(peers, false);
 }
