@@ -1,0 +1,99 @@
+/* The tags of communicators across nodes. A job of one rank gets through all of them quickly. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <string.h>
+
+#include "src/nodes/span.h"
+
+enum { TAGS = 32768 };
+
+static enum status gather_alone(const struct group *group, const void *mine, void *all,
+                                size_t bytes)
+{
+    (void)group;
+    memcpy(all, mine, bytes);
+    return STATUS_OK;
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): the transport sets the signature. */
+static enum status vote_alone(const struct group *group, int64_t *values, int count)
+{
+    (void)group, (void)values, (void)count;
+    return STATUS_OK;
+}
+
+static struct span *open_span(void)
+{
+    static const struct transport transport = {.allgather = gather_alone, .least = vote_alone};
+    static struct runtime runtime = {.transport = &transport, .node_size = 1};
+    static const struct group group = {.size = 1};
+    struct span *span = NULL;
+    assert_int_equal(span_create(&runtime, &group, 0, 0, &span), STATUS_OK);
+    assert_non_null(span->team);
+    return span;
+}
+
+/* Spans come and go, one for each tag. Returns which was the first to get `tag`, or -1. */
+static int next_holder_of(int tag)
+{
+    for (int i = 0; i < TAGS; i++) {
+        struct span *span = open_span();
+        bool holds = span->tag == tag;
+        span_destroy(span);
+        if (holds)
+            return i;
+    }
+    return -1;
+}
+
+static int next_holder_after(struct span *span)
+{
+    int tag = span->tag;
+    span_destroy(span);
+    return next_holder_of(tag);
+}
+
+static void a_tag_in_use_goes_to_no_other(void **state)
+{
+    (void)state;
+    struct span *span = open_span();
+    assert_int_equal(next_holder_of(span->tag), -1);
+    span_destroy(span);
+}
+
+static void a_freed_tag_rests_and_comes_back(void **state)
+{
+    (void)state;
+    assert_in_range(next_holder_after(open_span()), TAGS / 2, TAGS);
+}
+
+static void a_tag_is_retired_after_a_timeout(void **state)
+{
+    (void)state;
+    struct span *span = open_span();
+    span->team->poisoned = true;
+    assert_int_equal(next_holder_after(span), -1);
+}
+
+static void a_tag_is_retired_once_its_node_is_out_of_step(void **state)
+{
+    (void)state;
+    struct span *span = open_span();
+    span->out_of_step = true;
+    assert_int_equal(next_holder_after(span), -1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_tag_in_use_goes_to_no_other),
+        cmocka_unit_test(a_freed_tag_rests_and_comes_back),
+        cmocka_unit_test(a_tag_is_retired_after_a_timeout),
+        cmocka_unit_test(a_tag_is_retired_once_its_node_is_out_of_step),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
