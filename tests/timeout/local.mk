@@ -1,6 +1,6 @@
 check_PROGRAMS += tests/timeout/behaviours
-tests_timeout_behaviours_SOURCES = tests/timeout/mismatches.c tests/timeout/stalls.c \
-    tests/timeout/stops.c
+tests_timeout_behaviours_SOURCES = tests/timeout/culprit.h tests/timeout/mismatches.c \
+    tests/timeout/stalls.c tests/timeout/stops.c
 tests_timeout_behaviours_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
 tests_timeout_behaviours_LDFLAGS = -no-install -export-dynamic
 tests_timeout_behaviours_LDADD = $(MPI_TEST_LIBS)

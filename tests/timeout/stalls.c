@@ -10,8 +10,9 @@
 
 #include "mpi/allfold.h"
 #include "tests/mpi/trial.h"
+#include "tests/timeout/culprit.h"
 
-enum { CULPRIT = 1, LONGEST_STALL_S = 60 };
+enum { LONGEST_STALL_S = 60 };
 
 /* A rank stalls when Allfold calls the function that TEST_STALL_IN names. */
 static void *next_after_stall(const char *name)
@@ -72,14 +73,6 @@ __attribute__((constructor)) static void hide_from_the_launcher(void)
         sleep(LONGEST_STALL_S);
         _exit(EXIT_FAILURE);
     }
-}
-
-static MPI_Comm duplicate(const char *name)
-{
-    MPI_Comm comm = MPI_COMM_NULL;
-    PMPI_Comm_dup(MPI_COMM_WORLD, &comm);
-    PMPI_Comm_set_name(comm, name);
-    return comm;
 }
 
 static int sum_on(MPI_Comm comm)

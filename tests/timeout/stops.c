@@ -4,8 +4,9 @@
 #include <sys/mman.h>
 
 #include "tests/mpi/trial.h"
+#include "tests/timeout/culprit.h"
 
-enum { CULPRIT = 1, INTS = 500 }; /* too many for a slot, so they need the staging area */
+enum { INTS = 500 }; /* too many for a slot, so they need the staging area */
 
 static void *trap;
 static size_t trap_bytes;
@@ -41,9 +42,7 @@ BEHAVIOUR(a_rank_stops_within_a_call)
 {
     const size_t bytes = 2 * MIB;
     char *data = map(bytes);
-    MPI_Comm comm = MPI_COMM_NULL;
-    PMPI_Comm_dup(MPI_COMM_WORLD, &comm);
-    PMPI_Comm_set_name(comm, "stopped");
+    MPI_Comm comm = duplicate("stopped");
     int count = (int)(bytes / sizeof(int));
     int error = MPI_Allreduce(MPI_IN_PLACE, data, count, MPI_INT, MPI_SUM, comm);
     expect(error == MPI_SUCCESS && strstr(last_detail(), job.algorithm) != NULL,
