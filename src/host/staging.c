@@ -23,7 +23,6 @@ static bool await_readers(struct staging *staging)
             staging->overdue =
                 !wait_continue(&wait) || (limit != 0 && wait.stopwatch.elapsed > limit);
         }
-    staging->overdue = false;
     return true;
 }
 
