@@ -98,26 +98,32 @@ static int take(int tag, uint64_t *digest)
     return taken ? status.MPI_SOURCE : MPI_UNDEFINED;
 }
 
+static void answer_question(const struct group *group)
+{
+    int tag = question_tag(group);
+    uint64_t digest = 0;
+    int asker = take(tag, &digest);
+    if (asker != MPI_UNDEFINED) {
+        question = (struct question){true, asker, tag, digest};
+        atomic_store_explicit(&last_asked, clock_ns(), memory_order_relaxed);
+    }
+    if (question.open && question.tag == tag && question.digest == call_digest(group)) {
+        question.open = false;
+        post(NULL, question.asker, IN_THIS_CALL);
+    } else if (asker != MPI_UNDEFINED) {
+        post(NULL, asker, IN_ANOTHER_CALL);
+    }
+}
+
 void roll_call_answer(const struct group *group)
 {
     if (line == MPI_COMM_NULL ||
         atomic_flag_test_and_set_explicit(&answering, memory_order_acquire))
         return;
     int found = 0;
-    uint64_t digest = 0;
     PMPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, line, &found, MPI_STATUS_IGNORE);
-    int asker = found ? take(question_tag(group), &digest) : MPI_UNDEFINED;
-    if (asker != MPI_UNDEFINED) {
-        question = (struct question){true, asker, question_tag(group), digest};
-        atomic_store_explicit(&last_asked, clock_ns(), memory_order_relaxed);
-    }
-    if (question.open && question.digest == call_digest(group) &&
-        question.tag == question_tag(group)) {
-        question.open = false;
-        post(NULL, question.asker, IN_THIS_CALL);
-    } else if (asker != MPI_UNDEFINED) {
-        post(NULL, asker, IN_ANOTHER_CALL);
-    }
+    if (found || question.open)
+        answer_question(group);
     atomic_flag_clear_explicit(&answering, memory_order_release);
 }
 
