@@ -57,6 +57,7 @@ tests_unit_test_nodes_LDFLAGS = -no-install
 tests_unit_test_nodes_LDADD = src/libruntime.la tests/support/libreference.la $(CMOCKA_LIBS)
 
 check_PROGRAMS += tests/unit/test_span
+tests_unit_test_span_SOURCES = tests/unit/test_span.c tests/threads/transport.c
 tests_unit_test_span_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS)
 tests_unit_test_span_LDFLAGS = -no-install
 tests_unit_test_span_LDADD = src/libruntime.la $(CMOCKA_LIBS)

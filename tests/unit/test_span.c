@@ -5,32 +5,18 @@
 #include <stdint.h>
 
 #include <cmocka.h>
-#include <string.h>
 
 #include "src/nodes/span.h"
+#include "tests/threads/transport.h"
 
 enum { TAGS = 32768 };
 
-static enum status gather_alone(const struct group *group, const void *mine, void *all,
-                                size_t bytes)
-{
-    (void)group;
-    memcpy(all, mine, bytes);
-    return STATUS_OK;
-}
-
-/* NOLINTNEXTLINE(readability-non-const-parameter): the transport sets the signature. */
-static enum status vote_alone(const struct group *group, int64_t *values, int count)
-{
-    (void)group, (void)values, (void)count;
-    return STATUS_OK;
-}
+static struct bulletin alone;
 
 static struct span *open_span(void)
 {
-    static const struct transport transport = {.allgather = gather_alone, .least = vote_alone};
-    static struct runtime runtime = {.transport = &transport, .node_size = 1};
-    static const struct group group = {.size = 1};
+    static struct runtime runtime = {.transport = &thread_transport, .node_size = 1};
+    static const struct group group = {.communicator = &alone, .size = 1};
     struct span *span = NULL;
     assert_int_equal(span_create(&runtime, &group, 0, 0, &span), STATUS_OK);
     assert_non_null(span->team);
@@ -95,5 +81,6 @@ int main(void)
         cmocka_unit_test(a_tag_is_retired_after_a_timeout),
         cmocka_unit_test(a_tag_is_retired_once_its_node_is_out_of_step),
     };
+    bulletin_open(&alone, 1);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
