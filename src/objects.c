@@ -1,14 +1,10 @@
 #include "src/objects.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <limits.h>
-#include <linux/futex.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 static const ElfW(Phdr) *
@@ -67,27 +63,58 @@ const char *object_need(const struct dl_phdr_info *object, int index)
     return text_of(object, entry);
 }
 
-/* The symbols among which a name must be: its chain in a GNU hash table, or else all. */
-static void narrow_down(const struct dl_phdr_info *object, const char *name, size_t *first,
-                        size_t *end)
+uint32_t object_hash(const char *name)
 {
-    const uint32_t *table = table_of(object, DT_GNU_HASH);
-    *first = *end = 0;
-    if (table == NULL) {
-        const Elf_Symndx *old = table_of(object, DT_HASH);
-        *end = old != NULL ? old[1] : 0;
-        return;
-    }
     uint32_t hash = 5381;
     for (; *name != '\0'; name++)
         hash = hash * 33 + (unsigned char)*name;
-    const uint32_t bucket_count = table[0], unhashed = table[1], filter_words = table[2];
-    const uint32_t *buckets = (const uint32_t *)((const ElfW(Addr) *)&table[4] + filter_words);
-    if (bucket_count == 0 || buckets[hash % bucket_count] == 0)
-        return;
-    *first = *end = buckets[hash % bucket_count];
-    while ((buckets[bucket_count + (*end)++ - unhashed] & 1) == 0)
-        continue;
+    return hash;
+}
+
+/* The symbols ahead of `unhashed` are undefined or local. Each of the rest has a word behind the
+ * buckets: its hash, with a lowest bit that ends a chain. */
+struct gnu_hash {
+    uint32_t bucket_count, unhashed, filter_words, filter_shift;
+    ElfW(Addr) filter[];
+};
+
+/* The first symbol with that hash, or 0. `end` is set behind the last. */
+static size_t find_hash(const struct gnu_hash *table, uint32_t hash, size_t *end)
+{
+    enum { BITS = sizeof(table->filter[0]) * CHAR_BIT };
+    const ElfW(Addr) bits = table->filter[hash / BITS & (table->filter_words - 1)];
+    if ((bits >> hash % BITS & bits >> (hash >> table->filter_shift) % BITS & 1) == 0)
+        return 0;
+    const uint32_t *buckets = (const uint32_t *)&table->filter[table->filter_words];
+    size_t first = 0;
+    for (size_t i = buckets[hash % table->bucket_count]; i != 0; i++) {
+        const uint32_t word = buckets[table->bucket_count + i - table->unhashed];
+        if ((word | 1) == (hash | 1)) {
+            first = first != 0 ? first : i;
+            *end = i + 1;
+        }
+        if ((word & 1) != 0)
+            break;
+    }
+    return first;
+}
+
+bool object_may_name(const struct dl_phdr_info *object, bool (*is_wanted)(const char *name),
+                     const uint32_t *hashes, size_t count)
+{
+    const struct gnu_hash *table = table_of(object, DT_GNU_HASH);
+    /* A table with nothing in it does not tell how many symbols there are. */
+    if (table == NULL || table->unhashed <= 1)
+        return table_of(object, DT_JMPREL) != NULL || table_of(object, DT_RELA) != NULL;
+    const ElfW(Sym) *symbols = table_of(object, DT_SYMTAB);
+    const char *names = table_of(object, DT_STRTAB);
+    for (size_t i = 1; i < table->unhashed; i++)
+        if (is_wanted(names + symbols[i].st_name))
+            return true;
+    for (size_t i = 0; i < count; i++)
+        if (find_hash(table, hashes[i], &(size_t){0}) != 0)
+            return true;
+    return false;
 }
 
 void *object_export(const struct dl_phdr_info *object, const char *name)
@@ -96,9 +123,10 @@ void *object_export(const struct dl_phdr_info *object, const char *name)
     const char *names = table_of(object, DT_STRTAB);
     const ElfW(Versym) *versions = table_of(object, DT_VERSYM);
     enum { NOT_THE_DEFAULT = 0x8000 };
-    size_t first = 0;
-    size_t end = 0;
-    narrow_down(object, name, &first, &end);
+    const struct gnu_hash *table = table_of(object, DT_GNU_HASH);
+    const Elf_Symndx *old_table = table == NULL ? table_of(object, DT_HASH) : NULL;
+    size_t end = old_table != NULL ? old_table[1] : 0;
+    const size_t first = table != NULL ? find_hash(table, object_hash(name), &end) : 0;
     for (size_t i = first; i < end; i++)
         if (symbols[i].st_shndx != SHN_UNDEF && strcmp(names + symbols[i].st_name, name) == 0 &&
             (versions == NULL || (versions[i] & NOT_THE_DEFAULT) == 0))
@@ -111,23 +139,15 @@ bool object_holds(const struct dl_phdr_info *object, const void *address)
     return address != NULL && segment_of(object, PT_LOAD, (uintptr_t)address) != NULL;
 }
 
-struct visit {
-    const struct dl_phdr_info *object;
-    uintptr_t start, bytes; /* where a slot must point, unless `bytes` is 0 */
-    bool (*visit)(const struct import *, void *);
-    void *argument;
-};
-
 /* Some slots are in ASan's own tables, which it forbids the program to read. */
-__attribute__((no_sanitize("address"))) static uintptr_t slot_value(uintptr_t slot)
+__attribute__((no_sanitize("address"))) void *import_value(const struct import *import)
 {
-    return __atomic_load_n((uintptr_t *)slot, __ATOMIC_RELAXED);
+    return __atomic_load_n(import->slot, __ATOMIC_RELAXED);
 }
 
-/* A large C++ program has 100,000 of these, and to read all their names takes milliseconds. */
-static bool visit_table(const struct visit *visit, ElfW(Sxword) table, ElfW(Sxword) size)
+static bool visit_table(const struct dl_phdr_info *object, ElfW(Sxword) table, ElfW(Sxword) size,
+                        bool (*visit)(const struct import *, void *), void *argument)
 {
-    const struct dl_phdr_info *object = visit->object;
     const ElfW(Rela) *entries = table_of(object, table);
     const ElfW(Sym) *symbols = table_of(object, DT_SYMTAB);
     const char *names = table_of(object, DT_STRTAB);
@@ -136,39 +156,26 @@ static bool visit_table(const struct visit *visit, ElfW(Sxword) table, ElfW(Sxwo
     const ElfW(Dyn) *relative = table == DT_RELA ? first_entry(object, DT_RELACOUNT) : NULL;
     for (size_t i = relative != NULL ? relative->d_un.d_val : 0; i < count; i++) {
         uintptr_t slot = object->dlpi_addr + entries[i].r_offset;
-        if (ELF64_R_SYM(entries[i].r_info) == 0 || slot % sizeof(void *) != 0 ||
-            (visit->bytes != 0 && slot_value(slot) - visit->start >= visit->bytes))
+        if (ELF64_R_SYM(entries[i].r_info) == 0 || slot % sizeof(void *) != 0)
             continue;
         const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(entries[i].r_info)];
-        if (visit->visit(&(struct import){.object = object,
-                                          .name = names + symbol->st_name,
-                                          .symbol = symbol,
-                                          .relocation = ELF64_R_TYPE(entries[i].r_info),
-                                          .is_for_calls = table == DT_JMPREL,
-                                          .slot = (void **)slot},
-                         visit->argument))
+        if (visit(&(struct import){.object = object,
+                                   .name = names + symbol->st_name,
+                                   .symbol = symbol,
+                                   .relocation = ELF64_R_TYPE(entries[i].r_info),
+                                   .is_for_calls = table == DT_JMPREL,
+                                   .slot = (void **)slot},
+                  argument))
             return true;
     }
     return false;
 }
 
-static bool visit_tables(const struct visit *visit)
-{
-    return visit_table(visit, DT_JMPREL, DT_PLTRELSZ) || visit_table(visit, DT_RELA, DT_RELASZ);
-}
-
 bool object_visit_imports(const struct dl_phdr_info *object,
                           bool (*visit)(const struct import *, void *), void *argument)
 {
-    return visit_tables(&(struct visit){.object = object, .visit = visit, .argument = argument});
-}
-
-bool object_visit_calls_to(const struct dl_phdr_info *object, const struct dl_phdr_info *own,
-                           bool (*visit)(const struct import *, void *), void *argument)
-{
-    const ElfW(Phdr) *code = segment_of(own, PT_LOAD, (uintptr_t)visit_tables);
-    return visit_tables(
-        &(struct visit){object, own->dlpi_addr + code->p_vaddr, code->p_memsz, visit, argument});
+    return visit_table(object, DT_JMPREL, DT_PLTRELSZ, visit, argument) ||
+           visit_table(object, DT_RELA, DT_RELASZ, visit, argument);
 }
 
 /* The loader makes the whole pages of PT_GNU_RELRO read-only, once it has filled them. */
@@ -176,15 +183,6 @@ static bool is_in_relro(const struct import *import)
 {
     const uintptr_t last_of_page = (uintptr_t)import->slot | ((uintptr_t)sysconf(_SC_PAGESIZE) - 1);
     return segment_of(import->object, PT_GNU_RELRO, last_of_page) != NULL;
-}
-
-/* The kernel adds 0 to the slot, or says that it cannot write there. */
-bool import_is_settled(const struct import *import)
-{
-    return !is_in_relro(import) ||
-           (syscall(SYS_futex, &(int){0}, FUTEX_WAKE_OP_PRIVATE, 0, NULL, import->slot,
-                    FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0)) < 0 &&
-            errno == EFAULT);
 }
 
 bool import_store(const struct import *import, void *address)

@@ -4,6 +4,7 @@
 
 #include <link.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 /* A place that the loader fills with the address of another object's symbol. */
 struct import {
@@ -43,17 +44,19 @@ bool object_holds(const struct dl_phdr_info *object, const void *address);
 /* What it exports under that name, or NULL. */
 void *object_export(const struct dl_phdr_info *object, const char *name);
 
+/* False if it neither imports nor exports any of some names, which are given both by a test and by
+ * their hashes. A large C++ library has 100,000 imports, and to visit those takes milliseconds. */
+bool object_may_name(const struct dl_phdr_info *object, bool (*is_wanted)(const char *name),
+                     const uint32_t *hashes, size_t count);
+uint32_t object_hash(const char *name);
+
 /* Stops at the first import for which `visit` returns true, and returns whether there was one. A
  * library's calls of its own exports are imports too, unless the linker has bound them. */
 bool object_visit_imports(const struct dl_phdr_info *object,
                           bool (*visit)(const struct import *import, void *argument),
                           void *argument);
-/* Only those that are bound to this library's code; `own` describes it. */
-bool object_visit_calls_to(const struct dl_phdr_info *object, const struct dl_phdr_info *own,
-                           bool (*visit)(const struct import *import, void *argument),
-                           void *argument);
-/* Whether a store is safe even if another thread is still loading the object. */
-bool import_is_settled(const struct import *import);
+void *import_value(const struct import *import);
+/* Not while another thread is still loading the object. */
 bool import_store(const struct import *import, void *address);
 
 #endif

@@ -1,6 +1,6 @@
 #include "mpi/front/absent.h"
 
-#include "mpi/front/chain.h"
+#include "mpi/front/caller.h"
 #include "src/message.h"
 #include "src/sizes.h"
 
@@ -19,7 +19,7 @@ static word refuse_count(enum entry entry)
 static word scatter_with_int_counts(const void *caller, const word arguments[MOST_ARGUMENTS])
 {
     enum { COUNTS = 2, COMM = 5 };
-    const void *mpi = chain_find(ENTRY_MPI_Reduce_scatter, caller).mpi;
+    const void *mpi = caller_find(ENTRY_MPI_Reduce_scatter, caller).mpi;
     int (*comm_size)(word, int *) = (int (*)(word, int *))chain_export(mpi, "PMPI_Comm_size");
     int size = 0;
     int error = comm_size != NULL ? comm_size(arguments[COMM], &size) : ERROR_OTHER;
@@ -41,8 +41,7 @@ static word scatter_with_int_counts(const void *caller, const word arguments[MOS
     return result;
 }
 
-/* A module that has found the large counts uses them for all calls.
- */
+/* A module that has found the large counts uses them for all calls. */
 static word call_mpis(enum entry entry, const void *caller, const word arguments[MOST_ARGUMENTS])
 {
     enum { COUNT = 2 };

@@ -1,5 +1,5 @@
 /* Calls of a function that the front exports, but that the program's MPI lacks. They come from
- * programs that have looked whether it exists before rebind.h could hide it. */
+ * programs that have looked whether it exists in a way that rebind.h cannot see, such as dlsym. */
 #ifndef ALLFOLD_MPI_FRONT_ABSENT_H
 #define ALLFOLD_MPI_FRONT_ABSENT_H
 

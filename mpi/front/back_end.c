@@ -91,6 +91,7 @@ static void load(const void *mpi)
     char path[PATH_MAX] = "";
     note_heap(); /* another library's constructor may call MPI before ours has run */
     chain_pin((any_function *)mpi);
+    chain_survey(0, ENTRY_COUNT - 1); /* Open MPI 4 is about to make itself global */
     front.mpi = object_open(mpi);
     struct identity identity = {mpi, NULL};
     scope_hold(identify, &identity);

@@ -1,7 +1,7 @@
 #include "mpi/front/bypass.h"
 
 #include "mpi/front/back_end.h"
-#include "mpi/front/chain.h"
+#include "mpi/front/caller.h"
 #include "mpi/front/dispatch.h"
 #include "src/message.h"
 #include "src/objects.h"
@@ -117,7 +117,11 @@ static void look_back(void *unused)
         return;
     if (has_served_init())
         look_for_takers(variable);
-    else if (chain_is_initialized(mpi != NULL ? mpi : chain_find(ENTRY_MPI_Init, NULL).mpi))
+    else if (chain_is_initialized(chain_other_mpi()))
+        message_say("%s has no effect: the program uses %s, but has loaded another MPI before, and "
+                    "Allfold serves only the first",
+                    variable, object_file(chain_other_mpi()));
+    else if (chain_is_initialized(mpi != NULL ? mpi : caller_find(ENTRY_MPI_Init, NULL).mpi))
         say_init_is_missed(variable, OTHER_WAYS);
     else if (back_end_wrapper(ENTRY_MPI_Session_init) != NULL &&
              back_end_wrapper(ENTRY_MPI_Session_init)->next != NULL)

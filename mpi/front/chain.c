@@ -12,23 +12,31 @@ static const char MARK[] = "PMPI_Get_version";
 /* By entry, and then for the mark. */
 static _Atomic(void *) global[ENTRY_COUNT + 1];
 
+/* What the imports that stay with the front mean, by entry; and then the served MPI. Their
+ * libraries may have been closed since. */
+static _Atomic(void *) kept[ENTRY_COUNT + 1];
+static _Atomic(const void *) other_mpi;
+
 static const char *name_of(enum entry entry)
 {
     return entry == ENTRY_COUNT ? MARK : entry_name(entry);
 }
 
+static void *if_still_there(const struct scope *scope, void *function, enum entry entry)
+{
+    const struct object *holder = scope_holder(scope, function);
+    return holder != NULL && object_export(&holder->info, name_of(entry)) == function ? function
+                                                                                      : NULL;
+}
+
 /* In the loader's order: the global libraries of the module's time, then the module's own. */
-static void *find_for(const struct scope *scope, const struct object *object, enum entry entry)
+static void *find_for(const struct scope *scope, const struct object *module, enum entry entry)
 {
     void *found = scope_find_initial(scope, name_of(entry));
     if (found != NULL)
         return found;
-    const struct object *module = object != NULL ? scope_module_of(scope, object) : NULL;
-    const struct object *holder = scope_holder(scope, global[entry]);
-    void *late = holder != NULL && holder > scope->front
-                     ? object_export(&holder->info, name_of(entry))
-                     : NULL;
-    if (module != NULL && (late == NULL || holder >= module))
+    void *late = if_still_there(scope, global[entry], entry);
+    if (module != NULL && (late == NULL || scope_holder(scope, late) >= module))
         found = scope_find_below(scope, module, name_of(entry));
     return found != NULL ? found : late;
 }
@@ -49,140 +57,82 @@ static bool has_stubs(const struct object *object)
            !object_visit_imports(&object->info, hands_calls_on, NULL);
 }
 
-/* After a call through a pointer, the caller need not have an MPI. */
-static void *find_in_any_mpi(const struct scope *scope, enum entry entry)
+const void *chain_mpi_of(const struct scope *scope, const struct object *module)
 {
-    for (const struct object *object = scope->first; object < scope->end; object++) {
-        void *found = object_export(&object->info, name_of(entry));
-        if (found != NULL && scope_is_behind_front(scope, object) && !has_stubs(object) &&
-            scope_find_below(scope, object, MARK) != NULL)
-            return found;
-    }
-    return NULL;
+    return find_for(scope, module, ENTRY_COUNT);
 }
 
-struct link chain_find_for(const struct scope *scope, const struct object *object, enum entry entry)
+struct link chain_through(const struct scope *scope, const struct object *module, void *function)
 {
-    void *found = find_for(scope, object, entry);
-    if (found == NULL)
-        found = find_in_any_mpi(scope, entry);
-    const struct object *holder = scope_holder(scope, found);
+    const struct object *holder = scope_holder(scope, function);
+    struct link link = {.function = (any_function *)function};
     if (holder == NULL)
-        return (struct link){0};
-    struct link link = {.function = (any_function *)found,
-                        .is_for_all = found == scope_find_initial(scope, name_of(entry))};
+        return link;
+    link.is_for_all = holder > scope->front && scope_is_initial(scope, holder);
     if (has_stubs(holder))
         return link;
     link.mpi = scope_find_below(scope, holder, MARK);
     if (link.mpi == NULL)
-        link.mpi = find_for(scope, object, ENTRY_COUNT);
-    link.is_for_all &= link.mpi != NULL; /* another caller may have one */
+        link.mpi = chain_mpi_of(scope, module);
+    /* Behind a tool, another caller may have another MPI. */
+    link.is_for_all &= link.mpi != NULL && scope_is_initial(scope, scope_holder(scope, link.mpi));
     return link;
 }
 
-struct search {
-    enum entry entry;
-    const void *caller;
-    struct link link;
-    bool has_choice;
-};
-
-static bool is_of_entry(const struct import *import, void *argument)
+struct link chain_find(const struct scope *scope, const struct object *module, enum entry entry)
 {
-    const struct search *search = argument;
-    return strcmp(import->name, entry_name(search->entry)) == 0;
+    return chain_through(scope, module, find_for(scope, module, entry));
 }
 
-/* Of those that may have made a call, one with an MPI is preferred: a stub's arguments end in its
- * error, but the reverse in a wrong result. */
-static bool choose_importer(const struct scope *scope, struct search *search, bool if_unbound)
+const void *chain_served_mpi(const struct scope *scope)
 {
-    bool has_chosen = false;
-    for (const struct object *object = scope->first; object < scope->end; object++) {
-        if (if_unbound
-                ? !object_visit_calls_to(&object->info, &scope->front->info, is_of_entry, search)
-                : !object_visit_imports(&object->info, is_of_entry, search))
-            continue;
-        const void *importer = object->info.dlpi_phdr;
-        struct link link = chain_find_for(scope, object, search->entry);
-        if (link.function == NULL)
-            continue;
-        search->link = link;
-        search->link.importer = importer;
-        has_chosen = true;
-        if (link.mpi != NULL)
-            break;
+    return if_still_there(scope, kept[ENTRY_COUNT], ENTRY_COUNT);
+}
+
+/* An MPI that some imports reach past the front is never served, not even once it is the only one:
+ * those would be given Allfold's requests. */
+bool chain_keep(const struct scope *scope, enum entry entry, struct link link)
+{
+    if (link.mpi == NULL)
+        return false;
+    if (chain_served_mpi(scope) == NULL && link.mpi != other_mpi)
+        kept[ENTRY_COUNT] = (void *)link.mpi;
+    if (link.mpi != kept[ENTRY_COUNT]) {
+        other_mpi = link.mpi;
+        return false;
     }
-    return has_chosen;
+    if (if_still_there(scope, kept[entry], entry) == NULL)
+        kept[entry] = (void *)link.function;
+    return true;
 }
 
-/* A caller that imports the name means its own function, wherever its slot points by now. Another
- * has called a pointer, or a function that ends in a tail call, whose slot a second thread may just
- * have bound. */
-static void search_in(const struct scope *scope, void *argument)
+struct link chain_kept(const struct scope *scope, enum entry entry)
 {
-    struct search *search = argument;
-    const struct object *caller = scope_holder(scope, search->caller);
-    search->link = chain_find_for(scope, caller, search->entry);
-    if (search->link.is_for_all)
+    const struct link link = {.function = (any_function *)if_still_there(scope, kept[entry], entry),
+                              .mpi = chain_served_mpi(scope)};
+    return link.function != NULL && link.mpi != NULL ? link : (struct link){0};
+}
+
+const void *chain_other_mpi(void)
+{
+    return other_mpi;
+}
+
+static void look_for_late_objects(const struct scope *scope, void *are_there)
+{
+    *(bool *)are_there = !scope_is_initial(scope, scope->end - 1);
+}
+
+void chain_survey(enum entry first, enum entry last)
+{
+    bool are_there = false;
+    scope_hold(look_for_late_objects, &are_there);
+    if (!are_there)
         return;
-    if (caller != NULL && object_visit_imports(&caller->info, is_of_entry, search))
-        search->link.importer = caller->info.dlpi_phdr;
-    else if (!choose_importer(scope, search, true) && search->link.function == NULL)
-        (void)choose_importer(scope, search, false);
-}
-
-static bool is_address_of_entry(const struct import *import, void *argument)
-{
-    return !import->is_for_calls && is_of_entry(import, argument);
-}
-
-static void search_for_callback(const struct scope *scope, void *argument)
-{
-    struct search *search = argument;
-    const struct object *caller = scope_holder(scope, search->caller);
-    if (caller != NULL && !object_visit_imports(&caller->info, is_address_of_entry, search) &&
-        !object_visit_calls_to(&caller->info, &scope->front->info, is_of_entry, search))
-        (void)choose_importer(scope, search, true);
-}
-
-/* Without an MPI in the process, a module's own stubs are as good as any. */
-static void look_for_choice(const struct scope *scope, void *argument)
-{
-    struct search *search = argument;
-    if (scope_is_initial(scope, scope->end - 1))
-        return;
-    search->has_choice =
-        find_in_any_mpi(scope, ENTRY_COUNT) != NULL ||
-        find_for(scope, scope_holder(scope, search->caller), search->entry) == NULL;
-}
-
-void chain_survey(enum entry entry, const void *caller)
-{
-    static _Atomic unsigned long long surveyed;
-    unsigned long long loads = objects_loaded();
-    struct search search = {.entry = entry, .caller = caller};
-    scope_hold(look_for_choice, &search);
-    if (!search.has_choice || loads == surveyed)
-        return;
-    for (enum entry each = 0; each <= ENTRY_COUNT; each++)
-        global[each] = dlsym(RTLD_NEXT, name_of(each));
-    surveyed = loads;
+    for (enum entry entry = first; entry <= last; entry++)
+        global[entry] = dlsym(RTLD_NEXT, name_of(entry));
+    global[ENTRY_COUNT] = dlsym(RTLD_NEXT, MARK);
     (void)dlerror(); /* the program must not find our misses there */
-}
-
-struct link chain_find(enum entry entry, const void *caller)
-{
-    struct search search = {.entry = entry, .caller = caller};
-    scope_hold(search_in, &search);
-    return search.link;
-}
-
-struct link chain_find_callback(enum entry entry, const void *caller)
-{
-    struct search search = {.entry = entry, .caller = caller};
-    scope_hold(search_for_callback, &search);
-    return search.link;
 }
 
 struct question {

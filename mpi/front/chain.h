@@ -10,25 +10,26 @@
 struct link {
     any_function *function; /* NULL if there is none */
     const void *mpi;        /* the one that it leads to; NULL for a namesake */
-    const void *importer;   /* the program headers of the object that has called it by name */
     bool is_for_all;        /* all callers would reach it */
 };
 
-/* For a call that has come to the front, and returns to `caller`. */
-struct link chain_find(enum entry entry, const void *caller);
+/* For the code that a module has brought in. The module may be NULL. */
+struct link chain_find(const struct scope *scope, const struct object *module, enum entry entry);
+struct link chain_through(const struct scope *scope, const struct object *module, void *function);
+const void *chain_mpi_of(const struct scope *scope, const struct object *module);
 
-/* For the tail call of another module's function, which the caller has called. Empty if the caller
- * itself still has a way to the front. */
-struct link chain_find_callback(enum entry entry, const void *caller);
+/* Asks the loader which of these entries the libraries have that were opened as global ones. That
+ * waits for any dlopen of another thread. */
+void chain_survey(enum entry first, enum entry last);
 
-/* For the calls in an object's code. It may be NULL. */
-struct link chain_find_for(const struct scope *scope, const struct object *object,
-                           enum entry entry);
+/* Whether a link leads to the served MPI, which is the first that is asked about and still there.
+ * If so, `chain_kept` has a link for the entry from now on; until then it is empty. */
+bool chain_keep(const struct scope *scope, enum entry entry, struct link link);
+struct link chain_kept(const struct scope *scope, enum entry entry);
 
-/* Asks the loader which libraries have been opened as global ones, if that matters to a call. That
- * waits for its lock, and Open MPI 4 makes itself global in MPI_Init, when modules are long bound.
- * So it is for the time before. */
-void chain_survey(enum entry entry, const void *caller);
+/* NULL if there is none. The other is the last that has been refused, and may be gone. */
+const void *chain_served_mpi(const struct scope *scope);
+const void *chain_other_mpi(void);
 
 /* Keeps a function's library loaded. */
 void chain_pin(any_function *function);

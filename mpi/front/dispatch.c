@@ -1,16 +1,13 @@
 #include "mpi/front/dispatch.h"
 
 #include "mpi/front/back_end.h"
-#include "mpi/front/chain.h"
-#include "mpi/front/rebind.h"
+#include "mpi/front/caller.h"
 
 #include <stdlib.h>
 
 _Atomic(any_function *) dispatch_targets[ENTRY_COUNT];
 _Atomic(const struct call_site *) dispatch_sites[ENTRY_COUNT][SITE_LISTS];
 static atomic_bool served[ENTRY_COUNT];
-static atomic_uint searches_begun, searches_ended;
-static _Thread_local unsigned ended_with_own __attribute__((tls_model("initial-exec")));
 
 bool dispatch_has_served(enum entry entry)
 {
@@ -34,7 +31,7 @@ static void remember(enum entry entry, const void *caller, any_function *target)
 static any_function *find_own(enum entry entry, const void *caller)
 {
     const void *mpi =
-        back_end_mpi() != NULL ? back_end_mpi() : chain_find(ENTRY_MPI_Init, caller).mpi;
+        back_end_mpi() != NULL ? back_end_mpi() : caller_find(ENTRY_MPI_Init, caller).mpi;
     const struct wrapper *wrapper = back_end_serves(mpi) ? back_end_wrapper(entry) : NULL;
     if (wrapper == NULL)
         return NULL;
@@ -42,21 +39,9 @@ static any_function *find_own(enum entry entry, const void *caller)
     return wrapper->function;
 }
 
-/* A thread may have passed through a stub's slot just before another bound it, unless no other has
- * searched since its own last search. */
-static struct link find_link(enum entry entry, const void *caller)
-{
-    const struct link link = chain_find(entry, caller);
-    if (link.mpi != NULL || link.is_for_all)
-        return link;
-    const struct link callback = chain_find_callback(entry, caller);
-    bool is_alone = searches_begun - ended_with_own == 1;
-    return callback.mpi != NULL && is_alone ? callback : link;
-}
-
 static any_function *find_mpis(enum entry entry, const void *caller)
 {
-    const struct link link = find_link(entry, caller);
+    const struct link link = caller_find(entry, caller);
     struct wrapper *wrapper = back_end_serves(link.mpi) ? back_end_wrapper(entry) : NULL;
     any_function *target = link.function;
     if (wrapper != NULL) {
@@ -68,14 +53,12 @@ static any_function *find_mpis(enum entry entry, const void *caller)
         atomic_store_explicit(&served[entry], true, memory_order_relaxed);
         target = wrapper->function;
     }
+    /* Tail calls may share a place of return. So it never stands for a stub, which would drop an
+     * MPI's call without a word. */
     if (link.is_for_all)
         atomic_store_explicit(&dispatch_targets[entry], target, memory_order_release);
-    /* A place of return may be shared by tail calls, or by modules that take turns at an address.
-     * So it is the key only for calls through a pointer, which -fno-plt makes of all, and never for
-     * a stub, which would drop an MPI's call without a word. */
-    bool is_bound = rebind_for_call(caller, entry, link.importer, target);
-    if (!link.is_for_all && !is_bound &&
-        (link.function != NULL ? link.mpi : back_end_mpi()) != NULL)
+    else if (target != NULL ? link.mpi != NULL && !caller_bind(entry, caller, target)
+                            : back_end_mpi() != NULL)
         remember(entry, caller, target);
     return target;
 }
@@ -84,10 +67,5 @@ any_function *dispatch_find(enum entry entry, const void *caller)
 {
     if (dispatch_recall(entry, caller) != NULL || dispatch_site(entry, caller) != NULL)
         return dispatch_recall(entry, caller);
-    searches_begun++;
-    if (back_end_mpi() == NULL)
-        chain_survey(entry, caller);
-    any_function *target = entry_is_own(entry) ? find_own(entry, caller) : find_mpis(entry, caller);
-    ended_with_own = ++searches_ended;
-    return target;
+    return entry_is_own(entry) ? find_own(entry, caller) : find_mpis(entry, caller);
 }

@@ -1,9 +1,7 @@
 /* Where a call goes: to the back end, or to the function that it would reach without Allfold.
  *
- * If a library that came with the program has the name, that is the same for all callers. Else it
- * depends on the caller's own libraries: one Python module may have an MPI, another a second MPI,
- * and a third, such as sequential MUMPS, stubs under MPI's names. Such a module's import is bound
- * to its target at the first call. */
+ * If a library that came with the program has the name, that is the same for all callers. Else a
+ * module may yet come that rebind.h does not see, so the answer is kept for the caller alone. */
 #ifndef ALLFOLD_MPI_FRONT_DISPATCH_H
 #define ALLFOLD_MPI_FRONT_DISPATCH_H
 

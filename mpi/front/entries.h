@@ -131,11 +131,6 @@ static inline bool entry_is_in_c(enum entry entry)
     return entry >= ENTRY_MPI_Init && entry < ENTRY_mpi_allreduce_;
 }
 
-static inline bool entry_has_large_counts(enum entry entry)
-{
-    return entry >= ENTRY_MPI_Allreduce_c && entry <= ENTRY_MPI_Reduce_scatter_block_c;
-}
-
 static inline bool entry_is_own(enum entry entry)
 {
     return entry >= ENTRY_allfold_allreduce;

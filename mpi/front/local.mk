@@ -3,6 +3,7 @@ liballfold_la_SOURCES = \
     mpi/front/absent.c mpi/front/absent.h \
     mpi/front/back_end.c mpi/front/back_end.h \
     mpi/front/bypass.c mpi/front/bypass.h \
+    mpi/front/caller.c mpi/front/caller.h \
     mpi/front/chain.c mpi/front/chain.h \
     mpi/front/dispatch.c mpi/front/dispatch.h \
     mpi/front/entries.c mpi/front/entries.h \
@@ -23,4 +24,4 @@ liballfold_la_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS)
 liballfold_la_CFLAGS = $(LIBRARY_CFLAGS)
 # Others keep the addresses of its functions, so it is never unloaded.
 liballfold_la_LDFLAGS = -version-info 0:0:0 -Wl,-z,nodelete \
-    -export-symbols-regex '^(MPI_|mpi_|allfold_|dlsym$$)'
+    -export-symbols-regex '^(MPI_|mpi_|allfold_|dlsym$$|__gmon_start__$$)'

@@ -1,113 +1,210 @@
 #include "mpi/front/rebind.h"
 
 #include "mpi/front/chain.h"
+#include "src/sizes.h"
 
+#include <errno.h>
 #include <stdatomic.h>
 #include <string.h>
 
+static const char HOOK[] = "__gmon_start__";
+
 struct pass {
-    const void *caller;
-    enum entry entry;
-    const void *importer;
-    any_function *target;
-    bool is_for_all_objects;
-    bool is_at_start;
+    const void *caller;        /* in an object that is being initialized */
+    unsigned long long loads;  /* since the last pass: no more objects than these can be new */
+    size_t unlisted;           /* objects still to come in the loader's list */
+    bool is_new, concerns_mpi; /* the caller; any new object */
+    any_function *pins[8];
 
     const struct scope *scope;
-    const struct object *object;
-    unsigned long long settled_loads; /* 0 until the loader has been waited for */
-    bool must_wait;
-    bool has_bound_entry;
+    const struct object *object, *module;
+    bool is_complete;
 };
+
+static bool is_like_mpis(const char *name)
+{
+    return (name[0] == 'M' && strncmp(name, "MPI_", strlen("MPI_")) == 0) ||
+           (name[0] == 'm' && strncmp(name, "mpi_", strlen("mpi_")) == 0);
+}
+
+static bool may_concern_mpi(const struct dl_phdr_info *object)
+{
+    static uint32_t hashes[ENTRY_COUNT];
+    static size_t count; /* the loader's lock on its list guards both */
+    for (; !entry_is_own(count); count++)
+        hashes[count] = object_hash(entry_name(count));
+    return !object_holds(object, hashes) && object_may_name(object, is_like_mpis, hashes, count);
+}
 
 static enum entry entry_of(const char *name)
 {
-    enum entry entry = 0;
+    enum entry entry = is_like_mpis(name) ? 0 : ENTRY_COUNT;
     while (!entry_is_own(entry) && strcmp(name, entry_name(entry)) != 0)
         entry++;
     return entry;
 }
 
-/* An object that another thread is still loading must be left alone. Those that came no later than
- * the code that runs are complete, so a thread that a constructor waits for need not wait in turn.
- */
-static bool is_settled(const struct pass *pass)
+/* An object is marked in its own slot for the hook, so that the mark goes when it does. */
+static void mark(void)
 {
-    const struct object *caller = scope_holder(pass->scope, pass->caller);
-    return scope_is_initial(pass->scope, pass->object) || pass->settled_loads == objects_loaded() ||
-           (caller != NULL && scope_module_of(pass->scope, pass->object) <= caller);
 }
 
-static bool store(struct pass *pass, const struct import *import, any_function *function)
+static bool is_mark(const struct import *import, void *unused)
 {
-    if (import_is_settled(import) || is_settled(pass))
-        return import_store(import, (void *)function);
-    pass->must_wait = true;
-    return false;
+    (void)unused;
+    return import_value(import) == (void *)mark;
+}
+
+static bool set_mark(const struct import *import, void *unused)
+{
+    (void)unused;
+    return strcmp(import->name, HOOK) == 0 && import_store(import, (void *)mark);
+}
+
+bool rebind_is_complete(const struct object *object)
+{
+    return object_visit_imports(&object->info, is_mark, NULL);
+}
+
+/* Whether the loader has yet to bind it, and may then come to the front. */
+static bool is_lazy(const struct scope *scope, const struct import *import)
+{
+    if (!import->is_for_calls || !object_holds(import->object, import_value(import)) ||
+        import_value(import) == object_export(import->object, import->name))
+        return false;
+    for (const struct object *ahead = scope->first; ahead < scope->front; ahead++)
+        if (object_export(&ahead->info, import->name) != NULL)
+            return false;
+    return true;
+}
+
+/* Only the first call can tell if nothing has the name yet, or only a tool without an MPI; or if a
+ * global library and the module both have it, since RTLD_DEEPBIND does not show. */
+static bool must_stay_lazy(const struct pass *pass, const char *name, struct link link)
+{
+    const void *own = scope_find_below(pass->scope, pass->module, name);
+    return link.function == NULL || (own != NULL && own != (void *)link.function) ||
+           (link.mpi == NULL && (void *)link.function == scope_find_initial(pass->scope, name));
+}
+
+static bool is_loaders_into(const struct import *import, void *holder)
+{
+    return object_holds(holder, import_value(import)) && entry_is_own(entry_of(import->name));
+}
+
+/* The loader keeps a global library for as long as an import that it has bound leads there. */
+static void keep_loaded(struct pass *pass, const char *name, any_function *function)
+{
+    const struct object *holder = scope_holder(pass->scope, (void *)function);
+    if (holder == NULL || holder >= pass->module || scope_is_initial(pass->scope, holder) ||
+        (void *)function == scope_find_below(pass->scope, pass->module, name) ||
+        object_visit_imports(&pass->object->info, is_loaders_into, (void *)&holder->info))
+        return;
+    size_t i = 0;
+    while (i + 1 < LENGTH_OF(pass->pins) && pass->pins[i] != NULL &&
+           !object_holds(&holder->info, (void *)pass->pins[i]))
+        i++;
+    pass->pins[i] = function;
 }
 
 static bool rebind(const struct import *import, void *argument)
 {
     struct pass *pass = argument;
-    enum entry entry = entry_of(import->name);
-    /* A variable may have been given another of our functions. */
-    if (entry_is_own(entry) ||
-        *import->slot != object_export(&pass->scope->front->info, import->name))
+    const enum entry entry = entry_of(import->name);
+    if (entry_is_own(entry))
         return false;
-    /* An MPI function's address stays, since the program may compare it with a copy. A stub's
-     * cannot: with -fno-plt, its calls have no other slot. */
-    if (import->is_for_calls && entry == pass->entry &&
-        pass->object->info.dlpi_phdr == pass->importer) {
-        pass->has_bound_entry |= store(pass, import, pass->target);
+    const bool lazy = is_lazy(pass->scope, import);
+    if (!lazy && import_value(import) != object_export(&pass->scope->front->info, import->name))
         return false;
-    }
-    if (!pass->is_for_all_objects)
+    const struct link link = chain_find(pass->scope, pass->module, entry);
+    keep_loaded(pass, import->name, link.function);
+    if (chain_keep(pass->scope, entry, link))
         return false;
-    struct link link = chain_find_for(pass->scope, pass->object, entry);
-    /* Code that has run may have probed already. */
-    bool may_vanish = ELF64_ST_BIND(import->symbol->st_info) == STB_WEAK &&
-                      (pass->is_at_start || !entry_has_large_counts(entry));
-    if (link.mpi == NULL && (link.function != NULL || may_vanish))
-        (void)store(pass, import, link.function);
+    bool stays = lazy ? must_stay_lazy(pass, import->name, link)
+                      : link.function == NULL && ELF64_ST_BIND(import->symbol->st_info) != STB_WEAK;
+    if (stays || !import_store(import, (void *)link.function))
+        pass->is_complete = false;
     return false;
 }
 
+/* The program's own libraries are initialized without the loader's lock, so another thread may be
+ * halfway through a dlopen then. */
 static void rebind_objects(const struct scope *scope, void *argument)
 {
     struct pass *pass = argument;
+    const bool is_at_start = scope_is_initial(scope, scope_holder(scope, pass->caller));
     pass->scope = scope;
-    for (pass->object = scope->first; pass->object < scope->end; pass->object++)
-        if (pass->object != scope->front &&
-            (pass->is_for_all_objects || pass->object->info.dlpi_phdr == pass->importer))
-            (void)object_visit_calls_to(&pass->object->info, &scope->front->info, rebind, pass);
+    for (const struct object *object = scope->first; object < scope->end; object++) {
+        if ((is_at_start ? !scope_is_initial(scope, object)
+                         : (size_t)(scope->end - object) > pass->loads) ||
+            !may_concern_mpi(&object->info) || rebind_is_complete(object))
+            continue;
+        pass->object = object;
+        pass->module = scope_module_of(scope, object);
+        pass->is_complete = true;
+        (void)object_visit_imports(&object->info, rebind, pass);
+        if (pass->is_complete)
+            (void)object_visit_imports(&object->info, set_mark, NULL);
+    }
 }
 
-static void run(struct pass *pass)
+static int count_object(struct dl_phdr_info *object, size_t size, void *argument)
 {
-    scope_hold(rebind_objects, pass);
-    if (!pass->must_wait)
+    (void)object, (void)size;
+    ((struct pass *)argument)->unlisted++;
+    return 0;
+}
+
+static int look_at_object(struct dl_phdr_info *object, size_t size, void *argument)
+{
+    struct pass *pass = argument;
+    (void)size;
+    if (pass->unlisted-- <= pass->loads) {
+        pass->is_new |= object_holds(object, pass->caller);
+        pass->concerns_mpi = pass->concerns_mpi || may_concern_mpi(object);
+    }
+    return 0;
+}
+
+static void run(const void *caller)
+{
+    static _Atomic unsigned long long loads_before;
+    const unsigned long long loads = objects_loaded();
+    struct pass pass = {.caller = caller, .loads = loads - loads_before};
+    if (pass.loads == 0)
         return;
-    pass->settled_loads = objects_loaded();
-    (void)object_file((const void *)run); /* dladdr waits for the loader */
-    scope_hold(rebind_objects, pass);
+    dl_iterate_phdr(count_object, &pass);
+    dl_iterate_phdr(look_at_object, &pass);
+    if (!pass.is_new)
+        return;
+    loads_before = loads;
+    /* The C library's own modules end here: to load those does not reset dlerror. */
+    if (!pass.concerns_mpi)
+        return;
+    const int error = errno;
+    chain_survey(0, ENTRY_COUNT - 1);
+    scope_hold(rebind_objects, &pass);
+    for (size_t i = 0; i < LENGTH_OF(pass.pins) && pass.pins[i] != NULL; i++)
+        chain_pin(pass.pins[i]);
+    errno = error;
 }
 
-bool rebind_for_call(const void *caller, enum entry entry, const void *importer,
-                     any_function *target)
-{
-    static _Atomic unsigned long long rebound;
-    unsigned long long loads = objects_loaded();
-    struct pass pass = {.caller = caller,
-                        .entry = entry,
-                        .importer = target != NULL ? importer : NULL,
-                        .target = target,
-                        .is_for_all_objects = atomic_exchange(&rebound, loads) != loads};
-    if (pass.is_for_all_objects || pass.importer != NULL)
-        run(&pass);
-    return pass.has_bound_entry;
-}
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+void __asan_init(void);
+EXPORTED void __gmon_start__(void);
 
-__attribute__((constructor)) static void rebind_at_start(void)
+/* It may run before any constructor, the front's own and a sanitizer's too. */
+__attribute__((no_sanitize("address"))) void __gmon_start__(void)
 {
-    run(&(struct pass){.is_for_all_objects = true, .is_at_start = true});
+#ifdef __SANITIZE_ADDRESS__
+    __asan_init();
+#endif
+    run(__builtin_return_address(0));
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+/* For a program that has the hook's name itself. */
+__attribute__((constructor)) static void run_at_start(void)
+{
+    run((const void *)run);
 }

@@ -1,16 +1,17 @@
-/* The loader binds every reference to one of the front's names to the front. This gives back those
- * that mean no MPI: a weak one to a function that does not exist, by which a program such as mpi4py
- * looks whether it does, and one to a stub, as in sequential MUMPS. It runs at the start by itself.
- */
+/* The loader binds every import of one of the front's names to the front. One Python module may
+ * have an MPI, another a second MPI, and a third, such as sequential MUMPS, stubs under MPI's
+ * names; and mpi4py looks by weak references whether a function exists. So as objects are loaded,
+ * before their constructors, each import that does not mean the served MPI is bound as it would
+ * have been.
+ *
+ * The occasion is __gmon_start__, which glibc's crti.o calls from every object's _init. There is
+ * none in a module linked with -nostartfiles, nor if a program built with -pg exports its own. */
 #ifndef ALLFOLD_MPI_FRONT_REBIND_H
 #define ALLFOLD_MPI_FRONT_REBIND_H
 
-#include "mpi/front/entries.h"
+#include "mpi/front/scope.h"
 
-/* Does that for the objects that have been loaded since. It also binds the importer's calls of
- * the entry to `target`, if there are both, and returns whether they came to the front until now.
- */
-bool rebind_for_call(const void *caller, enum entry entry, const void *importer,
-                     any_function *target);
+/* Whether all of its imports that still lead to the front mean the served MPI. */
+bool rebind_is_complete(const struct object *object);
 
 #endif

@@ -16,7 +16,7 @@ exports() {
         sort - <(listed "$sections") >wanted
     nm -D --defined-only "$LIBRARY" | awk '{ print $3 }' | sort >exported
     diff wanted exported || fail "packaging/exports.txt (<) and the library (>) differ"
-    same "$(listed '.*' | grep -Ev '^(MPI_|mpi_|allfold_)')" dlsym
+    same "$(listed '.*' | grep -Ev '^(MPI_|mpi_|allfold_)' | LC_ALL=C sort | xargs)" '__gmon_start__ dlsym'
     same "$(grep '^allfold_' wanted)" \
         "$(sed -n 's/^[a-z].*[ *]\(allfold_[a-z_]*\)(.*/\1/p' "$SOURCE/mpi/allfold.h" | sort)"
 }
@@ -29,7 +29,7 @@ back_ends_wrap_what_the_front_exports() {
         nm -D --defined-only "${OWN_BACK_END%/*}/$abi.so" | awk '{ print $3 }' | sort >"$abi"
         same "$(comm -13 known "$abi")" back_end_attach
     done
-    [[ ! -f openmpi ]] || same "$(comm -23 known openmpi | grep -v dlsym)" wrapper_allfold_version
+    [[ ! -f openmpi ]] || same "$(comm -23 known openmpi | grep -Ev 'dlsym|gmon')" wrapper_allfold_version
 }
 
 needed_by() { readelf -d "$1" | sed -n 's/.*NEEDED.*\[\(.*\)]/\1/p'; }

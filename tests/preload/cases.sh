@@ -18,7 +18,14 @@ done
 for behaviour in stubs_stay_their_callers a_tool_serves_the_whole_module destructors_may_call_mpi \
     constructors_may_wait_for_a_call a_pointer_to_a_stub_stays_one a_place_may_call_either \
     pointers_keep_their_values threads_may_race_to_a_stub a_stubs_library_may_call_back \
-    what_a_constructor_loads_stays_local a_stubs_default_version_counts any_thread_may_call_a_stub; do
+    what_a_constructor_loads_stays_local a_stubs_default_version_counts any_thread_may_call_a_stub \
+    a_first_tail_call_finds_its_stub two_sets_of_stubs_stay_apart two_mpis_stay_apart \
+    the_first_mpi_that_stays_is_served a_reloaded_module_is_bound_again a_stub_keeps_its_address \
+    a_stubs_address_takes_no_callback a_weak_reference_is_null_at_once \
+    a_library_is_global_from_its_time a_global_library_stays_for_its_users \
+    a_lazy_import_waits_for_its_library deep_binding_keeps_its_order \
+    a_constructor_may_wait_for_the_first_call loading_leaves_no_error_behind \
+    a_module_needs_no_start_files a_program_may_be_profiled a_sanitized_program_keeps_its_stubs; do
     preload_case modules "$behaviour"
 done
 

@@ -34,6 +34,13 @@ prints() {
     same "$(grep -v '^tool' out | sort)" "$wanted"
 }
 
+# Stubs with other answers, and their callers.
+make_other_serial() {
+    sed 's/a + f/a * f/' stubs.c >other-stubs.c
+    library other-stubs.so other-stubs.c
+    library other.so serial.c "$PWD/other-stubs.so"
+}
+
 stubs_stay_their_callers() {
     library stubs.so stubs.c
     library serial.so serial.c "$PWD/stubs.so"
@@ -116,7 +123,7 @@ a_place_may_call_either() {
 
 a_stubs_library_may_call_back() {
     echo 'int iterate(int (*step)(void)) { return 2 * step(); }' >iterate.c
-    library serial.so serial.c iterate.c stubs.c
+    library serial.so "$@" serial.c iterate.c stubs.c
     echo '#include <dlfcn.h>
 int add(void);
 int solve(void) {
@@ -127,6 +134,8 @@ int solve(void) {
         ./solve.so solve sum stop
     same "$(calls_on host)" 2
 }
+
+a_stubs_address_takes_no_callback() { a_stubs_library_may_call_back -fno-plt; }
 
 what_a_constructor_loads_stays_local() {
     library serial.so serial.c stubs.c
@@ -218,6 +227,175 @@ END
     for name in worker tail read-only; do
         prints 'init 0 sum 2 stop 0' ./threads.so init ./$name.so sum ./threads.so stop
         same "$(calls_on host)" 2
+    done
+}
+
+a_first_tail_call_finds_its_stub() {
+    library serial.so serial.c stubs.c
+    library no-plt.so -fno-plt serial.c stubs.c
+    library old-hash.so -Wl,--hash-style=sysv serial.c stubs.c
+    for name in serial no-plt old-hash; do
+        prints 'serial_init 5 init 0 serial_add 7 add 0 sum 2 stop 0' ./solver.so ./$name.so serial_init \
+            ./solver.so init ./$name.so serial_add ./solver.so add sum stop
+        same "$(calls_on host)" 2
+    done
+    prints 'init 0 serial_add 7 add 0 sum 2 stop 0' lazy ./solver.so init lazy ./serial.so serial_add \
+        lazy ./solver.so add sum stop
+    same "$(calls_on host)" 2
+}
+
+two_sets_of_stubs_stay_apart() {
+    library serial.so serial.c stubs.c
+    make_other_serial
+    prints 'serial_add 12 serial_add 7' ./other.so ./serial.so ./other.so serial_add ./serial.so serial_add
+    prints 'serial_add 12 serial_add 7' lazy ./other.so lazy ./serial.so ./other.so serial_add \
+        ./serial.so serial_add
+}
+
+# Sets up second.so, whose MPI has no back end.
+make_second_mpi() {
+    echo 'int PMPI_Get_version(int *major, int *minor) { return 0; }' >version.c
+    library libsecond.so version.c stubs.c
+    library second.so serial.c "$PWD/libsecond.so"
+}
+
+two_mpis_stay_apart() {
+    make_second_mpi
+    prints 'serial_init 5 init 0 serial_add 7 add 0 sum 2 stop 0' ./solver.so ./second.so serial_init \
+        ./solver.so init ./second.so serial_add ./solver.so add sum stop
+    same "$(calls_on host)" 2
+}
+
+the_first_mpi_that_stays_is_served() {
+    make_second_mpi
+    prints 'init 0 add 0 sum 2 stop 0' ./second.so ./solver.so init add sum stop
+    says_once 'ALLFOLD_REPORT has no effect: the program uses /.*/libmpi.* another MPI before'
+    prints 'init 0 add 0 sum 2 stop 0' ./second.so close ./solver.so init add sum stop
+    same "$(calls_on host)" 2
+}
+
+a_reloaded_module_is_bound_again() {
+    library serial.so serial.c stubs.c
+    make_other_serial
+    prints 'init 0 serial_add 7 serial_add 7 serial_add 12 add 0 sum 2 stop 0' ./solver.so init \
+        ./serial.so serial_add close ./serial.so serial_add close ./other.so serial_add close \
+        ./solver.so add sum stop
+}
+
+a_stub_keeps_its_address() {
+    echo 'int MPI_Allreduce(int, int, int, int, int, int);
+static void *volatile saved;
+__attribute__((constructor)) static void save(void) { saved = MPI_Allreduce; }
+int kept(void) { return saved == MPI_Allreduce; }' >saver.c
+    library saver.so saver.c stubs.c
+    prints 'init 0 kept 1 stop 0' ./saver.so ./solver.so init ./saver.so kept ./solver.so stop
+}
+
+# The second module exports nothing, which leaves its hash table empty.
+a_weak_reference_is_null_at_once() {
+    echo '#include <stdio.h>
+int MPI_Wait(void *, void *) __attribute__((weak));
+__attribute__((constructor)) static void begin(void) { puts(MPI_Wait ? "found: 1" : "found: 0"); }' >weak.c
+    library weak.so weak.c serial.c -Wl,-z,lazy
+    library silent.so weak.c
+    prints 'found 0' lazy ./weak.so
+    prints 'init 0 found 0 stop 0' ./solver.so init ./silent.so ./solver.so stop
+}
+
+a_library_is_global_from_its_time() {
+    library serial.so serial.c stubs.c
+    prints 'init 0 serial_twice 14 stop 0' ./solver.so ./serial.so global ./solver.so init \
+        ./serial.so serial_twice ./solver.so stop
+    module shadowed.so -O2 solver.c stubs.c
+    prints 'init 0 add 0 sum 2 stop 0' ./solver.so init global ./solver.so ./shadowed.so add sum stop
+    same "$(calls_on host)" 2
+    library stubs.so stubs.c
+    prints 'init 0 add 0 sum 2 stop 0' ./stubs.so ./solver.so global ./stubs.so ./solver.so init add sum stop
+}
+
+a_global_library_stays_for_its_users() {
+    library stubs.so stubs.c
+    library bare.so serial.c
+    prints 'serial_add 7' global ./stubs.so ./bare.so ./stubs.so close close ./bare.so serial_add
+}
+
+a_lazy_import_waits_for_its_library() {
+    library stubs.so stubs.c
+    library bare.so serial.c
+    exits 0 "$MPICC" -c -fPIC -O2 solver.c
+    library unlinked.so solver.o
+    prints 'init 0 add 0 sum 2 stop 0' lazy ./unlinked.so global ./solver.so lazy ./unlinked.so init add sum stop
+    same "$(calls_on host)" 2
+    prints 'init 0 serial_twice 14 stop 0' lazy ./bare.so ./solver.so init global ./stubs.so \
+        lazy ./bare.so serial_twice ./solver.so stop
+}
+
+deep_binding_keeps_its_order() {
+    library stubs.so stubs.c
+    make_other_serial
+    prints 'serial_add 12' global ./stubs.so deep ./other.so serial_add
+    prints 'serial_add 12' global ./stubs.so deep lazy ./other.so serial_add
+    prints 'serial_add 7' global ./stubs.so lazy ./other.so serial_add
+    prints 'init 0 serial_add 12 stop 0' global ./solver.so init deep lazy ./other.so serial_add ./solver.so stop
+}
+
+a_constructor_may_wait_for_the_first_call() {
+    echo '#include <threads.h>
+int serial_twice(void);
+static int result;
+static int work(void *unused) { return result = serial_twice(); }
+__attribute__((constructor)) static void begin(void) { thrd_t thread; thrd_create(&thread, work, 0); thrd_join(thread, 0); }
+int got(void) { return result; }' >thread.c
+    library thread.so -pthread thread.c serial.c stubs.c
+    exits 0 timeout 20 "$RUN" ./host ./solver.so ./thread.so got
+    same "$(<out)" 'got: 14'
+}
+
+loading_leaves_no_error_behind() {
+    echo '#include <dlfcn.h>
+#include <iconv.h>
+static int has_error;
+__attribute__((constructor)) static void begin(void) { has_error = dlerror() != 0; }
+int stray(void) { return has_error; }
+int kept(void) { dlopen("./none", RTLD_NOW); iconv_open("KOI8-R", "UTF-8"); return dlerror() != 0; }' >errors.c
+    library errors.so errors.c serial.c stubs.c -ldl
+    prints 'stray 0 kept 1' ./errors.so stray kept
+}
+
+a_module_needs_no_start_files() {
+    library serial.so -nostartfiles serial.c stubs.c
+    prints 'serial_add 7' ./serial.so serial_add
+    prints 'init 0 add 0 serial_twice 14 add 0 sum 2 stop 0' ./solver.so init add ./serial.so serial_twice \
+        ./solver.so add sum stop
+    same "$(calls_on host)" 4
+}
+
+# With -rdynamic or -lallfold, the program's __gmon_start__ is every module's.
+a_program_may_be_profiled() {
+    local flags
+    command -v gprof >/dev/null || skip "needs gprof"
+    library serial.so serial.c stubs.c
+    for flags in -pie -rdynamic "$LIBRARY"; do
+        exits 0 cc -pg "$HERE/host.c" -o host -Wl,--no-as-needed "$flags" -Wl,-rpath,"${LIBRARY%/*}" -ldl
+        prints 'init 0 add 0 serial_twice 14 sum 2 stop 0' ./solver.so init add ./serial.so serial_twice \
+            ./solver.so sum stop
+        same "$(calls_on host)" 2
+        rm gmon.out
+        exits 0 "$RUN" ./host ./serial.so serial_add
+        exits 0 gprof -b -p -z host gmon.out
+        has out ' main$'
+    done
+}
+
+a_sanitized_program_keeps_its_stubs() {
+    local sanitizer
+    library serial.so serial.c stubs.c
+    make_other_serial
+    for sanitizer in address thread; do
+        { cc -fsanitize=$sanitizer "$HERE/host.c" -o host -ldl && ./host; } 2>/dev/null || continue
+        [[ $sanitizer == address ]] || ! grep -q __asan_init "$LIBRARY" || continue
+        exits 0 "$RUN" ./host ./serial.so ./other.so ./serial.so serial_add ./other.so serial_add
+        same "$(xargs <out)" 'serial_add: 7 serial_add: 12'
     done
 }
 

@@ -99,6 +99,11 @@ hides_what_the_mpi_lacks() {
     same "$(xargs <out)" "none none"
 
     module late.so "$HERE/probing.c"
+    launch 2 "$RUN" ./probing ./late.so
+    same "$(xargs <out)" "none none"
+
+    # The front does not see this one come.
+    module late.so -nostartfiles "$HERE/probing.c"
     launch 2 "$RUN" --report ./probing ./late.so
     same "$(sort out | xargs)" "refused 2 2 4 refused 2 6 0"
     same "$(calls_on host MPI_)" 4
