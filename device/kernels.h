@@ -115,7 +115,7 @@ static inline struct kernel_shape kernel_shape_from(uint64_t bytes, uint32_t thr
  * slowly. */
 static inline struct kernel_shape kernel_shape(uint64_t bytes, uint32_t multiprocessors)
 {
-    return kernel_shape_from(bytes, 256, 16, (uint64_t)multiprocessors * 32, 1U << 30);
+    return kernel_shape_from(bytes, 256, 16, (uint64_t)multiprocessors * 4, 1U << 30);
 }
 
 /* The same for `look_first`. Threads that have no pack only cost time. */

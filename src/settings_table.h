@@ -153,8 +153,9 @@
       "threads in a block") \
     X(GPU_BYTES_PER_THREAD, gpu_bytes_per_thread, LAUNCH, SIZE(NULL, 16, MIB), 16, \
       "what a thread takes of each buffer, which sets the number of blocks") \
-    /* Threads that loop longer drift apart, and memory serves scattered addresses more slowly. */ \
-    X(GPU_BLOCKS_PER_SM, gpu_blocks_per_sm, LAUNCH, COUNT(NULL, 1, 1 << 20), 32, \
+    /* So many run at once, and each further wave waits for the gate again. But threads that loop \
+     * longer drift apart, and memory serves scattered addresses more slowly. */ \
+    X(GPU_BLOCKS_PER_SM, gpu_blocks_per_sm, LAUNCH, COUNT(NULL, 1, 1 << 20), 4, \
       "beyond so many blocks for each multiprocessor, a thread takes up to twice as much") \
     X(GPU_MOST_BLOCKS, gpu_most_blocks, LAUNCH, COUNT(NULL, 1, 1 << 30), 1 << 30, \
       "the most blocks in a launch") \

@@ -55,7 +55,7 @@ static const struct knob knobs[] = {
     {"ALLFOLD_GPU_BYTES_PER_THREAD", GPUS, ON_GPU(16 * K), 64 * M, .factor = 8,
      .values = {"32", "64", "128"}},
     {"ALLFOLD_GPU_BLOCKS_PER_SM", GPUS, ON_GPU(M), 64 * M, .factor = 4,
-     .values = {"4", "8", "128", "4096"}},
+     .values = {"8", "32", "128", "4096"}},
     /* Ranks that share a GPU under MPS take no turns, and go by the first of these. */
     {"ALLFOLD_GPU_WORKSPACE_FROM", GPUS, UNMAPPED(4 * K), M, .factor = 2},
     {"ALLFOLD_GPU_SHARED_WORKSPACE_FROM", GPUS | TRAIT_SHARED_GPU, UNMAPPED(128 * K), 8 * M,
