@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 struct listing {
     void (*act)(const struct scope *scope, void *argument);
@@ -26,7 +28,8 @@ static int note(struct dl_phdr_info *info, size_t size, void *argument)
 }
 
 /* The lock that dl_iterate_phdr holds is recursive. The list may outgrow a thread's stack, and a
- * heap profiler takes that lock within its own, so there is no malloc either. */
+ * heap profiler takes that lock within its own, so there is no malloc either. And a tool's mmap
+ * may need the tool's constructor, which has yet to run. */
 static int list_and_act(struct dl_phdr_info *first, size_t size, void *argument)
 {
     struct listing *listing = argument;
@@ -34,7 +37,8 @@ static int list_and_act(struct dl_phdr_info *first, size_t size, void *argument)
     dl_iterate_phdr(note, listing);
     const size_t bytes = listing->count * (sizeof(struct object) + sizeof(struct object *));
     struct object *objects =
-        mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        (struct object *)syscall(SYS_mmap, NULL, bytes, (long)(PROT_READ | PROT_WRITE),
+                                 (long)(MAP_PRIVATE | MAP_ANONYMOUS), -1L, 0L);
     if (objects == MAP_FAILED) {
         message_say("cannot list the program's libraries: %s", strerror(errno));
         abort();
@@ -47,7 +51,7 @@ static int list_and_act(struct dl_phdr_info *first, size_t size, void *argument)
                           .queue = (const struct object **)(objects + listing->count)};
     scope.front = scope_holder(&scope, (const void *)note);
     listing->act(&scope, listing->argument);
-    munmap(objects, bytes);
+    (void)syscall(SYS_munmap, objects, bytes);
     return 1;
 }
 

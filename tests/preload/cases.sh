@@ -31,7 +31,7 @@ done
 
 for behaviour in 'sees_what_is_not_served preloaded' 'sees_what_is_not_served linked' \
     'sees_what_is_not_served in_a_module' sees_fortran sees_no_fortran_if_it_wraps_c_alone \
-    need_not_link_the_mpi may_split_the_world may_reverse_the_world \
+    need_not_link_the_mpi may_split_the_world may_reverse_the_world may_wrap_mmap \
     may_stand_ahead_and_pass_calls_on eztrace_traces_the_rest; do
     read -ra words <<<"$behaviour"
     preload_case tools "${words[@]}"

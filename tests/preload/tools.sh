@@ -29,6 +29,20 @@ sees_what_is_not_served() {
     tool_saw "MPI_Allreduce $UNSERVED"
 }
 
+# Its wrapper crashes until its constructor has run.
+may_wrap_mmap() {
+    echo '#include <dlfcn.h>
+#include <stddef.h>
+static void *(*next)(void *, size_t, int, int, int, long);
+__attribute__((constructor)) static void begin(void) { next = dlsym(RTLD_NEXT, "mmap"); }
+void *mmap(void *at, size_t n, int p, int f, int fd, long o) { return next(at, n, p, f, fd, o); }' >tracer.c
+    exits 0 cc -D_GNU_SOURCE -shared -fPIC tracer.c -o tracer.so -ldl
+    compile job "$HERE/job.c"
+    LD_PRELOAD=$PWD/tracer.so ./job >/dev/null 2>&1 || skip "the MPI maps memory as early"
+    launch 2 env "LD_PRELOAD=$PWD/tracer.so" "$RUN" ./job
+    summed 2 host
+}
+
 # Its Fortran wrappers call its C ones, and so Allfold a second time. The other rank uses C.
 sees_fortran() {
     use_mpi openmpi
