@@ -161,7 +161,9 @@ static int look_at_object(struct dl_phdr_info *object, size_t size, void *argume
     (void)size;
     if (pass->unlisted-- <= pass->loads) {
         pass->is_new |= object_holds(object, pass->caller);
-        pass->concerns_mpi = pass->concerns_mpi || may_concern_mpi(object);
+        /* A dlopen that has failed counts among the loads, so this object may be an old one. */
+        if (!pass->concerns_mpi && may_concern_mpi(object))
+            pass->concerns_mpi = !object_visit_imports(object, is_mark, NULL);
     }
     return 0;
 }

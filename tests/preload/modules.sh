@@ -357,7 +357,9 @@ loading_leaves_no_error_behind() {
 static int has_error;
 __attribute__((constructor)) static void begin(void) { has_error = dlerror() != 0; }
 int stray(void) { return has_error; }
-int kept(void) { dlopen("./none", RTLD_NOW); iconv_open("KOI8-R", "UTF-8"); return dlerror() != 0; }' >errors.c
+int kept(void) { dlopen("./bad.so", RTLD_NOW); iconv_open("KOI8-R", "UTF-8"); return dlerror() != 0; }' >errors.c
+    echo 'extern int none; int *address = &none;' >bad.c
+    library bad.so bad.c
     library errors.so errors.c serial.c stubs.c -ldl
     prints 'stray 0 kept 1' ./errors.so stray kept
 }
