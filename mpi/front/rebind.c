@@ -92,19 +92,22 @@ static bool is_loaders_into(const struct import *import, void *holder)
     return object_holds(holder, import_value(import)) && entry_is_own(entry_of(import->name));
 }
 
-/* The loader keeps a global library for as long as an import that it has bound leads there. */
+/* The loader keeps a library for as long as an import that it has bound leads there. One that has
+ * come with the module is kept through that: to open it would run its constructors out of turn. */
 static void keep_loaded(struct pass *pass, const char *name, any_function *function)
 {
     const struct object *holder = scope_holder(pass->scope, (void *)function);
-    if (holder == NULL || holder >= pass->module || scope_is_initial(pass->scope, holder) ||
-        (void *)function == scope_find_below(pass->scope, pass->module, name) ||
+    if (holder == NULL || scope_is_initial(pass->scope, holder) ||
+        (void *)function == scope_find_below(pass->scope, pass->object, name) ||
         object_visit_imports(&pass->object->info, is_loaders_into, (void *)&holder->info))
         return;
+    if (holder > pass->module)
+        holder = pass->module;
     size_t i = 0;
     while (i + 1 < LENGTH_OF(pass->pins) && pass->pins[i] != NULL &&
            !object_holds(&holder->info, (void *)pass->pins[i]))
         i++;
-    pass->pins[i] = function;
+    pass->pins[i] = (any_function *)holder->info.dlpi_phdr;
 }
 
 static bool rebind(const struct import *import, void *argument)

@@ -23,6 +23,7 @@ for behaviour in stubs_stay_their_callers a_tool_serves_the_whole_module destruc
     the_first_mpi_that_stays_is_served a_reloaded_module_is_bound_again a_stub_keeps_its_address \
     a_stubs_address_takes_no_callback a_weak_reference_is_null_at_once \
     a_library_is_global_from_its_time a_global_library_stays_for_its_users \
+    a_modules_stubs_stay_for_their_users \
     a_lazy_import_waits_for_its_library deep_binding_keeps_its_order \
     a_constructor_may_wait_for_the_first_call loading_leaves_no_error_behind \
     a_module_needs_no_start_files a_program_may_be_profiled a_sanitized_program_keeps_its_stubs; do

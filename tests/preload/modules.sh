@@ -319,6 +319,21 @@ a_global_library_stays_for_its_users() {
     prints 'serial_add 7' global ./stubs.so ./bare.so ./stubs.so close close ./bare.so serial_add
 }
 
+# The stubs' constructor must still come after that of the library which they link.
+a_modules_stubs_stay_for_their_users() {
+    echo 'int ready; __attribute__((constructor)) static void begin(void) { ready = 1; }' >first.c
+    echo 'extern int ready; static int seen;
+__attribute__((constructor)) static void begin(void) { seen = ready; }
+int in_order(void) { return seen; }' >next.c
+    library bare.so serial.c first.c
+    library stubs.so stubs.c next.c "$PWD/bare.so"
+    library whole.so -xc /dev/null -xnone "$PWD/stubs.so"
+    for name in whole stubs; do
+        prints 'in_order 1 serial_add 7' ./$name.so ./bare.so ./$name.so in_order close close \
+            ./bare.so serial_add
+    done
+}
+
 a_lazy_import_waits_for_its_library() {
     library stubs.so stubs.c
     library bare.so serial.c
