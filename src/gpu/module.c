@@ -97,7 +97,9 @@ enum path module_load(struct gpu_context *context, struct kernel kernel)
     if (!idle_is_known(context->gpu))
         return PATH_VIA_HOST_OLD_DRIVER;
     bool wanted = atomic_load_explicit(wish_for(module, kernel), memory_order_relaxed);
-    if (idle_begin(context, wanted ? 0 : IDLE_PATIENCE_NS)) {
+    /* Where ranks share a card, a context without a kernel can take a time slice to show as idle.
+     */
+    if (idle_begin(context, wanted ? 0 : plan_launch_patience(0))) {
         enum path outcome = load_while_idle(module, kernel);
         idle_end();
         return outcome;
