@@ -89,6 +89,15 @@ const void *chain_served_mpi(const struct scope *scope)
     return if_still_there(scope, kept[ENTRY_COUNT], ENTRY_COUNT);
 }
 
+bool chain_has_wrappers(const struct scope *scope, const struct object *object)
+{
+    void *function = NULL;
+    for (enum entry entry = 0; function == NULL && !entry_is_own(entry); entry++)
+        function = object_export(&object->info, entry_name(entry));
+    const void *mpi = chain_through(scope, scope_module_of(scope, object), function).mpi;
+    return mpi != NULL && mpi != other_mpi && !object_holds(&object->info, mpi);
+}
+
 /* An MPI that some imports reach past the front is never served, not even once it is the only one:
  * those would be given Allfold's requests. */
 bool chain_keep(const struct scope *scope, enum entry entry, struct link link)

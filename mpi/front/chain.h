@@ -31,6 +31,9 @@ struct link chain_kept(const struct scope *scope, enum entry entry);
 const void *chain_served_mpi(const struct scope *scope);
 const void *chain_other_mpi(void);
 
+/* Whether it stands between callers and an MPI that may be served: a tool, or a Fortran library. */
+bool chain_has_wrappers(const struct scope *scope, const struct object *object);
+
 /* Keeps a function's library loaded. */
 void chain_pin(any_function *function);
 

@@ -9,6 +9,8 @@
 
 static const char HOOK[] = "__gmon_start__";
 
+static atomic_bool has_seen_mpis_names;
+
 struct pass {
     const void *caller;        /* in an object that is being initialized */
     unsigned long long loads;  /* since the last pass: no more objects than these can be new */
@@ -44,9 +46,45 @@ static enum entry entry_of(const char *name)
     return entry;
 }
 
+struct question {
+    const void *caller;
+    bool has_wrappers;
+};
+
+static void look_for_wrappers(const struct scope *scope, void *argument)
+{
+    struct question *question = argument;
+    const struct object *object = scope_holder(scope, question->caller);
+    question->has_wrappers = !scope_is_initial(scope, object) && chain_has_wrappers(scope, object);
+}
+
+static int look_at_caller(struct dl_phdr_info *object, size_t size, void *argument)
+{
+    struct question *question = argument;
+    (void)size;
+    if (!object_holds(object, question->caller))
+        return 0;
+    if (may_concern_mpi(object))
+        scope_hold(look_for_wrappers, question);
+    return 1;
+}
+
+/* The back end keeps the addresses of wrappers. To pin them only at their first call would hang a
+ * thread for which a constructor waits. In their own _init, it runs no constructor out of turn. */
+static void pin_wrappers(const void *caller)
+{
+    struct question question = {.caller = caller};
+    const int error = errno;
+    dl_iterate_phdr(look_at_caller, &question);
+    if (question.has_wrappers)
+        chain_pin((any_function *)caller);
+    errno = error;
+}
+
 /* An object is marked in its own slot for the hook, so that the mark goes when it does. */
 static void mark(void)
 {
+    pin_wrappers(__builtin_return_address(0));
 }
 
 static bool is_mark(const struct import *import, void *unused)
@@ -187,6 +225,7 @@ static void run(const void *caller)
     if (!pass.concerns_mpi)
         return;
     const int error = errno;
+    atomic_store_explicit(&has_seen_mpis_names, true, memory_order_relaxed);
     chain_survey(0, ENTRY_COUNT - 1);
     scope_hold(rebind_objects, &pass);
     for (size_t i = 0; i < LENGTH_OF(pass.pins) && pass.pins[i] != NULL; i++)
@@ -205,6 +244,8 @@ __attribute__((no_sanitize("address"))) void __gmon_start__(void)
     __asan_init();
 #endif
     run(__builtin_return_address(0));
+    if (atomic_load_explicit(&has_seen_mpis_names, memory_order_relaxed))
+        pin_wrappers(__builtin_return_address(0));
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 

@@ -228,6 +228,14 @@ END
         prints 'init 0 sum 2 stop 0' ./threads.so init ./$name.so sum ./threads.so stop
         same "$(calls_on host)" 2
     done
+
+    # The call is the first into a tool, which comes with the module or has come before MPI_Init.
+    module tool.so -DNO_INIT "$HERE/tool.c"
+    module traced.so -pthread worker.c -Wl,--no-as-needed "$PWD/tool.so"
+    prints 'init 0 sum 2 stop 0' ./threads.so init ./traced.so sum ./threads.so stop
+    same "$(calls_on host)" 2
+    prints 'init 0 sum 2 stop 0' ./tool.so ./threads.so init ./traced.so sum ./threads.so stop
+    same "$(calls_on host)" 2
 }
 
 a_first_tail_call_finds_its_stub() {
