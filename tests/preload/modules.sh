@@ -413,7 +413,7 @@ a_program_may_be_profiled() {
 }
 
 a_sanitized_program_keeps_its_stubs() {
-    local sanitizer
+    local sanitizer has_run=no
     library serial.so serial.c stubs.c
     make_other_serial
     for sanitizer in address thread; do
@@ -421,7 +421,9 @@ a_sanitized_program_keeps_its_stubs() {
         [[ $sanitizer == address ]] || ! grep -q __asan_init "$LIBRARY" || continue
         exits 0 "$RUN" ./host ./serial.so ./other.so ./serial.so serial_add ./other.so serial_add
         same "$(xargs <out)" 'serial_add: 7 serial_add: 12'
+        has_run=yes
     done
+    [[ $has_run == yes ]] || skip "needs ASan or TSan"
 }
 
 "$@"
