@@ -52,7 +52,8 @@ static void search_in(const struct scope *scope, void *argument)
     search->own_function = object_export(&scope->front->info, entry_name(search->entry));
     const bool imports = !link.is_for_all && caller != NULL &&
                          object_visit_imports(&caller->info, leads_to_front, search);
-    if (!link.is_for_all && kept.function != NULL && (!imports || rebind_is_complete(caller))) {
+    if (!link.is_for_all && kept.function != NULL &&
+        (!imports || rebind_is_complete(&caller->info))) {
         /* An importer may have a tool of its own. */
         search->link = imports && link.mpi == kept.mpi ? link : kept;
         return;

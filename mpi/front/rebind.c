@@ -99,9 +99,9 @@ static bool set_mark(const struct import *import, void *unused)
     return strcmp(import->name, HOOK) == 0 && import_store(import, (void *)mark);
 }
 
-bool rebind_is_complete(const struct object *object)
+bool rebind_is_complete(const struct dl_phdr_info *object)
 {
-    return object_visit_imports(&object->info, is_mark, NULL);
+    return object_visit_imports(object, is_mark, NULL);
 }
 
 /* Whether the loader has yet to bind it, and may then come to the front. */
@@ -178,7 +178,7 @@ static void rebind_objects(const struct scope *scope, void *argument)
     for (const struct object *object = scope->first; object < scope->end; object++) {
         if ((is_at_start ? !scope_is_initial(scope, object)
                          : (size_t)(scope->end - object) > pass->loads) ||
-            !may_concern_mpi(&object->info) || rebind_is_complete(object))
+            !may_concern_mpi(&object->info) || rebind_is_complete(&object->info))
             continue;
         pass->object = object;
         pass->module = scope_module_of(scope, object);
@@ -204,7 +204,7 @@ static int look_at_object(struct dl_phdr_info *object, size_t size, void *argume
         pass->is_new |= object_holds(object, pass->caller);
         /* A dlopen that has failed counts among the loads, so this object may be an old one. */
         if (!pass->concerns_mpi && may_concern_mpi(object))
-            pass->concerns_mpi = !object_visit_imports(object, is_mark, NULL);
+            pass->concerns_mpi = !rebind_is_complete(object);
     }
     return 0;
 }

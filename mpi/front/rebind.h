@@ -12,6 +12,6 @@
 #include "mpi/front/scope.h"
 
 /* Whether all of its imports that still lead to the front mean the served MPI. */
-bool rebind_is_complete(const struct object *object);
+bool rebind_is_complete(const struct dl_phdr_info *object);
 
 #endif

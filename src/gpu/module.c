@@ -97,8 +97,7 @@ enum path module_load(struct gpu_context *context, struct kernel kernel)
     if (!idle_is_known(context->gpu))
         return PATH_VIA_HOST_OLD_DRIVER;
     bool wanted = atomic_load_explicit(wish_for(module, kernel), memory_order_relaxed);
-    /* Where ranks share a card, a context without a kernel can take a time slice to show as idle.
-     */
+    /* On a shared card, a context without a kernel can take a time slice to show as idle. */
     if (idle_begin(context, wanted ? 0 : plan_launch_patience(0))) {
         enum path outcome = load_while_idle(module, kernel);
         idle_end();
