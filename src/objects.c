@@ -117,7 +117,7 @@ bool object_may_name(const struct dl_phdr_info *object, bool (*is_wanted)(const 
     return false;
 }
 
-void *object_export(const struct dl_phdr_info *object, const char *name)
+static const ElfW(Sym) * symbol_of(const struct dl_phdr_info *object, const char *name)
 {
     const ElfW(Sym) *symbols = table_of(object, DT_SYMTAB);
     const char *names = table_of(object, DT_STRTAB);
@@ -130,8 +130,14 @@ void *object_export(const struct dl_phdr_info *object, const char *name)
     for (size_t i = first; i < end; i++)
         if (symbols[i].st_shndx != SHN_UNDEF && strcmp(names + symbols[i].st_name, name) == 0 &&
             (versions == NULL || (versions[i] & NOT_THE_DEFAULT) == 0))
-            return (void *)(object->dlpi_addr + symbols[i].st_value);
+            return &symbols[i];
     return NULL;
+}
+
+void *object_export(const struct dl_phdr_info *object, const char *name)
+{
+    const ElfW(Sym) *symbol = symbol_of(object, name);
+    return symbol != NULL ? (void *)(object->dlpi_addr + symbol->st_value) : NULL;
 }
 
 bool object_holds(const struct dl_phdr_info *object, const void *address)
@@ -179,23 +185,38 @@ bool object_visit_imports(const struct dl_phdr_info *object,
 }
 
 /* The loader makes the whole pages of PT_GNU_RELRO read-only, once it has filled them. */
-static bool is_in_relro(const struct import *import)
+static int protection_of(const struct dl_phdr_info *object, uintptr_t word, uintptr_t page_bytes)
 {
-    const uintptr_t last_of_page = (uintptr_t)import->slot | ((uintptr_t)sysconf(_SC_PAGESIZE) - 1);
-    return segment_of(import->object, PT_GNU_RELRO, last_of_page) != NULL;
+    if (segment_of(object, PT_GNU_RELRO, word | (page_bytes - 1)) != NULL)
+        return PROT_READ;
+    const ElfW(Word) flags = segment_of(object, PT_LOAD, word)->p_flags;
+    return PROT_READ | ((flags & PF_W) != 0 ? PROT_WRITE : 0) |
+           ((flags & PF_X) != 0 ? PROT_EXEC : 0);
+}
+
+static bool store(const struct dl_phdr_info *object, void **word, void *value)
+{
+    const uintptr_t page_bytes = (uintptr_t)sysconf(_SC_PAGESIZE);
+    void *page = (void *)((uintptr_t)word / page_bytes * page_bytes);
+    const int protection = protection_of(object, (uintptr_t)word, page_bytes);
+    const bool is_read_only = (protection & PROT_WRITE) == 0;
+    if (is_read_only && mprotect(page, page_bytes, protection | PROT_WRITE) != 0)
+        return false;
+    __atomic_store_n(word, value, __ATOMIC_RELEASE);
+    if (is_read_only)
+        (void)mprotect(page, page_bytes, protection);
+    return true;
 }
 
 bool import_store(const struct import *import, void *address)
 {
-    const uintptr_t page_bytes = (uintptr_t)sysconf(_SC_PAGESIZE);
-    const uintptr_t page = (uintptr_t)import->slot / page_bytes * page_bytes;
-    bool read_only = is_in_relro(import);
-    if (read_only && mprotect((void *)page, page_bytes, PROT_READ | PROT_WRITE) != 0)
-        return false;
-    __atomic_store_n(import->slot, address, __ATOMIC_RELEASE);
-    if (read_only)
-        (void)mprotect((void *)page, page_bytes, PROT_READ);
-    return true;
+    return store(import->object, import->slot, address);
+}
+
+/* The loader skips a symbol that has no value. */
+void object_withdraw(const struct dl_phdr_info *object, const char *name)
+{
+    (void)store(object, (void **)&symbol_of(object, name)->st_value, NULL);
 }
 
 /* Objects are opened between two looks at the list, since dlopen takes the loader's locks in the

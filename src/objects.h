@@ -44,6 +44,9 @@ bool object_holds(const struct dl_phdr_info *object, const void *address);
 /* What it exports under that name, or NULL. */
 void *object_export(const struct dl_phdr_info *object, const char *name);
 
+/* Objects that are loaded from now on do not find that export of it. */
+void object_withdraw(const struct dl_phdr_info *object, const char *name);
+
 /* False if it neither imports nor exports any of some names, which are given both by a test and by
  * their hashes. A large C++ library has 100,000 imports, and to visit those takes milliseconds. */
 bool object_may_name(const struct dl_phdr_info *object, bool (*is_wanted)(const char *name),

@@ -19,7 +19,7 @@ static word refuse_count(enum entry entry)
 static word scatter_with_int_counts(const void *caller, const word arguments[MOST_ARGUMENTS])
 {
     enum { COUNTS = 2, COMM = 5 };
-    const void *mpi = caller_find(ENTRY_MPI_Reduce_scatter, caller).mpi;
+    const void *mpi = caller_find(ENTRY_MPI_Reduce_scatter, caller, &(bool){false}).mpi;
     int (*comm_size)(word, int *) = (int (*)(word, int *))chain_export(mpi, "PMPI_Comm_size");
     int size = 0;
     int error = comm_size != NULL ? comm_size(arguments[COMM], &size) : ERROR_OTHER;

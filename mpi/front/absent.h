@@ -1,5 +1,5 @@
 /* Calls of a function that the front exports, but that the program's MPI lacks. They come from
- * programs that have looked whether it exists in a way that rebind.h cannot see, such as dlsym. */
+ * modules that have looked whether it exists, and that rebind.h has missed. */
 #ifndef ALLFOLD_MPI_FRONT_ABSENT_H
 #define ALLFOLD_MPI_FRONT_ABSENT_H
 

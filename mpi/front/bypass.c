@@ -3,6 +3,7 @@
 #include "mpi/front/back_end.h"
 #include "mpi/front/caller.h"
 #include "mpi/front/dispatch.h"
+#include "mpi/front/dlsym.h"
 #include "src/message.h"
 #include "src/objects.h"
 #include "src/settings.h"
@@ -47,7 +48,7 @@ static const char *request(void)
 /* The file that the loader finds before the front, or NULL. */
 static const char *file_ahead(enum entry entry)
 {
-    const void *function = dlsym(RTLD_DEFAULT, entry_name(entry));
+    const void *function = dlsym_unwrapped(RTLD_DEFAULT, entry_name(entry));
     return object_defines(function) && object_file(function) != object_file(&process)
                ? object_file(function)
                : NULL;
@@ -121,7 +122,7 @@ static void look_back(void *unused)
         message_say("%s has no effect: the program uses %s, but has loaded another MPI before, and "
                     "Allfold serves only the first",
                     variable, object_file(chain_other_mpi()));
-    else if (chain_is_initialized(mpi != NULL ? mpi : caller_find(ENTRY_MPI_Init, NULL).mpi))
+    else if (chain_is_initialized(mpi != NULL ? mpi : caller_find_served(ENTRY_MPI_Init, NULL).mpi))
         say_init_is_missed(variable, OTHER_WAYS);
     else if (back_end_wrapper(ENTRY_MPI_Session_init) != NULL &&
              back_end_wrapper(ENTRY_MPI_Session_init)->next != NULL)

@@ -2,21 +2,28 @@
 
 #include "mpi/front/back_end.h"
 #include "mpi/front/rebind.h"
+#include "src/message.h"
 
 #include <string.h>
+
+/* In the object whose import was bound last: another thread may have come by it just before. */
+static const void *last_importer[ENTRY_COUNT]; /* under the loader's lock on its list */
 
 struct search {
     enum entry entry;
     const void *caller;
-    const void *own_function; /* the front's */
+    bool is_by_export, may_survey;
+
+    const void *exported; /* the front's function */
+    any_function *binding;
     struct link link;
-    bool may_survey, must_survey, is_bound;
+    bool must_survey, must_pin, is_bound;
 };
 
 static bool leads_to_front(const struct import *import, void *argument)
 {
     const struct search *search = argument;
-    return import_value(import) == search->own_function &&
+    return import_value(import) == search->exported &&
            strcmp(import->name, entry_name(search->entry)) == 0;
 }
 
@@ -42,64 +49,127 @@ static int find_anywhere(const struct scope *scope, const struct object *module,
     return count;
 }
 
-static void search_in(const struct scope *scope, void *argument)
+static bool imports(const struct object *object, struct search *search)
 {
-    struct search *search = argument;
-    const struct object *caller = scope_holder(scope, search->caller);
-    const struct object *module = caller != NULL ? scope_module_of(scope, caller) : NULL;
-    const struct link kept = chain_kept(scope, search->entry);
-    struct link link = chain_find(scope, module, search->entry);
-    search->own_function = object_export(&scope->front->info, entry_name(search->entry));
-    const bool imports = !link.is_for_all && caller != NULL &&
-                         object_visit_imports(&caller->info, leads_to_front, search);
-    if (!link.is_for_all && kept.function != NULL &&
-        (!imports || rebind_is_complete(&caller->info))) {
-        /* An importer may have a tool of its own. */
-        search->link = imports && link.mpi == kept.mpi ? link : kept;
-        return;
-    }
-    if (!link.is_for_all) {
-        struct link any = {0};
-        const bool has_choice = find_anywhere(scope, module, search->entry, &any) > 1;
-        search->must_survey =
-            search->may_survey && has_choice && (link.function == NULL || back_end_mpi() == NULL);
-        link = link.function != NULL ? link : any;
-    }
-    if (!search->must_survey && !chain_keep(scope, search->entry, link))
-        link.mpi = NULL;
-    search->link = link;
+    return rebind_concerns(&object->info) &&
+           object_visit_imports(&object->info, leads_to_front, search);
 }
 
-struct link caller_find(enum entry entry, const void *caller)
+static void say_guess(enum entry entry, const struct object *chosen, const struct object *rival)
 {
-    struct search search = {.entry = entry, .caller = caller, .may_survey = true};
-    scope_hold(search_in, &search);
-    if (search.must_survey) {
-        chain_survey(entry, entry);
-        search = (struct search){.entry = entry, .caller = caller};
-        scope_hold(search_in, &search);
-    }
-    return search.link;
+    static bool has_spoken;
+    if (!has_spoken)
+        message_say("cannot tell whether %s or %s has called %s, and takes it for the first; link "
+                    "one of them without -nostartfiles",
+                    chosen->info.dlpi_name, rival->info.dlpi_name, entry_name(entry));
+    has_spoken = true;
 }
 
+/* NULL if no import leads to the front. If several do, it is a guess. */
+static const struct object *find_importer(const struct scope *scope, struct search *search,
+                                          bool *is_certain)
+{
+    const struct object *chosen = scope_holder(scope, search->caller);
+    *is_certain = true;
+    if (chosen != NULL && imports(chosen, search))
+        return chosen;
+    const struct object *rival = NULL;
+    struct link best = {0};
+    int count = 0;
+    chosen = NULL;
+    for (const struct object *object = scope->first; object < scope->end; object++) {
+        if (!imports(object, search) || rebind_is_pending(scope, object))
+            continue;
+        if (rebind_has_seen(&object->info))
+            return object; /* the loader has just bound its lazy import */
+        const struct link link = chain_find(scope, scope_module_of(scope, object), search->entry);
+        /* A stub's arguments end in the MPI's error, but the reverse in a wrong result. */
+        const bool is_better = chosen == NULL || (link.mpi != NULL && best.mpi == NULL);
+        if (chosen != NULL && link.function != best.function)
+            rival = is_better ? chosen : object;
+        if (is_better)
+            chosen = object, best = link;
+        count++;
+    }
+    if (rival != NULL)
+        say_guess(search->entry, chosen, rival);
+    *is_certain = count == 1;
+    return count > 0 ? chosen : scope_holder(scope, last_importer[search->entry]);
+}
+
+/* The function's address stays, since the program may compare it with a copy. */
 static bool bind_slot(const struct import *import, void *argument)
 {
     const struct search *search = argument;
     return import->is_for_calls && leads_to_front(import, argument) &&
-           import_store(import, (void *)search->link.function);
+           import_store(import, (void *)search->binding);
 }
 
-static void bind_in(const struct scope *scope, void *argument)
+static void search_in(const struct scope *scope, void *argument)
 {
     struct search *search = argument;
-    const struct object *caller = scope_holder(scope, search->caller);
-    search->own_function = object_export(&scope->front->info, entry_name(search->entry));
-    search->is_bound = caller != NULL && object_visit_imports(&caller->info, bind_slot, search);
+    const enum entry entry = search->entry;
+    const struct object *module = scope_module_at(scope, search->caller);
+    const struct object *importer = NULL;
+    bool is_certain = false;
+    struct link link = chain_find(scope, module, entry);
+    search->exported = object_export(&scope->front->info, entry_name(entry));
+    if (!link.is_for_all && search->is_by_export)
+        importer = find_importer(scope, search, &is_certain);
+    const struct link kept = chain_kept(scope, entry);
+    if (importer != NULL) {
+        module = scope_module_of(scope, importer);
+        link = chain_find(scope, module, entry);
+    } else if (!link.is_for_all && kept.function != NULL) {
+        search->link = link.mpi == kept.mpi ? link : kept;
+        return;
+    }
+    if (!link.is_for_all) {
+        struct link any = {0};
+        const bool has_choice = find_anywhere(scope, module, entry, &any) > 1;
+        search->must_survey =
+            search->may_survey && has_choice && (link.function == NULL || back_end_mpi() == NULL);
+        link = link.function != NULL ? link : any;
+    }
+    if (search->must_survey)
+        return;
+    search->binding = chain_binding(scope, entry, link);
+    search->link = link;
+    if (search->binding == link.function)
+        search->link.mpi = NULL;
+    search->is_bound = importer != NULL && is_certain && link.function != NULL &&
+                       object_visit_imports(&importer->info, bind_slot, search);
+    if (search->is_bound) {
+        last_importer[entry] = importer->info.dlpi_phdr;
+        search->must_pin =
+            rebind_has_seen(&importer->info) && chain_is_borrowed(scope, module, entry, link);
+    }
 }
 
-bool caller_bind(enum entry entry, const void *caller, any_function *target)
+static void run(struct search *search)
 {
-    struct search search = {.entry = entry, .caller = caller, .link.function = target};
-    scope_hold(bind_in, &search);
-    return search.is_bound;
+    search->may_survey = true;
+    scope_hold(search_in, search);
+    if (search->must_survey) {
+        chain_survey(search->entry, search->entry);
+        search->may_survey = search->must_survey = false;
+        scope_hold(search_in, search);
+    }
+    if (search->must_pin)
+        chain_pin(search->link.function);
+}
+
+struct link caller_find_served(enum entry entry, const void *caller)
+{
+    struct search search = {.entry = entry, .caller = caller};
+    run(&search);
+    return search.link;
+}
+
+struct link caller_find(enum entry entry, const void *caller, bool *is_bound)
+{
+    struct search search = {.entry = entry, .caller = caller, .is_by_export = true};
+    run(&search);
+    *is_bound = search.is_bound;
+    return search.link;
 }

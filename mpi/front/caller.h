@@ -1,18 +1,15 @@
-/* What a call means that has come to the front, and returns to `caller`.
- *
- * If it came by an import that rebind.h has left there, that is the served MPI. The return address
- * decides only for the rest: imports that it has not seen or could not bind, and pointers from
- * dlsym. After a tail call, that address is not the importer's. */
+/* What a call means that has come to the front, and returns to `caller`. After a tail call, that
+ * address is not the importer's. No link here names another MPI than the served one. */
 #ifndef ALLFOLD_MPI_FRONT_CALLER_H
 #define ALLFOLD_MPI_FRONT_CALLER_H
 
 #include "mpi/front/chain.h"
 
-/* The link names no MPI but the served one. */
-struct link caller_find(enum entry entry, const void *caller);
+/* For a call of `entry_for_served`. The caller tells only whose tool gets it. */
+struct link caller_find_served(enum entry entry, const void *caller);
 
-/* Takes the caller's further calls past the front, and returns whether it has a slot for them. The
- * function's address stays, since the program may compare it with a copy. */
-bool caller_bind(enum entry entry, const void *caller, any_function *target);
+/* For a call of the exported function. Unless that means the same to all, it has come by one of the
+ * few imports that rebind.h has missed or has left lazy, which is then bound if it can be. */
+struct link caller_find(enum entry entry, const void *caller, bool *is_bound);
 
 #endif

@@ -1,5 +1,6 @@
 #include "mpi/front/chain.h"
 
+#include "mpi/front/dlsym.h"
 #include "src/sizes.h"
 
 #include <dlfcn.h>
@@ -12,7 +13,7 @@ static const char MARK[] = "PMPI_Get_version";
 /* By entry, and then for the mark. */
 static _Atomic(void *) global[ENTRY_COUNT + 1];
 
-/* What the imports that stay with the front mean, by entry; and then the served MPI. Their
+/* What `entry_for_served` means, by entry; and then the served MPI. Their
  * libraries may have been closed since. */
 static _Atomic(void *) kept[ENTRY_COUNT + 1];
 static _Atomic(const void *) other_mpi;
@@ -100,7 +101,7 @@ bool chain_has_wrappers(const struct scope *scope, const struct object *object)
 
 /* An MPI that some imports reach past the front is never served, not even once it is the only one:
  * those would be given Allfold's requests. */
-bool chain_keep(const struct scope *scope, enum entry entry, struct link link)
+static bool keep(const struct scope *scope, enum entry entry, struct link link)
 {
     if (link.mpi == NULL)
         return false;
@@ -113,6 +114,14 @@ bool chain_keep(const struct scope *scope, enum entry entry, struct link link)
     if (if_still_there(scope, kept[entry], entry) == NULL)
         kept[entry] = (void *)link.function;
     return true;
+}
+
+any_function *chain_binding(const struct scope *scope, enum entry entry, struct link link)
+{
+    if (!keep(scope, entry, link))
+        return link.function;
+    return link.is_for_all ? (any_function *)object_export(&scope->front->info, entry_name(entry))
+                           : entry_for_served(entry);
 }
 
 struct link chain_kept(const struct scope *scope, enum entry entry)
@@ -139,8 +148,8 @@ void chain_survey(enum entry first, enum entry last)
     if (!are_there)
         return;
     for (enum entry entry = first; entry <= last; entry++)
-        global[entry] = dlsym(RTLD_NEXT, name_of(entry));
-    global[ENTRY_COUNT] = dlsym(RTLD_NEXT, MARK);
+        global[entry] = dlsym_unwrapped(RTLD_NEXT, name_of(entry));
+    global[ENTRY_COUNT] = dlsym_unwrapped(RTLD_NEXT, MARK);
     (void)dlerror(); /* the program must not find our misses there */
 }
 
@@ -166,6 +175,15 @@ void *chain_export(const void *address, const char *name)
     struct question question = {address, name, NULL};
     dl_iterate_phdr(look_in_holder, &question);
     return question.answer;
+}
+
+bool chain_is_borrowed(const struct scope *scope, const struct object *module, enum entry entry,
+                       struct link link)
+{
+    const struct object *holder = scope_holder(scope, (void *)link.function);
+    return holder != NULL && !scope_is_initial(scope, holder) &&
+           (module == NULL ||
+            (void *)link.function != scope_find_below(scope, module, entry_name(entry)));
 }
 
 /* Once for a library, since it waits for the loader's lock. */

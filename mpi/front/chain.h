@@ -22,9 +22,10 @@ const void *chain_mpi_of(const struct scope *scope, const struct object *module)
  * waits for any dlopen of another thread. */
 void chain_survey(enum entry first, enum entry last);
 
-/* Whether a link leads to the served MPI, which is the first that is asked about and still there.
- * If so, `chain_kept` has a link for the entry from now on; until then it is empty. */
-bool chain_keep(const struct scope *scope, enum entry entry, struct link link);
+/* What to give an importer for a link: one of the front's functions if it leads to the served MPI,
+ * and else its own. The served MPI is the first that is asked about and still there. `chain_kept`
+ * is empty until a link for the entry has led to it. */
+any_function *chain_binding(const struct scope *scope, enum entry entry, struct link link);
 struct link chain_kept(const struct scope *scope, enum entry entry);
 
 /* NULL if there is none. The other is the last that has been refused, and may be gone. */
@@ -33,6 +34,10 @@ const void *chain_other_mpi(void);
 
 /* Whether it stands between callers and an MPI that may be served: a tool, or a Fortran library. */
 bool chain_has_wrappers(const struct scope *scope, const struct object *object);
+
+/* Whether the module has it from a library that may be closed before the module is. */
+bool chain_is_borrowed(const struct scope *scope, const struct object *module, enum entry entry,
+                       struct link link);
 
 /* Keeps a function's library loaded. */
 void chain_pin(any_function *function);

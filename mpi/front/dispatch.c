@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 _Atomic(any_function *) dispatch_targets[ENTRY_COUNT];
+_Atomic(any_function *) dispatch_served_targets[ENTRY_COUNT];
 _Atomic(const struct call_site *) dispatch_sites[ENTRY_COUNT][SITE_LISTS];
 static atomic_bool served[ENTRY_COUNT];
 
@@ -31,7 +32,7 @@ static void remember(enum entry entry, const void *caller, any_function *target)
 static any_function *find_own(enum entry entry, const void *caller)
 {
     const void *mpi =
-        back_end_mpi() != NULL ? back_end_mpi() : caller_find(ENTRY_MPI_Init, caller).mpi;
+        back_end_mpi() != NULL ? back_end_mpi() : caller_find_served(ENTRY_MPI_Init, caller).mpi;
     const struct wrapper *wrapper = back_end_serves(mpi) ? back_end_wrapper(entry) : NULL;
     if (wrapper == NULL)
         return NULL;
@@ -39,27 +40,40 @@ static any_function *find_own(enum entry entry, const void *caller)
     return wrapper->function;
 }
 
+static any_function *target_of(enum entry entry, struct link link)
+{
+    struct wrapper *wrapper = back_end_serves(link.mpi) ? back_end_wrapper(entry) : NULL;
+    if (link.mpi != NULL && !link.is_for_all)
+        chain_pin(link.function);
+    if (wrapper == NULL)
+        return link.function;
+    any_function *unset = NULL;
+    __atomic_compare_exchange_n(&wrapper->next, &unset, link.function, false, __ATOMIC_ACQ_REL,
+                                __ATOMIC_ACQUIRE);
+    atomic_store_explicit(&served[entry], true, memory_order_relaxed);
+    return wrapper->function;
+}
+
 static any_function *find_mpis(enum entry entry, const void *caller)
 {
-    const struct link link = caller_find(entry, caller);
-    struct wrapper *wrapper = back_end_serves(link.mpi) ? back_end_wrapper(entry) : NULL;
-    any_function *target = link.function;
-    if (wrapper != NULL) {
-        any_function *unset = NULL;
-        if (__atomic_compare_exchange_n(&wrapper->next, &unset, link.function, false,
-                                        __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE) &&
-            !link.is_for_all)
-            chain_pin(link.function);
-        atomic_store_explicit(&served[entry], true, memory_order_relaxed);
-        target = wrapper->function;
-    }
+    bool is_bound = false;
+    const struct link link = caller_find(entry, caller, &is_bound);
+    any_function *target = target_of(entry, link);
     /* Tail calls may share a place of return. So it never stands for a stub, which would drop an
      * MPI's call without a word. */
     if (link.is_for_all)
         atomic_store_explicit(&dispatch_targets[entry], target, memory_order_release);
-    else if (target != NULL ? link.mpi != NULL && !caller_bind(entry, caller, target)
-                            : back_end_mpi() != NULL)
+    else if (target != NULL ? link.mpi != NULL && !is_bound : back_end_mpi() != NULL)
         remember(entry, caller, target);
+    return target;
+}
+
+any_function *dispatch_find_served(enum entry entry, const void *caller)
+{
+    const struct link link = caller_find_served(entry, caller);
+    any_function *target = target_of(entry, link);
+    if (link.mpi != NULL)
+        atomic_store_explicit(&dispatch_served_targets[entry], target, memory_order_release);
     return target;
 }
 

@@ -1,7 +1,7 @@
 /* Where a call goes: to the back end, or to the function that it would reach without Allfold.
  *
- * If a library that came with the program has the name, that is the same for all callers. Else a
- * module may yet come that rebind.h does not see, so the answer is kept for the caller alone. */
+ * If a library that came with the program has the name, the exported function is the same for all
+ * callers. Else most come by its twin, and for the rest the answer is kept by place of return. */
 #ifndef ALLFOLD_MPI_FRONT_DISPATCH_H
 #define ALLFOLD_MPI_FRONT_DISPATCH_H
 
@@ -20,6 +20,8 @@ struct call_site {
 enum { SITE_LISTS = 32 };
 
 extern _Atomic(any_function *) dispatch_targets[ENTRY_COUNT] __attribute__((visibility("hidden")));
+extern _Atomic(any_function *) dispatch_served_targets[ENTRY_COUNT]
+    __attribute__((visibility("hidden")));
 extern _Atomic(const struct call_site *) dispatch_sites[ENTRY_COUNT][SITE_LISTS]
     __attribute__((visibility("hidden")));
 
@@ -44,8 +46,21 @@ __attribute__((always_inline)) static inline any_function *dispatch_recall(enum 
     return site != NULL ? site->target : NULL;
 }
 
-/* Loads the back end at the first call that means an MPI. NULL if nothing has this function. */
+static inline any_function *dispatch_recall_served(enum entry entry)
+{
+    return atomic_load_explicit(&dispatch_served_targets[entry], memory_order_acquire);
+}
+
+/* For the exported function, and for its twin. They load the back end at the first call that means
+ * an MPI. NULL if nothing has this function. */
 any_function *dispatch_find(enum entry entry, const void *caller);
+any_function *dispatch_find_served(enum entry entry, const void *caller);
+
+/* Whether a call has shown that the exported function is the same for all callers. */
+static inline bool dispatch_is_for_all(enum entry entry)
+{
+    return atomic_load_explicit(&dispatch_targets[entry], memory_order_relaxed) != NULL;
+}
 
 /* Whether a call of it has gone to the back end. */
 bool dispatch_has_served(enum entry entry);

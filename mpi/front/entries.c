@@ -1,9 +1,11 @@
-/* The exported functions. From the second call on, each is a look-up and a jump. */
+/* The exported functions and their twins. From the second call on, each is a look-up and a jump. */
 #include "mpi/front/entries.h"
 
 #include "config.h"
 #include "mpi/front/absent.h"
 #include "mpi/front/dispatch.h"
+
+#include <string.h>
 
 #define WORDS_1(P) P(a)
 #define WORDS_2(P) WORDS_1(P), P(b)
@@ -20,39 +22,67 @@
 #define PARAMETER(name) word name
 #define ARGUMENT(name) name
 
+typedef any_function *finder(enum entry entry, const void *caller);
+
 /* One array serves all: a function ignores arguments beyond its own. */
-word entry_call(enum entry entry, const void *caller, const word arguments[MOST_ARGUMENTS])
+static word find_and_call(finder *find, enum entry entry, const void *caller,
+                          const word arguments[MOST_ARGUMENTS])
 {
     const word *a = arguments;
-    word (*target)(WORDS_12(PARAMETER)) = (__typeof__(target))dispatch_find(entry, caller);
+    word (*target)(WORDS_12(PARAMETER)) = (__typeof__(target))find(entry, caller);
     if (target == NULL)
         return absent_call(entry, caller, arguments);
     return target(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11]);
 }
 
-/* Apart, so that the exported function needs no frame. */
-#define SLOWLY(count)                                                                      \
-    __attribute__((noinline, cold)) static word slowly_##count(                            \
-        WORDS_##count(PARAMETER), enum entry entry, const void *caller)                    \
-    {                                                                                      \
-        return entry_call(entry, caller, (word[MOST_ARGUMENTS]){WORDS_##count(ARGUMENT)}); \
+word entry_call(enum entry entry, const void *caller, const word arguments[MOST_ARGUMENTS])
+{
+    return find_and_call(dispatch_find, entry, caller, arguments);
+}
+
+/* Apart, so that the entry's function needs no frame. */
+#define SLOWLY(count)                                                                 \
+    __attribute__((noinline, cold)) static word slowly_##count(                       \
+        WORDS_##count(PARAMETER), finder *find, enum entry entry, const void *caller) \
+    {                                                                                 \
+        return find_and_call(find, entry, caller,                                     \
+                             (word[MOST_ARGUMENTS]){WORDS_##count(ARGUMENT)});        \
     }
 #define COUNTS(X) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12)
 
 COUNTS(SLOWLY)
 
-#define DEFINITION(symbol, count)                                                            \
-    EXPORTED word symbol(WORDS_##count(PARAMETER));                                          \
-    word symbol(WORDS_##count(PARAMETER))                                                    \
-    {                                                                                        \
-        any_function *target = dispatch_recall(ENTRY_##symbol, __builtin_return_address(0)); \
-        if (target != NULL)                                                                  \
-            return ((__typeof__(&(symbol)))target)(WORDS_##count(ARGUMENT));                 \
-        return slowly_##count(WORDS_##count(ARGUMENT), ENTRY_##symbol,                       \
-                              __builtin_return_address(0));                                  \
+#define BODY(symbol, count, known, find)                                 \
+    any_function *target = known;                                        \
+    if (target != NULL)                                                  \
+        return ((__typeof__(&(symbol)))target)(WORDS_##count(ARGUMENT)); \
+    return slowly_##count(WORDS_##count(ARGUMENT), find, ENTRY_##symbol, \
+                          __builtin_return_address(0))
+
+#define EXPORT(symbol, count)                                                             \
+    EXPORTED word symbol(WORDS_##count(PARAMETER));                                       \
+    word symbol(WORDS_##count(PARAMETER))                                                 \
+    {                                                                                     \
+        BODY(symbol, count, dispatch_recall(ENTRY_##symbol, __builtin_return_address(0)), \
+             dispatch_find);                                                              \
     }
 
-ENTRIES(DEFINITION)
+#define TWIN(symbol, count)                                                                \
+    static word served_##symbol(WORDS_##count(PARAMETER))                                  \
+    {                                                                                      \
+        BODY(symbol, count, dispatch_recall_served(ENTRY_##symbol), dispatch_find_served); \
+    }
+
+ENTRIES(EXPORT)
+MPIS_ENTRIES(TWIN)
+
+#define TWIN_ADDRESS(symbol, count) (any_function *)served_##symbol,
+
+any_function *entry_for_served(enum entry entry)
+{
+    static any_function *const twins[] = {MPIS_ENTRIES(TWIN_ADDRESS)};
+    return twins[entry];
+}
 
 EXPORTED word allfold_weighted_sum(WORDS_4(PARAMETER), double weight, word comm);
 word allfold_weighted_sum(WORDS_4(PARAMETER), double weight, word comm)
@@ -75,4 +105,12 @@ const char *entry_name(enum entry entry)
 {
     static const char *const names[ENTRY_COUNT] = {ENTRIES(NAME) "allfold_weighted_sum"};
     return names[entry];
+}
+
+enum entry entry_of_mpis(const char *name)
+{
+    enum entry entry = entry_is_named_like_mpis(name) ? 0 : ENTRY_COUNT;
+    while (!entry_is_own(entry) && strcmp(name, entry_name(entry)) != 0)
+        entry++;
+    return entry;
 }

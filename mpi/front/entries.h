@@ -110,13 +110,13 @@
     SPELLINGS(X, mpi_##lower##_f08, MPI_##UPPER##_F08, in_fortran)
 
 /* X(symbol, arguments). The tests below go by this order. */
-#define ENTRIES(X)                              \
-    INITS(ENTRIES_FORTRAN_NAMES, X)             \
-    INITS(ENTRIES_C_NAME, X)                    \
-    IN_BOTH_LANGUAGES(ENTRIES_C_NAME, X)        \
-    IN_C_ALONE(X)                               \
-    IN_BOTH_LANGUAGES(ENTRIES_FORTRAN_NAMES, X) \
-    OWN_FUNCTIONS(X)
+#define ENTRIES(X) MPIS_ENTRIES(X) OWN_FUNCTIONS(X)
+#define MPIS_ENTRIES(X)                  \
+    INITS(ENTRIES_FORTRAN_NAMES, X)      \
+    INITS(ENTRIES_C_NAME, X)             \
+    IN_BOTH_LANGUAGES(ENTRIES_C_NAME, X) \
+    IN_C_ALONE(X)                        \
+    IN_BOTH_LANGUAGES(ENTRIES_FORTRAN_NAMES, X)
 
 #define ENTRIES_NUMBER(symbol, arguments) ENTRY_##symbol,
 enum entry { ENTRIES(ENTRIES_NUMBER) ENTRY_allfold_weighted_sum, ENTRY_COUNT };
@@ -136,7 +136,23 @@ static inline bool entry_is_own(enum entry entry)
     return entry >= ENTRY_allfold_allreduce;
 }
 
+/* dlsym asks before a sanitizer is ready. */
+__attribute__((no_sanitize("address", "thread", "undefined"))) static inline bool
+entry_is_named_like_mpis(const char *name)
+{
+    return ((name[0] == 'M' && name[1] == 'P' && name[2] == 'I') ||
+            (name[0] == 'm' && name[1] == 'p' && name[2] == 'i')) &&
+           name[3] == '_';
+}
+
 const char *entry_name(enum entry entry);
+
+/* One for which `entry_is_own` if the front exports no such function of MPI's. */
+enum entry entry_of_mpis(const char *name);
+
+/* The twin of an MPI entry's exported function, for callers that are known to mean the served MPI.
+ * It is not exported, so the loader binds nobody else to it. */
+any_function *entry_for_served(enum entry entry);
 
 typedef intptr_t word;
 enum { MOST_ARGUMENTS = 12 };

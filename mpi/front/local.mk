@@ -6,8 +6,10 @@ liballfold_la_SOURCES = \
     mpi/front/caller.c mpi/front/caller.h \
     mpi/front/chain.c mpi/front/chain.h \
     mpi/front/dispatch.c mpi/front/dispatch.h \
+    mpi/front/dlsym.c mpi/front/dlsym.h \
     mpi/front/entries.c mpi/front/entries.h \
     mpi/front/interface.h \
+    mpi/front/lookup.c mpi/front/lookup.h \
     mpi/front/rebind.c mpi/front/rebind.h \
     mpi/front/scope.c mpi/front/scope.h \
     mpi/front/spellings.h \
@@ -15,9 +17,8 @@ liballfold_la_SOURCES = \
 if HAVE_CUDA
 # A program may use the driver before MPI_Init.
 liballfold_la_SOURCES += \
+    mpi/front/cuda_imports.c mpi/front/cuda_imports.h \
     src/gpu/allocations.c src/gpu/captures.c src/gpu/observer.c \
-    src/gpu/dlsym.c \
-    src/gpu/imports.c src/gpu/imports.h \
     src/gpu/interpose.c src/gpu/interpose.h
 endif
 liballfold_la_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS)

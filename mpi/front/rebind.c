@@ -20,30 +20,17 @@ struct pass {
 
     const struct scope *scope;
     const struct object *object, *module;
-    bool is_complete;
+    bool has_run; /* it was missed, and may have copied a function's address */
 };
 
-static bool is_like_mpis(const char *name)
-{
-    return (name[0] == 'M' && strncmp(name, "MPI_", strlen("MPI_")) == 0) ||
-           (name[0] == 'm' && strncmp(name, "mpi_", strlen("mpi_")) == 0);
-}
-
-static bool may_concern_mpi(const struct dl_phdr_info *object)
+bool rebind_concerns(const struct dl_phdr_info *object)
 {
     static uint32_t hashes[ENTRY_COUNT];
     static size_t count; /* the loader's lock on its list guards both */
     for (; !entry_is_own(count); count++)
         hashes[count] = object_hash(entry_name(count));
-    return !object_holds(object, hashes) && object_may_name(object, is_like_mpis, hashes, count);
-}
-
-static enum entry entry_of(const char *name)
-{
-    enum entry entry = is_like_mpis(name) ? 0 : ENTRY_COUNT;
-    while (!entry_is_own(entry) && strcmp(name, entry_name(entry)) != 0)
-        entry++;
-    return entry;
+    return !object_holds(object, hashes) &&
+           object_may_name(object, entry_is_named_like_mpis, hashes, count);
 }
 
 struct question {
@@ -64,7 +51,7 @@ static int look_at_caller(struct dl_phdr_info *object, size_t size, void *argume
     (void)size;
     if (!object_holds(object, question->caller))
         return 0;
-    if (may_concern_mpi(object))
+    if (rebind_concerns(object))
         scope_hold(look_for_wrappers, question);
     return 1;
 }
@@ -99,9 +86,20 @@ static bool set_mark(const struct import *import, void *unused)
     return strcmp(import->name, HOOK) == 0 && import_store(import, (void *)mark);
 }
 
-bool rebind_is_complete(const struct dl_phdr_info *object)
+bool rebind_has_seen(const struct dl_phdr_info *object)
 {
     return object_visit_imports(object, is_mark, NULL);
+}
+
+static bool is_fronts_hook(const struct import *import, void *front)
+{
+    return object_holds(front, import_value(import)) && import_value(import) != (void *)mark &&
+           strcmp(import->name, HOOK) == 0;
+}
+
+bool rebind_is_pending(const struct scope *scope, const struct object *object)
+{
+    return object_visit_imports(&object->info, is_fronts_hook, (void *)&scope->front->info);
 }
 
 /* Whether the loader has yet to bind it, and may then come to the front. */
@@ -127,7 +125,7 @@ static bool must_stay_lazy(const struct pass *pass, const char *name, struct lin
 
 static bool is_loaders_into(const struct import *import, void *holder)
 {
-    return object_holds(holder, import_value(import)) && entry_is_own(entry_of(import->name));
+    return object_holds(holder, import_value(import)) && entry_is_own(entry_of_mpis(import->name));
 }
 
 /* The loader keeps a library for as long as an import that it has bound leads there. One that has
@@ -151,20 +149,19 @@ static void keep_loaded(struct pass *pass, const char *name, any_function *funct
 static bool rebind(const struct import *import, void *argument)
 {
     struct pass *pass = argument;
-    const enum entry entry = entry_of(import->name);
-    if (entry_is_own(entry))
+    const enum entry entry = entry_of_mpis(import->name);
+    if (entry_is_own(entry) || (pass->has_run && !import->is_for_calls))
         return false;
     const bool lazy = is_lazy(pass->scope, import);
     if (!lazy && import_value(import) != object_export(&pass->scope->front->info, import->name))
         return false;
     const struct link link = chain_find(pass->scope, pass->module, entry);
     keep_loaded(pass, import->name, link.function);
-    if (chain_keep(pass->scope, entry, link))
-        return false;
+    void *binding = (void *)chain_binding(pass->scope, entry, link);
     bool stays = lazy ? must_stay_lazy(pass, import->name, link)
                       : link.function == NULL && ELF64_ST_BIND(import->symbol->st_info) != STB_WEAK;
-    if (stays || !import_store(import, (void *)link.function))
-        pass->is_complete = false;
+    if (!stays && (!link.is_for_all || binding == (void *)link.function))
+        (void)import_store(import, binding);
     return false;
 }
 
@@ -178,14 +175,14 @@ static void rebind_objects(const struct scope *scope, void *argument)
     for (const struct object *object = scope->first; object < scope->end; object++) {
         if ((is_at_start ? !scope_is_initial(scope, object)
                          : (size_t)(scope->end - object) > pass->loads) ||
-            !may_concern_mpi(&object->info) || rebind_is_complete(&object->info))
+            !rebind_concerns(&object->info) || rebind_has_seen(&object->info))
             continue;
         pass->object = object;
         pass->module = scope_module_of(scope, object);
-        pass->is_complete = true;
+        pass->has_run = !is_at_start && object < scope_module_at(scope, pass->caller) &&
+                        !rebind_is_pending(scope, object);
         (void)object_visit_imports(&object->info, rebind, pass);
-        if (pass->is_complete)
-            (void)object_visit_imports(&object->info, set_mark, NULL);
+        (void)object_visit_imports(&object->info, set_mark, NULL);
     }
 }
 
@@ -203,8 +200,8 @@ static int look_at_object(struct dl_phdr_info *object, size_t size, void *argume
     if (pass->unlisted-- <= pass->loads) {
         pass->is_new |= object_holds(object, pass->caller);
         /* A dlopen that has failed counts among the loads, so this object may be an old one. */
-        if (!pass->concerns_mpi && may_concern_mpi(object))
-            pass->concerns_mpi = !rebind_is_complete(object);
+        if (!pass->concerns_mpi && rebind_concerns(object))
+            pass->concerns_mpi = !rebind_has_seen(object);
     }
     return 0;
 }
@@ -249,8 +246,24 @@ __attribute__((no_sanitize("address"))) void __gmon_start__(void)
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
-/* For a program that has the hook's name itself. */
+static bool starts_profile(const struct import *import, void *unused)
+{
+    (void)unused;
+    return strcmp(import->name, "__monstartup") == 0;
+}
+
+/* A program that is built with -pg may export a hook of its own, which does nothing when called
+ * again. It would keep the front's from all modules. */
+static int hide_programs_hook(struct dl_phdr_info *program, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    if (object_export(program, HOOK) != NULL && object_visit_imports(program, starts_profile, NULL))
+        object_withdraw(program, HOOK);
+    return 1;
+}
+
 __attribute__((constructor)) static void run_at_start(void)
 {
+    dl_iterate_phdr(hide_programs_hook, NULL);
     run((const void *)run);
 }

@@ -1,17 +1,22 @@
 /* The loader binds every import of one of the front's names to the front. One Python module may
  * have an MPI, another a second MPI, and a third, such as sequential MUMPS, stubs under MPI's
  * names; and mpi4py looks by weak references whether a function exists. So as objects are loaded,
- * before their constructors, each import that does not mean the served MPI is bound as it would
- * have been.
+ * before their constructors, each import is bound as it would have been, or to the twin of the
+ * front's function if it means the served MPI.
  *
- * The occasion is __gmon_start__, which glibc's crti.o calls from every object's _init. There is
- * none in a module linked with -nostartfiles, nor if a program built with -pg exports its own. */
+ * The occasion is __gmon_start__, which glibc's crti.o calls from every object's _init. A module
+ * that is linked with -nostartfiles is missed, unless it brings a library that is not. A later
+ * load binds only its calls. */
 #ifndef ALLFOLD_MPI_FRONT_REBIND_H
 #define ALLFOLD_MPI_FRONT_REBIND_H
 
 #include "mpi/front/scope.h"
 
-/* Whether all of its imports that still lead to the front mean the served MPI. */
-bool rebind_is_complete(const struct dl_phdr_info *object);
+/* A quick test: false if it cannot import one of the front's MPI functions. */
+bool rebind_concerns(const struct dl_phdr_info *object);
+
+/* Of such objects, those that are neither are missed. One that is pending is still being loaded. */
+bool rebind_has_seen(const struct dl_phdr_info *object);
+bool rebind_is_pending(const struct scope *scope, const struct object *object);
 
 #endif

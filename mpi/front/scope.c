@@ -154,3 +154,9 @@ const struct object *scope_module_of(const struct scope *scope, const struct obj
         object = parent;
     return object;
 }
+
+const struct object *scope_module_at(const struct scope *scope, const void *address)
+{
+    const struct object *holder = scope_holder(scope, address);
+    return holder != NULL ? scope_module_of(scope, holder) : NULL;
+}

@@ -38,6 +38,7 @@ void *scope_find_below(const struct scope *scope, const struct object *object, c
 
 /* The object whose dlopen has brought this one in. */
 const struct object *scope_module_of(const struct scope *scope, const struct object *object);
+const struct object *scope_module_at(const struct scope *scope, const void *address); /* or NULL */
 
 /* Whether a call that has come to the front cannot have passed through this object. */
 bool scope_is_behind_front(const struct scope *scope, const struct object *object);

@@ -6,8 +6,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define DRIVER_LIBRARY "libcuda.so.1"
-
 /* cuda.h turns some of these names into those of their current versions. */
 #define DRIVER_FUNCTIONS(X)       \
     X(cuCtxGetCurrent)            \

@@ -1,16 +1,10 @@
 /* Wrappers of the few driver functions that observer.h needs to see. Programs get them in three
  * ways: from dlsym; from cuGetProcAddress, through which the CUDA runtime finds all the others;
- * and, if they are linked to the driver, through imports.h. */
+ * and, if they are linked to the driver, through their tables of imports. */
 #ifndef ALLFOLD_GPU_INTERPOSE_H
 #define ALLFOLD_GPU_INTERPOSE_H
 
 #include <stdbool.h>
-
-/* Whether the process's calls of dlsym come to dlsym.c's. */
-bool dlsym_is_interposed(void);
-
-/* The next dlsym, once they do. */
-void *dlsym_unwrapped(void *handle, const char *symbol);
 
 bool interpose_wraps(const char *symbol);
 

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define DRIVER_LIBRARY "libcuda.so.1"
+
 struct hooks;
 
 struct observer {

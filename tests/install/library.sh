@@ -10,10 +10,8 @@ listed() {
 }
 
 exports() {
-    local sections=all
-    if [[ $HAVE_CUDA == yes ]]; then sections+='|cuda'; fi
     listed fortran | sed 'p; s/$/_f08/' | sed 'h; s/$/_/p; s/$/_/p; g; s/.*/\U&/' |
-        sort - <(listed "$sections") >wanted
+        sort - <(listed all) >wanted
     nm -D --defined-only "$LIBRARY" | awk '{ print $3 }' | sort >exported
     diff wanted exported || fail "packaging/exports.txt (<) and the library (>) differ"
     same "$(listed '.*' | grep -Ev '^(MPI_|mpi_|allfold_)' | LC_ALL=C sort | xargs)" '__gmon_start__ dlsym'

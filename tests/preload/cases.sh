@@ -26,7 +26,9 @@ for behaviour in stubs_stay_their_callers a_tool_serves_the_whole_module destruc
     a_modules_stubs_stay_for_their_users \
     a_lazy_import_waits_for_its_library deep_binding_keeps_its_order \
     a_constructor_may_wait_for_the_first_call loading_leaves_no_error_behind \
-    a_module_needs_no_start_files a_program_may_be_profiled a_sanitized_program_keeps_its_stubs; do
+    dlsym_answers_each_module dlsym_misses_what_is_not_there a_tool_ahead_reaches_a_modules_mpi \
+    a_module_needs_no_start_files a_guess_is_named \
+    a_program_may_be_profiled a_sanitized_program_keeps_its_stubs; do
     preload_case modules "$behaviour"
 done
 

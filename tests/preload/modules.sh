@@ -69,6 +69,8 @@ int save(void) { saved = MPI_Allreduce; return 0; }
 int call(void) { return 2 * saved(3, 0, 0, 0, 0, 4); }' >saver.c
     library saver.so saver.c stubs.c
     prints 'save 0 init 0 call 14 stop 0' ./saver.so save ./solver.so init ./saver.so call ./solver.so stop
+    library saver.so -nostartfiles saver.c stubs.c
+    prints 'save 0 init 0 call 14 stop 0' ./saver.so save ./solver.so init ./saver.so call ./solver.so stop
 }
 
 pointers_keep_their_values() {
@@ -109,6 +111,8 @@ int main(int argc, char **argv) {
     exits 0 cc -pthread race.c -o race -ldl
     for _ in {1..200}; do exits 0 env "LD_PRELOAD=$LIBRARY" ./race serial_add; done
     for _ in {1..50}; do exits 0 env "LD_PRELOAD=$LIBRARY" ./race serial_twice ./solver.so; done
+    library serial.so -nostartfiles serial.c stubs.c
+    for _ in {1..50}; do exits 0 env "LD_PRELOAD=$LIBRARY" ./race serial_add ./solver.so; done
 }
 
 # Both calls return to the same place, as do those of a module that is loaded where another was.
@@ -301,9 +305,11 @@ int kept(void) { return saved == MPI_Allreduce; }' >saver.c
 
 # The second module exports nothing, which leaves its hash table empty.
 a_weak_reference_is_null_at_once() {
-    echo '#include <stdio.h>
+    cat >weak.c <<'END'
+#include <stdio.h>
 int MPI_Wait(void *, void *) __attribute__((weak));
-__attribute__((constructor)) static void begin(void) { puts(MPI_Wait ? "found: 1" : "found: 0"); }' >weak.c
+__attribute__((constructor)) static void begin(void) { printf("found: %d\n", MPI_Wait != 0); }
+END
     library weak.so weak.c serial.c -Wl,-z,lazy
     library silent.so weak.c
     prints 'found 0' lazy ./weak.so
@@ -349,8 +355,10 @@ a_lazy_import_waits_for_its_library() {
     library unlinked.so solver.o
     prints 'init 0 add 0 sum 2 stop 0' lazy ./unlinked.so global ./solver.so lazy ./unlinked.so init add sum stop
     same "$(calls_on host)" 2
-    prints 'init 0 serial_twice 14 stop 0' lazy ./bare.so ./solver.so init global ./stubs.so \
-        lazy ./bare.so serial_twice ./solver.so stop
+    prints 'init 0 serial_add 7 serial_twice 14 stop 0' lazy ./bare.so ./solver.so init global ./stubs.so \
+        lazy ./bare.so serial_add serial_twice ./solver.so stop
+    prints 'serial_add 7 serial_add 7' lazy ./bare.so global ./stubs.so lazy ./bare.so serial_add \
+        ./stubs.so close close lazy ./bare.so serial_add
 }
 
 deep_binding_keeps_its_order() {
@@ -359,6 +367,8 @@ deep_binding_keeps_its_order() {
     prints 'serial_add 12' global ./stubs.so deep ./other.so serial_add
     prints 'serial_add 12' global ./stubs.so deep lazy ./other.so serial_add
     prints 'serial_add 7' global ./stubs.so lazy ./other.so serial_add
+    prints 'init 0 serial_add 7 add 0 sum 2 stop 0' ./solver.so init global ./stubs.so lazy ./other.so \
+        serial_add ./solver.so add sum stop
     prints 'init 0 serial_add 12 stop 0' global ./solver.so init deep lazy ./other.so serial_add ./solver.so stop
 }
 
@@ -390,20 +400,95 @@ int kept(void) { dlopen("./bad.so", RTLD_NOW); iconv_open("KOI8-R", "UTF-8"); re
 a_module_needs_no_start_files() {
     library serial.so -nostartfiles serial.c stubs.c
     prints 'serial_add 7' ./serial.so serial_add
-    prints 'init 0 add 0 serial_twice 14 add 0 sum 2 stop 0' ./solver.so init add ./serial.so serial_twice \
-        ./solver.so add sum stop
-    same "$(calls_on host)" 4
+    library no-plt.so -nostartfiles -fno-plt serial.c stubs.c
+    for name in serial no-plt; do
+        prints 'init 0 add 0 serial_add 7 serial_twice 14 add 0 sum 2 serial_add 7 stop 0' ./solver.so init add \
+            ./$name.so serial_add serial_twice ./solver.so add sum ./$name.so serial_add ./solver.so stop
+        same "$(calls_on host)" 4
+        ! grep -a 'cannot tell' err || fail "a false alarm"
+    done
+
+    # The module comes last, or the next one's start files would give it away.
+    library seen.so serial.c stubs.c
+    for flag in -fplt -fno-plt; do
+        module missed.so -O2 -nostartfiles $flag solver.c
+        prints 'init 0 serial_add 7 add 0 sum 2 serial_add 7 add 0 stop 0' ./solver.so ./seen.so ./missed.so init \
+            ./seen.so serial_add ./missed.so add sum ./seen.so serial_add ./missed.so add stop
+        same "$(calls_on host)" 4
+    done
 }
 
-# With -rdynamic or -lallfold, the program's __gmon_start__ is every module's.
+# Nothing shows which of the two has made a tail call.
+a_guess_is_named() {
+    library serial.so -nostartfiles serial.c stubs.c
+    module missed.so -O2 -nostartfiles solver.c
+    launch 1 "$RUN" ./host ./solver.so ./serial.so ./missed.so init add sum ./serial.so serial_twice \
+        ./missed.so stop
+    same "$(xargs <out)" 'init: 0 add: 0 sum: 1 serial_twice: 14 stop: 0'
+    says_once 'cannot tell whether \./missed\.so or \./serial\.so has called MPI_Init'
+}
+
+# Sets up asker.so, which has stubs, and solver.so; both with functions that ask dlsym.
+make_askers() {
+    echo '#include <dlfcn.h>
+static int has(void *handle, const char *name) { void *found = dlsym(handle, name); return 10 * (found != 0) + (dlerror() != 0); }
+int has_own(void) { return has(RTLD_DEFAULT, "MPI_Allreduce"); }
+int has_global(void) { return has(dlopen(0, RTLD_NOW), "MPI_Allreduce"); }
+int has_scan(void) { return has(RTLD_DEFAULT, "MPI_Scan"); }' >has.c
+    echo '#include <dlfcn.h>
+static int (*found)(int, int, int, int, int, int);
+int find(void) { found = dlsym(RTLD_DEFAULT, "MPI_Allreduce"); return 0; }
+int call(void) { return found(3, 0, 0, 0, 0, 4); }' >ask.c
+    library asker.so -D_GNU_SOURCE ask.c has.c stubs.c -ldl
+    echo '#include <dlfcn.h>
+#include <mpi.h>
+static __typeof__(MPI_Allreduce) *found;
+static int total = 1;
+int find(void) { found = dlsym(RTLD_DEFAULT, "MPI_Allreduce"); return found == MPI_Allreduce; }
+int call(void) { return found(MPI_IN_PLACE, &total, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD); }
+int got(void) { return total; }' >ask-mpi.c
+    module solver.so -O2 -D_GNU_SOURCE solver.c ask-mpi.c has.c
+}
+
+dlsym_answers_each_module() {
+    make_askers
+    library missed.so -nostartfiles serial.c stubs.c
+    prints 'init 0 add 0 find 0 call 7 find 1 call 0 got 2 stop 0' ./solver.so init add ./asker.so \
+        ./missed.so ./asker.so find call ./solver.so find call got stop
+    same "$(calls_on host)" 4
+
+    # A library that is global by now comes first, and stays.
+    make_other_serial
+    prints 'find 0 call 12' ./asker.so global ./other-stubs.so ./asker.so find ./other-stubs.so close close \
+        ./asker.so call
+}
+
+dlsym_misses_what_is_not_there() {
+    make_askers
+    prints 'has_own 10 has_global 1 has_scan 1 has_scan 10 has_global 10 has_scan 10' ./solver.so ./asker.so \
+        has_own has_global has_scan ./solver.so has_scan global ./solver.so ./asker.so has_global has_scan
+}
+
+# It asks for the next function before there is an MPI, and its calls are tail calls.
+a_tool_ahead_reaches_a_modules_mpi() {
+    echo '#include <dlfcn.h>
+static int (*next)(long, long, long, long, long, long);
+__attribute__((constructor)) static void begin(void) { next = dlsym(RTLD_NEXT, "MPI_Allreduce"); }
+int MPI_Allreduce(long a, long b, long c, long d, long e, long f) { return next(a, b, c, d, e, f); }' >ahead.c
+    library ahead.so -D_GNU_SOURCE ahead.c -ldl
+    launch 2 env ALLFOLD_REPORT=1 "LD_PRELOAD=$PWD/ahead.so:$LIBRARY" ./host ./solver.so init add sum stop
+    same "$(grep -c '^sum: 2$' out) $(calls_on host)" "2 2"
+}
+
+# With -rdynamic or -lallfold, the program exports its __gmon_start__.
 a_program_may_be_profiled() {
     local flags
     command -v gprof >/dev/null || skip "needs gprof"
     library serial.so serial.c stubs.c
     for flags in -pie -rdynamic "$LIBRARY"; do
         exits 0 cc -pg "$HERE/host.c" -o host -Wl,--no-as-needed "$flags" -Wl,-rpath,"${LIBRARY%/*}" -ldl
-        prints 'init 0 add 0 serial_twice 14 sum 2 stop 0' ./solver.so init add ./serial.so serial_twice \
-            ./solver.so sum stop
+        prints 'init 0 serial_add 7 add 0 sum 2 stop 0' ./serial.so ./solver.so init ./serial.so serial_add \
+            ./solver.so add sum stop
         same "$(calls_on host)" 2
         rm gmon.out
         exits 0 "$RUN" ./host ./serial.so serial_add

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# src/gpu/dlsym.c among other libraries that wrap functions.
+# mpi/front/dlsym.c among other libraries that wrap functions.
 #
 #   dlsym.sh native|arm|address|thread      the last two build the program with that sanitizer
 # shellcheck source=tests/programs/common.sh
@@ -19,7 +19,8 @@ compile=("$compiler" -std=c11 -O2 -D_GNU_SOURCE -Wall -Wextra -Werror -I "$SOURC
 "${compile[@]}" "${flags[@]}" "$here/main.c" -o main -ldl
 "${runner[@]}" ./main &>/dev/null || (($? == 1)) || skip "cannot run such a program here"
 compile+=(-shared -fPIC)
-"${compile[@]}" "$SOURCE/src/gpu/dlsym.c" "$here/wrappers.c" -o libours.so -ldl
+echo '#define HAVE_CUDA 1' >config.h
+"${compile[@]}" -iquote . "$SOURCE/mpi/front/dlsym.c" "$here/wrappers.c" -o libours.so -ldl
 "${compile[@]}" "$here/other_hook.c" -o libother.so -ldl
 for layer in first second last; do "${compile[@]}" "$here/layer.c" -o "lib$layer.so" -ldl; done
 
@@ -28,9 +29,9 @@ preloading() {
     "${runner[@]}" "${set_variable[@]}" "LD_PRELOAD=$(printf './lib%s.so:' "$@")" ./main
 }
 
-same "$(preloading first ours second last)" "3 -1 0"
-same "$(preloading ours first second last)" "3 -1 0"
+same "$(preloading first ours second last)" "3 -1 0 -1"
+same "$(preloading ours first second last)" "3 -1 0 -1"
 if [[ $1 == native ]]; then
-    same "$(preloading last ours other | cut -d ' ' -f 2-)" "-1 1"
-    same "$(preloading last other ours | cut -d ' ' -f 2-)" "1 1"
+    same "$(preloading last ours other | cut -d ' ' -f 2-)" "-1 1 -1"
+    same "$(preloading last other ours | cut -d ' ' -f 2-)" "1 1 0"
 fi

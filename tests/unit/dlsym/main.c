@@ -1,4 +1,4 @@
-/* Prints what look-ups give: by RTLD_NEXT, in a library, and of the other hook's name. */
+/* Prints what look-ups give: by RTLD_NEXT, in a library, of the other hook's name, and of MPI's. */
 #include <dlfcn.h>
 #include <stdio.h>
 
@@ -12,7 +12,7 @@ int main(void)
     void *last = dlopen("./liblast.so", RTLD_LAZY);
     if (last == NULL)
         return 1;
-    printf("%d %d %d\n", call(dlsym(RTLD_NEXT, "cuLayers")), call(dlsym(last, "cuLayers")),
-           dlsym(last, "cuOtherHook") != NULL);
+    printf("%d %d %d %d\n", call(dlsym(RTLD_NEXT, "cuLayers")), call(dlsym(last, "cuLayers")),
+           dlsym(last, "cuOtherHook") != NULL, call(dlsym(RTLD_DEFAULT, "MPI_Layers")));
     return 0;
 }

@@ -1,7 +1,7 @@
-#include "src/gpu/imports.h"
+#include "mpi/front/cuda_imports.h"
 
+#include "mpi/front/dlsym.h"
 #include "src/gpu/allocations.h"
-#include "src/gpu/driver.h"
 #include "src/gpu/interpose.h"
 #include "src/gpu/observer.h"
 #include "src/objects.h"
@@ -71,7 +71,7 @@ static bool wrap_all(void)
 /* To list the objects takes a lock that dlopen takes, and dlsym does not; and Python can hold it
  * while it waits for its own. So that is done once for a library, and only for the driver's sake.
  */
-void imports_wrap_for(void *library)
+void cuda_imports_wrap_for(void *library)
 {
     enum { REMEMBERED = 251 };
     static _Atomic(void *) done[REMEMBERED];

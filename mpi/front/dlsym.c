@@ -1,15 +1,16 @@
-/* The CUDA runtime opens the driver itself and asks dlsym for cuGetProcAddress, so only a dlsym of
- * our own can put interpose.h's wrappers in its way.
- *
- * glibc's dlsym goes by its return address to resolve RTLD_NEXT and RTLD_DEFAULT. So this one jumps
+/* glibc's dlsym goes by its return address to resolve RTLD_NEXT and RTLD_DEFAULT. So this one jumps
  * there and leaves no frame, which C cannot promise. On other processors there is none, and no
  * allocation is seen. */
-#include "src/gpu/imports.h"
+#include "mpi/front/dlsym.h"
+
+#include "config.h"
+#include "mpi/front/cuda_imports.h"
+#include "mpi/front/entries.h"
+#include "mpi/front/lookup.h"
 #include "src/gpu/interpose.h"
 
 #include <dlfcn.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stddef.h>
 
 #if defined(__GLIBC__) && (defined(__x86_64__) || defined(__aarch64__))
@@ -18,6 +19,7 @@
 #define OLDEST_VERSION "GLIBC_2.2.5"
 #define JUMP_TO_CHOICE             \
     "endbr64\n"                    \
+    "mov (%rsp), %rdx\n"           \
     "push %rdi\n"                  \
     ".cfi_adjust_cfa_offset 8\n"   \
     "push %rsi\n"                  \
@@ -37,6 +39,7 @@
     ".cfi_adjust_cfa_offset 32\n"  \
     ".cfi_rel_offset x30, 8\n"     \
     "stp x0, x1, [sp, 16]\n"       \
+    "mov x2, x30\n"                \
     "bl dlsym_choose\n"            \
     "mov x16, x0\n"                \
     "ldp x0, x1, [sp, 16]\n"       \
@@ -61,23 +64,27 @@ static _Atomic(dlsym_function *) next;
 
 void *dlsym_unwrapped(void *handle, const char *symbol)
 {
+    if (atomic_load_explicit(&next, memory_order_relaxed) == NULL && !dlsym_is_interposed())
+        return dlsym(handle, symbol);
     return atomic_load_explicit(&next, memory_order_relaxed)(handle, symbol);
 }
 
+#ifdef HAVE_CUDA
 /* The real look-up comes last, so that dlerror tells of it. */
 static void *look_up_and_wrap(void *handle, const char *symbol)
 {
     if (handle != RTLD_DEFAULT)
-        imports_wrap_for(handle);
+        cuda_imports_wrap_for(handle);
     return interpose_symbol(symbol, dlsym_unwrapped(handle, symbol));
 }
+#endif
 
 /* Sanitizers call dlsym before they are ready, so this touches nothing that they intercept. */
 __attribute__((used, visibility("hidden"), no_sanitize("address", "thread", "undefined")))
 dlsym_function *
-dlsym_choose(const void *handle, const char *symbol);
+dlsym_choose(const void *handle, const char *symbol, const void *caller);
 
-dlsym_function *dlsym_choose(const void *handle, const char *symbol)
+dlsym_function *dlsym_choose(const void *handle, const char *symbol, const void *caller)
 {
     dlsym_function *found = atomic_load_explicit(&next, memory_order_relaxed);
     if (found == NULL) {
@@ -86,11 +93,17 @@ dlsym_function *dlsym_choose(const void *handle, const char *symbol)
         found = (dlsym_function *)own(RTLD_NEXT, "dlsym");
         atomic_store_explicit(&next, found, memory_order_relaxed);
     }
+    if (entry_is_named_like_mpis(symbol) && lookup_may_end_at_front(handle, symbol, caller))
+        return lookup_find;
+#ifdef HAVE_CUDA
     if (handle != RTLD_DEFAULT)
         return handle != RTLD_NEXT ? look_up_and_wrap : found;
     /* Every caller's search begins with the global objects, so what is found there is its too. */
     bool is_drivers = symbol[0] == 'c' && symbol[1] == 'u' && symbol[2] >= 'A' && symbol[2] <= 'Z';
-    return is_drivers && found(RTLD_DEFAULT, symbol) != NULL ? look_up_and_wrap : found;
+    if (is_drivers && found(RTLD_DEFAULT, symbol) != NULL)
+        return look_up_and_wrap;
+#endif
+    return found;
 }
 
 bool dlsym_is_interposed(void)
