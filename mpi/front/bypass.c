@@ -112,6 +112,7 @@ static bool has_served_init(void)
 static void look_back(void *unused)
 {
     (void)unused;
+    chain_stop_pinning();
     const char *variable = getpid() == process ? request() : NULL;
     const void *mpi = back_end_mpi();
     if (variable == NULL || (mpi != NULL && back_end_wrapper(ENTRY_MPI_Init) == NULL))

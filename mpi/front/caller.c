@@ -14,7 +14,7 @@ struct search {
     const void *caller;
     bool is_by_export, may_survey;
 
-    const void *exported; /* the front's function */
+    const void *called; /* the exported function, or its twin */
     any_function *binding;
     struct link link;
     bool must_survey, must_pin, is_bound;
@@ -23,7 +23,7 @@ struct search {
 static bool leads_to_front(const struct import *import, void *argument)
 {
     const struct search *search = argument;
-    return import_value(import) == search->exported &&
+    return import_value(import) == search->called &&
            strcmp(import->name, entry_name(search->entry)) == 0;
 }
 
@@ -94,7 +94,7 @@ static const struct object *find_importer(const struct scope *scope, struct sear
     if (rival != NULL)
         say_guess(search->entry, chosen, rival);
     *is_certain = count == 1;
-    return count > 0 ? chosen : scope_holder(scope, last_importer[search->entry]);
+    return chosen;
 }
 
 /* The function's address stays, since the program may compare it with a copy. */
@@ -113,15 +113,22 @@ static void search_in(const struct scope *scope, void *argument)
     const struct object *importer = NULL;
     bool is_certain = false;
     struct link link = chain_find(scope, module, entry);
-    search->exported = object_export(&scope->front->info, entry_name(entry));
+    search->called = search->is_by_export ? object_export(&scope->front->info, entry_name(entry))
+                                          : (void *)entry_for_served(entry);
     if (!link.is_for_all && search->is_by_export)
         importer = find_importer(scope, search, &is_certain);
+    /* A pointer from the loader's own dlsym comes by no import. */
+    if (!link.is_for_all && search->is_by_export && importer == NULL && link.mpi == NULL)
+        importer = scope_holder(scope, last_importer[entry]);
     const struct link kept = chain_kept(scope, entry);
     if (importer != NULL) {
-        module = scope_module_of(scope, importer);
+        module = chain_module_with(scope, importer, entry);
         link = chain_find(scope, module, entry);
     } else if (!link.is_for_all && kept.function != NULL) {
-        search->link = link.mpi == kept.mpi ? link : kept;
+        /* An importer may have a tool of its own. */
+        const struct object *caller = scope_holder(scope, search->caller);
+        search->link =
+            link.mpi == kept.mpi && caller != NULL && imports(caller, search) ? link : kept;
         return;
     }
     if (!link.is_for_all) {
@@ -141,8 +148,8 @@ static void search_in(const struct scope *scope, void *argument)
                        object_visit_imports(&importer->info, bind_slot, search);
     if (search->is_bound) {
         last_importer[entry] = importer->info.dlpi_phdr;
-        search->must_pin =
-            rebind_has_seen(&importer->info) && chain_is_borrowed(scope, module, entry, link);
+        search->must_pin = rebind_has_seen(&importer->info) &&
+                           chain_is_borrowed(scope, scope_module_of(scope, importer), entry, link);
     }
 }
 

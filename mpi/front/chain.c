@@ -16,7 +16,9 @@ static _Atomic(void *) global[ENTRY_COUNT + 1];
 /* What `entry_for_served` means, by entry; and then the served MPI. Their
  * libraries may have been closed since. */
 static _Atomic(void *) kept[ENTRY_COUNT + 1];
+static _Atomic(any_function *) bindings[ENTRY_COUNT];
 static _Atomic(const void *) other_mpi;
+static atomic_bool is_exiting;
 
 static const char *name_of(enum entry entry)
 {
@@ -85,6 +87,16 @@ struct link chain_find(const struct scope *scope, const struct object *module, e
     return chain_through(scope, module, find_for(scope, module, entry));
 }
 
+const struct object *chain_module_with(const struct scope *scope, const struct object *object,
+                                       enum entry entry)
+{
+    const struct object *first = scope_module_of(scope, object);
+    const struct object *module = scope_is_initial(scope, object) ? NULL : first;
+    while (module != NULL && scope_find_below(scope, module, name_of(entry)) == NULL)
+        module = scope_next_module_of(scope, object, module);
+    return module != NULL ? module : first;
+}
+
 const void *chain_served_mpi(const struct scope *scope)
 {
     return if_still_there(scope, kept[ENTRY_COUNT], ENTRY_COUNT);
@@ -120,8 +132,16 @@ any_function *chain_binding(const struct scope *scope, enum entry entry, struct 
 {
     if (!keep(scope, entry, link))
         return link.function;
-    return link.is_for_all ? (any_function *)object_export(&scope->front->info, entry_name(entry))
-                           : entry_for_served(entry);
+    any_function *binding =
+        link.is_for_all ? (any_function *)object_export(&scope->front->info, entry_name(entry))
+                        : entry_for_served(entry);
+    bindings[entry] = binding;
+    return binding;
+}
+
+any_function *chain_known_binding(enum entry entry, const void *function)
+{
+    return function != NULL && function == kept[entry] ? atomic_load(&bindings[entry]) : NULL;
 }
 
 struct link chain_kept(const struct scope *scope, enum entry entry)
@@ -141,16 +161,24 @@ static void look_for_late_objects(const struct scope *scope, void *are_there)
     *(bool *)are_there = !scope_is_initial(scope, scope->end - 1);
 }
 
+void *chain_survey_one(enum entry entry)
+{
+    void *function = dlsym_unwrapped(RTLD_NEXT, name_of(entry));
+    global[entry] = function;
+    global[ENTRY_COUNT] = dlsym_unwrapped(RTLD_NEXT, MARK);
+    (void)dlerror(); /* the program must not find our misses there */
+    return function;
+}
+
 void chain_survey(enum entry first, enum entry last)
 {
     bool are_there = false;
     scope_hold(look_for_late_objects, &are_there);
     if (!are_there)
         return;
-    for (enum entry entry = first; entry <= last; entry++)
+    for (enum entry entry = first; entry < last; entry++)
         global[entry] = dlsym_unwrapped(RTLD_NEXT, name_of(entry));
-    global[ENTRY_COUNT] = dlsym_unwrapped(RTLD_NEXT, MARK);
-    (void)dlerror(); /* the program must not find our misses there */
+    (void)chain_survey_one(last);
 }
 
 struct question {
@@ -182,8 +210,7 @@ bool chain_is_borrowed(const struct scope *scope, const struct object *module, e
 {
     const struct object *holder = scope_holder(scope, (void *)link.function);
     return holder != NULL && !scope_is_initial(scope, holder) &&
-           (module == NULL ||
-            (void *)link.function != scope_find_below(scope, module, entry_name(entry)));
+           (void *)link.function != scope_find_below(scope, module, entry_name(entry));
 }
 
 /* Once for a library, since it waits for the loader's lock. */
@@ -199,7 +226,13 @@ void chain_pin(any_function *function)
         if (known == library.answer)
             return;
     }
-    (void)object_open((const void *)function);
+    if (!is_exiting)
+        (void)object_open((const void *)function);
+}
+
+void chain_stop_pinning(void)
+{
+    is_exiting = true;
 }
 
 bool chain_is_initialized(const void *mpi)

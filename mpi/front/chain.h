@@ -18,15 +18,24 @@ struct link chain_find(const struct scope *scope, const struct object *module, e
 struct link chain_through(const struct scope *scope, const struct object *module, void *function);
 const void *chain_mpi_of(const struct scope *scope, const struct object *module);
 
+/* The module that gives an object a name which it looks up now; its first if none does. */
+const struct object *chain_module_with(const struct scope *scope, const struct object *object,
+                                       enum entry entry);
+
 /* Asks the loader which of these entries the libraries have that were opened as global ones. That
  * waits for any dlopen of another thread. */
 void chain_survey(enum entry first, enum entry last);
+/* Returns the first global function behind the front. It lists no objects. */
+void *chain_survey_one(enum entry entry);
 
 /* What to give an importer for a link: one of the front's functions if it leads to the served MPI,
  * and else its own. The served MPI is the first that is asked about and still there. `chain_kept`
  * is empty until a link for the entry has led to it. */
 any_function *chain_binding(const struct scope *scope, enum entry entry, struct link link);
 struct link chain_kept(const struct scope *scope, enum entry entry);
+
+/* The binding for a function that is loaded, if it is the kept one; else NULL. */
+any_function *chain_known_binding(enum entry entry, const void *function);
 
 /* NULL if there is none. The other is the last that has been refused, and may be gone. */
 const void *chain_served_mpi(const struct scope *scope);
@@ -39,8 +48,9 @@ bool chain_has_wrappers(const struct scope *scope, const struct object *object);
 bool chain_is_borrowed(const struct scope *scope, const struct object *module, enum entry entry,
                        struct link link);
 
-/* Keeps a function's library loaded. */
+/* Keeps a function's library loaded. At exit that would run a finished one's constructors again. */
 void chain_pin(any_function *function);
+void chain_stop_pinning(void);
 
 /* What the library that holds an address exports, or NULL. */
 void *chain_export(const void *address, const char *name);

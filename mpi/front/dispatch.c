@@ -72,7 +72,7 @@ any_function *dispatch_find_served(enum entry entry, const void *caller)
 {
     const struct link link = caller_find_served(entry, caller);
     any_function *target = target_of(entry, link);
-    if (link.mpi != NULL)
+    if (link.mpi != NULL || link.is_for_all)
         atomic_store_explicit(&dispatch_served_targets[entry], target, memory_order_release);
     return target;
 }

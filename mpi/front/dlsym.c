@@ -1,6 +1,6 @@
 /* glibc's dlsym goes by its return address to resolve RTLD_NEXT and RTLD_DEFAULT. So this one jumps
- * there and leaves no frame, which C cannot promise. On other processors there is none, and no
- * allocation is seen. */
+ * there and leaves no frame, which C cannot promise. On other processors there is none: no
+ * allocation is seen, and all modules are given the exported functions. */
 #include "mpi/front/dlsym.h"
 
 #include "config.h"

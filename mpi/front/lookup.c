@@ -1,3 +1,5 @@
+/* To list the objects takes a lock that dlsym does not, and that a thread of Python's can hold
+ * while it waits for the interpreter. So the usual answers come without it. */
 #include "mpi/front/lookup.h"
 
 #include "mpi/front/chain.h"
@@ -5,6 +7,14 @@
 #include "mpi/front/dlsym.h"
 
 #include <dlfcn.h>
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+extern __attribute__((visibility("hidden"))) const char __ehdr_start[], _etext[];
+
+static bool is_fronts(const void *code)
+{
+    return (uintptr_t)code >= (uintptr_t)__ehdr_start && (uintptr_t)code < (uintptr_t)_etext;
+}
 
 struct walk {
     const char *symbol;
@@ -23,7 +33,6 @@ static int walk_to_front(struct dl_phdr_info *object, size_t size, void *argumen
     return 0;
 }
 
-/* Some tools ask for the next function at every call. */
 bool lookup_may_end_at_front(const void *handle, const char *symbol, const void *caller)
 {
     const enum entry entry = entry_of_mpis(symbol);
@@ -38,25 +47,46 @@ bool lookup_may_end_at_front(const void *handle, const char *symbol, const void 
 
 struct question {
     enum entry entry;
-    const void *caller; /* NULL if its libraries are not searched */
-    bool wants_allfold;
-    any_function *answer, *borrowed;
+    const void *handle, *caller;
+    void *global; /* behind the front */
+    unsigned long long changes;
+    any_function *answer;
 };
 
 static void answer_in(const struct scope *scope, void *argument)
 {
     struct question *question = argument;
     const enum entry entry = question->entry;
-    const struct object *module = scope_module_at(scope, question->caller);
-    const struct link global = chain_find(scope, NULL, entry);
-    const struct link link = global.function != NULL
-                                 ? chain_through(scope, module, (void *)global.function)
-                                 : chain_find(scope, module, entry);
-    question->answer = question->wants_allfold && !link.is_for_all
-                           ? entry_for_served(entry)
-                           : chain_binding(scope, entry, link);
-    if (question->caller != NULL && chain_is_borrowed(scope, module, entry, link))
-        question->borrowed = link.function;
+    const struct object *caller = scope_holder(scope, question->caller);
+    /* A tool ahead of the front may ask before the MPI is loaded. */
+    if (question->handle == RTLD_NEXT && caller != scope->first) {
+        question->answer = entry_for_served(entry);
+        return;
+    }
+    const struct object *module = question->handle == RTLD_DEFAULT && caller != NULL
+                                      ? chain_module_with(scope, caller, entry)
+                                      : NULL;
+    void *function = question->global;
+    if (function == NULL && module != NULL)
+        function = scope_find_below(scope, module, entry_name(entry));
+    question->answer = chain_binding(scope, entry, chain_through(scope, module, function));
+}
+
+/* Some tools ask at every call. The loader's lock on its list guards the last answers. */
+static int answer(struct dl_phdr_info *first, size_t size, void *argument)
+{
+    static struct question last_answers[ENTRY_COUNT];
+    struct question *question = argument;
+    struct question *last = &last_answers[question->entry];
+    (void)size;
+    question->changes = first->dlpi_adds + first->dlpi_subs;
+    if (last->changes != question->changes || last->handle != question->handle ||
+        last->caller != question->caller || last->global != question->global) {
+        scope_hold(answer_in, question);
+        *last = *question;
+    }
+    question->answer = last->answer;
+    return 1;
 }
 
 static bool is_programs(void *handle)
@@ -69,21 +99,20 @@ void *lookup_find(void *handle, const char *symbol)
 {
     if (handle != RTLD_NEXT) {
         void *found = dlsym_unwrapped(handle, symbol);
-        if (object_file(found) != object_file((const void *)answer_in))
+        if (!is_fronts(found))
             return found;
     }
-    /* A tool ahead of the front may ask before the MPI is loaded. Any other handle than the
-     * program's is the front's own, or that of a library which links it. */
-    struct question question = {
-        .entry = entry_of_mpis(symbol),
-        .caller = handle == RTLD_DEFAULT ? __builtin_return_address(0) : NULL,
-        .wants_allfold = handle == RTLD_NEXT || (handle != RTLD_DEFAULT && !is_programs(handle))};
-    (void)dlerror();
-    if (!question.wants_allfold)
-        chain_survey(question.entry, question.entry);
-    scope_hold(answer_in, &question);
-    if (question.borrowed != NULL)
-        chain_pin(question.borrowed);
+    const enum entry entry = entry_of_mpis(symbol);
+    const bool is_by_caller = handle == RTLD_DEFAULT || handle == RTLD_NEXT;
+    struct question question = {.entry = entry,
+                                .handle = handle,
+                                .caller = __builtin_return_address(0),
+                                .global = chain_survey_one(entry)};
+    question.answer = chain_known_binding(entry, question.global);
+    if (question.answer == NULL && !is_by_caller && !is_programs(handle))
+        question.answer = entry_for_served(entry); /* the front's, or a library's that links it */
+    if (question.answer == NULL && (is_by_caller || question.global != NULL))
+        dl_iterate_phdr(answer, &question);
     if (question.answer == NULL)
         (void)dlsym_unwrapped(RTLD_NEXT, symbol); /* for dlerror */
     return (void *)question.answer;

@@ -117,6 +117,16 @@ void *scope_find_initial(const struct scope *scope, const char *name)
     return found;
 }
 
+/* Returns the new length. */
+static size_t enqueue_once(const struct object **queue, size_t length, const struct object *object)
+{
+    for (size_t i = 0; i < length; i++)
+        if (queue[i] == object)
+            return length;
+    queue[length] = object;
+    return length + 1;
+}
+
 void *scope_find_below(const struct scope *scope, const struct object *object, const char *name)
 {
     const struct object **queue = scope->queue;
@@ -129,22 +139,26 @@ void *scope_find_below(const struct scope *scope, const struct object *object, c
             return found;
         for (int i = 0; object_need(info, i) != NULL; i++) {
             const struct object *needed = named(scope, object_need(info, i));
-            size_t known = 0;
-            while (known < length && queue[known] != needed)
-                known++;
-            if (needed != NULL && known == length)
-                queue[length++] = needed;
+            if (needed != NULL)
+                length = enqueue_once(queue, length, needed);
         }
     }
     return NULL;
 }
 
+static bool needs(const struct object *user, const struct object *object)
+{
+    for (int i = 0; object_need(&user->info, i) != NULL; i++)
+        if (answers_to(object, object_need(&user->info, i)))
+            return true;
+    return false;
+}
+
 static const struct object *first_to_need(const struct scope *scope, const struct object *object)
 {
     for (const struct object *earlier = scope->first; earlier < object; earlier++)
-        for (int i = 0; object_need(&earlier->info, i) != NULL; i++)
-            if (answers_to(object, object_need(&earlier->info, i)))
-                return earlier;
+        if (needs(earlier, object))
+            return earlier;
     return NULL;
 }
 
@@ -159,4 +173,21 @@ const struct object *scope_module_at(const struct scope *scope, const void *addr
 {
     const struct object *holder = scope_holder(scope, address);
     return holder != NULL ? scope_module_of(scope, holder) : NULL;
+}
+
+const struct object *scope_next_module_of(const struct scope *scope, const struct object *object,
+                                          const struct object *module)
+{
+    const struct object **users = scope->queue;
+    const struct object *next = NULL;
+    size_t length = enqueue_once(users, 0, object);
+    for (size_t at = 0; at < length; at++) {
+        for (const struct object *user = scope->first; user < scope->end; user++)
+            if (needs(user, users[at]))
+                length = enqueue_once(users, length, user);
+        if (users[at] > module && (next == NULL || users[at] < next) &&
+            first_to_need(scope, users[at]) == NULL)
+            next = users[at];
+    }
+    return next;
 }

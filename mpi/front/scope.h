@@ -40,6 +40,11 @@ void *scope_find_below(const struct scope *scope, const struct object *object, c
 const struct object *scope_module_of(const struct scope *scope, const struct object *object);
 const struct object *scope_module_at(const struct scope *scope, const void *address); /* or NULL */
 
+/* The next after `module` that needs the object too, or NULL. The loader adds each one's libraries
+ * to the object's search. */
+const struct object *scope_next_module_of(const struct scope *scope, const struct object *object,
+                                          const struct object *module);
+
 /* Whether a call that has come to the front cannot have passed through this object. */
 bool scope_is_behind_front(const struct scope *scope, const struct object *object);
 

@@ -125,15 +125,20 @@ a_place_may_call_either() {
     prints 'serial_add 7 init 0 add 0 sum 2 stop 0' ./no-plt.so serial_add ./solver.so init add sum stop
 }
 
-a_stubs_library_may_call_back() {
-    echo 'int iterate(int (*step)(void)) { return 2 * step(); }' >iterate.c
-    library serial.so "$@" serial.c iterate.c stubs.c
+# Sets up solve.so, which has serial.so's `iterate` call the solver back.
+make_solve() {
     echo '#include <dlfcn.h>
 int add(void);
 int solve(void) {
     return ((int (*)(int (*)(void)))dlsym(dlopen("./serial.so", RTLD_NOW), "iterate"))(add);
 }' >solve.c
     module solve.so -O2 solve.c solver.c -ldl
+}
+
+a_stubs_library_may_call_back() {
+    echo 'int iterate(int (*step)(void)) { return 2 * step(); }' >iterate.c
+    library serial.so "$@" serial.c iterate.c stubs.c
+    make_solve
     prints 'init 0 serial_twice 14 solve 0 sum 2 stop 0' ./solve.so init ./serial.so serial_twice \
         ./solve.so solve sum stop
     same "$(calls_on host)" 2
@@ -457,10 +462,62 @@ dlsym_answers_each_module() {
         ./missed.so ./asker.so find call ./solver.so find call got stop
     same "$(calls_on host)" 4
 
-    # A library that is global by now comes first, and stays.
+    # A library that is global by now comes first, and can still be closed.
     make_other_serial
-    prints 'find 0 call 12' ./asker.so global ./other-stubs.so ./asker.so find ./other-stubs.so close close \
-        ./asker.so call
+    prints 'find 0 call 12 init 0 add 0 sum 2 stop 0' ./asker.so global ./other-stubs.so ./asker.so find call close \
+        close ./other-stubs.so close close ./solver.so init add sum stop
+}
+
+a_shared_library_searches_all_its_modules() {
+    make_askers
+    library has.so -D_GNU_SOURCE has.c -ldl
+    library first.so -xc /dev/null -xnone "$PWD/has.so"
+    module second.so solver.c -Wl,--no-as-needed "$PWD/first.so"
+    prints 'has_own 1 has_own 10' ./first.so has_own ./second.so ./first.so has_own
+
+    library stubs.so stubs.c
+    library bare.so serial.c
+    library top.so "$PWD/bare.so" "$PWD/stubs.so"
+    prints 'init 0 serial_twice 14 stop 0' lazy ./bare.so ./solver.so init ./top.so serial_twice ./solver.so stop
+}
+
+# Its import of dlsym makes it look like a tool, once the MPI is global.
+a_callback_makes_no_tool_of_stubs() {
+    echo '#include <dlfcn.h>
+int iterate(int (*step)(void)) { return 2 * step() + !dlsym(RTLD_DEFAULT, "puts"); }' >iterate.c
+    library serial.so -D_GNU_SOURCE iterate.c stubs.c -ldl
+    make_solve
+    prints 'init 0 solve 0 sum 2 stop 0' ./serial.so global ./solve.so init solve sum stop
+    launch 2 "$RUN" --disable ./host ./serial.so global ./solve.so init solve sum stop
+    same "$(grep -c '^sum: 2$' out)" 2
+}
+
+# Python's threadpoolctl holds the list like this while it waits for the thread that probes.
+a_probe_waits_for_no_list_of_objects() {
+    echo '#include <dlfcn.h>
+#include <link.h>
+#include <threads.h>
+static int probe(void *program) { return dlsym(program, "MPI_Init") != 0; }
+static int hold(struct dl_phdr_info *object, size_t size, void *program) {
+    thrd_t thread; int found;
+    thrd_create(&thread, probe, program); thrd_join(thread, &found);
+    return 10 + found;
+}
+int held(void) { return dl_iterate_phdr(hold, dlopen(0, RTLD_NOW)); }' >hold.c
+    library hold.so -D_GNU_SOURCE -pthread hold.c -ldl
+    exits 0 timeout 20 "$RUN" ./host ./hold.so held global ./solver.so ./hold.so held
+    same "$(xargs <out)" 'held: 10 held: 11'
+}
+
+a_last_call_runs_no_constructor_again() {
+    echo '#include <stdio.h>
+__attribute__((constructor)) static void begin(void) { puts("begun"); }' >begin.c
+    echo 'int serial_twice(void); __attribute__((destructor)) static void end(void) { serial_twice(); }' >end.c
+    library stubs.so stubs.c begin.c
+    library bare.so serial.c end.c
+    library top.so -xc /dev/null -xnone "$PWD/stubs.so"
+    exits 0 "$RUN" ./host ./top.so lazy ./bare.so global ./top.so
+    same "$(<out)" begun
 }
 
 dlsym_misses_what_is_not_there() {

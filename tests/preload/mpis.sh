@@ -113,6 +113,10 @@ a_serial_program_finds_no_mpi() {
     echo 'int MPI_Init(int *, char ***) __attribute__((weak)); int main(void) { return MPI_Init ? 1 : 3; }' >serial.c
     exits 0 cc -fPIC -pie serial.c -o serial
     exits 3 "$RUN" ./serial
+    echo '#include <dlfcn.h>
+int main(void) { return dlsym(RTLD_DEFAULT, "MPI_Init") || dlsym(RTLD_NEXT, "MPI_Init") ? 1 : 3; }' >asks.c
+    exits 0 cc -D_GNU_SOURCE asks.c -o asks -ldl
+    exits 3 "$RUN" ./asks
 }
 
 loads_no_mpi_into_children() {
