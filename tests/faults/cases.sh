@@ -73,7 +73,8 @@ recovery_job() {
 }
 
 if grep -q '^#define HAVE_DECL_MPI_FT 1' "$BUILD/config.h"; then
-    recovery_job fault-tolerance/dead-rank '--with-ft ulfm' -- death
+    # After a death, Open MPI 5.0 often hangs in MPI_Finalize's fence, with or without Allfold.
+    recovery_job fault-tolerance/dead-rank '--with-ft ulfm' OMPI_MCA_async_mpi_finalize=1 -- death
     recovery_job fault-tolerance/revoked '--with-ft ulfm' ALLFOLD_CHECK=nan ALLFOLD_TIMEOUT=100s \
         --says-once 'ALLFOLD_CHECK and ALLFOLD_TIMEOUT have no effect' -- revocation
 elif $MPIEXEC --version 2>&1 | grep -q HYDRA; then
