@@ -3,14 +3,22 @@
 #include "src/sizes.h"
 
 #include <dlfcn.h>
+#include <stdbool.h>
 #include <string.h>
 
 struct pmpi pmpi;
 static void *library;
 
+/* Open MPI 4 makes itself global in its MPI_Init, even if another MPI is the served one. */
+static bool is_another_mpi_global(void)
+{
+    const void *global = dlsym(RTLD_DEFAULT, "PMPI_Get_version");
+    return global != NULL && global != dlsym(library, "PMPI_Get_version");
+}
+
 void *pmpi_symbol(const char *name)
 {
-    void *symbol = dlsym(RTLD_DEFAULT, name);
+    void *symbol = is_another_mpi_global() ? NULL : dlsym(RTLD_DEFAULT, name);
     if (symbol == NULL)
         symbol = dlsym(library, name);
     (void)dlerror(); /* the program must not find our misses there */
