@@ -25,4 +25,6 @@ liballfold_la_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS)
 liballfold_la_CFLAGS = $(LIBRARY_CFLAGS)
 # Others keep the addresses of its functions, so it is never unloaded.
 liballfold_la_LDFLAGS = -version-info 0:0:0 -Wl,-z,nodelete \
-    -export-symbols-regex '^(MPI_|mpi_|allfold_|dlsym$$|__gmon_start__$$)'
+    -Wl,--version-script=$(srcdir)/mpi/front/exports.map
+EXTRA_liballfold_la_DEPENDENCIES = mpi/front/exports.map
+EXTRA_DIST += mpi/front/exports.map
