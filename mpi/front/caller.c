@@ -122,7 +122,7 @@ static void search_in(const struct scope *scope, void *argument)
         importer = scope_holder(scope, last_importer[entry]);
     const struct link kept = chain_kept(scope, entry);
     if (importer != NULL) {
-        module = chain_module_with(scope, importer, entry);
+        module = scope_module_with(scope, importer, entry_name(entry));
         link = chain_find(scope, module, entry);
     } else if (!link.is_for_all && kept.function != NULL) {
         /* An importer may have a tool of its own. */

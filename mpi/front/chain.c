@@ -87,16 +87,6 @@ struct link chain_find(const struct scope *scope, const struct object *module, e
     return chain_through(scope, module, find_for(scope, module, entry));
 }
 
-const struct object *chain_module_with(const struct scope *scope, const struct object *object,
-                                       enum entry entry)
-{
-    const struct object *first = scope_module_of(scope, object);
-    const struct object *module = scope_is_initial(scope, object) ? NULL : first;
-    while (module != NULL && scope_find_below(scope, module, name_of(entry)) == NULL)
-        module = scope_next_module_of(scope, object, module);
-    return module != NULL ? module : first;
-}
-
 const void *chain_served_mpi(const struct scope *scope)
 {
     return if_still_there(scope, kept[ENTRY_COUNT], ENTRY_COUNT);

@@ -18,10 +18,6 @@ struct link chain_find(const struct scope *scope, const struct object *module, e
 struct link chain_through(const struct scope *scope, const struct object *module, void *function);
 const void *chain_mpi_of(const struct scope *scope, const struct object *module);
 
-/* The module that gives an object a name which it looks up now; its first if none does. */
-const struct object *chain_module_with(const struct scope *scope, const struct object *object,
-                                       enum entry entry);
-
 /* Asks the loader which of these entries the libraries have that were opened as global ones. That
  * waits for any dlopen of another thread. */
 void chain_survey(enum entry first, enum entry last);

@@ -1,5 +1,6 @@
 /* To list the objects takes a lock that dlsym does not, and that a thread of Python's can hold
- * while it waits for the interpreter. So the usual answers come without it. */
+ * while it waits for the interpreter. So a look-up by a handle takes it only for its first answer
+ * from a global library. */
 #include "mpi/front/lookup.h"
 
 #include "mpi/front/chain.h"
@@ -50,7 +51,9 @@ struct question {
     const void *handle, *caller;
     void *global; /* behind the front */
     unsigned long long changes;
+    struct dl_phdr_info asker; /* holds the caller */
     any_function *answer;
+    bool must_pin;
 };
 
 static void answer_in(const struct scope *scope, void *argument)
@@ -58,18 +61,22 @@ static void answer_in(const struct scope *scope, void *argument)
     struct question *question = argument;
     const enum entry entry = question->entry;
     const struct object *caller = scope_holder(scope, question->caller);
+    if (caller != NULL)
+        question->asker = caller->info;
     /* A tool ahead of the front may ask before the MPI is loaded. */
     if (question->handle == RTLD_NEXT && caller != scope->first) {
         question->answer = entry_for_served(entry);
         return;
     }
     const struct object *module = question->handle == RTLD_DEFAULT && caller != NULL
-                                      ? chain_module_with(scope, caller, entry)
+                                      ? scope_module_with(scope, caller, entry_name(entry))
                                       : NULL;
     void *function = question->global;
     if (function == NULL && module != NULL)
         function = scope_find_below(scope, module, entry_name(entry));
     question->answer = chain_binding(scope, entry, chain_through(scope, module, function));
+    /* The loader never unloads what the program itself has found in this way. */
+    question->must_pin = module != NULL && function != NULL && scope_is_initial(scope, caller);
 }
 
 /* Some tools ask at every call. The loader's lock on its list guards the last answers. */
@@ -81,7 +88,7 @@ static int answer(struct dl_phdr_info *first, size_t size, void *argument)
     (void)size;
     question->changes = first->dlpi_adds + first->dlpi_subs;
     if (last->changes != question->changes || last->handle != question->handle ||
-        last->caller != question->caller || last->global != question->global) {
+        !object_holds(&last->asker, question->caller) || last->global != question->global) {
         scope_hold(answer_in, question);
         *last = *question;
     }
@@ -113,6 +120,8 @@ void *lookup_find(void *handle, const char *symbol)
         question.answer = entry_for_served(entry); /* the front's, or a library's that links it */
     if (question.answer == NULL && (is_by_caller || question.global != NULL))
         dl_iterate_phdr(answer, &question);
+    if (question.must_pin)
+        chain_pin((any_function *)question.global);
     if (question.answer == NULL)
         (void)dlsym_unwrapped(RTLD_NEXT, symbol); /* for dlerror */
     return (void *)question.answer;

@@ -35,7 +35,7 @@ static int list_and_act(struct dl_phdr_info *first, size_t size, void *argument)
     struct listing *listing = argument;
     (void)first, (void)size;
     dl_iterate_phdr(note, listing);
-    const size_t bytes = listing->count * (sizeof(struct object) + sizeof(struct object *));
+    const size_t bytes = listing->count * (sizeof(struct object) + 2 * sizeof(struct object *));
     struct object *objects =
         (struct object *)syscall(SYS_mmap, NULL, bytes, (long)(PROT_READ | PROT_WRITE),
                                  (long)(MAP_PRIVATE | MAP_ANONYMOUS), -1L, 0L);
@@ -49,6 +49,7 @@ static int list_and_act(struct dl_phdr_info *first, size_t size, void *argument)
     struct scope scope = {.first = objects,
                           .end = objects + listing->count,
                           .queue = (const struct object **)(objects + listing->count)};
+    scope.users = scope.queue + listing->count;
     scope.front = scope_holder(&scope, (const void *)note);
     listing->act(&scope, listing->argument);
     (void)syscall(SYS_munmap, objects, bytes);
@@ -175,19 +176,34 @@ const struct object *scope_module_at(const struct scope *scope, const void *addr
     return holder != NULL ? scope_module_of(scope, holder) : NULL;
 }
 
-const struct object *scope_next_module_of(const struct scope *scope, const struct object *object,
-                                          const struct object *module)
+static bool has_exporter(const struct scope *scope, const char *name)
 {
-    const struct object **users = scope->queue;
-    const struct object *next = NULL;
-    size_t length = enqueue_once(users, 0, object);
+    for (const struct object *object = scope->front + 1; object < scope->end; object++)
+        if (object_export(&object->info, name) != NULL)
+            return true;
+    return false;
+}
+
+const struct object *scope_module_with(const struct scope *scope, const struct object *object,
+                                       const char *name)
+{
+    const struct object *first = scope_module_of(scope, object);
+    if (scope_is_initial(scope, object) || !has_exporter(scope, name) ||
+        scope_find_below(scope, first, name) != NULL)
+        return first;
+    const struct object *found = NULL;
+    size_t length = enqueue_once(scope->users, 0, object);
     for (size_t at = 0; at < length; at++) {
+        const struct object *used = scope->users[at];
+        bool is_module = true;
         for (const struct object *user = scope->first; user < scope->end; user++)
-            if (needs(user, users[at]))
-                length = enqueue_once(users, length, user);
-        if (users[at] > module && (next == NULL || users[at] < next) &&
-            first_to_need(scope, users[at]) == NULL)
-            next = users[at];
+            if (needs(user, used)) {
+                length = enqueue_once(scope->users, length, user);
+                is_module &= user >= used;
+            }
+        if (is_module && (found == NULL || used < found) &&
+            scope_find_below(scope, used, name) != NULL)
+            found = used;
     }
-    return next;
+    return found != NULL ? found : first;
 }

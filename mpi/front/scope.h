@@ -18,7 +18,7 @@ struct object {
 struct scope {
     const struct object *first, *end;
     const struct object *front;
-    const struct object **queue; /* room for a search */
+    const struct object **queue, **users; /* room for searches */
 };
 
 /* No object comes or goes while `act` runs, which must not call the loader. */
@@ -40,10 +40,10 @@ void *scope_find_below(const struct scope *scope, const struct object *object, c
 const struct object *scope_module_of(const struct scope *scope, const struct object *object);
 const struct object *scope_module_at(const struct scope *scope, const void *address); /* or NULL */
 
-/* The next after `module` that needs the object too, or NULL. The loader adds each one's libraries
- * to the object's search. */
-const struct object *scope_next_module_of(const struct scope *scope, const struct object *object,
-                                          const struct object *module);
+/* The module that gives an object a name which it looks up now, or its first if none does. The
+ * loader searches all that need the object, in their order. */
+const struct object *scope_module_with(const struct scope *scope, const struct object *object,
+                                       const char *name);
 
 /* Whether a call that has come to the front cannot have passed through this object. */
 bool scope_is_behind_front(const struct scope *scope, const struct object *object);

@@ -283,6 +283,14 @@ two_mpis_stay_apart() {
     same "$(calls_on host)" 2
 }
 
+# Open MPI 4 is global from its MPI_Init on, before the served MPI's first call.
+a_global_second_mpi_takes_no_call() {
+    (use_mpi openmpi && module second.so -O2 solver.c)
+    exits 0 "$RUN" --report ./host ./solver.so ./second.so init add ./solver.so init add sum stop ./second.so stop
+    has out '^sum: 1$'
+    has err '^allfold: report on '
+}
+
 the_first_mpi_that_stays_is_served() {
     make_second_mpi
     prints 'init 0 add 0 sum 2 stop 0' ./second.so ./solver.so init add sum stop
@@ -466,6 +474,20 @@ dlsym_answers_each_module() {
     make_other_serial
     prints 'find 0 call 12 init 0 add 0 sum 2 stop 0' ./asker.so global ./other-stubs.so ./asker.so find call close \
         close ./other-stubs.so close close ./solver.so init add sum stop
+}
+
+what_the_program_has_found_stays() {
+    echo '#include <dlfcn.h>
+int main(void) {
+    void *stubs = dlopen("./stubs.so", RTLD_NOW | RTLD_GLOBAL);
+    int (*init)(int *, char ***) = dlsym(RTLD_DEFAULT, "MPI_Init");
+    dlclose(stubs);
+    return init(0, 0);
+}' >finder.c
+    library stubs.so stubs.c
+    exits 0 cc -D_GNU_SOURCE finder.c -o finder -ldl
+    exits 5 ./finder
+    exits 5 "$RUN" ./finder
 }
 
 a_shared_library_searches_all_its_modules() {
