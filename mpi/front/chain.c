@@ -129,9 +129,20 @@ any_function *chain_binding(const struct scope *scope, enum entry entry, struct 
     return binding;
 }
 
-any_function *chain_known_binding(enum entry entry, const void *function)
+any_function *chain_known_binding(enum entry entry, void *function)
 {
-    return function != NULL && function == kept[entry] ? atomic_load(&bindings[entry]) : NULL;
+    if (function == NULL)
+        return NULL;
+    if (function == kept[entry])
+        return bindings[entry];
+    void *mpi = global[ENTRY_COUNT];
+    void *served = NULL;
+    if (mpi == other_mpi || object_file(function) != object_file(mpi) ||
+        (!atomic_compare_exchange_strong(&kept[ENTRY_COUNT], &served, mpi) && served != mpi) ||
+        !atomic_compare_exchange_strong(&kept[entry], &(void *){NULL}, function))
+        return NULL;
+    bindings[entry] = entry_for_served(entry);
+    return entry_for_served(entry);
 }
 
 struct link chain_kept(const struct scope *scope, enum entry entry)
@@ -203,8 +214,7 @@ bool chain_is_borrowed(const struct scope *scope, const struct object *module, e
            (void *)link.function != scope_find_below(scope, module, entry_name(entry));
 }
 
-/* Once for a library, since it waits for the loader's lock. */
-void chain_pin(any_function *function)
+bool chain_note_pin(any_function *function)
 {
     static _Atomic(void *) pinned[8];
     struct question library = {(const void *)function, NULL, NULL};
@@ -214,9 +224,15 @@ void chain_pin(any_function *function)
         if (atomic_compare_exchange_strong(&pinned[i], &known, library.answer))
             break;
         if (known == library.answer)
-            return;
+            return false;
     }
-    if (!is_exiting)
+    return true;
+}
+
+/* Once for a library, since it waits for the loader's lock. */
+void chain_pin(any_function *function)
+{
+    if (chain_note_pin(function) && !is_exiting)
         (void)object_open((const void *)function);
 }
 

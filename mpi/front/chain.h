@@ -30,8 +30,9 @@ void *chain_survey_one(enum entry entry);
 any_function *chain_binding(const struct scope *scope, enum entry entry, struct link link);
 struct link chain_kept(const struct scope *scope, enum entry entry);
 
-/* The binding for a function that is loaded, if it is the kept one; else NULL. */
-any_function *chain_known_binding(enum entry entry, const void *function);
+/* The binding for what `chain_survey_one` has found, if that is the kept function or the served
+ * MPI's own; else NULL. It lists no objects. */
+any_function *chain_known_binding(enum entry entry, void *function);
 
 /* NULL if there is none. The other is the last that has been refused, and may be gone. */
 const void *chain_served_mpi(const struct scope *scope);
@@ -47,6 +48,9 @@ bool chain_is_borrowed(const struct scope *scope, const struct object *module, e
 /* Keeps a function's library loaded. At exit that would run a finished one's constructors again. */
 void chain_pin(any_function *function);
 void chain_stop_pinning(void);
+
+/* For a library that is kept through another. Returns whether that is news. */
+bool chain_note_pin(any_function *function);
 
 /* What the library that holds an address exports, or NULL. */
 void *chain_export(const void *address, const char *name);

@@ -1,6 +1,6 @@
 /* To list the objects takes a lock that dlsym does not, and that a thread of Python's can hold
- * while it waits for the interpreter. So a look-up by a handle takes it only for its first answer
- * from a global library. */
+ * while it waits for the interpreter. So a look-up by a handle takes it only if a library other
+ * than the served MPI answers. */
 #include "mpi/front/lookup.h"
 
 #include "mpi/front/chain.h"

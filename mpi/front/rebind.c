@@ -128,15 +128,28 @@ static bool is_loaders_into(const struct import *import, void *holder)
     return object_holds(holder, import_value(import)) && entry_is_own(entry_of_mpis(import->name));
 }
 
+/* It has no _init in which to be pinned. */
+static bool is_missed_tool(const struct scope *scope, const struct object *holder, struct link link)
+{
+    return link.mpi != NULL && !object_holds(&holder->info, link.mpi) &&
+           !rebind_has_seen(&holder->info) && !rebind_is_pending(scope, holder);
+}
+
 /* The loader keeps a library for as long as an import that it has bound leads there. One that has
  * come with the module is kept through that: to open it would run its constructors out of turn. */
-static void keep_loaded(struct pass *pass, const char *name, any_function *function)
+static void keep_loaded(struct pass *pass, const char *name, struct link link)
 {
-    const struct object *holder = scope_holder(pass->scope, (void *)function);
-    if (holder == NULL || scope_is_initial(pass->scope, holder) ||
-        (void *)function == scope_find_below(pass->scope, pass->object, name) ||
-        object_visit_imports(&pass->object->info, is_loaders_into, (void *)&holder->info))
+    void *function = (void *)link.function;
+    const struct object *holder = scope_holder(pass->scope, function);
+    if (holder == NULL || scope_is_initial(pass->scope, holder))
         return;
+    if (is_missed_tool(pass->scope, holder, link)) {
+        if (holder > pass->module)
+            (void)chain_note_pin(link.function);
+    } else if (function == scope_find_below(pass->scope, pass->object, name) ||
+               object_visit_imports(&pass->object->info, is_loaders_into, (void *)&holder->info)) {
+        return;
+    }
     if (holder > pass->module)
         holder = pass->module;
     size_t i = 0;
@@ -156,7 +169,7 @@ static bool rebind(const struct import *import, void *argument)
     if (!lazy && import_value(import) != object_export(&pass->scope->front->info, import->name))
         return false;
     const struct link link = chain_find(pass->scope, pass->module, entry);
-    keep_loaded(pass, import->name, link.function);
+    keep_loaded(pass, import->name, link);
     void *binding = (void *)chain_binding(pass->scope, entry, link);
     bool stays = lazy ? must_stay_lazy(pass, import->name, link)
                       : link.function == NULL && ELF64_ST_BIND(import->symbol->st_info) != STB_WEAK;

@@ -245,6 +245,9 @@ END
     same "$(calls_on host)" 2
     prints 'init 0 sum 2 stop 0' ./tool.so ./threads.so init ./traced.so sum ./threads.so stop
     same "$(calls_on host)" 2
+    module tool.so -nostartfiles -DNO_INIT "$HERE/tool.c"
+    prints 'init 0 sum 2 stop 0' ./threads.so init ./traced.so sum close ./threads.so stop
+    same "$(calls_on host)" 2
 }
 
 a_first_tail_call_finds_its_stub() {
@@ -529,6 +532,10 @@ int held(void) { return dl_iterate_phdr(hold, dlopen(0, RTLD_NOW)); }' >hold.c
     library hold.so -D_GNU_SOURCE -pthread hold.c -ldl
     exits 0 timeout 20 "$RUN" ./host ./hold.so held global ./solver.so ./hold.so held
     same "$(xargs <out)" 'held: 10 held: 11'
+    # Nobody imports the function, as where Python opens the MPI by ctypes.
+    make_second_mpi
+    exits 0 timeout 20 "$RUN" ./host global ./libsecond.so ./hold.so held
+    same "$(<out)" 'held: 11'
 }
 
 a_last_call_runs_no_constructor_again() {
