@@ -1,5 +1,5 @@
 /* Calls of a function that the front exports, but that the program's MPI lacks. They come from
- * modules that have looked whether it exists, and that rebind.h has missed. */
+ * modules that have looked whether it exists, past both rebind.h and lookup.h. */
 #ifndef ALLFOLD_MPI_FRONT_ABSENT_H
 #define ALLFOLD_MPI_FRONT_ABSENT_H
 

@@ -105,52 +105,68 @@ static bool bind_slot(const struct import *import, void *argument)
            import_store(import, (void *)search->binding);
 }
 
+static void settle(const struct scope *scope, struct search *search, struct link link)
+{
+    search->binding = chain_binding(scope, search->entry, link);
+    search->link = link;
+    if (search->binding == link.function)
+        search->link.mpi = NULL;
+}
+
+static void bind_importer(const struct scope *scope, struct search *search,
+                          const struct object *importer)
+{
+    search->is_bound = object_visit_imports(&importer->info, bind_slot, search);
+    if (!search->is_bound)
+        return;
+    last_importer[search->entry] = importer->info.dlpi_phdr;
+    search->must_pin =
+        rebind_has_seen(&importer->info) &&
+        chain_is_borrowed(scope, scope_module_of(scope, importer), search->entry, search->link);
+}
+
 static void search_in(const struct scope *scope, void *argument)
 {
     struct search *search = argument;
     const enum entry entry = search->entry;
     const struct object *module = scope_module_at(scope, search->caller);
+    struct link link = chain_find(scope, module, entry);
+    if (link.is_for_all) {
+        settle(scope, search, link);
+        return;
+    }
+
     const struct object *importer = NULL;
     bool is_certain = false;
-    struct link link = chain_find(scope, module, entry);
-    search->called = search->is_by_export ? object_export(&scope->front->info, entry_name(entry))
-                                          : (void *)entry_for_served(entry);
-    if (!link.is_for_all && search->is_by_export)
+    search->called = (void *)entry_for_served(entry);
+    if (search->is_by_export) {
+        search->called = object_export(&scope->front->info, entry_name(entry));
         importer = find_importer(scope, search, &is_certain);
-    /* A pointer from the loader's own dlsym comes by no import. */
-    if (!link.is_for_all && search->is_by_export && importer == NULL && link.mpi == NULL)
-        importer = scope_holder(scope, last_importer[entry]);
+        /* A pointer from the loader's own dlsym comes by no import. */
+        if (importer == NULL && link.mpi == NULL)
+            importer = scope_holder(scope, last_importer[entry]);
+    }
     const struct link kept = chain_kept(scope, entry);
     if (importer != NULL) {
         module = scope_module_with(scope, importer, entry_name(entry));
         link = chain_find(scope, module, entry);
-    } else if (!link.is_for_all && kept.function != NULL) {
+    } else if (kept.function != NULL) {
         /* An importer may have a tool of its own. */
         const struct object *caller = scope_holder(scope, search->caller);
         search->link =
             link.mpi == kept.mpi && caller != NULL && imports(caller, search) ? link : kept;
         return;
     }
-    if (!link.is_for_all) {
-        struct link any = {0};
-        const bool has_choice = find_anywhere(scope, module, entry, &any) > 1;
-        search->must_survey =
-            search->may_survey && has_choice && (link.function == NULL || back_end_mpi() == NULL);
-        link = link.function != NULL ? link : any;
-    }
+
+    struct link any = {0};
+    const bool has_choice = find_anywhere(scope, module, entry, &any) > 1;
+    search->must_survey =
+        search->may_survey && has_choice && (link.function == NULL || back_end_mpi() == NULL);
     if (search->must_survey)
         return;
-    search->binding = chain_binding(scope, entry, link);
-    search->link = link;
-    if (search->binding == link.function)
-        search->link.mpi = NULL;
-    search->is_bound = importer != NULL && is_certain && link.function != NULL &&
-                       object_visit_imports(&importer->info, bind_slot, search);
-    if (search->is_bound) {
-        last_importer[entry] = importer->info.dlpi_phdr;
-        search->must_pin = rebind_has_seen(&importer->info) &&
-                           chain_is_borrowed(scope, scope_module_of(scope, importer), entry, link);
-    }
+    settle(scope, search, link.function != NULL ? link : any);
+    if (importer != NULL && is_certain && search->link.function != NULL)
+        bind_importer(scope, search, importer);
 }
 
 static void run(struct search *search)
@@ -159,7 +175,7 @@ static void run(struct search *search)
     scope_hold(search_in, search);
     if (search->must_survey) {
         chain_survey(search->entry, search->entry);
-        search->may_survey = search->must_survey = false;
+        search->may_survey = false;
         scope_hold(search_in, search);
     }
     if (search->must_pin)

@@ -8,9 +8,8 @@
 /* For a call of `entry_for_served`. The caller tells only whose tool gets it. */
 struct link caller_find_served(enum entry entry, const void *caller);
 
-/* For a call of the exported function. Unless that means the same to all, it has mostly come by one
- * of the few imports that rebind.h has missed or has left lazy, which is then bound if it can be.
- */
+/* For a call of the exported function. Unless that means the same to all, it has mostly come by an
+ * import that rebind.h has missed or has left lazy, which is then bound if it can be. */
 struct link caller_find(enum entry entry, const void *caller, bool *is_bound);
 
 #endif

@@ -13,8 +13,8 @@ static const char MARK[] = "PMPI_Get_version";
 /* By entry, and then for the mark. */
 static _Atomic(void *) global[ENTRY_COUNT + 1];
 
-/* What `entry_for_served` means, by entry; and then the served MPI. Their
- * libraries may have been closed since. */
+/* What `entry_for_served` means, by entry; and then the served MPI. Their libraries may have been
+ * closed since. */
 static _Atomic(void *) kept[ENTRY_COUNT + 1];
 static _Atomic(any_function *) bindings[ENTRY_COUNT];
 static _Atomic(const void *) other_mpi;
@@ -206,12 +206,12 @@ void *chain_export(const void *address, const char *name)
     return question.answer;
 }
 
-bool chain_is_borrowed(const struct scope *scope, const struct object *module, enum entry entry,
+bool chain_is_borrowed(const struct scope *scope, const struct object *object, enum entry entry,
                        struct link link)
 {
     const struct object *holder = scope_holder(scope, (void *)link.function);
     return holder != NULL && !scope_is_initial(scope, holder) &&
-           (void *)link.function != scope_find_below(scope, module, entry_name(entry));
+           (void *)link.function != scope_find_below(scope, object, entry_name(entry));
 }
 
 bool chain_note_pin(any_function *function)

@@ -41,8 +41,8 @@ const void *chain_other_mpi(void);
 /* Whether it stands between callers and an MPI that may be served: a tool, or a Fortran library. */
 bool chain_has_wrappers(const struct scope *scope, const struct object *object);
 
-/* Whether the module has it from a library that may be closed before the module is. */
-bool chain_is_borrowed(const struct scope *scope, const struct object *module, enum entry entry,
+/* Whether the object has it from a library that may be closed before the object is. */
+bool chain_is_borrowed(const struct scope *scope, const struct object *object, enum entry entry,
                        struct link link);
 
 /* Keeps a function's library loaded. At exit that would run a finished one's constructors again. */

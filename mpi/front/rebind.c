@@ -131,22 +131,22 @@ static bool is_loaders_into(const struct import *import, void *holder)
 /* It has no _init in which to be pinned. */
 static bool is_missed_tool(const struct scope *scope, const struct object *holder, struct link link)
 {
-    return link.mpi != NULL && !object_holds(&holder->info, link.mpi) &&
-           !rebind_has_seen(&holder->info) && !rebind_is_pending(scope, holder);
+    return link.mpi != NULL && !scope_is_initial(scope, holder) &&
+           !object_holds(&holder->info, link.mpi) && !rebind_has_seen(&holder->info) &&
+           !rebind_is_pending(scope, holder);
 }
 
 /* The loader keeps a library for as long as an import that it has bound leads there. One that has
  * come with the module is kept through that: to open it would run its constructors out of turn. */
-static void keep_loaded(struct pass *pass, const char *name, struct link link)
+static void keep_loaded(struct pass *pass, enum entry entry, struct link link)
 {
-    void *function = (void *)link.function;
-    const struct object *holder = scope_holder(pass->scope, function);
-    if (holder == NULL || scope_is_initial(pass->scope, holder))
+    const struct object *holder = scope_holder(pass->scope, (void *)link.function);
+    if (holder == NULL)
         return;
     if (is_missed_tool(pass->scope, holder, link)) {
         if (holder > pass->module)
             (void)chain_note_pin(link.function);
-    } else if (function == scope_find_below(pass->scope, pass->object, name) ||
+    } else if (!chain_is_borrowed(pass->scope, pass->object, entry, link) ||
                object_visit_imports(&pass->object->info, is_loaders_into, (void *)&holder->info)) {
         return;
     }
@@ -169,7 +169,7 @@ static bool rebind(const struct import *import, void *argument)
     if (!lazy && import_value(import) != object_export(&pass->scope->front->info, import->name))
         return false;
     const struct link link = chain_find(pass->scope, pass->module, entry);
-    keep_loaded(pass, import->name, link);
+    keep_loaded(pass, entry, link);
     void *binding = (void *)chain_binding(pass->scope, entry, link);
     bool stays = lazy ? must_stay_lazy(pass, import->name, link)
                       : link.function == NULL && ELF64_ST_BIND(import->symbol->st_info) != STB_WEAK;
