@@ -292,6 +292,7 @@ a_global_second_mpi_takes_no_call() {
     exits 0 "$RUN" --report ./host ./solver.so ./second.so init add ./solver.so init add sum stop ./second.so stop
     has out '^sum: 1$'
     has err '^allfold: report on '
+    same "$(calls_on host)" 1
 }
 
 the_first_mpi_that_stays_is_served() {
@@ -479,6 +480,17 @@ dlsym_answers_each_module() {
         close ./other-stubs.so close close ./solver.so init add sum stop
 }
 
+# It links no MPI, and its dlsym is the loader's own, so it gets the exported function.
+a_deep_modules_pointer_is_no_stubs() {
+    make_askers
+    library missed.so -nostartfiles serial.c stubs.c
+    exits 0 "$MPICC" -c -fPIC -D_GNU_SOURCE ask-mpi.c
+    library deep.so ask-mpi.o -ldl
+    launch 2 "$RUN" --report ./host ./missed.so serial_twice global ./solver.so init deep ./deep.so find call got \
+        ./solver.so stop
+    same "$(grep -c '^got: 2$' out) $(calls_on host)" "2 2"
+}
+
 what_the_program_has_found_stays() {
     echo '#include <dlfcn.h>
 int main(void) {
@@ -513,6 +525,7 @@ int iterate(int (*step)(void)) { return 2 * step() + !dlsym(RTLD_DEFAULT, "puts"
     library serial.so -D_GNU_SOURCE iterate.c stubs.c -ldl
     make_solve
     prints 'init 0 solve 0 sum 2 stop 0' ./serial.so global ./solve.so init solve sum stop
+    same "$(calls_on host)" 2
     launch 2 "$RUN" --disable ./host ./serial.so global ./solve.so init solve sum stop
     same "$(grep -c '^sum: 2$' out)" 2
 }
@@ -573,6 +586,9 @@ a_program_may_be_profiled() {
     library serial.so serial.c stubs.c
     for flags in -pie -rdynamic "$LIBRARY"; do
         exits 0 cc -pg "$HERE/host.c" -o host -Wl,--no-as-needed "$flags" -Wl,-rpath,"${LIBRARY%/*}" -ldl
+        prints 'init 0 add 0 serial_twice 14 sum 2 stop 0' ./solver.so init add ./serial.so serial_twice \
+            ./solver.so sum stop
+        same "$(calls_on host)" 2
         prints 'init 0 serial_add 7 add 0 sum 2 stop 0' ./serial.so ./solver.so init ./serial.so serial_add \
             ./solver.so add sum stop
         same "$(calls_on host)" 2
