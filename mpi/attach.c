@@ -1,5 +1,6 @@
 /* Where the front hands this back end what it needs. */
 #include "config.h"
+#include "mpi/fortran.h"
 #include "mpi/front/interface.h"
 #include "mpi/pmpi.h"
 #include "src/gpu/observer.h"
@@ -8,6 +9,7 @@
 #include <string.h>
 
 EXPORTED attach_function back_end_attach;
+EXPORTED load_function back_end_note_load;
 
 const char *back_end_attach(const struct front *front)
 {
@@ -17,9 +19,17 @@ const char *back_end_attach(const struct front *front)
     if (fault != NULL)
         return fault;
     presence_heap_start = front->heap_start;
+    if (front->sees_loads)
+        presence_expect_news();
 #ifdef HAVE_CUDA
     if (front->observer != NULL)
         observer_adopt(front->observer);
 #endif
     return NULL;
+}
+
+void back_end_note_load(void)
+{
+    presence_note_load();
+    fortran_note_load();
 }

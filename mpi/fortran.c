@@ -13,6 +13,11 @@
 
 _Thread_local bool fortran_is_forwarding __attribute__((tls_model("initial-exec")));
 
+void fortran_note_load(void)
+{
+    look_for_blocks();
+}
+
 /* A call as Fortran has made it. Those that it lacks are NULL. */
 struct original {
     any_function *next;

@@ -33,6 +33,9 @@ static inline void give(MPI_Fint *ierror, int error)
 #define COMM_F2C pmpi.Comm_f2c
 #define REQUEST_F2C pmpi.Request_f2c
 
+/* After a library has been loaded. */
+void fortran_note_load(void);
+
 extern _Thread_local bool fortran_is_forwarding
     __attribute__((visibility("hidden"), tls_model("initial-exec")));
 
@@ -56,6 +59,10 @@ static inline bool fortran_has_served(void)
 /* MPICH's handles are the same in both languages. */
 #define COMM_F2C(comm) (comm)
 #define REQUEST_F2C(request) ((MPI_Request)(intptr_t)(request))
+
+static inline void fortran_note_load(void)
+{
+}
 
 static inline bool fortran_has_served(void)
 {

@@ -43,12 +43,21 @@ static int note_blocks(struct dl_phdr_info *object, size_t size, void *unused)
     return 0;
 }
 
+static void look_for_blocks(void)
+{
+    if (atomic_load_explicit(&modules_blocks_are_known, memory_order_acquire))
+        return;
+    dl_iterate_phdr(note_blocks, NULL);
+    if (modules_in_place != NULL && modules_bottom != NULL)
+        atomic_store_explicit(&modules_blocks_are_known, true, memory_order_release);
+}
+
 static inline void *c_buffer(void *buffer)
 {
     if (buffer == NULL)
         return NULL; /* which is also the address of each spelling that does not exist */
     if (!atomic_load_explicit(&modules_blocks_are_known, memory_order_acquire)) {
-        dl_iterate_phdr(note_blocks, NULL);
+        look_for_blocks();
         atomic_store_explicit(&modules_blocks_are_known, true, memory_order_release);
     }
     if (buffer == atomic_load_explicit(&modules_in_place, memory_order_relaxed)

@@ -17,7 +17,6 @@
 #include "mpi/watchdog.h"
 #include "mpi/wire.h"
 #include "src/clock.h"
-#include "src/gpu/anchor.h"
 #include "src/message.h"
 #include "src/nodes/lane.h"
 
@@ -37,7 +36,6 @@ static int stop(MPI_Comm comm, int key, void *value, void *extra)
         lane_forget();
         wire_close();
         transport_stop();
-        anchor_lift();
     }
     sessions_release();
     threads_stop();
@@ -123,7 +121,6 @@ static enum status start_on(MPI_Comm node)
     enum status status = start_runtime(node);
     if (status != STATUS_OK)
         return status;
-    anchor_drop();
     lifecycle.running = true;
     lifecycle.check = (enum fold_check)settings->check;
     lifecycle.refusal = plan_refusal(settings);
@@ -178,12 +175,6 @@ static int start(bool renumbered)
 /* A tool's wrapper of one of the four may call another. */
 static int inits_under_way;
 
-static void before_init(void)
-{
-    if (inits_under_way++ == 0)
-        anchor_prepare();
-}
-
 /* The next function need not have started MPI: it may be a stub. */
 static int after_init(int error, any_function *init, bool is_in_c)
 {
@@ -202,13 +193,13 @@ static int after_init(int error, any_function *init, bool is_in_c)
 
 WRAPPER(int, MPI_Init, int *argc, char ***argv)
 {
-    before_init();
+    inits_under_way++;
     return after_init(NEXT(MPI_Init)(argc, argv), (any_function *)NEXT(MPI_Init), true);
 }
 
 WRAPPER(int, MPI_Init_thread, int *argc, char ***argv, int required, int *provided)
 {
-    before_init();
+    inits_under_way++;
     return after_init(NEXT(MPI_Init_thread)(argc, argv, required, provided),
                       (any_function *)NEXT(MPI_Init_thread), true);
 }
@@ -221,7 +212,7 @@ WRAPPER(int, MPI_Init_thread, int *argc, char ***argv, int required, int *provid
     WRAPPER(void, symbol, LIST(PARAMETER) MPI_Fint *ierror)                   \
     {                                                                         \
         MPI_Fint error = MPI_SUCCESS;                                         \
-        before_init();                                                        \
+        inits_under_way++;                                                    \
         NEXT(symbol)(LIST(ARGUMENT) & error);                                 \
         give(ierror, after_init(error, (any_function *)NEXT(symbol), false)); \
     }

@@ -48,7 +48,7 @@ back_end_sources = \
 
 backenddir = $(pkglibdir)
 backend_LTLIBRARIES =
-BACK_END_LDFLAGS = -module -avoid-version -export-symbols-regex '^(wrapper_|back_end_attach$$)'
+BACK_END_LDFLAGS = -module -avoid-version -export-symbols-regex '^(wrapper_|back_end_(attach|note_load)$$)'
 BACK_END_NEEDS = src/libruntime.la
 
 if HAVE_CUDA

@@ -1,13 +1,13 @@
 #ifndef ALLFOLD_MPI_ON_HOST_H
 #define ALLFOLD_MPI_ON_HOST_H
 
-#include "src/gpu/anchor.h"
 #include "src/gpu/presence.h"
 
 /* The quickest look at where two buffers lie. False says nothing. */
 static inline bool are_surely_on_host(const void *one, const void *other)
 {
-    return anchor_excludes_drivers() || (presence_is_on_heap(one) && presence_is_on_heap(other)) ||
+    return presence_excludes_drivers() ||
+           (presence_is_on_heap(one) && presence_is_on_heap(other)) ||
            (presence_is_host(one) && presence_is_host(other));
 }
 

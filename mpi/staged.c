@@ -3,7 +3,6 @@
 #include "mpi/errors.h"
 #include "mpi/lifecycle.h"
 #include "mpi/pmpi.h"
-#include "src/gpu/anchor.h"
 #include "src/gpu/presence.h"
 #include "src/message.h"
 
@@ -102,7 +101,7 @@ enum status staged_open(const struct staged_call *call, struct staged *staged)
     staged->sendbuf = call->sendbuf;
     staged->recvbuf = call->recvbuf;
     staged->send.allocation = staged->receive.allocation = NULL;
-    if (!lifecycle.running || anchor_excludes_drivers() || mpi_copes(call))
+    if (!lifecycle.running || presence_excludes_drivers() || mpi_copes(call))
         return STATUS_OK;
 
     /* Aliases stay aliases. */

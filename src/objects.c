@@ -145,6 +145,15 @@ bool object_holds(const struct dl_phdr_info *object, const void *address)
     return address != NULL && segment_of(object, PT_LOAD, (uintptr_t)address) != NULL;
 }
 
+uintptr_t object_end(const struct dl_phdr_info *object)
+{
+    uintptr_t end = 0;
+    for (size_t i = 0; i < object->dlpi_phnum; i++)
+        if (object->dlpi_phdr[i].p_type == PT_LOAD) /* they ascend */
+            end = object->dlpi_addr + object->dlpi_phdr[i].p_vaddr + object->dlpi_phdr[i].p_memsz;
+    return end;
+}
+
 /* Some slots are in ASan's own tables, which it forbids the program to read. */
 __attribute__((no_sanitize("address"))) void *import_value(const struct import *import)
 {

@@ -41,6 +41,9 @@ const char *object_need(const struct dl_phdr_info *object, int index);
 
 bool object_holds(const struct dl_phdr_info *object, const void *address);
 
+/* Behind its last segment. */
+uintptr_t object_end(const struct dl_phdr_info *object);
+
 /* What it exports under that name, or NULL. */
 void *object_export(const struct dl_phdr_info *object, const char *name);
 

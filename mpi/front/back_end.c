@@ -3,6 +3,7 @@
 #include "config.h"
 #include "mpi/front/bypass.h"
 #include "mpi/front/chain.h"
+#include "mpi/front/loader.h"
 #include "src/gpu/observer.h"
 #include "src/message.h"
 #include "src/objects.h"
@@ -37,7 +38,7 @@ static struct front front = {.version = PACKAGE_VERSION,
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic(const void *) first_mpi; /* releases `library` */
-static const void *library;             /* an address in the back end */
+static struct dl_phdr_info library;     /* the back end; empty if there is none */
 
 __attribute__((constructor)) static void note_heap(void)
 {
@@ -81,9 +82,12 @@ static const char *attach(const char *path)
     attach_function *function =
         loaded != NULL ? (attach_function *)dlsym(loaded, "back_end_attach") : NULL;
     const char *fault = function != NULL ? function(&front) : dlerror();
-    if (fault == NULL)
-        library = (const void *)function;
-    return fault;
+    if (fault != NULL)
+        return fault;
+    library = chain_holder((const void *)function);
+    loader_listen((load_function *)object_export(&library, "back_end_note_load"));
+    loader_note_load();
+    return NULL;
 }
 
 static void load(const void *mpi)
@@ -93,6 +97,7 @@ static void load(const void *mpi)
     chain_pin((any_function *)mpi);
     chain_survey(0, ENTRY_COUNT - 1); /* Open MPI 4 is about to make itself global */
     front.mpi = object_open(mpi);
+    front.sees_loads = loader_calls_hook();
     struct identity identity = {mpi, NULL};
     scope_hold(identify, &identity);
     const struct abi *abi = identity.abi;
@@ -125,7 +130,7 @@ bool back_end_serves(const void *mpi)
         }
         pthread_mutex_unlock(&lock);
     }
-    return back_end_mpi() == mpi && library != NULL;
+    return back_end_mpi() == mpi && library.dlpi_phdr != NULL;
 }
 
 const void *back_end_mpi(void)
@@ -137,5 +142,5 @@ struct wrapper *back_end_wrapper(enum entry entry)
 {
     char symbol[NAME_MAX];
     (void)snprintf(symbol, sizeof(symbol), "wrapper_%s", entry_name(entry));
-    return back_end_mpi() != NULL && library != NULL ? chain_export(library, symbol) : NULL;
+    return back_end_mpi() != NULL ? object_export(&library, symbol) : NULL;
 }

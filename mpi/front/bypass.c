@@ -3,7 +3,7 @@
 #include "mpi/front/back_end.h"
 #include "mpi/front/caller.h"
 #include "mpi/front/dispatch.h"
-#include "mpi/front/dlsym.h"
+#include "mpi/front/loader.h"
 #include "src/message.h"
 #include "src/objects.h"
 #include "src/settings.h"
@@ -48,7 +48,7 @@ static const char *request(void)
 /* The file that the loader finds before the front, or NULL. */
 static const char *file_ahead(enum entry entry)
 {
-    const void *function = dlsym_unwrapped(RTLD_DEFAULT, entry_name(entry));
+    const void *function = loader_dlsym(RTLD_DEFAULT, entry_name(entry));
     return object_defines(function) && object_file(function) != object_file(&process)
                ? object_file(function)
                : NULL;

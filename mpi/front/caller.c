@@ -171,6 +171,10 @@ static void search_in(const struct scope *scope, void *argument)
 
 static void run(struct search *search)
 {
+    search->link = chain_settled(search->entry, back_end_mpi());
+    if (search->link.is_for_all || (search->link.function != NULL && !search->is_by_export))
+        return;
+    search->link = (struct link){0};
     search->may_survey = true;
     scope_hold(search_in, search);
     if (search->must_survey) {

@@ -1,6 +1,6 @@
 #include "mpi/front/chain.h"
 
-#include "mpi/front/dlsym.h"
+#include "mpi/front/loader.h"
 #include "src/sizes.h"
 
 #include <dlfcn.h>
@@ -16,9 +16,16 @@ static _Atomic(void *) global[ENTRY_COUNT + 1];
 /* What `entry_for_served` means, by entry; and then the served MPI. Their libraries may have been
  * closed since. */
 static _Atomic(void *) kept[ENTRY_COUNT + 1];
-static _Atomic(any_function *) bindings[ENTRY_COUNT];
+static atomic_bool is_contested[ENTRY_COUNT]; /* importers of the twin have different tools */
+static _Atomic(any_function *) for_all[ENTRY_COUNT];
 static _Atomic(const void *) other_mpi;
 static atomic_bool is_exiting;
+
+/* The addresses of libraries that stay loaded. `end` releases `start`. */
+static struct {
+    uintptr_t start;
+    _Atomic uintptr_t end;
+} pins[32];
 
 static const char *name_of(enum entry entry)
 {
@@ -102,47 +109,48 @@ bool chain_has_wrappers(const struct scope *scope, const struct object *object)
 }
 
 /* An MPI that some imports reach past the front is never served, not even once it is the only one:
- * those would be given Allfold's requests. */
+ * those would be given Allfold's requests. Callers may hold different locks of the loader's. */
 static bool keep(const struct scope *scope, enum entry entry, struct link link)
 {
     if (link.mpi == NULL)
         return false;
-    if (chain_served_mpi(scope) == NULL && link.mpi != other_mpi)
-        kept[ENTRY_COUNT] = (void *)link.mpi;
+    void *mpi = kept[ENTRY_COUNT];
+    if (if_still_there(scope, mpi, ENTRY_COUNT) == NULL && link.mpi != other_mpi &&
+        atomic_compare_exchange_strong(&kept[ENTRY_COUNT], &mpi, (void *)link.mpi) && mpi != NULL)
+        for (enum entry gone = 0; gone < ENTRY_COUNT; gone++)
+            kept[gone] = NULL;
     if (link.mpi != kept[ENTRY_COUNT]) {
         other_mpi = link.mpi;
         return false;
     }
     if (if_still_there(scope, kept[entry], entry) == NULL)
         kept[entry] = (void *)link.function;
+    if (kept[entry] != (void *)link.function)
+        is_contested[entry] = true;
     return true;
 }
 
 any_function *chain_binding(const struct scope *scope, enum entry entry, struct link link)
 {
-    if (!keep(scope, entry, link))
+    const bool is_served = keep(scope, entry, link);
+    if (link.is_for_all && (is_served || link.mpi == NULL))
+        for_all[entry] = link.function;
+    if (!is_served)
         return link.function;
-    any_function *binding =
-        link.is_for_all ? (any_function *)object_export(&scope->front->info, entry_name(entry))
-                        : entry_for_served(entry);
-    bindings[entry] = binding;
-    return binding;
+    return link.is_for_all ? (any_function *)object_export(&scope->front->info, entry_name(entry))
+                           : entry_for_served(entry);
 }
 
-any_function *chain_known_binding(enum entry entry, void *function)
+struct link chain_settled(enum entry entry, const void *pinned_mpi)
 {
-    if (function == NULL)
-        return NULL;
-    if (function == kept[entry])
-        return bindings[entry];
-    void *mpi = global[ENTRY_COUNT];
-    void *served = NULL;
-    if (mpi == other_mpi || object_file(function) != object_file(mpi) ||
-        (!atomic_compare_exchange_strong(&kept[ENTRY_COUNT], &served, mpi) && served != mpi) ||
-        !atomic_compare_exchange_strong(&kept[entry], &(void *){NULL}, function))
-        return NULL;
-    bindings[entry] = entry_for_served(entry);
-    return entry_for_served(entry);
+    void *function = kept[entry];
+    const void *mpi = kept[ENTRY_COUNT];
+    any_function *common = for_all[entry];
+    if (common != NULL)
+        return (struct link){common, (void *)common == function ? mpi : NULL, true};
+    if (function == NULL || mpi != pinned_mpi || is_contested[entry])
+        return (struct link){0};
+    return (struct link){(any_function *)function, mpi, false};
 }
 
 struct link chain_kept(const struct scope *scope, enum entry entry)
@@ -164,9 +172,9 @@ static void look_for_late_objects(const struct scope *scope, void *are_there)
 
 void *chain_survey_one(enum entry entry)
 {
-    void *function = dlsym_unwrapped(RTLD_NEXT, name_of(entry));
+    void *function = loader_dlsym(RTLD_NEXT, name_of(entry));
     global[entry] = function;
-    global[ENTRY_COUNT] = dlsym_unwrapped(RTLD_NEXT, MARK);
+    global[ENTRY_COUNT] = loader_dlsym(RTLD_NEXT, MARK);
     (void)dlerror(); /* the program must not find our misses there */
     return function;
 }
@@ -178,32 +186,41 @@ void chain_survey(enum entry first, enum entry last)
     if (!are_there)
         return;
     for (enum entry entry = first; entry < last; entry++)
-        global[entry] = dlsym_unwrapped(RTLD_NEXT, name_of(entry));
+        global[entry] = loader_dlsym(RTLD_NEXT, name_of(entry));
     (void)chain_survey_one(last);
 }
 
-struct question {
+struct holding {
     const void *address;
     const char *name;
-    void *answer;
+    struct dl_phdr_info object;
+    void *exported;
 };
 
-static int look_in_holder(struct dl_phdr_info *object, size_t size, void *argument)
+static int take_if_holder(struct dl_phdr_info *object, size_t size, void *argument)
 {
-    struct question *question = argument;
+    struct holding *holding = argument;
     (void)size;
-    if (!object_holds(object, question->address))
+    if (!object_holds(object, holding->address))
         return 0;
-    question->answer =
-        question->name != NULL ? object_export(object, question->name) : (void *)object->dlpi_phdr;
+    holding->object = *object;
+    if (holding->name != NULL)
+        holding->exported = object_export(object, holding->name);
     return 1;
+}
+
+struct dl_phdr_info chain_holder(const void *address)
+{
+    struct holding holding = {.address = address};
+    loader_iterate(take_if_holder, &holding);
+    return holding.object;
 }
 
 void *chain_export(const void *address, const char *name)
 {
-    struct question question = {address, name, NULL};
-    dl_iterate_phdr(look_in_holder, &question);
-    return question.answer;
+    struct holding holding = {.address = address, .name = name};
+    loader_iterate(take_if_holder, &holding);
+    return holding.exported;
 }
 
 bool chain_is_borrowed(const struct scope *scope, const struct object *object, enum entry entry,
@@ -216,15 +233,15 @@ bool chain_is_borrowed(const struct scope *scope, const struct object *object, e
 
 bool chain_note_pin(any_function *function)
 {
-    static _Atomic(void *) pinned[8];
-    struct question library = {(const void *)function, NULL, NULL};
-    dl_iterate_phdr(look_in_holder, &library);
-    for (size_t i = 0; i < LENGTH_OF(pinned); i++) {
-        void *known = NULL;
-        if (atomic_compare_exchange_strong(&pinned[i], &known, library.answer))
-            break;
-        if (known == library.answer)
+    static atomic_size_t count;
+    for (size_t i = 0; i < LENGTH_OF(pins); i++)
+        if ((uintptr_t)function < pins[i].end && (uintptr_t)function >= pins[i].start)
             return false;
+    const struct dl_phdr_info library = chain_holder((const void *)function);
+    const size_t place = count++;
+    if (place < LENGTH_OF(pins)) {
+        pins[place].start = (uintptr_t)library.dlpi_phdr;
+        pins[place].end = object_end(&library);
     }
     return true;
 }
@@ -232,7 +249,7 @@ bool chain_note_pin(any_function *function)
 /* Once for a library, since it waits for the loader's lock. */
 void chain_pin(any_function *function)
 {
-    if (chain_note_pin(function) && !is_exiting)
+    if (!is_exiting && chain_note_pin(function))
         (void)object_open((const void *)function);
 }
 

@@ -30,9 +30,9 @@ void *chain_survey_one(enum entry entry);
 any_function *chain_binding(const struct scope *scope, enum entry entry, struct link link);
 struct link chain_kept(const struct scope *scope, enum entry entry);
 
-/* The binding for what `chain_survey_one` has found, if that is the kept function or the served
- * MPI's own; else NULL. It lists no objects. */
-any_function *chain_known_binding(enum entry entry, void *function);
+/* What a call of the twin means, or with `is_for_all` of the exported function too, if the bindings
+ * so far leave no doubt; else empty. It takes no lock, so it trusts only an MPI that is pinned. */
+struct link chain_settled(enum entry entry, const void *pinned_mpi);
 
 /* NULL if there is none. The other is the last that has been refused, and may be gone. */
 const void *chain_served_mpi(const struct scope *scope);
@@ -52,7 +52,8 @@ void chain_stop_pinning(void);
 /* For a library that is kept through another. Returns whether that is news. */
 bool chain_note_pin(any_function *function);
 
-/* What the library that holds an address exports, or NULL. */
+/* The library that holds an address, which must stay; and what it exports, or NULL. */
+struct dl_phdr_info chain_holder(const void *address);
 void *chain_export(const void *address, const char *name);
 
 /* Whether the program has called that MPI's MPI_Init, by whatever way. */

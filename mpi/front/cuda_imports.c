@@ -1,6 +1,6 @@
 #include "mpi/front/cuda_imports.h"
 
-#include "mpi/front/dlsym.h"
+#include "mpi/front/loader.h"
 #include "src/gpu/allocations.h"
 #include "src/gpu/interpose.h"
 #include "src/gpu/observer.h"
@@ -28,7 +28,7 @@ static bool needs_driver(const struct dl_phdr_info *object)
 /* What the loader would bind at the first call: a profiler's function, or the driver's. */
 static void *resolve(const char *name)
 {
-    void *function = dlsym_unwrapped(RTLD_DEFAULT, name);
+    void *function = loader_dlsym(RTLD_DEFAULT, name);
     return object_defines(function) ? function : own_observer.driver_symbol(name);
 }
 
@@ -64,6 +64,7 @@ static bool wrap_all(void)
     if (loads != loads_before)
         objects_visit(needs_driver, wrap_object);
     loads_before = loads;
+    loader_note_load(); /* should a driver ever come without start files */
     atomic_flag_clear_explicit(&busy, memory_order_release);
     return true;
 }
@@ -77,13 +78,13 @@ void cuda_imports_wrap_for(void *library)
     static _Atomic(void *) done[REMEMBERED];
     _Atomic(void *) *place = &done[(uintptr_t)library % REMEMBERED];
     if (!observer_is_looking_up() && atomic_load_explicit(place, memory_order_relaxed) != library &&
-        dlsym_unwrapped(library, "cuInit") != NULL && wrap_all())
+        loader_dlsym(library, "cuInit") != NULL && wrap_all())
         atomic_store_explicit(place, library, memory_order_relaxed);
 }
 
 __attribute__((constructor)) static void wrap_at_start(void)
 {
-    if (dlsym_is_interposed())
+    if (loader_is_interposed())
         (void)wrap_all();
     (void)dlerror(); /* the program must not find our misses there */
 }

@@ -1,22 +1,22 @@
-/* glibc's dlsym goes by its return address to resolve RTLD_NEXT and RTLD_DEFAULT. So this one jumps
+/* The front's own dlsym. The CUDA runtime opens the driver itself and asks for cuGetProcAddress,
+ * so nothing else can put the driver's wrappers in its way; and see lookup.h.
+ *
+ * glibc's dlsym goes by its return address to resolve RTLD_NEXT and RTLD_DEFAULT. So this one jumps
  * there and leaves no frame, which C cannot promise. On other processors there is none: no
  * allocation is seen, and all modules are given the exported functions. */
-#include "mpi/front/dlsym.h"
-
 #include "config.h"
 #include "mpi/front/cuda_imports.h"
 #include "mpi/front/entries.h"
+#include "mpi/front/loader.h"
 #include "mpi/front/lookup.h"
 #include "src/gpu/interpose.h"
 
 #include <dlfcn.h>
-#include <stdatomic.h>
 #include <stddef.h>
 
-#if defined(__GLIBC__) && (defined(__x86_64__) || defined(__aarch64__))
+#ifdef FRONT_HAS_DLSYM
 
 #ifdef __x86_64__
-#define OLDEST_VERSION "GLIBC_2.2.5"
 #define JUMP_TO_CHOICE             \
     "endbr64\n"                    \
     "mov (%rsp), %rdx\n"           \
@@ -32,7 +32,6 @@
     ".cfi_adjust_cfa_offset -24\n" \
     "jmp *%rax\n"
 #else
-#define OLDEST_VERSION "GLIBC_2.17"
 #define JUMP_TO_CHOICE             \
     "hint 34\n" /* bti c */        \
     "stp x29, x30, [sp, -32]!\n"   \
@@ -58,24 +57,13 @@ __asm__(".pushsection .text\n"
         ".size dlsym, . - dlsym\n"
         ".popsection\n");
 
-typedef void *dlsym_function(void *handle, const char *symbol);
-
-static _Atomic(dlsym_function *) next;
-
-void *dlsym_unwrapped(void *handle, const char *symbol)
-{
-    if (atomic_load_explicit(&next, memory_order_relaxed) == NULL && !dlsym_is_interposed())
-        return dlsym(handle, symbol);
-    return atomic_load_explicit(&next, memory_order_relaxed)(handle, symbol);
-}
-
 #ifdef HAVE_CUDA
 /* The real look-up comes last, so that dlerror tells of it. */
 static void *look_up_and_wrap(void *handle, const char *symbol)
 {
     if (handle != RTLD_DEFAULT)
         cuda_imports_wrap_for(handle);
-    return interpose_symbol(symbol, dlsym_unwrapped(handle, symbol));
+    return interpose_symbol(symbol, loader_dlsym(handle, symbol));
 }
 #endif
 
@@ -86,13 +74,7 @@ dlsym_choose(const void *handle, const char *symbol, const void *caller);
 
 dlsym_function *dlsym_choose(const void *handle, const char *symbol, const void *caller)
 {
-    dlsym_function *found = atomic_load_explicit(&next, memory_order_relaxed);
-    if (found == NULL) {
-        /* The version leads to glibc's, and that to any other wrapper between it and this one. */
-        dlsym_function *own = (dlsym_function *)dlvsym(RTLD_NEXT, "dlsym", OLDEST_VERSION);
-        found = (dlsym_function *)own(RTLD_NEXT, "dlsym");
-        atomic_store_explicit(&next, found, memory_order_relaxed);
-    }
+    dlsym_function *found = loader_next_dlsym();
     if (entry_is_named_like_mpis(symbol) && lookup_may_end_at_front(handle, symbol, caller))
         return lookup_find;
 #ifdef HAVE_CUDA
@@ -104,24 +86,6 @@ dlsym_function *dlsym_choose(const void *handle, const char *symbol, const void 
         return look_up_and_wrap;
 #endif
     return found;
-}
-
-bool dlsym_is_interposed(void)
-{
-    (void)dlsym(RTLD_DEFAULT, "dlsym");
-    return atomic_load_explicit(&next, memory_order_relaxed) != NULL;
-}
-
-#else
-
-void *dlsym_unwrapped(void *handle, const char *symbol)
-{
-    return dlsym(handle, symbol);
-}
-
-bool dlsym_is_interposed(void)
-{
-    return false;
 }
 
 #endif

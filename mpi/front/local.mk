@@ -6,9 +6,10 @@ liballfold_la_SOURCES = \
     mpi/front/caller.c mpi/front/caller.h \
     mpi/front/chain.c mpi/front/chain.h \
     mpi/front/dispatch.c mpi/front/dispatch.h \
-    mpi/front/dlsym.c mpi/front/dlsym.h \
+    mpi/front/dlsym.c \
     mpi/front/entries.c mpi/front/entries.h \
     mpi/front/interface.h \
+    mpi/front/loader.c mpi/front/loader.h \
     mpi/front/lookup.c mpi/front/lookup.h \
     mpi/front/rebind.c mpi/front/rebind.h \
     mpi/front/scope.c mpi/front/scope.h \

@@ -1,11 +1,9 @@
-/* To list the objects takes a lock that dlsym does not, and that a thread of Python's can hold
- * while it waits for the interpreter. So a look-up by a handle takes it only if a library other
- * than the served MPI answers. */
 #include "mpi/front/lookup.h"
 
 #include "mpi/front/chain.h"
 #include "mpi/front/dispatch.h"
-#include "mpi/front/dlsym.h"
+#include "mpi/front/loader.h"
+#include "mpi/front/rebind.h"
 
 #include <dlfcn.h>
 
@@ -34,6 +32,11 @@ static int walk_to_front(struct dl_phdr_info *object, size_t size, void *argumen
     return 0;
 }
 
+static void walk_objects(void *walk)
+{
+    loader_iterate(walk_to_front, walk);
+}
+
 bool lookup_may_end_at_front(const void *handle, const char *symbol, const void *caller)
 {
     const enum entry entry = entry_of_mpis(symbol);
@@ -42,7 +45,7 @@ bool lookup_may_end_at_front(const void *handle, const char *symbol, const void 
     if (handle != RTLD_NEXT)
         return true;
     struct walk walk = {.symbol = symbol, .caller = caller};
-    dl_iterate_phdr(walk_to_front, &walk);
+    loader_as_dlsym(walk_objects, &walk);
     return walk.is_past_caller && walk.is_at_front;
 }
 
@@ -50,7 +53,8 @@ struct question {
     enum entry entry;
     const void *handle, *caller;
     void *global; /* behind the front */
-    unsigned long long changes;
+    unsigned long long loads;
+    uintptr_t layout;
     struct dl_phdr_info asker; /* holds the caller */
     any_function *answer;
     bool must_pin;
@@ -75,25 +79,30 @@ static void answer_in(const struct scope *scope, void *argument)
     if (function == NULL && module != NULL)
         function = scope_find_below(scope, module, entry_name(entry));
     question->answer = chain_binding(scope, entry, chain_through(scope, module, function));
-    /* The loader never unloads what the program itself has found in this way. */
-    question->must_pin = module != NULL && function != NULL && scope_is_initial(scope, caller);
+    /* The loader never unloads what the program itself has found in this way. To open a library
+     * that has come with the program might run its constructors out of turn. */
+    const struct object *holder = scope_holder(scope, function);
+    question->must_pin = module != NULL && holder != NULL && scope_is_initial(scope, caller) &&
+                         !scope_is_initial(scope, holder);
 }
 
-/* Some tools ask at every call. The loader's lock on its list guards the last answers. */
-static int answer(struct dl_phdr_info *first, size_t size, void *argument)
+/* Some tools ask at every call. dlsym's lock guards the last answers. */
+static void answer(void *argument)
 {
     static struct question last_answers[ENTRY_COUNT];
     struct question *question = argument;
     struct question *last = &last_answers[question->entry];
-    (void)size;
-    question->changes = first->dlpi_adds + first->dlpi_subs;
-    if (last->changes != question->changes || last->handle != question->handle ||
-        !object_holds(&last->asker, question->caller) || last->global != question->global) {
+    question->loads = rebind_loads();
+    question->layout = loader_layout();
+    if (last->loads != question->loads || last->layout != question->layout ||
+        last->handle != question->handle || !object_holds(&last->asker, question->caller) ||
+        last->global != question->global) {
         scope_hold(answer_in, question);
         *last = *question;
     }
     question->answer = last->answer;
-    return 1;
+    if (question->must_pin)
+        chain_pin((any_function *)question->global);
 }
 
 static bool is_programs(void *handle)
@@ -105,7 +114,7 @@ static bool is_programs(void *handle)
 void *lookup_find(void *handle, const char *symbol)
 {
     if (handle != RTLD_NEXT) {
-        void *found = dlsym_unwrapped(handle, symbol);
+        void *found = loader_dlsym(handle, symbol);
         if (!is_fronts(found))
             return found;
     }
@@ -115,14 +124,12 @@ void *lookup_find(void *handle, const char *symbol)
                                 .handle = handle,
                                 .caller = __builtin_return_address(0),
                                 .global = chain_survey_one(entry)};
-    question.answer = chain_known_binding(entry, question.global);
-    if (question.answer == NULL && !is_by_caller && !is_programs(handle))
-        question.answer = entry_for_served(entry); /* the front's, or a library's that links it */
-    if (question.answer == NULL && (is_by_caller || question.global != NULL))
-        dl_iterate_phdr(answer, &question);
-    if (question.must_pin)
-        chain_pin((any_function *)question.global);
+    if (is_by_caller || question.global != NULL)
+        loader_as_dlsym(answer, &question);
+    /* By the front's own handle, or by that of a library that links it. */
+    if (!is_by_caller && !is_programs(handle) && !is_fronts((const void *)question.answer))
+        question.answer = entry_for_served(entry);
     if (question.answer == NULL)
-        (void)dlsym_unwrapped(RTLD_NEXT, symbol); /* for dlerror */
+        (void)loader_dlsym(RTLD_NEXT, symbol); /* for dlerror */
     return (void *)question.answer;
 }

@@ -1,6 +1,7 @@
 #include "mpi/front/rebind.h"
 
 #include "mpi/front/chain.h"
+#include "mpi/front/loader.h"
 #include "src/sizes.h"
 
 #include <errno.h>
@@ -10,6 +11,7 @@
 static const char HOOK[] = "__gmon_start__";
 
 static atomic_bool has_seen_mpis_names;
+static _Atomic unsigned long long loads_before;
 
 struct pass {
     const void *caller;        /* in an object that is being initialized */
@@ -219,9 +221,13 @@ static int look_at_object(struct dl_phdr_info *object, size_t size, void *argume
     return 0;
 }
 
+unsigned long long rebind_loads(void)
+{
+    return loads_before;
+}
+
 static void run(const void *caller)
 {
-    static _Atomic unsigned long long loads_before;
     const unsigned long long loads = objects_loaded();
     struct pass pass = {.caller = caller, .loads = loads - loads_before};
     if (pass.loads == 0)
@@ -231,6 +237,7 @@ static void run(const void *caller)
     if (!pass.is_new)
         return;
     loads_before = loads;
+    loader_note_load();
     /* The C library's own modules end here: to load those does not reset dlerror. */
     if (!pass.concerns_mpi)
         return;

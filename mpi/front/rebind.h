@@ -19,4 +19,7 @@ bool rebind_concerns(const struct dl_phdr_info *object);
 bool rebind_has_seen(const struct dl_phdr_info *object);
 bool rebind_is_pending(const struct scope *scope, const struct object *object);
 
+/* How many objects had ever been loaded when it last saw one come. */
+unsigned long long rebind_loads(void);
+
 #endif

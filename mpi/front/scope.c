@@ -1,5 +1,6 @@
 #include "mpi/front/scope.h"
 
+#include "mpi/front/loader.h"
 #include "src/message.h"
 
 #include <errno.h>
@@ -27,14 +28,14 @@ static int note(struct dl_phdr_info *info, size_t size, void *argument)
     return 0;
 }
 
-/* The lock that dl_iterate_phdr holds is recursive. The list may outgrow a thread's stack, and a
- * heap profiler takes that lock within its own, so there is no malloc either. And a tool's mmap
+/* The loader's locks are recursive. The list may outgrow a thread's stack, and a
+ * heap profiler takes them within its own, so there is no malloc either. And a tool's mmap
  * may need the tool's constructor, which has yet to run. */
 static int list_and_act(struct dl_phdr_info *first, size_t size, void *argument)
 {
     struct listing *listing = argument;
     (void)first, (void)size;
-    dl_iterate_phdr(note, listing);
+    loader_iterate(note, listing);
     const size_t bytes = listing->count * (sizeof(struct object) + 2 * sizeof(struct object *));
     struct object *objects =
         (struct object *)syscall(SYS_mmap, NULL, bytes, (long)(PROT_READ | PROT_WRITE),
@@ -45,7 +46,7 @@ static int list_and_act(struct dl_phdr_info *first, size_t size, void *argument)
     }
     listing->objects = objects;
     listing->count = 0;
-    dl_iterate_phdr(note, listing);
+    loader_iterate(note, listing);
     struct scope scope = {.first = objects,
                           .end = objects + listing->count,
                           .queue = (const struct object **)(objects + listing->count)};
@@ -58,7 +59,7 @@ static int list_and_act(struct dl_phdr_info *first, size_t size, void *argument)
 
 void scope_hold(void (*act)(const struct scope *scope, void *argument), void *argument)
 {
-    dl_iterate_phdr(list_and_act, &(struct listing){.act = act, .argument = argument});
+    loader_iterate(list_and_act, &(struct listing){.act = act, .argument = argument});
 }
 
 const struct object *scope_holder(const struct scope *scope, const void *address)

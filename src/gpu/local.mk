@@ -1,5 +1,4 @@
 src_libruntime_la_SOURCES += \
-    src/gpu/anchor.c src/gpu/anchor.h \
     src/gpu/gpu.h \
     src/gpu/presence.c src/gpu/presence.h
 

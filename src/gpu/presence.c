@@ -17,6 +17,7 @@ struct span {
 
 static struct span static_data;
 uintptr_t presence_heap_start;
+atomic_uint presence_known = PRESENCE_MUST_ASK;
 static _Thread_local struct span stack __attribute__((tls_model("initial-exec")));
 
 static bool holds(struct span span, uintptr_t address)
@@ -77,11 +78,6 @@ bool presence_is_host(const void *address)
     return is_on_stack(at) || holds(static_data, at) || presence_is_on_heap(address);
 }
 
-struct census {
-    unsigned long long loads; /* the loader's count when `drivers` was taken */
-    unsigned drivers;
-};
-
 static int note_driver(struct dl_phdr_info *object, size_t size, void *drivers)
 {
     static const struct {
@@ -97,13 +93,27 @@ static int note_driver(struct dl_phdr_info *object, size_t size, void *drivers)
     return 0;
 }
 
+void presence_note_load(void)
+{
+    unsigned drivers = 0;
+    dl_iterate_phdr(note_driver, &drivers);
+    atomic_fetch_or_explicit(&presence_known, drivers, memory_order_relaxed);
+}
+
+void presence_expect_news(void)
+{
+    presence_note_load();
+    atomic_fetch_and_explicit(&presence_known, ~PRESENCE_MUST_ASK, memory_order_relaxed);
+}
+
 unsigned presence_drivers(void)
 {
-    static _Thread_local struct census census __attribute__((tls_model("initial-exec")));
-    unsigned long long loads = objects_loaded();
-    if (loads != census.loads) {
-        census.loads = loads;
-        dl_iterate_phdr(note_driver, &census.drivers);
+    static _Thread_local unsigned long long loads_before __attribute__((tls_model("initial-exec")));
+    if (atomic_load_explicit(&presence_known, memory_order_relaxed) & PRESENCE_MUST_ASK) {
+        const unsigned long long loads = objects_loaded();
+        if (loads != loads_before)
+            presence_note_load();
+        loads_before = loads;
     }
-    return census.drivers;
+    return atomic_load_explicit(&presence_known, memory_order_relaxed) & ~PRESENCE_MUST_ASK;
 }

@@ -2,10 +2,13 @@
 #ifndef ALLFOLD_GPU_PRESENCE_H
 #define ALLFOLD_GPU_PRESENCE_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { PRESENCE_CUDA = 1 << 0, PRESENCE_OTHER = 1 << 1 };
+enum { PRESENCE_CUDA = 1 << 0, PRESENCE_OTHER = 1 << 1, PRESENCE_MUST_ASK = 1 << 2 };
+
+extern atomic_uint presence_known __attribute__((visibility("hidden")));
 
 extern uintptr_t presence_heap_start __attribute__((visibility("hidden")));
 
@@ -28,5 +31,15 @@ bool presence_is_host(const void *address);
 
 /* The GPU drivers that this process has loaded by now. Allfold never loads one. */
 unsigned presence_drivers(void);
+
+/* That asks the loader, under its lock, until someone promises to note each load of a library. */
+void presence_expect_news(void);
+void presence_note_load(void);
+
+/* One load. False says nothing. */
+static inline bool presence_excludes_drivers(void)
+{
+    return atomic_load_explicit(&presence_known, memory_order_relaxed) == 0;
+}
 
 #endif

@@ -8,6 +8,8 @@ test_case install/back-ends-wrap-what-the-front-exports bash "$SOURCE/tests/inst
     back_ends_wrap_what_the_front_exports
 test_case install/configure-takes-other-mpis bash "$SOURCE/tests/install/configure.sh" \
     takes_other_mpis
+test_case install/exports-the-same-with-lto bash "$SOURCE/tests/install/configure.sh" \
+    exports_the_same_with_lto
 test_case install/spack-recipe-follows-configure bash "$SOURCE/tests/install/spack.sh"
 test_case install/configure-refuses-unusable-paths bash "$SOURCE/tests/install/configure.sh" \
     refuses_unusable_paths

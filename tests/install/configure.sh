@@ -40,6 +40,14 @@ takes_other_mpis() {
     has err 'other-mpis: true is no compiler wrapper'
 }
 
+# nm does not see the assembly of dlsym in such objects.
+exports_the_same_with_lto() {
+    configures 0 --without-cuda --without-other-mpis CFLAGS='-O1 -flto'
+    exits 0 make liballfold.la
+    same "$(nm -D --defined-only .libs/liballfold.so | cut -d ' ' -f 3)" \
+        "$(nm -D --defined-only "$LIBRARY" | cut -d ' ' -f 3)"
+}
+
 with_cards() { configures "$1" -C NVCC="$NVCC" --with-cuda-arch="$2"; }
 
 takes_cards_in_any_order_and_spelling() {

@@ -14,7 +14,7 @@ exports() {
         sort - <(listed all) >wanted
     nm -D --defined-only "$LIBRARY" | awk '{ print $3 }' | sort >exported
     diff wanted exported || fail "packaging/exports.txt (<) and the library (>) differ"
-    same "$(listed '.*' | grep -Ev '^(MPI_|mpi_|allfold_)' | LC_ALL=C sort | xargs)" '__gmon_start__ dlsym'
+    same "$(listed '.*' | grep -Ev '^(MPI_|mpi_|allfold_)' | LC_ALL=C sort | xargs)" '__allfold_job __gmon_start__ dlsym'
     same "$(grep '^allfold_' wanted)" \
         "$(sed -n 's/^[a-z].*[ *]\(allfold_[a-z_]*\)(.*/\1/p' "$SOURCE/mpi/allfold.h" | sort)"
 }
@@ -25,9 +25,9 @@ back_ends_wrap_what_the_front_exports() {
     nm -D --defined-only "$LIBRARY" | awk '{ print "wrapper_" $3 }' | sort >known
     for abi in $BACK_ENDS; do
         nm -D --defined-only "${OWN_BACK_END%/*}/$abi.so" | awk '{ print $3 }' | sort >"$abi"
-        same "$(comm -13 known "$abi")" back_end_attach
+        same "$(comm -13 known "$abi" | xargs)" 'back_end_attach back_end_note_load'
     done
-    [[ ! -f openmpi ]] || same "$(comm -23 known openmpi | grep -Ev 'dlsym|gmon')" wrapper_allfold_version
+    [[ ! -f openmpi ]] || same "$(comm -23 known openmpi | grep -Ev 'dlsym|wrapper___')" wrapper_allfold_version
 }
 
 needed_by() { readelf -d "$1" | sed -n 's/.*NEEDED.*\[\(.*\)]/\1/p'; }

@@ -551,6 +551,35 @@ int held(void) { return dl_iterate_phdr(hold, dlopen(0, RTLD_NOW)); }' >hold.c
     same "$(<out)" 'held: 11'
 }
 
+# Python's callbacks hold the list while they wait for the interpreter, which the caller may have.
+no_call_waits_for_the_list_of_objects() {
+    echo '#include <dlfcn.h>
+#include <link.h>
+#include <threads.h>
+int add(void);
+static int probe(void *name) { return dlsym(RTLD_DEFAULT, name) != 0; }
+static int probe_own(void *unused) { return probe("MPI_Reduce"); }
+static int probe_next(void *unused) { return dlsym(RTLD_NEXT, "MPI_Reduce") != 0; }
+static int hold(struct dl_phdr_info *object, size_t size, void *work) {
+    thrd_t thread; int result;
+    thrd_create(&thread, (thrd_start_t)work, 0); thrd_join(thread, &result);
+    return 10 + result;
+}
+int own(void) { return dl_iterate_phdr(hold, probe_own); }
+int next(void) { return dl_iterate_phdr(hold, probe_next); }
+int first_call(void) { return dl_iterate_phdr(hold, add); }' >hold.c
+    library hold.so -D_GNU_SOURCE -O0 -pthread hold.c "$PWD/solver.so" -ldl
+    echo 'int add(void) { return 0; }' >nothing.c
+    library alone.so -D_GNU_SOURCE -O0 -pthread hold.c nothing.c -ldl
+    prints 'own 10 own 11 next 11 own 10 next 10 init 0 first_call 10 sum 2 stop 0' \
+        ./alone.so own ./hold.so own next ./alone.so own next ./solver.so init ./hold.so first_call ./solver.so sum stop
+    same "$(calls_on host)" 2
+    # The MPI has come with the program.
+    exits 0 cc "$HERE/host.c" -o host -Wl,--no-as-needed "$PWD/solver.so" -ldl
+    prints 'init 0 first_call 10 sum 2 stop 0' ./solver.so init ./hold.so first_call ./solver.so sum stop
+    same "$(calls_on host)" 2
+}
+
 a_last_call_runs_no_constructor_again() {
     echo '#include <stdio.h>
 __attribute__((constructor)) static void begin(void) { puts("begun"); }' >begin.c

@@ -5,7 +5,7 @@ EXTRA_DIST += $(threads_own) tests/threads/cases.sh tests/threads/run
 # Built only when tests/threads/run asks, since not every compiler has ThreadSanitizer.
 threads_files = $(threads_own) $(src_host_libsimd_la_SOURCES) \
     $(filter-out src/gpu/%,$(src_libruntime_la_SOURCES)) \
-    src/gpu/absent.c src/gpu/anchor.c src/gpu/presence.c
+    src/gpu/absent.c src/gpu/presence.c
 threads_objects = $(patsubst %.c,tsan/%.o,$(filter %.c,$(threads_files)))
 threads_headers = config.h $(filter %.h,$(threads_files) $(src_libruntime_la_SOURCES))
 THREADS_COMPILE = $(AM_V_CC)$(MKDIR_P) $(@D) && $(CC) $(DEFS) -I. $(src_libruntime_la_CPPFLAGS) \
