@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# mpi/front/dlsym.c among other libraries that wrap functions.
+# mpi/front/dlsym.c and loader.c among other libraries that wrap functions.
 #
 #   dlsym.sh native|arm|address|thread      the last two build the program with that sanitizer
 # shellcheck source=tests/programs/common.sh
@@ -20,7 +20,8 @@ compile=("$compiler" -std=c11 -O2 -D_GNU_SOURCE -Wall -Wextra -Werror -I "$SOURC
 "${runner[@]}" ./main &>/dev/null || (($? == 1)) || skip "cannot run such a program here"
 compile+=(-shared -fPIC)
 echo '#define HAVE_CUDA 1' >config.h
-"${compile[@]}" -iquote . "$SOURCE/mpi/front/dlsym.c" "$here/wrappers.c" -o libours.so -ldl
+"${compile[@]}" -iquote . "$SOURCE"/mpi/front/{dlsym,loader}.c "$SOURCE/src/objects.c" \
+    "$here/wrappers.c" -o libours.so -ldl
 "${compile[@]}" "$here/other_hook.c" -o libother.so -ldl
 for layer in first second last; do "${compile[@]}" "$here/layer.c" -o "lib$layer.so" -ldl; done
 

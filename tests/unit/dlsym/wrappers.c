@@ -1,7 +1,9 @@
 /* In place of the rest of the front: it wraps one function of the driver's, and one of MPI's. */
 #include "mpi/front/cuda_imports.h"
+#include "mpi/front/loader.h"
 #include "mpi/front/lookup.h"
 #include "src/gpu/interpose.h"
+#include "src/objects.h"
 
 #include <string.h>
 
@@ -29,8 +31,21 @@ bool lookup_may_end_at_front(const void *handle, const char *symbol, const void 
     return strcmp(symbol, "MPI_Layers") == 0;
 }
 
+static int holds_asker(struct dl_phdr_info *object, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    return object_holds(object, asker);
+}
+
+static void look_for_asker(void *is_listed)
+{
+    *(bool *)is_listed = loader_iterate(holds_asker, NULL);
+}
+
 void *lookup_find(void *handle, const char *symbol)
 {
     (void)handle, (void)symbol;
-    return asker == __builtin_return_address(0) ? (void *)wrapper : NULL;
+    bool is_listed = false;
+    loader_as_dlsym(look_for_asker, &is_listed);
+    return asker == __builtin_return_address(0) && is_listed ? (void *)wrapper : NULL;
 }
