@@ -43,13 +43,11 @@ static int note_blocks(struct dl_phdr_info *object, size_t size, void *unused)
     return 0;
 }
 
+/* As libraries come, until the first call. */
 static void look_for_blocks(void)
 {
-    if (atomic_load_explicit(&modules_blocks_are_known, memory_order_acquire))
-        return;
-    dl_iterate_phdr(note_blocks, NULL);
-    if (modules_in_place != NULL && modules_bottom != NULL)
-        atomic_store_explicit(&modules_blocks_are_known, true, memory_order_release);
+    if (!atomic_load_explicit(&modules_blocks_are_known, memory_order_acquire))
+        dl_iterate_phdr(note_blocks, NULL);
 }
 
 static inline void *c_buffer(void *buffer)
@@ -57,7 +55,8 @@ static inline void *c_buffer(void *buffer)
     if (buffer == NULL)
         return NULL; /* which is also the address of each spelling that does not exist */
     if (!atomic_load_explicit(&modules_blocks_are_known, memory_order_acquire)) {
-        look_for_blocks();
+        if (atomic_load_explicit(&modules_in_place, memory_order_relaxed) == NULL)
+            look_for_blocks();
         atomic_store_explicit(&modules_blocks_are_known, true, memory_order_release);
     }
     if (buffer == atomic_load_explicit(&modules_in_place, memory_order_relaxed)

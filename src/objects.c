@@ -145,6 +145,12 @@ bool object_holds(const struct dl_phdr_info *object, const void *address)
     return address != NULL && segment_of(object, PT_LOAD, (uintptr_t)address) != NULL;
 }
 
+uintptr_t object_start(const struct dl_phdr_info *object)
+{
+    const ElfW(Phdr) *first = segment_of(object, PT_LOAD, 0);
+    return first != NULL ? object->dlpi_addr + first->p_vaddr : 0;
+}
+
 uintptr_t object_end(const struct dl_phdr_info *object)
 {
     uintptr_t end = 0;

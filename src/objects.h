@@ -41,7 +41,8 @@ const char *object_need(const struct dl_phdr_info *object, int index);
 
 bool object_holds(const struct dl_phdr_info *object, const void *address);
 
-/* Behind its last segment. */
+/* Of its first segment, and of its last. */
+uintptr_t object_start(const struct dl_phdr_info *object);
 uintptr_t object_end(const struct dl_phdr_info *object);
 
 /* What it exports under that name, or NULL. */

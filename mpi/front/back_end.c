@@ -4,6 +4,7 @@
 #include "mpi/front/bypass.h"
 #include "mpi/front/chain.h"
 #include "mpi/front/loader.h"
+#include "mpi/front/rebind.h"
 #include "src/gpu/observer.h"
 #include "src/message.h"
 #include "src/objects.h"
@@ -78,7 +79,9 @@ static bool locate(const struct abi *abi, char path[PATH_MAX])
 /* Returns NULL, or what is wrong. */
 static const char *attach(const char *path)
 {
+    const unsigned long long loads = rebind_loads();
     void *loaded = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    front.sees_loads = rebind_loads() != loads; /* not if it came with a module, for one */
     attach_function *function =
         loaded != NULL ? (attach_function *)dlsym(loaded, "back_end_attach") : NULL;
     const char *fault = function != NULL ? function(&front) : dlerror();
@@ -97,7 +100,6 @@ static void load(const void *mpi)
     chain_pin((any_function *)mpi);
     chain_survey(0, ENTRY_COUNT - 1); /* Open MPI 4 is about to make itself global */
     front.mpi = object_open(mpi);
-    front.sees_loads = loader_calls_hook();
     struct identity identity = {mpi, NULL};
     scope_hold(identify, &identity);
     const struct abi *abi = identity.abi;

@@ -240,7 +240,7 @@ bool chain_note_pin(any_function *function)
     const struct dl_phdr_info library = chain_holder((const void *)function);
     const size_t place = count++;
     if (place < LENGTH_OF(pins)) {
-        pins[place].start = (uintptr_t)library.dlpi_phdr;
+        pins[place].start = object_start(&library);
         pins[place].end = object_end(&library);
     }
     return true;

@@ -1,12 +1,9 @@
 #include "mpi/front/loader.h"
 
-#include "src/objects.h"
-
 #include <dlfcn.h>
 #include <stdatomic.h>
 #include <stddef.h>
 #include <string.h>
-#include <sys/auxv.h>
 
 #define JOB_SYMBOL "__allfold_job"
 
@@ -101,22 +98,42 @@ static const struct link_map *first_map(void)
     return map;
 }
 
-/* dladdr reads all of an object's symbols, so the program, which every walk meets, is spared. */
-static bool describe(const struct link_map *map, struct dl_phdr_info *object)
+static int take_if_same(struct dl_phdr_info *listed, size_t size, void *argument)
 {
-    *object = (struct dl_phdr_info){.dlpi_addr = map->l_addr, .dlpi_name = map->l_name};
-    if (map->l_prev == NULL && map->l_name[0] == '\0') {
-        object->dlpi_phdr = (const ElfW(Phdr) *)getauxval(AT_PHDR);
-        object->dlpi_phnum = (ElfW(Half))getauxval(AT_PHNUM);
-        return true;
-    }
+    struct dl_phdr_info *object = argument;
+    (void)size;
+    if (listed->dlpi_name == object->dlpi_name)
+        *object = *listed;
+    return object->dlpi_phdr != NULL;
+}
+
+/* Before glibc 2.36, dlinfo does not tell. Only the loader knows where patchelf has moved them. */
+static void search_for_headers(const struct link_map *map, struct dl_phdr_info *object)
+{
     Dl_info file;
-    if (dladdr(map->l_ld, &file) == 0 || memcmp(file.dli_fbase, ELFMAG, SELFMAG) != 0)
-        return false;
-    const ElfW(Ehdr) *header = file.dli_fbase;
-    object->dlpi_phdr = (const ElfW(Phdr) *)((const char *)header + header->e_phoff);
+    (void)dlerror(); /* the program must not find our miss there */
+    const ElfW(Ehdr) *header = dladdr(map->l_ld, &file) != 0 ? file.dli_fbase : NULL;
+    if (header == NULL || memcmp(header, ELFMAG, SELFMAG) != 0 ||
+        header->e_phoff != sizeof(*header)) {
+        dl_iterate_phdr(take_if_same, object);
+        return;
+    }
+    object->dlpi_phdr = (const ElfW(Phdr) *)(header + 1);
     object->dlpi_phnum = header->e_phnum;
-    return true;
+}
+
+static struct dl_phdr_info describe(const struct link_map *map)
+{
+    enum { ASK_FOR_HEADERS = 11 }; /* RTLD_DI_PHDR */
+    static int count;
+    struct dl_phdr_info object = {.dlpi_addr = map->l_addr, .dlpi_name = map->l_name};
+    if (count >= 0)
+        count = dlinfo((void *)map, ASK_FOR_HEADERS, (void *)&object.dlpi_phdr);
+    if (count >= 0)
+        object.dlpi_phnum = (ElfW(Half))count;
+    else
+        search_for_headers(map, &object);
+    return object;
 }
 
 int loader_iterate(int (*visit)(struct dl_phdr_info *object, size_t size, void *argument),
@@ -125,10 +142,10 @@ int loader_iterate(int (*visit)(struct dl_phdr_info *object, size_t size, void *
     if (job == NULL || !job->has_begun)
         return dl_iterate_phdr(visit, argument);
     int result = 0;
-    struct dl_phdr_info object;
-    for (const struct link_map *map = first_map(); map != NULL && result == 0; map = map->l_next)
-        if (describe(map, &object))
-            result = visit(&object, offsetof(struct dl_phdr_info, dlpi_adds), argument);
+    for (const struct link_map *map = first_map(); map != NULL && result == 0; map = map->l_next) {
+        struct dl_phdr_info object = describe(map);
+        result = visit(&object, offsetof(struct dl_phdr_info, dlpi_adds), argument);
+    }
     return result;
 }
 
@@ -138,14 +155,6 @@ uintptr_t loader_layout(void)
     for (const struct link_map *map = first_map(); map != NULL; map = map->l_next)
         digest = digest * 31 + (uintptr_t)map->l_ld;
     return digest;
-}
-
-/* A front that is loaded late may be loaded for itself alone, and dlsym would still find its hook.
- */
-bool loader_calls_hook(void)
-{
-    return loader_is_interposed() &&
-           object_file(loader_dlsym(RTLD_DEFAULT, "__gmon_start__")) == object_file(&on_load);
 }
 
 void loader_note_load(void)

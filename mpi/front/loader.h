@@ -35,9 +35,6 @@ int loader_iterate(int (*visit)(struct dl_phdr_info *object, size_t size, void *
 /* Within `loader_as_dlsym`: a digest of where the objects lie. */
 uintptr_t loader_layout(void);
 
-/* Whether objects call the front's __gmon_start__ as they are loaded. */
-bool loader_calls_hook(void);
-
 /* Tells the one listener that objects have come. */
 void loader_note_load(void);
 void loader_listen(load_function *listener);

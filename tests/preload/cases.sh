@@ -29,6 +29,7 @@ for behaviour in stubs_stay_their_callers a_tool_serves_the_whole_module destruc
     dlsym_answers_each_module dlsym_misses_what_is_not_there a_tool_ahead_reaches_a_modules_mpi \
     a_shared_library_searches_all_its_modules a_callback_makes_no_tool_of_stubs \
     a_probe_waits_for_no_list_of_objects no_call_waits_for_the_list_of_objects \
+    program_headers_may_have_moved a_late_driver_is_noticed \
     a_last_call_runs_no_constructor_again \
     a_global_second_mpi_takes_no_call what_the_program_has_found_stays a_deep_modules_pointer_is_no_stubs \
     a_module_needs_no_start_files a_guess_is_named \

@@ -580,6 +580,41 @@ int first_call(void) { return dl_iterate_phdr(hold, add); }' >hold.c
     same "$(calls_on host)" 2
 }
 
+# As patchelf leaves the libraries of many Python wheels.
+program_headers_may_have_moved() {
+    echo '#include <dlfcn.h>
+int probe(void) { return dlsym(RTLD_DEFAULT, "MPI_Allreduce") != 0; }' >probe.c
+    library moved.so -D_GNU_SOURCE -O0 -Wl,-z,max-page-size=0x200000 probe.c stubs.c -ldl
+    exits 0 python3 -c 'import struct
+data = bytearray(open("moved.so", "rb").read())
+at, size, count = *struct.unpack_from("<Q", data, 32), *struct.unpack_from("<HH", data, 54)
+data += bytes(0x100000 - len(data) % 8)
+struct.pack_into("<Q", data, 32, len(data))
+open("moved.so", "wb").write(data + data[at:at + size * count])'
+    prints 'probe 1' ./moved.so probe
+}
+
+# The front may or may not hear of later loads.
+a_late_driver_is_noticed() {
+    local mode
+    echo '#include <mpi.h>
+#include <sys/mman.h>
+int add_mapped(void) {
+    int *data = mmap(0, 8, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return MPI_Allreduce(data, data + 1, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+}' >mapped.c
+    module plain.so mapped.c solver.c
+    module linked.so mapped.c solver.c "$LIBRARY" -Wl,-rpath,"${LIBRARY%/*}"
+    library libamdhip64.so -xc /dev/null
+    launch 2 "$RUN" --report ./host ./plain.so init add_mapped ./libamdhip64.so ./plain.so add_mapped stop
+    same "$(calls_on host) $(calls_on mpi)" '2 2'
+    grep -q __asan_init "$LIBRARY" || for mode in lazy deep; do
+        launch 2 env ALLFOLD_REPORT=1 ./host "$mode" ./linked.so init add_mapped ./libamdhip64.so \
+            ./linked.so add_mapped stop
+        same "$(calls_on host) $(calls_on mpi)" '2 2'
+    done
+}
+
 a_last_call_runs_no_constructor_again() {
     echo '#include <stdio.h>
 __attribute__((constructor)) static void begin(void) { puts("begun"); }' >begin.c
