@@ -22,9 +22,9 @@ CLEANFILES =
 EXTRA_DIST =
 
 include device/local.mk
-include src/host/local.mk
+include src/simd/local.mk
 include src/local.mk
-include src/gpu/local.mk
+include src/cuda/local.mk
 include mpi/local.mk
 include mpi/front/local.mk
 include tools/local.mk

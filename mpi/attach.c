@@ -2,8 +2,8 @@
 #include "config.h"
 #include "mpi/front/interface.h"
 #include "mpi/pmpi.h"
-#include "src/gpu/observer.h"
-#include "src/gpu/presence.h"
+#include "src/cuda/observer.h"
+#include "src/cuda/pointer_kind.h"
 
 #include <string.h>
 

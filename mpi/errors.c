@@ -2,7 +2,7 @@
 
 #include "mpi/pmpi.h"
 #include "mpi/threads.h"
-#include "src/message.h"
+#include "src/base/message.h"
 
 #include <pthread.h>
 #include <stdarg.h>

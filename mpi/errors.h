@@ -3,7 +3,7 @@
 #define ALLFOLD_MPI_ERRORS_H
 
 #include "mpi/pmpi.h"
-#include "src/status.h"
+#include "src/base/status.h"
 
 #include <stdbool.h>
 

@@ -2,7 +2,7 @@
 #ifndef ALLFOLD_MPI_LIFECYCLE_H
 #define ALLFOLD_MPI_LIFECYCLE_H
 
-#include "src/runtime.h"
+#include "src/shm/runtime.h"
 
 /* Written only while MPI allows no other call. */
 struct lifecycle {

@@ -3,48 +3,52 @@ include_HEADERS += mpi/allfold.h
 # Compiled once for each ABI.
 back_end_sources = \
     mpi/abi.h \
-    mpi/addresses.c mpi/addresses.h \
-    mpi/allreduce.c mpi/allreduce.h \
-    mpi/api_allreduce.c \
-    mpi/api_buffers.c mpi/api_buffers.h \
-    mpi/api_fold.c mpi/api_fold.h \
-    mpi/api_names.c mpi/api_names.h \
-    mpi/api_set.c \
-    mpi/api_state.c \
     mpi/attach.c \
-    mpi/checks.c mpi/checks.h \
-    mpi/collectives.c \
-    mpi/communicators.c mpi/communicators.h \
-    mpi/completions.c \
-    mpi/constructors.c \
-    mpi/contribution.c mpi/contribution.h \
-    mpi/datatypes.c mpi/datatypes.h \
+    mpi/comm.c mpi/comm.h \
     mpi/errors.c mpi/errors.h \
-    mpi/family.c mpi/family.h mpi/family_call.c mpi/family_call.h \
     mpi/fault_tolerance.c mpi/fault_tolerance.h \
-    mpi/footprint.c mpi/footprint.h \
-    mpi/fortran.c mpi/fortran.h \
-    mpi/greeting.c mpi/greeting.h \
-    mpi/iallreduce.c mpi/iallreduce.h \
-    mpi/fortran_buffers.h mpi/fortran_handles.h \
-    mpi/job_settings.c mpi/job_settings.h \
-    mpi/lifecycle.c mpi/lifecycle.h \
-    mpi/on_host.h \
-    mpi/one_rank.h \
-    mpi/pending.c mpi/pending.h \
+    mpi/init.c \
+    mpi/lifecycle.h \
     mpi/pmpi.c mpi/pmpi.h \
-    mpi/reduce_local.c mpi/reduce_local.h \
-    mpi/residents.c mpi/residents.h \
-    mpi/roll_call.c mpi/roll_call.h \
-    mpi/reporting.c mpi/reporting.h \
     mpi/sessions.c mpi/sessions.h \
-    mpi/staged.c mpi/staged.h \
     mpi/threads.c mpi/threads.h \
     mpi/tool_world.c mpi/tool_world.h \
-    mpi/transport.c mpi/transport.h \
-    mpi/watchdog.c mpi/watchdog.h \
-    mpi/wire.c mpi/wire.h \
-    mpi/wrapper.h
+    mpi/types.c mpi/types.h \
+    mpi/entry/allreduce.c mpi/entry/allreduce.h \
+    mpi/entry/api_allreduce.c \
+    mpi/entry/api_buffers.c mpi/entry/api_buffers.h \
+    mpi/entry/api_fold.c mpi/entry/api_fold.h \
+    mpi/entry/api_names.c mpi/entry/api_names.h \
+    mpi/entry/api_set.c \
+    mpi/entry/api_state.c \
+    mpi/entry/checks.c mpi/entry/checks.h \
+    mpi/entry/collectives.c \
+    mpi/entry/completions.c \
+    mpi/entry/constructors.c \
+    mpi/entry/contribution.c mpi/entry/contribution.h \
+    mpi/entry/family.c mpi/entry/family.h \
+    mpi/entry/family_call.c mpi/entry/family_call.h \
+    mpi/entry/fortran.h \
+    mpi/entry/fortran_buffers.h \
+    mpi/entry/fortran_handles.h \
+    mpi/entry/fortran_reductions.c \
+    mpi/entry/iallreduce.c mpi/entry/iallreduce.h \
+    mpi/entry/on_host.h \
+    mpi/entry/one_rank.h \
+    mpi/entry/reduce_local.c mpi/entry/reduce_local.h \
+    mpi/entry/wrapper.h \
+    mpi/fallback/datatype_layout.c mpi/fallback/datatype_layout.h \
+    mpi/fallback/host_copies.c mpi/fallback/host_copies.h \
+    mpi/fallback/pending.c mpi/fallback/pending.h \
+    mpi/net/addresses.c mpi/net/addresses.h \
+    mpi/net/handshake.c mpi/net/handshake.h \
+    mpi/net/job_settings.c mpi/net/job_settings.h \
+    mpi/net/p2p.c mpi/net/p2p.h \
+    mpi/net/rank_hosts.c mpi/net/rank_hosts.h \
+    mpi/net/reporting.c mpi/net/reporting.h \
+    mpi/net/roll_call.c mpi/net/roll_call.h \
+    mpi/net/transport.c mpi/net/transport.h \
+    mpi/net/watchdog.c mpi/net/watchdog.h
 
 backenddir = $(pkglibdir)
 backend_LTLIBRARIES =

@@ -1,6 +1,6 @@
 #include "mpi/pmpi.h"
 
-#include "src/sizes.h"
+#include "src/base/sizes.h"
 
 #include <dlfcn.h>
 #include <stdbool.h>

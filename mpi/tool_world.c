@@ -1,8 +1,8 @@
 #include "mpi/tool_world.h"
 
 #include "mpi/pmpi.h"
-#include "src/message.h"
-#include "src/objects.h"
+#include "src/base/message.h"
+#include "src/base/objects.h"
 
 #include <dlfcn.h>
 

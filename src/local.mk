@@ -1,72 +1,74 @@
 noinst_LTLIBRARIES += src/libruntime.la
 src_libruntime_la_SOURCES = \
-    src/allreduce.c src/allreduce.h \
-    src/arena.c src/arena.h \
-    src/board.c src/board.h \
-    src/call.h \
-    src/claim.h \
-    src/clock.h \
-    src/cores.c src/cores.h \
-    src/digest.h \
-    src/fd_socket.c src/fd_socket.h \
-    src/fold.h \
-    src/gpu_links.c src/gpu_links.h \
-    src/gpu_map.c src/gpu_map.h \
-    src/gpu_plan.c src/gpu_plan.h \
-    src/gpu_survey.c src/gpu_survey.h \
-    src/hardware.c src/hardware.h \
-    src/meeting.c src/meeting.h \
-    src/message.c src/message.h \
-    src/mismatch.c src/mismatch.h \
-    src/missing.c src/missing.h \
-    src/objects.c src/objects.h \
-    src/output.c src/output.h \
-    src/path.c src/path.h \
-    src/plan.c src/plan.h \
-    src/process.c src/process.h \
-    src/ring.h \
-    src/run_ahead.c src/run_ahead.h \
-    src/runtime.c src/runtime.h src/runtime_topology.c \
-    src/scaling.h \
-    src/service.c src/service.h \
-    src/settings.c src/settings.h src/settings_table.h \
-    src/shares.h \
-    src/sizes.h \
-    src/small_reduce.c src/small_reduce.h \
-    src/spelling.c src/spelling.h \
-    src/status.h \
-    src/team.c src/team.h \
-    src/topology.c src/topology.h \
-    src/transport.h \
-    src/wait.c src/wait.h \
-    src/weights.c src/weights.h \
+    src/run.c src/run.h \
+    src/base/clock.h \
+    src/base/digest.h \
+    src/base/fold.h \
+    src/base/message.c src/base/message.h \
+    src/base/missing.c src/base/missing.h \
+    src/base/objects.c src/base/objects.h \
+    src/base/output.c src/base/output.h \
+    src/base/prefetch.h \
+    src/base/process.c src/base/process.h \
+    src/base/scaling.h \
+    src/base/service.c src/base/service.h \
+    src/base/shares.h \
+    src/base/sizes.h \
+    src/base/status.h \
+    src/base/trace.c src/base/trace.h \
+    src/base/transport.h \
     src/check/event.c src/check/event.h \
-    src/check/inquiry.c src/check/inquiry.h \
+    src/check/search.c src/check/search.h \
     src/check/source.c src/check/source.h \
-    src/host/algorithms.h \
-    src/host/chain.c \
-    src/host/exchange.c \
-    src/host/route.c src/host/route.h \
-    src/host/sliced.c \
-    src/host/staging.c src/host/staging.h \
-    src/host/whole.c \
-    src/nodes/lane.c src/nodes/lane.h \
-    src/nodes/mismatch.c src/nodes/mismatch.h \
-    src/nodes/placement.c src/nodes/placement.h \
-    src/nodes/on_gpus.c src/nodes/on_gpus.h \
-    src/nodes/plan.c src/nodes/plan.h \
-    src/nodes/relay.c src/nodes/relay.h \
-    src/nodes/route.c src/nodes/route.h \
-    src/nodes/schedule.c src/nodes/schedule.h \
-    src/nodes/span.c src/nodes/span.h \
+    src/config/parse.c src/config/parse.h \
+    src/config/settings.c src/config/settings.h \
+    src/config/settings_table.h \
+    src/plan/call.h \
+    src/plan/gpu_plan.c src/plan/gpu_plan.h \
+    src/plan/nodes_plan.c src/plan/nodes_plan.h \
+    src/plan/path.c src/plan/path.h \
+    src/plan/placement.c src/plan/placement.h \
+    src/plan/plan.c src/plan/plan.h \
+    src/plan/schedule.c src/plan/schedule.h \
     src/report/advice.c \
+    src/report/call_timer.c src/report/call_timer.h \
     src/report/counts.c src/report/counts.h \
     src/report/file.c src/report/file.h \
     src/report/json.c \
     src/report/report.c src/report/report.h \
     src/report/table.c \
-    src/report/trace.c src/report/trace.h \
-    src/report/watch.c src/report/watch.h
+    src/route/host/algorithms.h \
+    src/route/host/chain.c \
+    src/route/host/exchange.c \
+    src/route/host/route.c src/route/host/route.h \
+    src/route/host/sliced.c \
+    src/route/host/small_reduce.c src/route/host/small_reduce.h \
+    src/route/host/whole.c \
+    src/route/nodes/leader.c src/route/nodes/leader.h \
+    src/route/nodes/mismatch.c src/route/nodes/mismatch.h \
+    src/route/nodes/multinode_team.c src/route/nodes/multinode_team.h \
+    src/route/nodes/node_stage.c src/route/nodes/node_stage.h \
+    src/route/nodes/on_gpus.c src/route/nodes/on_gpus.h \
+    src/route/nodes/route.c src/route/nodes/route.h \
+    src/shm/arena.c src/shm/arena.h \
+    src/shm/fd_socket.c src/shm/fd_socket.h \
+    src/shm/mailbox.c src/shm/mailbox.h \
+    src/shm/meeting.c src/shm/meeting.h \
+    src/shm/mismatch.c src/shm/mismatch.h \
+    src/shm/ring.h \
+    src/shm/run_ahead.c src/shm/run_ahead.h \
+    src/shm/runtime.c src/shm/runtime.h \
+    src/shm/runtime_topology.c \
+    src/shm/staging.c src/shm/staging.h \
+    src/shm/team.c src/shm/team.h \
+    src/shm/wait.c src/shm/wait.h \
+    src/shm/weights.c src/shm/weights.h \
+    src/topo/cores.c src/topo/cores.h \
+    src/topo/gpu_links.c src/topo/gpu_links.h \
+    src/topo/gpu_map.c src/topo/gpu_map.h \
+    src/topo/gpu_survey.c src/topo/gpu_survey.h \
+    src/topo/hardware.c src/topo/hardware.h \
+    src/topo/topology.c src/topo/topology.h
 src_libruntime_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWLOC_CFLAGS) $(CUDA_CPPFLAGS)
 src_libruntime_la_CFLAGS = $(LIBRARY_CFLAGS)
-src_libruntime_la_LIBADD = src/host/libsimd.la $(HWLOC_LIBS)
+src_libruntime_la_LIBADD = src/simd/libsimd.la $(HWLOC_LIBS)

@@ -3,7 +3,7 @@ noinst_LTLIBRARIES += tools/common/libcommon.la
 tools_common_libcommon_la_SOURCES = \
     tools/common/ending.c tools/common/ending.h \
     tools/common/words.c tools/common/words.h \
-    src/message.c src/output.c src/settings.c src/spelling.c
+    src/base/message.c src/base/output.c src/config/settings.c src/config/parse.c
 tools_common_libcommon_la_CFLAGS = $(LIBRARY_CFLAGS)
 
 bin_PROGRAMS += tools/allfold-run

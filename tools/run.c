@@ -2,7 +2,7 @@
 #include "tools/run.h"
 
 #include "config.h"
-#include "src/settings.h"
+#include "src/config/settings.h"
 #include "tools/common/ending.h"
 #include "tools/common/words.h"
 

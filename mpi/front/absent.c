@@ -1,8 +1,8 @@
 #include "mpi/front/absent.h"
 
 #include "mpi/front/caller.h"
-#include "src/message.h"
-#include "src/sizes.h"
+#include "src/base/message.h"
+#include "src/base/sizes.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,10 +3,10 @@
 #include "config.h"
 #include "mpi/front/bypass.h"
 #include "mpi/front/chain.h"
-#include "src/gpu/observer.h"
-#include "src/message.h"
-#include "src/objects.h"
-#include "src/sizes.h"
+#include "src/base/message.h"
+#include "src/base/objects.h"
+#include "src/base/sizes.h"
+#include "src/cuda/observer.h"
 
 #include <dlfcn.h>
 #include <fnmatch.h>

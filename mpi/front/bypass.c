@@ -4,10 +4,10 @@
 #include "mpi/front/caller.h"
 #include "mpi/front/dispatch.h"
 #include "mpi/front/dlsym.h"
-#include "src/message.h"
-#include "src/objects.h"
-#include "src/settings.h"
-#include "src/sizes.h"
+#include "src/base/message.h"
+#include "src/base/objects.h"
+#include "src/base/sizes.h"
+#include "src/config/settings.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>

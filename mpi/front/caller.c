@@ -2,7 +2,7 @@
 
 #include "mpi/front/back_end.h"
 #include "mpi/front/rebind.h"
-#include "src/message.h"
+#include "src/base/message.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "mpi/front/chain.h"
 
 #include "mpi/front/dlsym.h"
-#include "src/sizes.h"
+#include "src/base/sizes.h"
 
 #include <dlfcn.h>
 #include <stdatomic.h>

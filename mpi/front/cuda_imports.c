@@ -1,10 +1,10 @@
 #include "mpi/front/cuda_imports.h"
 
 #include "mpi/front/dlsym.h"
-#include "src/gpu/allocations.h"
-#include "src/gpu/interpose.h"
-#include "src/gpu/observer.h"
-#include "src/objects.h"
+#include "src/base/objects.h"
+#include "src/cuda/allocations.h"
+#include "src/cuda/interpose.h"
+#include "src/cuda/observer.h"
 
 #include <dlfcn.h>
 #include <stdatomic.h>

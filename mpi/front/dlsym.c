@@ -7,7 +7,7 @@
 #include "mpi/front/cuda_imports.h"
 #include "mpi/front/entries.h"
 #include "mpi/front/lookup.h"
-#include "src/gpu/interpose.h"
+#include "src/cuda/interpose.h"
 
 #include <dlfcn.h>
 #include <stdatomic.h>

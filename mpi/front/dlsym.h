@@ -1,5 +1,5 @@
 /* The front's own dlsym. The CUDA runtime opens the driver itself and asks for cuGetProcAddress,
- * so nothing else can put src/gpu/interpose.h's wrappers in its way; and see lookup.h. */
+ * so nothing else can put src/cuda/interpose.h's wrappers in its way; and see lookup.h. */
 #ifndef ALLFOLD_MPI_FRONT_DLSYM_H
 #define ALLFOLD_MPI_FRONT_DLSYM_H
 

@@ -13,13 +13,13 @@ liballfold_la_SOURCES = \
     mpi/front/rebind.c mpi/front/rebind.h \
     mpi/front/scope.c mpi/front/scope.h \
     mpi/front/spellings.h \
-    src/message.c src/objects.c src/output.c src/settings.c src/spelling.c
+    src/base/message.c src/base/objects.c src/base/output.c src/config/settings.c src/config/parse.c
 if HAVE_CUDA
 # A program may use the driver before MPI_Init.
 liballfold_la_SOURCES += \
     mpi/front/cuda_imports.c mpi/front/cuda_imports.h \
-    src/gpu/allocations.c src/gpu/captures.c src/gpu/observer.c \
-    src/gpu/interpose.c src/gpu/interpose.h
+    src/cuda/allocations.c src/cuda/captures.c src/cuda/observer.c \
+    src/cuda/interpose.c src/cuda/interpose.h
 endif
 liballfold_la_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS)
 liballfold_la_CFLAGS = $(LIBRARY_CFLAGS)

@@ -1,7 +1,7 @@
 #include "mpi/front/rebind.h"
 
 #include "mpi/front/chain.h"
-#include "src/sizes.h"
+#include "src/base/sizes.h"
 
 #include <errno.h>
 #include <stdatomic.h>

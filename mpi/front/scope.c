@@ -1,6 +1,6 @@
 #include "mpi/front/scope.h"
 
-#include "src/message.h"
+#include "src/base/message.h"
 
 #include <errno.h>
 #include <stdatomic.h>

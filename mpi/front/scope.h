@@ -5,7 +5,7 @@
 #ifndef ALLFOLD_MPI_FRONT_SCOPE_H
 #define ALLFOLD_MPI_FRONT_SCOPE_H
 
-#include "src/objects.h"
+#include "src/base/objects.h"
 
 #include <stddef.h>
 

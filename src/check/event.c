@@ -1,6 +1,6 @@
 #include "src/check/event.h"
 
-#include "src/clock.h"
+#include "src/base/clock.h"
 
 #include <dlfcn.h>
 #include <execinfo.h>

@@ -1,6 +1,6 @@
 #include "src/check/source.h"
 
-#include "src/host/simd.h"
+#include "src/simd/simd.h"
 
 struct source source_open(const struct runtime *runtime, const void *data, enum fold_type type)
 {

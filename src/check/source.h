@@ -2,7 +2,7 @@
 #ifndef ALLFOLD_CHECK_SOURCE_H
 #define ALLFOLD_CHECK_SOURCE_H
 
-#include "src/gpu/gpu.h"
+#include "src/cuda/gpu.h"
 
 struct source {
     const char *data;

@@ -3,8 +3,8 @@
 #ifndef ALLFOLD_REPORT_COUNTS_H
 #define ALLFOLD_REPORT_COUNTS_H
 
-#include "src/path.h"
-#include "src/shares.h"
+#include "src/base/shares.h"
+#include "src/plan/path.h"
 
 #include <stdint.h>
 

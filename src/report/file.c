@@ -1,7 +1,7 @@
 #include "src/report/file.h"
 
-#include "src/message.h"
-#include "src/output.h"
+#include "src/base/message.h"
+#include "src/base/output.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 #include "src/report/report.h"
 
-#include "src/gpu/gpu.h"
-#include "src/runtime.h"
+#include "src/cuda/gpu.h"
+#include "src/shm/runtime.h"
 
 #include <unistd.h>
 

@@ -2,7 +2,7 @@
 #ifndef ALLFOLD_REPORT_REPORT_H
 #define ALLFOLD_REPORT_REPORT_H
 
-#include "src/report/watch.h"
+#include "src/report/call_timer.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
 /* The report as text on stderr. No number goes through %f: the locale may have a decimal comma. */
-#include "src/clock.h"
-#include "src/message.h"
+#include "src/base/clock.h"
+#include "src/base/message.h"
 #include "src/report/report.h"
 
 #include <inttypes.h>

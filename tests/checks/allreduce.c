@@ -8,8 +8,8 @@
 #include <mpi-ext.h>
 #endif
 
-/* One for each side of the thresholds in src/plan.c: the board, whole, sliced and two launches in
- * place, the look on the way, and several pieces of a GPU buffer. */
+/* One for each side of the thresholds in src/plan/plan.c: the board, whole, sliced and two launches
+ * in place, the look on the way, and several pieces of a GPU buffer. */
 static const size_t sizes[] = {32, 6 * KIB, 100 * KIB, 520 * KIB, 2 * MIB + 40 * KIB};
 
 #define LARGEST (sizes[LENGTH(sizes) - 1])

@@ -3,7 +3,7 @@
 #define ALLFOLD_FAKE_CUDA_KERNEL_H
 
 #include "device/kernels.h"
-#include "src/gpu/kernel_kind.h"
+#include "src/cuda/kernel_kind.h"
 
 #include <cuda.h>
 

@@ -1,5 +1,5 @@
 #include "tests/fake_cuda/resident.h"
-#include "src/clock.h"
+#include "src/base/clock.h"
 #include "tests/fake_cuda/call.h"
 #include "tests/fake_cuda/fake_cuda.h"
 

@@ -2,7 +2,7 @@
 #ifndef ALLFOLD_TESTS_FAULTS_DAMAGE_H
 #define ALLFOLD_TESTS_FAULTS_DAMAGE_H
 
-#include "src/board.h"
+#include "src/shm/mailbox.h"
 
 /* Collective. Rank 1 goes on at once, to make a call on a communicator that is set up. Rank 0 waits
  * for its post, and gets the slot before any rank has read it; all others get NULL. */

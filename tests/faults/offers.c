@@ -1,6 +1,6 @@
 #include "tests/faults/offers.h"
 
-#include "src/gpu/offer.h"
+#include "src/route/gpu/offer.h"
 
 const char *offer_spoil(enum damage damage, void *payload)
 {

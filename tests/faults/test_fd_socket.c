@@ -15,7 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "src/fd_socket.h"
+#include "src/shm/fd_socket.h"
 
 enum { ROOT = 0, OTHER_USER = 4711, SKIPPED = 77 };
 

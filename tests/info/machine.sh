@@ -97,7 +97,7 @@ lists_every_setting() {
     ALLFOLD_TIMEOUT=120 ALLFOLD_REPORT_FILE=$'%s\e[2J' exits 0 "$INFO" --settings
     same "$(grep -o '^  ALLFOLD_[A-Z_]*' out | sed 's/.*ALLFOLD_//' | sort | xargs)" \
         "$({ echo REPORT_FILE && sed -n '/define SETTINGS(/,$s/^ *X(\([A-Z_]*\),.*/\1/p' \
-            "$SOURCE/src/settings_table.h"; } | sort | xargs)"
+            "$SOURCE/src/config/settings_table.h"; } | sort | xargs)"
     line ALLFOLD_TIMEOUT 2min off environment
     line ALLFOLD_GPU_CACHE 1T 1T default
     line ALLFOLD_REPORT_FILE '%s?[2J' - environment

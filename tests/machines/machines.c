@@ -1,7 +1,7 @@
 #include "tests/machines/machines.h"
 #include "tests/machines/cards.h"
 
-#include "src/topology.h"
+#include "src/topo/topology.h"
 
 #include <stdlib.h>
 

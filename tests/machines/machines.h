@@ -19,7 +19,7 @@
 #ifndef ALLFOLD_TESTS_MACHINES_H
 #define ALLFOLD_TESTS_MACHINES_H
 
-#include "src/gpu_map.h"
+#include "src/topo/gpu_map.h"
 
 #include <stdbool.h>
 #include <stdio.h>

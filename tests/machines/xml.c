@@ -1,7 +1,7 @@
 #include "tests/machines/cards.h"
 #include "tests/machines/machines.h"
 
-#include "src/sizes.h"
+#include "src/base/sizes.h"
 
 enum { CORES = 4, PCI_GIGABYTES = 32 };
 

@@ -1,4 +1,4 @@
-/* The protocol of src/board.h, for Spin. Three ranks make every sequence of CALLS calls in every
+/* The protocol of src/shm/mailbox.h, for Spin. Three ranks make every sequence of CALLS calls in every
  * interleaving. With STRAYS, one rank may once make another call than its peers; with STAGING,
  * calls also go through the staging halves. Inlines are named after the C functions.
  *

@@ -1,4 +1,4 @@
-/* The protocol of src/run_ahead.h, for Spin. Three ranks make every sequence of CALLS calls in every
+/* The protocol of src/shm/run_ahead.h, for Spin. Three ranks make every sequence of CALLS calls in every
  * interleaving, with rings of two entries. One rank may once make another call than its peers, and
  * that must be named. Inlines are named after the C functions.
  *

@@ -63,7 +63,7 @@ for simd in portable avx2 avx512; do
         ALLFOLD_REPORT=1 --says "SIMD: $simd" -- largest=128 "${values[@]}"
 done
 
-algorithms=$(sed -n '/define HOST_ALGORITHMS/,/^$/s/.*"\(.*\)".*/\1/p' "$SOURCE/src/path.h")
+algorithms=$(sed -n '/define HOST_ALGORITHMS/,/^$/s/.*"\(.*\)".*/\1/p' "$SOURCE/src/plan/path.h")
 for algorithm in ${algorithms:-none-found}; do
     test_case "host/$algorithm" "$launch" 8 "ALLFOLD_HOST_ALGORITHM=$algorithm" \
         -- "algorithm=$algorithm" any_rank_count_and_order around_powers_of_two

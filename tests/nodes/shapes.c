@@ -21,8 +21,8 @@ static void run_around(struct trial *trial, size_t bytes)
     }
 }
 
-/* The thresholds of src/nodes/plan.c: a slot's payload, a round and the first vote; and for each
- * lane its least share, the end of doubling, and one, two and three chunks. */
+/* The thresholds of src/plan/nodes_plan.c: a slot's payload, a round and the first vote; and for
+ * each lane its least share, the end of doubling, and one, two and three chunks. */
 BEHAVIOUR(around_lanes_and_chunks)
 {
     const size_t in_all[] = {880, 256 * KIB, 2 * MIB};

@@ -1,5 +1,5 @@
 /* A message to a closed pipe, or past RLIMIT_FSIZE, leaves the program's signals as they were. */
-#include "src/message.h"
+#include "src/base/message.h"
 
 #include <signal.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 #include "tests/slices/rehearsal.h"
 
-#include "src/gpu/peers.h"
-#include "src/gpu/routes.h"
-#include "src/gpu/state.h"
+#include "src/cuda/state.h"
+#include "src/route/gpu/algorithms.h"
+#include "src/route/gpu/peers.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

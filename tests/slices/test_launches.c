@@ -1,7 +1,7 @@
 /* What the kernels of gpu-direct are told to do, on nodes of up to 16 GPUs and 256 ranks, alone or
  * among up to 4,096 nodes. tests/unit/test_nodes.c follows the data between the nodes. */
-#include "src/nodes/placement.h"
-#include "src/nodes/plan.h"
+#include "src/plan/nodes_plan.h"
+#include "src/plan/placement.h"
 #include "tests/machines/machines.h"
 #include "tests/slices/rehearsal.h"
 #include "tests/support/reference.h"

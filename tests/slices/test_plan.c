@@ -1,7 +1,7 @@
 /* Plans for several GPUs: on made-up machines, on a real DGX-2's file, and at random. */
-#include "src/gpu_plan.h"
+#include "src/plan/gpu_plan.h"
 
-#include "src/topology.h"
+#include "src/topo/topology.h"
 #include "tests/machines/machines.h"
 #include "tests/support/reference.h"
 

@@ -1,9 +1,9 @@
 /* One random call, made as mpi/ makes it. No rank needs a peer to know the answer. */
 #include "tests/threads/call.h"
 
-#include "src/allreduce.h"
-#include "src/check/inquiry.h"
-#include "src/host/route.h"
+#include "src/check/search.h"
+#include "src/route/host/route.h"
+#include "src/run.h"
 #include "tests/support/reference.h"
 #include "tests/threads/transport.h"
 

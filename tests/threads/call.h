@@ -1,7 +1,7 @@
 #ifndef ALLFOLD_TESTS_THREADS_CALL_H
 #define ALLFOLD_TESTS_THREADS_CALL_H
 
-#include "src/team.h"
+#include "src/shm/team.h"
 
 /* Makes the reduction that the seed stands for, of up to `largest` bytes, and ends the process if
  * it goes wrong. Returns its path; PATH_NONE for one that had to fail. */

@@ -17,9 +17,9 @@ threads_case checked-and-reported ALLFOLD_CHECK=nan ALLFOLD_HOST_LOOK_LATER_FROM
     ALLFOLD_HOST_ALGORITHM=sliced "${threads_chunks[@]}" 900 16 board sliced
 
 threads_case ahead 4000 1 board
-threads_case catches-a-relaxed-run-ahead --weaken run_ahead 4000 1
+threads_case catches-a-relaxed-run-ahead --weaken shm/run_ahead 4000 1
 
-for file in meeting host/staging host/chain; do
-    threads_case "catches-a-relaxed-${file#*/}" --weaken "$file" ALLFOLD_HOST_ALGORITHM=chain \
+for file in shm/meeting shm/staging route/host/chain; do
+    threads_case "catches-a-relaxed-${file##*/}" --weaken "$file" ALLFOLD_HOST_ALGORITHM=chain \
         "${threads_chunks[@]}" 3000 24
 done

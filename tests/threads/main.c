@@ -4,8 +4,8 @@
  *     [ALLFOLD_SETTING=VALUE]... ranks CALLS LARGEST_KIB DETAIL...
  *
  * Some call must have had each detail. */
-#include "src/host/simd.h"
-#include "src/report/watch.h"
+#include "src/report/call_timer.h"
+#include "src/simd/simd.h"
 #include "tests/support/reference.h"
 #include "tests/threads/call.h"
 #include "tests/threads/transport.h"

@@ -3,7 +3,7 @@
 #ifndef ALLFOLD_TESTS_THREADS_TRANSPORT_H
 #define ALLFOLD_TESTS_THREADS_TRANSPORT_H
 
-#include "src/transport.h"
+#include "src/base/transport.h"
 
 #include <pthread.h>
 

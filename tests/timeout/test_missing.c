@@ -13,7 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "src/missing.h"
+#include "src/base/missing.h"
 
 static const char *told(const struct missing *missing)
 {

@@ -12,25 +12,25 @@ from pathlib import Path
 LAYERS = ["device/allfold", "device", "src", "mpi", "tools"]
 
 # Likewise among the folders of src/. The files beside them serve all, and call into all.
-PARTS = ["src/host", "src/gpu", "src/check", "src/nodes", "src/report"]
+PARTS = ["src/route/host", "src/route/gpu", "src/route/nodes"]
 
 # Who may reach an outside header, also through other headers.
 REACH = {
     r"mpi(-ext)?\.h": r"mpi/(?!front/)|tools/(bench|info)/",
     # The tools talk to the driver themselves: for their buffers, and to list the GPUs.
-    r"cuda\.h": r"src/gpu/|tools/(bench/memory_gpu|bind/visible|info/(build|machine))\.c",
+    r"cuda\.h": r"src/cuda/|src/route/gpu/|tools/(bench/memory_gpu|bind/visible|info/(build|machine))\.c",
     r"cuda_runtime.*\.h": r"device/",
 }
 
 # Includes that break each rule. The test adds them in turn, and must object.
 WRONG = [
-    ("src/plan.c", "mpi/errors.h", "lies above"),
-    ("src/plan.c", "tests/support/reference.h", "lies above"),
-    ("src/host/route.c", "src/gpu/gpu.h", "lies above"),
-    ("src/call.h", "src/team.h", "a cycle"),
-    ("src/plan.c", "<mpi.h>", "includes <mpi.h>"),
+    ("src/plan/plan.c", "mpi/errors.h", "lies above"),
+    ("src/plan/plan.c", "tests/support/reference.h", "lies above"),
+    ("src/route/host/route.c", "src/cuda/gpu.h", "lies above"),
+    ("src/plan/call.h", "src/shm/team.h", "a cycle"),
+    ("src/plan/plan.c", "<mpi.h>", "includes <mpi.h>"),
     ("mpi/front/chain.c", "mpi/pmpi.h", "includes <mpi.h> through"),
-    ("src/nodes/route.c", "src/gpu/context.h", "includes <cuda.h> through"),
+    ("src/route/nodes/route.c", "src/cuda/context.h", "includes <cuda.h> through"),
 ]
 
 INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*(["<])([^">]+)[">]', re.MULTILINE)
@@ -86,7 +86,7 @@ def faults(graph):
 
 os.chdir(sys.argv[1])
 graph = read_graph()
-assert "<mpi.h>" in graph["mpi/allfold.h"] and "device/fold_types.h" in graph["src/fold.h"]
+assert "<mpi.h>" in graph["mpi/allfold.h"] and "device/fold_types.h" in graph["src/base/fold.h"]
 for file, header, words in WRONG:
     assert any(words in fault for fault in faults({**graph, file: graph[file] + [header]})), header
 sys.exit("\n".join(faults(graph)) or 0)

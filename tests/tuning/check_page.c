@@ -1,6 +1,6 @@
 /* Holds the page of settings to the table: a row "| `NAME` | `DEFAULT` |" for each, and no other
  * ALLFOLD_ name anywhere. */
-#include "src/settings.h"
+#include "src/config/settings.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -9,7 +9,7 @@ command -v clang >/dev/null || skip "needs clang"
 echo 'int LLVMFuzzerTestOneInput(const char *data, long size) { return 0; }' >empty.c
 { "${compile[@]}" empty.c -o empty && ./empty -runs=1; } &>/dev/null ||
     skip "needs clang's libFuzzer and sanitizers"
-"${compile[@]}" "$SOURCE"/tests/tuning/fuzz_settings.c "$SOURCE"/src/{settings,spelling,message,output}.c \
+"${compile[@]}" "$SOURCE"/tests/tuning/fuzz_settings.c "$SOURCE"/src/{config/{settings,parse},base/{message,output}}.c \
     -o fuzz
 
 printf '"%s"\n' off never auto true nan gpu-direct KiB M g T ns us ms min h . 1024 60 \

@@ -1,6 +1,6 @@
 /* For libFuzzer. The first byte picks a setting, and the rest is its value; or, after 255, a name.
  */
-#include "src/settings.h"
+#include "src/config/settings.h"
 
 #include <stdio.h>
 #include <stdlib.h>

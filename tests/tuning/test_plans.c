@@ -1,11 +1,11 @@
 /* What the routes rely on holds under any allowed thresholds, also at sizes and rank counts that no
  * job here can have. */
-#include "src/board.h"
-#include "src/gpu_plan.h"
-#include "src/host/staging.h"
-#include "src/message.h"
-#include "src/nodes/placement.h"
-#include "src/nodes/plan.h"
+#include "src/base/message.h"
+#include "src/plan/gpu_plan.h"
+#include "src/plan/nodes_plan.h"
+#include "src/plan/placement.h"
+#include "src/shm/mailbox.h"
+#include "src/shm/staging.h"
 #include "tests/support/reference.h"
 #include "tests/tuning/thresholds.h"
 

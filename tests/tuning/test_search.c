@@ -1,8 +1,8 @@
 /* The course of --tune on made-up machines, which time the library's real plans. */
 #include "tools/bench/tune_search.h"
 
-#include "src/message.h"
-#include "src/plan.h"
+#include "src/base/message.h"
+#include "src/plan/plan.h"
 #include "tests/support/reference.h"
 
 #include <setjmp.h>

@@ -1,6 +1,6 @@
 #include "tests/tuning/thresholds.h"
 
-#include "src/message.h"
+#include "src/base/message.h"
 #include "tests/support/reference.h"
 
 static struct threshold thresholds[sizeof(struct settings) / sizeof(uint64_t)];

@@ -2,7 +2,7 @@
 #ifndef ALLFOLD_TESTS_TUNING_THRESHOLDS_H
 #define ALLFOLD_TESTS_TUNING_THRESHOLDS_H
 
-#include "src/settings.h"
+#include "src/config/settings.h"
 
 struct threshold {
     const char *name;

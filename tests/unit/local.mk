@@ -16,7 +16,7 @@ tests_unit_test_simd_SOURCES = tests/unit/test_simd.c tests/unit/simd_checks.h \
     tests/unit/simd_trial.c
 tests_unit_test_simd_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS)
 tests_unit_test_simd_LDFLAGS = -no-install
-tests_unit_test_simd_LDADD = src/host/libsimd.la tests/support/libreference.la $(CMOCKA_LIBS)
+tests_unit_test_simd_LDADD = src/simd/libsimd.la tests/support/libreference.la $(CMOCKA_LIBS)
 
 check_PROGRAMS += tests/unit/test_cores
 tests_unit_test_cores_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS)

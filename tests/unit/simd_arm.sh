@@ -12,7 +12,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 cd "$work"
-printf '%s\0' "$SOURCE"/src/host/simd*.c "$SOURCE"/tests/support/reference*.c \
+printf '%s\0' "$SOURCE"/src/simd/*.c "$SOURCE"/tests/support/reference*.c \
     "$SOURCE"/tests/unit/simd_*.c |
     xargs -0 -n 1 -P "$(nproc)" aarch64-linux-gnu-gcc -std=c11 -ffp-contract=off -O2 -Wall -Wextra \
         -Werror -D_GNU_SOURCE -I"$SOURCE" -c

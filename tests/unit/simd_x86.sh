@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Checks that the x86 builds use their full width, whether or not this CPU can run them.
 set -euo pipefail
-if [[ ! -e $BUILD/src/host/libsimd_avx2.la ]] || ! objdump --version | grep -q GNU; then
+if [[ ! -e $BUILD/src/simd/libsimd_avx2.la ]] || ! objdump --version | grep -q GNU; then
     echo "needs an x86-64 build and GNU objdump"
     exit 77
 fi
@@ -12,7 +12,7 @@ fi
 
 # check SET REGISTER
 check() {
-    "$SOURCE/tests/unit/simd_uses.sh" objdump "$BUILD/src/host/.libs/libsimd_$1.a" <<END
+    "$SOURCE/tests/unit/simd_uses.sh" objdump "$BUILD/src/simd/.libs/libsimd_$1.a" <<END
 fold_F32_SUM   8 vaddps.*%$2
 fold_F32_SUM   8 vmovnt.*%$2
 fold_F64_SUM   8 vaddpd.*%$2

@@ -2,7 +2,7 @@
 #include "tools/bind/choice.h"
 #include "tools/bind/launcher.h"
 
-#include "src/sizes.h"
+#include "src/base/sizes.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

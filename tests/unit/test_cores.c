@@ -1,7 +1,7 @@
 /* Affinity masks, and cgroup quotas in a made-up hierarchy. */
-#include "src/cores.h"
+#include "src/topo/cores.h"
 
-#include "src/sizes.h"
+#include "src/base/sizes.h"
 
 #include <ftw.h>
 #include <limits.h>

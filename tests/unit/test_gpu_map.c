@@ -1,5 +1,5 @@
 /* What discovery makes of made-up machines, and of a real DGX-2's file. */
-#include "src/topology.h"
+#include "src/topo/topology.h"
 
 #include "tests/machines/machines.h"
 

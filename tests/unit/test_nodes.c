@@ -1,7 +1,7 @@
 /* What holds of every plan across nodes, up to 4,096 nodes of 256 ranks. */
-#include "src/host/staging.h"
-#include "src/nodes/placement.h"
-#include "src/nodes/plan.h"
+#include "src/plan/nodes_plan.h"
+#include "src/plan/placement.h"
+#include "src/shm/staging.h"
 #include "tests/support/reference.h"
 
 #include <malloc.h>

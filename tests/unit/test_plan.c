@@ -1,9 +1,9 @@
 /* What holds of every plan, wherever the thresholds lie. */
-#include "src/plan.h"
+#include "src/plan/plan.h"
 
 #include "device/kernels.h"
-#include "src/board.h"
-#include "src/host/staging.h"
+#include "src/shm/mailbox.h"
+#include "src/shm/staging.h"
 #include "tests/support/reference.h"
 
 #include <setjmp.h>

@@ -1,10 +1,10 @@
 /* ALLFOLD_* variables as people type them, and what is said of those that are wrong. */
-#include "src/settings.h"
+#include "src/config/settings.h"
 
 #include "device/fold_types.h"
-#include "src/host/simd.h"
-#include "src/path.h"
-#include "src/sizes.h"
+#include "src/base/sizes.h"
+#include "src/plan/path.h"
+#include "src/simd/simd.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "src/nodes/span.h"
+#include "src/route/nodes/multinode_team.h"
 #include "tests/threads/transport.h"
 
 enum { TAGS = 32768 };

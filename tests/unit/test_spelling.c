@@ -1,7 +1,7 @@
 /* The spellings of switches, choices, sizes and times. */
-#include "src/spelling.h"
+#include "src/config/parse.h"
 
-#include "src/sizes.h"
+#include "src/base/sizes.h"
 
 #include <inttypes.h>
 #include <setjmp.h>

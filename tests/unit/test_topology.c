@@ -1,5 +1,5 @@
 /* Topology files, good and bad, and discovery once for a node, with threads as its ranks. */
-#include "src/runtime.h"
+#include "src/shm/runtime.h"
 
 #include "tests/machines/machines.h"
 

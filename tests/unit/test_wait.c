@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#include "src/wait.h"
+#include "src/shm/wait.h"
 
 enum {
     MESSAGES = 300,

@@ -1,7 +1,7 @@
 #include "tools/bench/options.h"
 
-#include "src/clock.h"
-#include "src/spelling.h"
+#include "src/base/clock.h"
+#include "src/config/parse.h"
 
 #include <getopt.h>
 #include <limits.h>

@@ -1,6 +1,6 @@
 #include "tools/bench/sizes.h"
 
-#include "src/spelling.h"
+#include "src/config/parse.h"
 
 #include <stdio.h>
 #include <string.h>

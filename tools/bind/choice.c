@@ -2,7 +2,7 @@
  * ones move on to other GPUs of theirs. */
 #include "tools/bind/choice.h"
 
-#include "src/sizes.h"
+#include "src/base/sizes.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "tools/bind/launcher.h"
 
-#include "src/digest.h"
-#include "src/sizes.h"
+#include "src/base/digest.h"
+#include "src/base/sizes.h"
 
 #include <ctype.h>
 #include <limits.h>

@@ -1,7 +1,7 @@
 /* order-gpus FD: writes one line to FD, the value of CUDA_VISIBLE_DEVICES that puts this rank's GPU
  * first, or an empty one if that should stay as it is. It is a process of its own, so that
  * allfold-run loads neither hwloc nor the driver, and the program inherits nothing from them. */
-#include "src/hardware.h"
+#include "src/topo/hardware.h"
 #include "tools/bind/choice.h"
 #include "tools/bind/rendezvous.h"
 #include "tools/bind/sites.h"

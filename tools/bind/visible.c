@@ -1,12 +1,12 @@
 #include "tools/bind/visible.h"
 
 #include "config.h"
-#include "src/sizes.h"
+#include "src/base/sizes.h"
 
 #include <string.h>
 
 #ifdef HAVE_CUDA
-#include "src/gpu/driver.h"
+#include "src/cuda/driver.h"
 
 #include <dlfcn.h>
 #include <stdio.h>

@@ -2,8 +2,8 @@
 #ifndef ALLFOLD_BIND_VISIBLE_H
 #define ALLFOLD_BIND_VISIBLE_H
 
-#include "src/gpu_map.h"
-#include "src/message.h"
+#include "src/base/message.h"
+#include "src/topo/gpu_map.h"
 
 #include <stdbool.h>
 

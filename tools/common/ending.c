@@ -1,6 +1,6 @@
 #include "tools/common/ending.h"
 
-#include "src/message.h"
+#include "src/base/message.h"
 
 #include <errno.h>
 #include <stdio.h>

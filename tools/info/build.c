@@ -1,6 +1,6 @@
 #include "config.h"
 
-#include "src/host/simd.h"
+#include "src/simd/simd.h"
 #include "tools/bench/sizes.h"
 #include "tools/info/parts.h"
 

@@ -1,4 +1,4 @@
-/* The part of route.h's walk that stands for src/gpu/. */
+/* The part of route.h's walk that stands for src/route/gpu/. */
 #include "tools/info/parts.h"
 #include "tools/info/route.h"
 
@@ -44,7 +44,7 @@ static enum peer_access access_of(const struct machine *machine, enum source sou
                                                                                   : PEER_PCI;
 }
 
-/* As roster.c. Returns how many GPUs the plan sees. */
+/* As team_gpus.c. Returns how many GPUs the plan sees. */
 static int survey(const struct walk *walk, int ranks, enum path *obstacle)
 {
     const struct machine *machine = walk->machine;

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #ifdef HAVE_CUDA
-#include "src/gpu/card.h"
+#include "src/cuda/card.h"
 
 #include <dlfcn.h>
 #include <stdio.h>

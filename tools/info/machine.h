@@ -2,9 +2,9 @@
 #ifndef ALLFOLD_INFO_MACHINE_H
 #define ALLFOLD_INFO_MACHINE_H
 
-#include "src/gpu_plan.h"
-#include "src/message.h"
-#include "src/topology.h"
+#include "src/base/message.h"
+#include "src/plan/gpu_plan.h"
+#include "src/topo/topology.h"
 
 /* A CUDA device. */
 struct card {

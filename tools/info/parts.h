@@ -2,7 +2,7 @@
 #ifndef ALLFOLD_INFO_PARTS_H
 #define ALLFOLD_INFO_PARTS_H
 
-#include "src/settings.h"
+#include "src/config/settings.h"
 #include "tools/info/machine.h"
 #include "tools/info/question.h"
 

@@ -1,7 +1,7 @@
 #include "tools/info/question.h"
 
-#include "src/gpu_map.h"
-#include "src/sizes.h"
+#include "src/base/sizes.h"
+#include "src/topo/gpu_map.h"
 #include "tools/bench/sizes.h"
 
 #include <getopt.h>

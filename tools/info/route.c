@@ -1,7 +1,7 @@
 #include "tools/info/route.h"
 
 #include "config.h"
-#include "src/nodes/plan.h"
+#include "src/plan/nodes_plan.h"
 #include "tools/info/parts.h"
 
 #include <limits.h>

@@ -3,7 +3,7 @@
 #ifndef ALLFOLD_INFO_ROUTE_H
 #define ALLFOLD_INFO_ROUTE_H
 
-#include "src/plan.h"
+#include "src/plan/plan.h"
 #include "tools/bench/sizes.h"
 #include "tools/info/machine.h"
 #include "tools/info/question.h"

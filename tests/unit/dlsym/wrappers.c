@@ -1,7 +1,7 @@
 /* In place of the rest of the front: it wraps one function of the driver's, and one of MPI's. */
 #include "mpi/front/cuda_imports.h"
 #include "mpi/front/lookup.h"
-#include "src/gpu/interpose.h"
+#include "src/cuda/interpose.h"
 
 #include <string.h>
 

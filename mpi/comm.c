@@ -1,0 +1,341 @@
+#include "mpi/comm.h"
+
+#include "mpi/entry/fortran.h"
+#include "mpi/lifecycle.h"
+#include "mpi/net/transport.h"
+#include "mpi/pmpi.h"
+#include "mpi/sessions.h"
+#include "src/shm/run_ahead.h"
+
+#include <stdlib.h>
+
+static struct runtime *node_runtime;
+static MPI_Group node_group = MPI_GROUP_NULL;
+static int node_name; /* its first rank in MPI_COMM_WORLD */
+static int keyval = MPI_KEYVAL_INVALID;
+static struct communicator *world; /* spares the most common calls a look-up */
+
+/* This thread's last look-up, which takes the MPI longer than a call on one rank does. It holds
+ * while `era` does: until any communicator is freed, whose handle may then be used again. */
+static _Atomic uint64_t era = 1;
+static _Thread_local struct {
+    MPI_Comm comm;
+    struct communicator *communicator;
+    uint64_t era;
+} recent __attribute__((tls_model("initial-exec")));
+
+/* A communicator that this thread is freeing. The program's attribute callbacks may still use it,
+ * and they run before or after Allfold's, in an order that can differ by rank. */
+struct farewell {
+    struct farewell *outer;
+    MPI_Comm comm;
+    struct communicator *communicator; /* MPICH cannot look it up while it deletes attributes */
+    bool detached;                     /* it is no attribute */
+    bool of_session;                   /* that mark is an attribute too */
+};
+
+static _Thread_local struct farewell *farewells __attribute__((tls_model("initial-exec")));
+
+static struct farewell *farewell_of(MPI_Comm comm)
+{
+    struct farewell *farewell = farewells;
+    while (farewell != NULL && farewell->comm != comm)
+        farewell = farewell->outer;
+    return farewell;
+}
+
+/* With it, a rank that is out of memory still reaches the set-up, where it can tell its peers. */
+static struct communicator reserve;
+static atomic_flag reserve_is_taken = ATOMIC_FLAG_INIT;
+
+static struct communicator *allocate(void)
+{
+    struct communicator *made = calloc(1, sizeof(*made));
+    if (made != NULL || atomic_flag_test_and_set_explicit(&reserve_is_taken, memory_order_acquire))
+        return made;
+    reserve = (struct communicator){0};
+    return &reserve;
+}
+
+static void discard(struct communicator *communicator)
+{
+    if (communicator == NULL)
+        return;
+    if (communicator->team != NULL)
+        team_release(communicator->team);
+    if (communicator->span != NULL)
+        span_destroy(communicator->span);
+    if (communicator->addresses != NULL)
+        addresses_free(communicator->addresses);
+    free(communicator->starts);
+    if (communicator == &reserve)
+        atomic_flag_clear_explicit(&reserve_is_taken, memory_order_release);
+    else
+        free(communicator);
+}
+
+/* While a message can still name the communicator. */
+static void look_back(const struct communicator *communicator)
+{
+    if (communicator != NULL && communicator->team != NULL)
+        run_ahead_look_back(communicator->team);
+}
+
+static int forget(MPI_Comm comm, int key, void *value, void *extra)
+{
+    (void)key, (void)extra;
+    atomic_fetch_add_explicit(&era, 1, memory_order_relaxed);
+    struct farewell *farewell = farewell_of(comm);
+    if (farewell != NULL)
+        farewell->detached = true;
+    else
+        discard(value);
+    return MPI_SUCCESS;
+}
+
+/* False for a handle that MPI will reject. Open MPI's handles are pointers. */
+static bool look_up(MPI_Comm comm, struct communicator **communicator)
+{
+    int found = 0;
+    bool valid = comm != MPI_COMM_NULL && comm != 0 &&
+                 pmpi.Comm_get_attr(comm, keyval, (void *)communicator, &found) == MPI_SUCCESS;
+    if (!found)
+        *communicator = NULL;
+    return valid;
+}
+
+/* `program_frees` is the rest of the program's call. */
+static int free_with(MPI_Comm comm, int (*program_frees)(any_function *, void *),
+                     any_function *next, void *handle)
+{
+    struct farewell farewell = {.outer = farewells, .comm = comm};
+    if (lifecycle.running && look_up(comm, &farewell.communicator))
+        farewell.of_session = sessions_is_marked(comm);
+    look_back(farewell.communicator);
+    farewells = &farewell;
+    int error = program_frees(next, handle);
+    farewells = farewell.outer;
+    if (farewell.detached)
+        discard(farewell.communicator);
+    return error;
+}
+
+#define FREES(X) \
+    X(Comm_free, comm_free, COMM_FREE, ) X(Comm_disconnect, comm_disconnect, COMM_DISCONNECT, )
+
+static int free_in_c(any_function *next, void *comm)
+{
+    return ((int (*)(MPI_Comm *))next)(comm);
+}
+
+#define C_WRAPPER(name, ...)                                              \
+    WRAPPER(int, MPI_##name, MPI_Comm *comm)                              \
+    {                                                                     \
+        return free_with(comm != NULL ? *comm : MPI_COMM_NULL, free_in_c, \
+                         (any_function *)NEXT(MPI_##name), comm);         \
+    }
+
+FREES(C_WRAPPER)
+
+__attribute__((unused)) static int free_in_fortran(any_function *next, void *comm)
+{
+    MPI_Fint error = MPI_SUCCESS;
+    ((void (*)(MPI_Fint *, MPI_Fint *))next)(comm, &error);
+    return error;
+}
+
+#define FORTRAN_WRAPPER(symbol, ...)                                                           \
+    WRAPPER(void, symbol, MPI_Fint *comm, MPI_Fint *ierror)                                    \
+    {                                                                                          \
+        give(ierror,                                                                           \
+             free_with(COMM_F2C(*comm), free_in_fortran, (any_function *)NEXT(symbol), comm)); \
+    }
+
+FREES(FORTRAN_WRAPPERS)
+
+/* Needs no messages, and has the same answer on all ranks. */
+static bool lies_on_this_node(MPI_Comm comm, int size)
+{
+    if (size > node_runtime->node_size)
+        return false;
+    MPI_Group group = MPI_GROUP_NULL;
+    pmpi.Comm_group(comm, &group);
+    int node_rank = 0;
+    for (int rank = 0; rank < size && node_rank != MPI_UNDEFINED; rank++)
+        pmpi.Group_translate_ranks(group, 1, &rank, node_group, &node_rank);
+    pmpi.Group_free(&group);
+    return node_rank != MPI_UNDEFINED;
+}
+
+static enum status make_team(struct communicator *communicator)
+{
+    enum status status = team_create(node_runtime, &communicator->group, &communicator->team);
+    if (status == STATUS_OK)
+        communicator->group.title = &communicator->team->title;
+    return status;
+}
+
+enum status communicator_set_up(struct communicator *communicator, struct title title)
+{
+    *communicator->group.title = title;
+    if (communicator->team != NULL || communicator->span != NULL ||
+        communicator->refusal != PATH_NONE)
+        return STATUS_OK;
+    if (communicator->remote_size > 0)
+        communicator->refusal = PATH_MPI_INTERCOMMUNICATOR;
+    else if (communicator->members == MEMBERS_OF_A_SESSION)
+        communicator->refusal = PATH_MPI_SESSION;
+    else if (lies_on_this_node(communicator->comm, communicator->group.size))
+        return make_team(communicator);
+    else if (!lifecycle.settings.across_nodes)
+        communicator->refusal = PATH_MPI_SEVERAL_NODES;
+    else if (communicator_has_strangers(communicator))
+        communicator->refusal = PATH_MPI_SEVERAL_JOBS;
+    else
+        return span_create(node_runtime, &communicator->group, world->group.rank, node_name,
+                           &communicator->span);
+    return STATUS_OK;
+}
+
+static enum status adopt(MPI_Comm comm, struct communicator **communicator)
+{
+    struct communicator *made = allocate();
+    if (made == NULL)
+        return STATUS_NO_MEMORY;
+    int inter = 0;
+    made->comm = comm;
+    made->group = transport_group(&made->comm);
+    made->group.title = &made->title;
+    pmpi.Comm_test_inter(comm, &inter);
+    if (inter)
+        pmpi.Comm_remote_size(comm, &made->remote_size);
+    struct farewell *farewell = farewell_of(comm);
+    if (farewell != NULL ? farewell->of_session : sessions_is_marked(comm))
+        made->members = MEMBERS_OF_A_SESSION;
+    if (farewell != NULL) {
+        farewell->communicator = made;
+        farewell->detached = true;
+    } else if (pmpi.Comm_set_attr(comm, keyval, made) != MPI_SUCCESS) {
+        discard(made);
+        return STATUS_MPI_FAILED;
+    }
+    *communicator = made;
+    return STATUS_OK;
+}
+
+__attribute__((noinline)) static enum status find_anew(MPI_Comm comm,
+                                                       struct communicator **communicator)
+{
+    const struct farewell *farewell = farewell_of(comm);
+    uint64_t now = atomic_load_explicit(&era, memory_order_relaxed);
+    if (farewell != NULL)
+        *communicator = farewell->communicator;
+    else if (!look_up(comm, communicator))
+        return STATUS_OK;
+    if (*communicator == NULL)
+        return adopt(comm, communicator);
+    if (farewell == NULL) {
+        recent.comm = comm;
+        recent.communicator = *communicator;
+        recent.era = now;
+    }
+    return STATUS_OK;
+}
+
+enum status communicator_find(MPI_Comm comm, struct communicator **communicator)
+{
+    if (comm == MPI_COMM_WORLD)
+        *communicator = world;
+    else if (comm == recent.comm && recent.era == atomic_load_explicit(&era, memory_order_relaxed))
+        *communicator = recent.communicator;
+    else
+        return find_anew(comm, communicator);
+    return STATUS_OK;
+}
+
+/* Open MPI searches a group for each member, but sees at once that a duplicate's is the job's. */
+static bool lies_in_this_job(MPI_Comm comm, int (*group_of)(MPI_Comm, MPI_Group *))
+{
+    MPI_Group group = MPI_GROUP_NULL;
+    MPI_Group job = MPI_GROUP_NULL;
+    MPI_Group others = MPI_GROUP_EMPTY;
+    int likeness = MPI_UNEQUAL;
+    int strangers = 0;
+    group_of(comm, &group);
+    pmpi.Comm_group(MPI_COMM_WORLD, &job);
+    pmpi.Group_compare(group, job, &likeness);
+    if (likeness == MPI_UNEQUAL)
+        pmpi.Group_difference(group, job, &others);
+    pmpi.Group_size(others, &strangers);
+    if (others != MPI_GROUP_EMPTY)
+        pmpi.Group_free(&others);
+    pmpi.Group_free(&job);
+    pmpi.Group_free(&group);
+    return strangers == 0;
+}
+
+bool communicator_has_strangers(struct communicator *communicator)
+{
+    MPI_Comm comm = communicator->comm;
+    if (communicator->members == MEMBERS_UNKNOWN)
+        communicator->members = lies_in_this_job(comm, pmpi.Comm_group) &&
+                                        (communicator->remote_size == 0 ||
+                                         lies_in_this_job(comm, pmpi.Comm_remote_group))
+                                    ? MEMBERS_OF_THIS_JOB
+                                    : MEMBERS_OF_SEVERAL_JOBS;
+    return communicator->members != MEMBERS_OF_THIS_JOB;
+}
+
+enum status communicator_prepare_for_idup(MPI_Comm comm)
+{
+    struct communicator *communicator = NULL;
+    enum status status = communicator_find(comm, &communicator);
+    if (status != STATUS_OK || communicator == NULL || communicator->had_idup)
+        return status;
+    if (communicator->remote_size == 0 && !communicator_has_strangers(communicator))
+        status = addresses_gather(comm, &communicator->addresses);
+    communicator->had_idup = status == STATUS_OK;
+    return status;
+}
+
+struct scene communicator_scene(struct communicator *communicator, const char *collective,
+                                int counter)
+{
+    return (struct scene){.runtime = node_runtime,
+                          .world_rank = world->group.rank,
+                          .group = &communicator->group,
+                          .rank = communicator->group.rank,
+                          .ranks = communicator->group.size + communicator->remote_size,
+                          .collective = collective,
+                          .number = communicator->calls[counter]};
+}
+
+enum status communicators_start(struct runtime *runtime, MPI_Comm node)
+{
+    node_runtime = runtime;
+    if (pmpi.Comm_group(node, &node_group) != MPI_SUCCESS ||
+        pmpi.Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget, &keyval, NULL) != MPI_SUCCESS)
+        return STATUS_MPI_FAILED;
+    MPI_Group job = MPI_GROUP_NULL;
+    pmpi.Comm_group(MPI_COMM_WORLD, &job);
+    pmpi.Group_translate_ranks(node_group, 1, &(int){0}, job, &node_name);
+    pmpi.Group_free(&job);
+    enum status status = adopt(MPI_COMM_WORLD, &world);
+    if (status != STATUS_OK)
+        return status;
+    world->members = MEMBERS_OF_THIS_JOB;
+    runtime->job = &world->group;
+    status = communicator_set_up(world, (struct title){0});
+    return status == STATUS_NO_MEMORY ? STATUS_OK : status; /* the first call tries again */
+}
+
+void communicators_stop(void)
+{
+    look_back(world);
+    pmpi.Comm_delete_attr(MPI_COMM_WORLD, keyval);
+    addresses_stop();
+    pmpi.Comm_free_keyval(&keyval);
+    pmpi.Group_free(&node_group);
+    node_runtime->job = NULL;
+    world = NULL;
+}

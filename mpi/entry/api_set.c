@@ -1,0 +1,54 @@
+/* allfold_set. Ranks that planned with different thresholds would wait for each other for ever, so
+ * all take the new value or none does. The vote also keeps it from every earlier call. */
+#include "mpi/allfold.h"
+#include "mpi/entry/api_fold.h"
+#include "mpi/entry/wrapper.h"
+#include "mpi/errors.h"
+#include "mpi/lifecycle.h"
+#include "mpi/pmpi.h"
+#include "src/base/message.h"
+
+#include <limits.h>
+
+/* The lowest rank whose argument is bad, and the lowest that differs from rank 0; or INT_MAX. */
+enum { FIRST_BAD, FIRST_DIFFERENT, BALLOT };
+
+static int vote(const struct settings *wanted, bool valid, int rank, int ballot[BALLOT])
+{
+    struct settings first = *wanted;
+    int error = pmpi.Bcast(&first, sizeof(first), MPI_BYTE, 0, MPI_COMM_WORLD);
+    if (error != MPI_SUCCESS)
+        return error;
+    ballot[FIRST_BAD] = valid ? INT_MAX : rank;
+    ballot[FIRST_DIFFERENT] = settings_difference(wanted, &first) == NULL ? INT_MAX : rank;
+    return pmpi.Allreduce(MPI_IN_PLACE, ballot, BALLOT, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+}
+
+WRAPPER(int, allfold_set, const char *name, const char *value)
+{
+    int rank = 0;
+    pmpi.Comm_rank(MPI_COMM_WORLD, &rank);
+    struct settings wanted = lifecycle.settings;
+    struct message complaint;
+    message_begin(&complaint);
+    message_add(&complaint, "allfold_set on rank %d: ", rank);
+    bool valid = settings_parse_threshold(name != NULL ? name : "NULL", value != NULL ? value : "",
+                                          &wanted, &complaint);
+    int ballot[BALLOT];
+    int error = vote(&wanted, valid, rank, ballot);
+    if (error != MPI_SUCCESS)
+        return error;
+    if (ballot[FIRST_BAD] == rank)
+        message_send(&complaint);
+    if (ballot[FIRST_BAD] != INT_MAX)
+        return error_raise_worded(MPI_COMM_WORLD, MPI_ERR_ARG,
+                                  "allfold_set got a bad name or value");
+    if (ballot[FIRST_DIFFERENT] != INT_MAX)
+        return error_raise_worded(MPI_COMM_WORLD, MPI_ERR_ARG,
+                                  "ranks passed different names or values to allfold_set");
+    lifecycle.settings = wanted;
+    struct runtime *runtime = api_runtime();
+    if (runtime != NULL)
+        runtime->basis.settings = wanted;
+    return MPI_SUCCESS;
+}

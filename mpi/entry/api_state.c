@@ -1,0 +1,83 @@
+/* allfold_release and allfold_statistic: what the library holds, and what it has done. */
+#include "mpi/allfold.h"
+#include "mpi/entry/api_buffers.h"
+#include "mpi/entry/wrapper.h"
+#include "mpi/errors.h"
+#include "mpi/lifecycle.h"
+#include "mpi/pmpi.h"
+#include "mpi/threads.h"
+#include "src/cuda/gpu.h"
+#include "src/report/report.h"
+
+#include <string.h>
+
+WRAPPER(int, allfold_release, MPI_Comm comm)
+{
+    if (lifecycle.running)
+        gpu_drop_mappings(lifecycle.runtime.gpu);
+    return pmpi.Barrier(comm);
+}
+
+static bool is_route(const char *name)
+{
+    for (enum path path = PATH_NONE + 1; path < PATH_COUNT; path++)
+        if (strcmp(name, path_route_name(path)) == 0)
+            return true;
+    return false;
+}
+
+/* "COLUMN" or "COLUMN.ROUTE". Calls that failed have no route, and do not count. */
+static bool add_up(const char *name, uint64_t *value)
+{
+    static const char *const columns[] = {
+        [REPORT_CALLS] = "calls", [REPORT_BYTES] = "bytes", [REPORT_NS] = "nanoseconds"};
+    size_t length = strcspn(name, ".");
+    const char *route = name[length] == '.' ? name + length + 1 : NULL;
+    size_t column = 0;
+    while (column < LENGTH_OF(columns) &&
+           (strlen(columns[column]) != length || strncmp(name, columns[column], length) != 0))
+        column++;
+    if (column == LENGTH_OF(columns) || (route != NULL && !is_route(route)))
+        return false;
+    *value = 0;
+    for (enum path path = PATH_NONE + 1; path < PATH_COUNT; path++)
+        if (route == NULL || strcmp(route, path_route_name(path)) == 0)
+            *value += counts_total(path, (enum report_column)column);
+    return true;
+}
+
+static bool find(const char *name, uint64_t *value)
+{
+    const struct held now = report_held(lifecycle.running ? &lifecycle.runtime : NULL);
+    const struct {
+        const char *name;
+        uint64_t bytes;
+    } sizes[] = {{"shared_bytes", now.shared},
+                 {"pinned_bytes", now.pinned},
+                 {"workspace_bytes", now.workspace},
+                 {"exported_bytes", now.exported},
+                 {"read_bytes.host", api_bytes_read(READ_ON_HOST)},
+                 {"read_bytes.gpu-direct", api_bytes_read(READ_BY_KERNEL)},
+                 {"read_bytes.gpu-via-host", api_bytes_read(READ_VIA_HOST)}};
+    for (size_t i = 0; i < LENGTH_OF(sizes); i++)
+        if (strcmp(name, sizes[i].name) == 0) {
+            *value = sizes[i].bytes;
+            return true;
+        }
+    return add_up(name, value);
+}
+
+WRAPPER(int, allfold_statistic, const char *name, MPI_Count *value)
+{
+    watch_turn_on();
+    uint64_t figure = 0;
+    if (name != NULL && value != NULL && find(name, &figure)) {
+        *value = (MPI_Count)figure;
+        return MPI_SUCCESS;
+    }
+    bool was_barred = thread_enter();
+    int error = error_raise_worded(MPI_COMM_SELF, MPI_ERR_ARG,
+                                   "no statistic has this name, or a pointer is null");
+    thread_leave(was_barred);
+    return error;
+}

@@ -1,0 +1,37 @@
+/* The bytes that some elements of any datatype occupy. Those between them are not a call's to
+ * write, not even with the values that they had: another call or a kernel may be using them. */
+#ifndef ALLFOLD_MPI_FALLBACK_DATATYPE_LAYOUT_H
+#define ALLFOLD_MPI_FALLBACK_DATATYPE_LAYOUT_H
+
+#include "mpi/pmpi.h"
+#include "src/cuda/gpu.h"
+
+struct footprint {
+    MPI_Datatype datatype;
+    MPI_Count count;
+    MPI_Count size;
+    MPI_Count extent;
+    MPI_Count true_lb;
+    MPI_Count true_extent;
+    /* From the survey. */
+    struct gpu_rows *rows;
+    size_t length;
+};
+
+struct byte_span {
+    ptrdiff_t first; /* from the buffer's address */
+    size_t bytes;
+};
+
+/* False for a null handle. */
+bool footprint_measure(MPI_Datatype datatype, MPI_Count count, struct footprint *footprint);
+
+/* From the lowest byte to the highest. */
+struct byte_span footprint_span(const struct footprint *footprint);
+
+/* Lists the occupied bytes, with the buffer's address at offset `origin`. The datatype must be
+ * committed. */
+enum status footprint_survey(struct footprint *footprint, ptrdiff_t origin);
+void footprint_free(struct footprint *footprint);
+
+#endif

@@ -1,0 +1,167 @@
+#include "mpi/fallback/host_copies.h"
+
+#include "mpi/errors.h"
+#include "mpi/lifecycle.h"
+#include "mpi/pmpi.h"
+#include "src/base/message.h"
+#include "src/cuda/anchor.h"
+#include "src/cuda/pointer_kind.h"
+
+#include <stdlib.h>
+
+static bool mpi_is_aware;
+static bool is_mpi_5;
+
+/* An MPI that cannot be asked counts as unaware, which costs at most some speed. Open MPI 4 answers
+ * for its build, even if the support is turned off. */
+void staged_start(void)
+{
+    int (*query)(void) = (int (*)(void))pmpi_symbol("MPIX_Query_cuda_support");
+    const bool *turned_on = pmpi_symbol("opal_cuda_support");
+    mpi_is_aware = query != NULL && (turned_on == NULL || *turned_on) && query() != 0;
+    int version = 0;
+    pmpi.Get_version(&version, &(int){0});
+    is_mpi_5 = version >= 5;
+}
+
+static bool may_be_on_gpu(const void *data, MPI_Count count)
+{
+    return count > 0 && data != MPI_BOTTOM && data != MPI_IN_PLACE && !presence_is_host(data);
+}
+
+static bool download(const struct host_copy *copy, size_t bytes)
+{
+    for (size_t index = 0; gpu_piece_of(FOLD_U8, bytes, index).count > 0; index++) {
+        const struct range range = gpu_piece_of(FOLD_U8, bytes, index);
+        const struct gpu_piece piece = {range, copy->start + range.first};
+        if (!gpu_buffer_download(&copy->buffer, FOLD_U8, &piece, 1))
+            return false;
+    }
+    return true;
+}
+
+/* The copy is aligned as the original is: a user's operator may rely on that. */
+static enum status allocate(struct host_copy *copy, size_t bytes)
+{
+    copy->allocation = malloc(bytes + CACHE_LINE);
+    if (copy->allocation == NULL) {
+        message_say("no memory for a host copy of a GPU buffer of %zu bytes", bytes);
+        return STATUS_NO_MEMORY;
+    }
+    copy->start = (char *)copy->allocation +
+                  (copy->buffer.address - (uintptr_t)copy->allocation) % CACHE_LINE;
+    return STATUS_OK;
+}
+
+/* If `*data` is on a GPU, points it at a copy. */
+static enum status replace(char **data, const struct footprint *elements, bool is_input,
+                           struct host_copy *copy)
+{
+    const struct byte_span span = footprint_span(elements);
+    if (span.bytes == 0)
+        return STATUS_OK;
+    enum memory memory = gpu_buffer_open(lifecycle.runtime.gpu, *data + span.first, &copy->buffer);
+    if (memory != MEMORY_GPU)
+        return memory == MEMORY_FAILED ? STATUS_GPU_FAILED : STATUS_OK;
+    enum status status = allocate(copy, span.bytes);
+    if (status == STATUS_OK && is_input && !download(copy, span.bytes))
+        status = STATUS_GPU_FAILED;
+    gpu_buffer_close(&copy->buffer);
+    if (status == STATUS_OK)
+        *data = copy->start - span.first;
+    return status;
+}
+
+static bool mpi_copes(const struct staged_call *call)
+{
+#ifdef ABI_MPICH
+    (void)call;
+    return mpi_is_aware;
+#else
+    return mpi_is_aware && !call->even_if_aware;
+#endif
+}
+
+/* MPICH 5 returns success once a handler of the program's has run. The copy that is then taken for
+ * the result must hold what the receive buffer did. */
+static bool may_hide_failure(MPI_Comm comm)
+{
+    if (!is_mpi_5)
+        return false;
+    MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+    if (comm != MPI_COMM_NULL)
+        pmpi.Comm_get_errhandler(comm, &handler);
+    bool may = handler != MPI_ERRORS_ARE_FATAL && handler != MPI_ERRORS_RETURN;
+    if (handler != MPI_ERRHANDLER_NULL)
+        pmpi.Errhandler_free(&handler);
+    return may;
+}
+
+enum status staged_open(const struct staged_call *call, struct staged *staged)
+{
+    staged->sendbuf = call->sendbuf;
+    staged->recvbuf = call->recvbuf;
+    staged->send.allocation = staged->receive.allocation = NULL;
+    if (!lifecycle.running || anchor_excludes_drivers() || mpi_copes(call))
+        return STATUS_OK;
+
+    /* Aliases stay aliases. */
+    bool aliased = call->sendbuf == call->recvbuf;
+    bool shared = aliased || call->sendbuf == MPI_IN_PLACE;
+    MPI_Count held =
+        shared && call->send_count > call->receive_count ? call->send_count : call->receive_count;
+    bool send = !shared && may_be_on_gpu(call->sendbuf, call->send_count);
+    bool receive = may_be_on_gpu(call->recvbuf, held);
+    if (!(send || receive) || !gpu_is_in_use() ||
+        !footprint_measure(call->datatype, call->receive_count, &staged->result))
+        return STATUS_OK;
+
+    char *sendbuf = (char *)call->sendbuf;
+    char *recvbuf = call->recvbuf;
+    struct footprint elements = staged->result;
+    elements.count = send ? call->send_count : 0;
+    enum status status = replace(&sendbuf, &elements, true, &staged->send);
+    elements.count = receive ? held : 0;
+    bool is_input = shared || call->updates || may_hide_failure(call->comm);
+    if (status == STATUS_OK)
+        status = replace(&recvbuf, &elements, is_input, &staged->receive);
+    staged->sendbuf = aliased ? recvbuf : sendbuf;
+    staged->recvbuf = recvbuf;
+    if (status != STATUS_OK)
+        staged_free(staged);
+    return status;
+}
+
+enum status staged_survey(struct staged *staged)
+{
+    if (staged->receive.allocation == NULL)
+        return STATUS_OK;
+    return footprint_survey(&staged->result, (char *)staged->recvbuf - staged->receive.start);
+}
+
+enum status staged_upload(struct staged *staged)
+{
+    struct host_copy *copy = &staged->receive;
+    return copy->allocation == NULL || gpu_buffer_put(&copy->buffer, copy->start,
+                                                      staged->result.rows, staged->result.length)
+               ? STATUS_OK
+               : STATUS_GPU_FAILED;
+}
+
+void staged_free(struct staged *staged)
+{
+    free(staged->send.allocation);
+    free(staged->receive.allocation);
+    footprint_free(&staged->result);
+}
+
+int staged_finish(struct staged *staged, int error, MPI_Comm comm)
+{
+    if (!staged_any(staged))
+        return error;
+    enum status status = error == MPI_SUCCESS ? staged_survey(staged) : STATUS_OK;
+    if (error == MPI_SUCCESS && status == STATUS_OK)
+        status = staged_upload(staged);
+    staged_free(staged);
+    return status == STATUS_OK ? error : error_raise(comm, status);
+}

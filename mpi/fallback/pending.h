@@ -1,0 +1,48 @@
+/* Nonblocking calls on host copies, whose results go to the GPU when the program completes them.
+ *
+ * A call that can complete requests claims the pending ones among them first, and settles them
+ * afterwards. Looking only afterwards would not do: once the MPI has freed a request, another
+ * thread can get the same handle. */
+#ifndef ALLFOLD_MPI_FALLBACK_PENDING_H
+#define ALLFOLD_MPI_FALLBACK_PENDING_H
+
+#include "mpi/fallback/host_copies.h"
+
+#include <stdatomic.h>
+
+struct pending {
+    struct pending *next;
+    MPI_Request request;
+    struct staged staged;
+    enum status status; /* a failure since the start, which the completion reports */
+    int index;          /* among the requests of the call that has claimed it */
+    bool in_use;        /* the MPI may go on with the copies after the request is gone */
+};
+
+/* Takes over a record from malloc, whose call has just started. Returns an error code. */
+int pending_add(struct pending *pending, MPI_Request request);
+
+extern atomic_size_t pending_count __attribute__((visibility("hidden")));
+
+/* Relaxed is enough: whoever holds a request has learnt of it after it was counted. */
+static inline bool pending_any(void)
+{
+    return atomic_load_explicit(&pending_count, memory_order_relaxed) != 0;
+}
+
+enum request_use { REQUESTS_COMPLETED, REQUESTS_LOOKED_AT, REQUESTS_FREED };
+
+struct claim {
+    enum request_use use;
+    int count;
+    const MPI_Request *handles;
+    const MPI_Fint *fortran_handles; /* instead */
+    struct pending *claimed;
+};
+
+void pending_claim(struct claim *claim);
+
+/* Takes and returns the error code of the call in between. */
+int pending_settle(struct claim *claim, int error);
+
+#endif

@@ -1,0 +1,233 @@
+#include "mpi/lifecycle.h"
+
+#include "mpi/comm.h"
+#include "mpi/entry/fortran.h"
+#include "mpi/errors.h"
+#include "mpi/fallback/host_copies.h"
+#include "mpi/fault_tolerance.h"
+#include "mpi/net/handshake.h"
+#include "mpi/net/job_settings.h"
+#include "mpi/net/p2p.h"
+#include "mpi/net/reporting.h"
+#include "mpi/net/transport.h"
+#include "mpi/net/watchdog.h"
+#include "mpi/pmpi.h"
+#include "mpi/sessions.h"
+#include "mpi/threads.h"
+#include "mpi/tool_world.h"
+#include "mpi/types.h"
+#include "src/base/clock.h"
+#include "src/base/message.h"
+#include "src/cuda/anchor.h"
+#include "src/route/nodes/leader.h"
+
+#include <unistd.h>
+
+struct lifecycle lifecycle = {.refusal = PATH_MPI_NOT_STARTED, .settings = SETTINGS_DEFAULTS};
+static uint64_t set_up_ns;
+static uint64_t started; /* ns */
+
+static int stop(MPI_Comm comm, int key, void *value, void *extra)
+{
+    (void)comm, (void)key, (void)value, (void)extra;
+    reporting_finish(started, set_up_ns);
+    if (lifecycle.running) {
+        communicators_stop();
+        runtime_stop(&lifecycle.runtime);
+        lane_forget();
+        wire_close();
+        transport_stop();
+        anchor_lift();
+    }
+    sessions_release();
+    threads_stop();
+    lifecycle.running = false;
+    lifecycle.check = FOLD_CHECK_OFF;
+    lifecycle.refusal = PATH_MPI_NOT_STARTED;
+    return MPI_SUCCESS;
+}
+
+/* MPI_Finalize deletes the attributes of MPI_COMM_SELF first of all, the oldest last. So Allfold
+ * still serves the program's own callbacks, and stops whichever language finalizes. */
+static void stop_in_finalize(void)
+{
+    int keyval = MPI_KEYVAL_INVALID;
+    pmpi.Comm_create_keyval(MPI_COMM_NULL_COPY_FN, stop, &keyval, NULL);
+    pmpi.Comm_set_attr(MPI_COMM_SELF, keyval, NULL);
+    pmpi.Comm_free_keyval(&keyval);
+}
+
+static enum status start_node(MPI_Comm node)
+{
+    const struct group group = transport_group(&node);
+    int job_size = 0;
+    pmpi.Comm_size(MPI_COMM_WORLD, &job_size);
+    enum status status = STATUS_OK;
+    if ((group.size < job_size && lifecycle.settings.across_nodes) ||
+        lifecycle.settings.timeout != 0)
+        status = wire_open();
+    watchdog_stop(); /* from here on the transport keeps the time */
+    if (status == STATUS_OK)
+        status = runtime_start(&mpi_transport, &lifecycle.settings, &group, &lifecycle.runtime);
+    return status == STATUS_OK ? communicators_start(&lifecycle.runtime, node) : status;
+}
+
+static enum status start_runtime(MPI_Comm machine)
+{
+    watchdog_start(lifecycle.settings.timeout);
+    if (transport_start(lifecycle.settings.timeout) != MPI_SUCCESS)
+        return STATUS_MPI_FAILED;
+    datatypes_start();
+    staged_start();
+    if (lifecycle.settings.split_node <= 1)
+        return start_node(machine);
+
+    const struct group group = transport_group(&machine);
+    size_t size = (size_t)group.size;
+    int part = (int)((size_t)group.rank * size_min(lifecycle.settings.split_node, size) / size);
+    MPI_Comm node = MPI_COMM_NULL;
+    if (pmpi.Comm_split(machine, part, 0, &node) != MPI_SUCCESS)
+        return STATUS_MPI_FAILED;
+    enum status status = start_node(node);
+    pmpi.Comm_free(&node);
+    /* The parts still share the machine's cores. */
+    lifecycle.runtime.basis.crowded |= group.size > sysconf(_SC_NPROCESSORS_ONLN);
+    return status;
+}
+
+static void step_aside_for_fault_tolerance(const struct settings *settings)
+{
+    int rank = 0;
+    pmpi.Comm_rank(MPI_COMM_WORLD, &rank);
+    lifecycle.refusal = PATH_MPI_FAULT_TOLERANCE;
+    if (rank == 0 && (settings->check != FOLD_CHECK_OFF || settings->timeout != 0))
+        message_say("%s, so ALLFOLD_CHECK and ALLFOLD_TIMEOUT have no effect",
+                    path_detail(lifecycle.refusal));
+}
+
+static enum status start_on(MPI_Comm node)
+{
+    job_settings_agree(&lifecycle.settings);
+    sessions_retain();
+    stop_in_finalize();
+    reporting_start();
+    const struct settings *settings = &lifecycle.settings;
+    if (settings->disable) {
+        lifecycle.refusal = plan_refusal(settings);
+        return STATUS_OK;
+    }
+    if (lifecycle.fault_tolerant) {
+        step_aside_for_fault_tolerance(settings);
+        return STATUS_OK;
+    }
+    enum status status = start_runtime(node);
+    if (status != STATUS_OK)
+        return status;
+    anchor_drop();
+    lifecycle.running = true;
+    lifecycle.check = (enum fold_check)settings->check;
+    lifecycle.refusal = plan_refusal(settings);
+    return STATUS_OK;
+}
+
+static int start_with_peers(bool renumbered)
+{
+    uint64_t since = clock_ns();
+    struct settings own;
+    settings_read(environ, false, &own);
+    watchdog_start(own.timeout); /* rank 0's is not known yet */
+    MPI_Comm node = MPI_COMM_NULL;
+    int error = greeting_exchange(&lifecycle.fault_tolerant, &renumbered);
+    if (renumbered && !lifecycle.fault_tolerant) {
+        watchdog_stop();
+        tool_world_say();
+        return error;
+    }
+    if (error == MPI_SUCCESS)
+        error = pmpi.Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    if (error != MPI_SUCCESS && !lifecycle.fault_tolerant) {
+        watchdog_stop();
+        return error;
+    }
+    enum status status = start_on(node);
+    watchdog_stop();
+    if (error == MPI_SUCCESS)
+        pmpi.Comm_free(&node);
+    started = clock_ns();
+    set_up_ns = started - since;
+    return status == STATUS_OK ? MPI_SUCCESS : error_raise(MPI_COMM_WORLD, status);
+}
+
+static int start(bool renumbered)
+{
+    threads_start();
+    lifecycle.fault_tolerant = fault_tolerance_is_on();
+    if (!lifecycle.fault_tolerant)
+        return start_with_peers(renumbered);
+    /* A rank may die before the others are through, and the program has had no chance to replace
+     * the fatal handler. */
+    MPI_Errhandler initial = MPI_ERRHANDLER_NULL;
+    pmpi.Comm_get_errhandler(MPI_COMM_WORLD, &initial);
+    pmpi.Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    int error = start_with_peers(renumbered);
+    pmpi.Comm_set_errhandler(MPI_COMM_WORLD, initial);
+    pmpi.Errhandler_free(&initial);
+    return error;
+}
+
+/* A tool's wrapper of one of the four may call another. */
+static int inits_under_way;
+
+static void before_init(void)
+{
+    if (inits_under_way++ == 0)
+        anchor_prepare();
+}
+
+/* The next function need not have started MPI: it may be a stub. */
+static int after_init(int error, any_function *init, bool is_in_c)
+{
+    int initialized = 0;
+    if (--inits_under_way > 0 || error != MPI_SUCCESS || lifecycle.refusal != PATH_MPI_NOT_STARTED)
+        return error;
+    pmpi.Initialized(&initialized);
+    if (!initialized)
+        return error;
+    enum tool_world world = tool_world_compare(init, is_in_c);
+    if (world != TOOL_WORLD_RESIZED)
+        return start(world == TOOL_WORLD_RENUMBERED);
+    tool_world_say();
+    return error;
+}
+
+WRAPPER(int, MPI_Init, int *argc, char ***argv)
+{
+    before_init();
+    return after_init(NEXT(MPI_Init)(argc, argv), (any_function *)NEXT(MPI_Init), true);
+}
+
+WRAPPER(int, MPI_Init_thread, int *argc, char ***argv, int required, int *provided)
+{
+    before_init();
+    return after_init(NEXT(MPI_Init_thread)(argc, argv, required, provided),
+                      (any_function *)NEXT(MPI_Init_thread), true);
+}
+
+#define NO_LEVELS(P)
+#define LEVELS(P) P(required), P(provided),
+#define PARAMETER(name) MPI_Fint *name
+#define ARGUMENT(name) name
+#define FORTRAN_WRAPPER(symbol, LIST)                                         \
+    WRAPPER(void, symbol, LIST(PARAMETER) MPI_Fint *ierror)                   \
+    {                                                                         \
+        MPI_Fint error = MPI_SUCCESS;                                         \
+        before_init();                                                        \
+        NEXT(symbol)(LIST(ARGUMENT) & error);                                 \
+        give(ierror, after_init(error, (any_function *)NEXT(symbol), false)); \
+    }
+
+/* In every ABI, so that Allfold starts after a tool's Fortran wrapper as after one in C. */
+F08_WRAPPERS(, init, INIT, NO_LEVELS)
+F90_WRAPPERS(, init, INIT, NO_LEVELS)
+F08_WRAPPERS(, init_thread, INIT_THREAD, LEVELS)
+F90_WRAPPERS(, init_thread, INIT_THREAD, LEVELS)

@@ -1,0 +1,15 @@
+/* Point-to-point messages between the ranks of a job that spans nodes or has a timeout. All
+ * communicators share one private communicator for them, and are told apart by tags. */
+#ifndef ALLFOLD_MPI_NET_P2P_H
+#define ALLFOLD_MPI_NET_P2P_H
+
+#include "src/base/transport.h"
+
+/* Collective over MPI_COMM_WORLD, before the program can have given it an attribute. */
+enum status wire_open(void);
+void wire_close(void);
+
+enum status wire_start(struct transfer *transfer);
+enum status wire_test(struct transfer *transfer, bool *done);
+
+#endif

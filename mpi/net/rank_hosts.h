@@ -1,0 +1,18 @@
+/* Where the job's ranks live. Only a job with ALLFOLD_TIMEOUT finds that out. */
+#ifndef ALLFOLD_MPI_NET_RANK_HOSTS_H
+#define ALLFOLD_MPI_NET_RANK_HOSTS_H
+
+#include "mpi/pmpi.h"
+#include "src/base/transport.h"
+
+/* Collective over `job`, a duplicate of MPI_COMM_WORLD. */
+int residents_gather(MPI_Comm job);
+void residents_forget(void);
+
+/* In MPI_COMM_WORLD; MPI_UNDEFINED for a rank of another job. */
+int residents_job_rank(MPI_Comm comm, int rank);
+
+/* NULL if it is not known. */
+const struct resident *residents_find(int job_rank);
+
+#endif

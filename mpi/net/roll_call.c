@@ -1,0 +1,214 @@
+#include "mpi/net/roll_call.h"
+
+#include "mpi/net/rank_hosts.h"
+#include "mpi/net/transport.h"
+#include "mpi/pmpi.h"
+#include "src/base/clock.h"
+#include "src/base/digest.h"
+#include "src/base/missing.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+/* An answer is an empty message with one of these tags. A question's tag stands for the members of
+ * the communicator, and it holds a digest of the call. MPI promises this many tags. */
+enum answer { SILENT, IN_THIS_CALL, IN_ANOTHER_CALL, FIRST_QUESTION_TAG, TAGS = 32768 };
+
+#define ANSWERS_NS NS_PER_SECOND
+#define STAGGER_NS (NS_PER_SECOND / 25)
+
+static MPI_Comm line = MPI_COMM_NULL;
+static uint64_t timeout;
+static _Atomic uint64_t last_asked; /* ns */
+static atomic_flag answering = ATOMIC_FLAG_INIT;
+static atomic_flag asking = ATOMIC_FLAG_INIT;
+
+/* The last question, kept until a thread is found in that very call. `answering` guards it. */
+static struct question {
+    bool open;
+    int asker;
+    int tag;
+    uint64_t digest;
+} question;
+
+int roll_call_open(uint64_t timeout_ns)
+{
+    timeout = timeout_ns;
+    int error = pmpi.Comm_dup(MPI_COMM_WORLD, &line);
+    if (error == MPI_SUCCESS)
+        error = pmpi.Comm_set_errhandler(line, MPI_ERRORS_RETURN);
+    return error == MPI_SUCCESS ? residents_gather(line) : error;
+}
+
+void roll_call_close(void)
+{
+    residents_forget();
+    if (line != MPI_COMM_NULL)
+        pmpi.Comm_free(&line);
+}
+
+/* From a few members only: Open MPI searches the job for each. */
+static int question_tag(const struct group *group)
+{
+    enum { SAMPLES = 16 };
+    int size = 0;
+    pmpi.Comm_size(transport_comm(group), &size);
+    uint64_t digest = digest_mix(0, (uint64_t)size);
+    for (int64_t sample = 0; sample < SAMPLES; sample++) {
+        int rank = (int)(sample * (size - 1) / (SAMPLES - 1));
+        digest = digest_mix(digest, (uint64_t)residents_job_rank(transport_comm(group), rank));
+    }
+    return FIRST_QUESTION_TAG + (int)(digest % (TAGS - FIRST_QUESTION_TAG));
+}
+
+static void begin_message(const struct group *group, struct message *message)
+{
+    const struct title *title = group->title;
+    if (title != NULL && title->number > 0) {
+        message_begin_call(message, &mpi_transport, group, delivery_name(title->delivery),
+                           title->number);
+    } else {
+        message_begin(message);
+        message_add(message, "MPI_Init: ");
+    }
+}
+
+static uint64_t call_digest(const struct group *group)
+{
+    struct message heading;
+    begin_message(group, &heading);
+    return digest_text(heading.text, heading.length);
+}
+
+static void post(const uint64_t *digest, int job_rank, int tag)
+{
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (pmpi.Isend(digest, digest != NULL, MPI_UINT64_T, job_rank, tag, line, &request) ==
+        MPI_SUCCESS)
+        pmpi.Request_free(&request);
+}
+
+/* Returns the sender, or MPI_UNDEFINED if nothing has come. One thread at a time for each tag. */
+static int take(int tag, uint64_t *digest)
+{
+    MPI_Status status;
+    int found = 0;
+    bool taken = pmpi.Iprobe(MPI_ANY_SOURCE, tag, line, &found, &status) == MPI_SUCCESS && found &&
+                 pmpi.Recv(digest, 1, MPI_UINT64_T, status.MPI_SOURCE, tag, line,
+                           MPI_STATUS_IGNORE) == MPI_SUCCESS;
+    return taken ? status.MPI_SOURCE : MPI_UNDEFINED;
+}
+
+static void answer_question(const struct group *group)
+{
+    int tag = question_tag(group);
+    uint64_t digest = 0;
+    int asker = take(tag, &digest);
+    if (asker != MPI_UNDEFINED) {
+        question = (struct question){true, asker, tag, digest};
+        atomic_store_explicit(&last_asked, clock_ns(), memory_order_relaxed);
+    }
+    if (question.open && question.tag == tag && question.digest == call_digest(group)) {
+        question.open = false;
+        post(NULL, question.asker, IN_THIS_CALL);
+    } else if (asker != MPI_UNDEFINED) {
+        post(NULL, asker, IN_ANOTHER_CALL);
+    }
+}
+
+void roll_call_answer(const struct group *group)
+{
+    if (line == MPI_COMM_NULL ||
+        atomic_flag_test_and_set_explicit(&answering, memory_order_acquire))
+        return;
+    int found = 0;
+    pmpi.Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, line, &found, MPI_STATUS_IGNORE);
+    if (found || question.open)
+        answer_question(group);
+    atomic_flag_clear_explicit(&answering, memory_order_release);
+}
+
+static void idle(const struct group *group)
+{
+    roll_call_answer(group);
+    nanosleep(&(struct timespec){0, NS_PER_SECOND / 2000}, NULL);
+}
+
+static bool another_rank_is_asking(void)
+{
+    uint64_t asked = atomic_load_explicit(&last_asked, memory_order_relaxed);
+    return asked != 0 && clock_ns() - asked < TRANSPORT_ROLL_CALL_NS;
+}
+
+/* Ranks time out together, and if all asked all a large job would drown. So low ranks go first, and
+ * one that has been asked expects to be aborted. So does a thread that comes second. */
+static void await_turn(const struct group *group)
+{
+    uint64_t turn = clock_ns();
+    for (int rank = group->rank; rank > 0; rank /= 2)
+        turn += STAGGER_NS;
+    while (clock_ns() < turn || another_rank_is_asking() ||
+           atomic_flag_test_and_set_explicit(&asking, memory_order_relaxed))
+        idle(group);
+}
+
+/* `answers` go by job rank. */
+static void ask(const struct group *group, char *answers)
+{
+    static uint64_t digest; /* outlives the sends */
+    digest = call_digest(group);
+    int tag = question_tag(group);
+    for (int rank = 0; rank < group->size; rank++) {
+        int job_rank = transport_job_rank(group, rank);
+        if (rank != group->rank && job_rank != MPI_UNDEFINED)
+            post(&digest, job_rank, tag);
+    }
+    for (uint64_t start = clock_ns(); clock_ns() - start < ANSWERS_NS; idle(group))
+        for (int answer = IN_THIS_CALL; answer <= IN_ANOTHER_CALL; answer++)
+            for (int from; (from = take(answer, &(uint64_t){0})) != MPI_UNDEFINED;)
+                if (answers[from] != IN_THIS_CALL) /* one of its threads is enough */
+                    answers[from] = (char)answer;
+}
+
+/* The program knows nothing of the communicators in MPI_Init. */
+static int name_of(const struct group *group, int rank)
+{
+    if (group->title == NULL)
+        return transport_job_rank(group, rank);
+    return group->members != NULL ? group->members[rank].rank : rank;
+}
+
+static void list(const struct group *group, const char *answers, enum answer answer,
+                 struct missing *missing)
+{
+    for (int rank = 0; rank < group->size; rank++) {
+        int job_rank = transport_job_rank(group, rank);
+        if (rank != group->rank && job_rank != MPI_UNDEFINED && answers[job_rank] == (char)answer)
+            missing_add(missing, name_of(group, rank), residents_find(job_rank));
+    }
+}
+
+void roll_call_hold(const struct group *group, struct message *message)
+{
+    int job_size = 0;
+    pmpi.Comm_size(MPI_COMM_WORLD, &job_size);
+    char *answers = calloc((size_t)job_size, 1);
+    struct missing missing = {0};
+    bool all_answered = false;
+    if (answers != NULL && line != MPI_COMM_NULL) {
+        await_turn(group);
+        ask(group, answers);
+        list(group, answers, SILENT, &missing);
+        /* Else a rank in another call may only be ahead, and waiting for the same ones. */
+        all_answered = missing.ranks == 0;
+        if (all_answered)
+            list(group, answers, IN_ANOTHER_CALL, &missing);
+    }
+    free(answers);
+    begin_message(group, message);
+    missing_tell(&missing, name_of(group, group->rank), timeout, message);
+    if (all_answered && missing.ranks > 0)
+        message_add(message, "; each waits in another call");
+    else if (all_answered)
+        message_add(message, "; all that it asked are in a call like this one");
+}

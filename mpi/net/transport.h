@@ -1,0 +1,31 @@
+/* The runtime's transport, over MPI. A group's `communicator` points to an MPI_Comm. Only
+ * collectives touch the program's communicators. */
+#ifndef ALLFOLD_MPI_NET_TRANSPORT_H
+#define ALLFOLD_MPI_NET_TRANSPORT_H
+
+#include "mpi/pmpi.h"
+#include "src/base/transport.h"
+
+extern const struct transport mpi_transport;
+
+/* `timeout_ns` must be the same on all ranks: with one, this is collective over MPI_COMM_WORLD, and
+ * the transport's collectives avoid the MPI's blocking ones. */
+int transport_start(uint64_t timeout_ns);
+void transport_stop(void);
+
+/* Whether the MPI lets the root of MPI_Reduce pass one buffer twice, as it does with its argument
+ * checks off. */
+bool transport_root_may_alias(void);
+
+/* All ranks of a communicator, whose handle must stay where it is. */
+struct group transport_group(MPI_Comm *comm);
+
+static inline MPI_Comm transport_comm(const struct group *group)
+{
+    return *(const MPI_Comm *)group->communicator;
+}
+
+/* In MPI_COMM_WORLD; MPI_UNDEFINED for a rank of another job. */
+int transport_job_rank(const struct group *group, int rank);
+
+#endif

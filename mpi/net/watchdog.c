@@ -1,0 +1,65 @@
+#include "mpi/net/watchdog.h"
+
+#include "mpi/pmpi.h"
+#include "src/base/clock.h"
+#include "src/base/missing.h"
+#include "src/base/service.h"
+
+#include <limits.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static pthread_t thread;
+static bool watching;
+static uint64_t timeout;
+static int rank;
+static atomic_bool dismissed;
+
+static _Noreturn void bark(void)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    (void)gethostname(host, sizeof(host) - 1);
+    struct message message;
+    message_begin(&message);
+    message_add(&message, "MPI_Init on %s: ", host);
+    missing_tell(&(struct missing){0}, rank, timeout, &message);
+    message_add(&message, "; does every rank load Allfold? Exiting");
+    message_send(&message);
+    /* The launcher kills the rest at the first exit. Those that wait should have their say, since
+     * that shows who does not. */
+    sleep(1);
+    _exit(EXIT_FAILURE);
+}
+
+static void *watch(void *unused)
+{
+    struct stopwatch stopwatch = {0};
+    while (!atomic_load_explicit(&dismissed, memory_order_relaxed)) {
+        if (stopwatch_read(&stopwatch, timeout) > timeout)
+            bark();
+        nanosleep(&(struct timespec){0, NS_PER_SECOND / 500}, NULL);
+    }
+    return unused;
+}
+
+void watchdog_start(uint64_t timeout_ns)
+{
+    watchdog_stop();
+    if (timeout_ns == 0)
+        return;
+    timeout = timeout_ns;
+    pmpi.Comm_rank(MPI_COMM_WORLD, &rank);
+    atomic_store_explicit(&dismissed, false, memory_order_relaxed);
+    watching = service_create_thread(watch, NULL, &thread);
+}
+
+void watchdog_stop(void)
+{
+    if (!watching)
+        return;
+    atomic_store_explicit(&dismissed, true, memory_order_relaxed);
+    pthread_join(thread, NULL);
+    watching = false;
+}

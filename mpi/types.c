@@ -1,0 +1,232 @@
+#include "mpi/types.h"
+
+#include "mpi/entry/api_names.h"
+#include "mpi/pmpi.h"
+#include "src/base/sizes.h"
+
+/* The groups of operators in the MPI standard's "Predefined Reduction Operations". */
+#define ARITHMETIC (0U FOLD_REAL_OPS(FOLD_OP_BIT, ))
+#define LOGICAL (0U FOLD_LOGICAL_OPS(FOLD_OP_BIT, ))
+#define BITWISE (0U FOLD_BITWISE_OPS(FOLD_OP_BIT, ))
+#define ALL ((1U << FOLD_OP_COUNT) - 1)
+
+/* .TRUE. is 1 to some Fortran compilers and -1 to others, and .FALSE. is 0 to all. Folding bit by
+ * bit gives back whichever the program uses. */
+#define BIT_BY_BIT (1U << FOLD_OP_COUNT)
+#define FORTRAN_LOGICAL (LOGICAL | BIT_BY_BIT)
+#define FORTRAN_INTEGER (ARITHMETIC | BITWISE)
+
+#define BY_SIZE(c_type, letter)                \
+    (sizeof(c_type) == 1   ? FOLD_##letter##8  \
+     : sizeof(c_type) == 2 ? FOLD_##letter##16 \
+     : sizeof(c_type) == 4 ? FOLD_##letter##32 \
+                           : FOLD_##letter##64)
+
+#define DATATYPES(X)                                              \
+    X(MPI_DOUBLE, FOLD_F64, ALL)                                  \
+    X(MPI_INT, FOLD_I32, ALL)                                     \
+    X(MPI_FLOAT, FOLD_F32, ALL)                                   \
+    X(MPI_LONG, BY_SIZE(long, I), ALL)                            \
+    X(MPI_LONG_LONG, FOLD_I64, ALL)                               \
+    X(MPI_SHORT, FOLD_I16, ALL)                                   \
+    X(MPI_SIGNED_CHAR, FOLD_I8, ALL)                              \
+    X(MPI_UNSIGNED, FOLD_U32, ALL)                                \
+    X(MPI_UNSIGNED_LONG, BY_SIZE(unsigned long, U), ALL)          \
+    X(MPI_UNSIGNED_LONG_LONG, FOLD_U64, ALL)                      \
+    X(MPI_UNSIGNED_SHORT, FOLD_U16, ALL)                          \
+    X(MPI_UNSIGNED_CHAR, FOLD_U8, ALL)                            \
+    X(MPI_INT8_T, FOLD_I8, ALL)                                   \
+    X(MPI_INT16_T, FOLD_I16, ALL)                                 \
+    X(MPI_INT32_T, FOLD_I32, ALL)                                 \
+    X(MPI_INT64_T, FOLD_I64, ALL)                                 \
+    X(MPI_UINT8_T, FOLD_U8, ALL)                                  \
+    X(MPI_UINT16_T, FOLD_U16, ALL)                                \
+    X(MPI_UINT32_T, FOLD_U32, ALL)                                \
+    X(MPI_UINT64_T, FOLD_U64, ALL)                                \
+    X(MPI_AINT, BY_SIZE(MPI_Aint, I), ARITHMETIC | BITWISE)       \
+    X(MPI_OFFSET, BY_SIZE(MPI_Offset, I), ARITHMETIC | BITWISE)   \
+    X(MPI_COUNT, BY_SIZE(MPI_Count, I), ARITHMETIC | BITWISE)     \
+    X(MPI_C_BOOL, FOLD_U8, LOGICAL)                               \
+    X(MPI_CXX_BOOL, FOLD_U8, LOGICAL)                             \
+    X(MPI_BYTE, FOLD_U8, BITWISE)                                 \
+    X(MPI_LONG_DOUBLE, FOLD_LONG_DOUBLE, ALL)                     \
+    X(MPI_C_FLOAT_COMPLEX, FOLD_C32, ALL)                         \
+    X(MPI_C_COMPLEX, FOLD_C32, ALL)                               \
+    X(MPI_C_DOUBLE_COMPLEX, FOLD_C64, ALL)                        \
+    X(MPI_C_LONG_DOUBLE_COMPLEX, FOLD_LONG_DOUBLE_COMPLEX, ALL)   \
+    X(MPI_CXX_FLOAT_COMPLEX, FOLD_C32, ALL)                       \
+    X(MPI_CXX_DOUBLE_COMPLEX, FOLD_C64, ALL)                      \
+    X(MPI_CXX_LONG_DOUBLE_COMPLEX, FOLD_LONG_DOUBLE_COMPLEX, ALL) \
+    X(MPI_SHORT_INT, FOLD_I16_INDEX, ALL)                         \
+    X(MPI_2INT, FOLD_I32_INDEX, ALL)                              \
+    X(MPI_LONG_INT, FOLD_I64_INDEX, ALL)                          \
+    X(MPI_FLOAT_INT, FOLD_F32_INDEX, ALL)                         \
+    X(MPI_DOUBLE_INT, FOLD_F64_INDEX, ALL)                        \
+    X(MPI_LONG_DOUBLE_INT, FOLD_LONG_DOUBLE_INDEX, ALL)
+
+#define FORTRAN_DATATYPES(X)                              \
+    X(MPI_DOUBLE_PRECISION, FOLD_F64, ALL)                \
+    X(MPI_REAL, FOLD_F32, ALL)                            \
+    X(MPI_INTEGER, BY_SIZE(MPI_Fint, I), FORTRAN_INTEGER) \
+    X(MPI_LOGICAL, BY_SIZE(MPI_Fint, I), FORTRAN_LOGICAL) \
+    X(MPI_COMPLEX, FOLD_C32, ALL)                         \
+    X(MPI_2INTEGER, FOLD_I32_INDEX, ALL)
+
+/* Those of later releases, which no call may name to an earlier one. Their sizes are fixed. */
+#if defined(ABI_OPEN_MPI)
+#define LATER_DATATYPES(X) X(MPIX_C_FLOAT16, &ompi_mpi_short_float, FOLD_F16, ALL)
+#elif defined(ABI_MPICH)
+#undef MPI_LOGICAL1
+#undef MPI_LOGICAL2
+#undef MPI_LOGICAL4
+#undef MPI_LOGICAL8
+#define LATER_DATATYPES(X)                                 \
+    X(MPIX_C_FLOAT16, 0x4c000246, FOLD_F16, ALL)           \
+    X(MPIX_BFLOAT16, 0x4c00024c, FOLD_BF16, ALL)           \
+    X(MPI_LOGICAL1, 0x4c000147, FOLD_I8, FORTRAN_LOGICAL)  \
+    X(MPI_LOGICAL2, 0x4c000248, FOLD_I16, FORTRAN_LOGICAL) \
+    X(MPI_LOGICAL4, 0x4c000449, FOLD_I32, FORTRAN_LOGICAL) \
+    X(MPI_LOGICAL8, 0x4c00084a, FOLD_I64, FORTRAN_LOGICAL)
+#else
+#define LATER_DATATYPES(X)
+#endif
+
+#define ROW(handle, type, ops) {handle, #handle, type, ops, false, 0, {0}},
+#define LATER_ROW(name, handle, type, ops) {(MPI_Datatype)(handle), #name, type, ops, true, 0, {0}},
+#define OP_HANDLE(context, name) MPI_##name,
+
+/* clang-format off */
+static struct datatype datatypes[] = {
+    DATATYPES(ROW)
+    FORTRAN_DATATYPES(ROW)
+    /* Those that an MPI need not have. */
+#ifdef MPI_INTEGER1
+    ROW(MPI_INTEGER1, FOLD_I8, FORTRAN_INTEGER)
+#endif
+#ifdef MPI_INTEGER2
+    ROW(MPI_INTEGER2, FOLD_I16, FORTRAN_INTEGER)
+#endif
+#ifdef MPI_INTEGER4
+    ROW(MPI_INTEGER4, FOLD_I32, FORTRAN_INTEGER)
+#endif
+#ifdef MPI_INTEGER8
+    ROW(MPI_INTEGER8, FOLD_I64, FORTRAN_INTEGER)
+#endif
+#ifdef MPI_REAL4
+    ROW(MPI_REAL4, FOLD_F32, ALL)
+#endif
+#ifdef MPI_REAL8
+    ROW(MPI_REAL8, FOLD_F64, ALL)
+#endif
+#ifdef MPI_COMPLEX8
+    ROW(MPI_COMPLEX8, FOLD_C32, ALL)
+#endif
+#ifdef MPI_COMPLEX16
+    ROW(MPI_COMPLEX16, FOLD_C64, ALL)
+#endif
+#ifdef MPI_DOUBLE_COMPLEX
+    ROW(MPI_DOUBLE_COMPLEX, FOLD_C64, ALL)
+#endif
+#ifdef MPI_LOGICAL1
+    ROW(MPI_LOGICAL1, FOLD_I8, FORTRAN_LOGICAL)
+#endif
+#ifdef MPI_LOGICAL2
+    ROW(MPI_LOGICAL2, FOLD_I16, FORTRAN_LOGICAL)
+#endif
+#ifdef MPI_LOGICAL4
+    ROW(MPI_LOGICAL4, FOLD_I32, FORTRAN_LOGICAL)
+#endif
+#ifdef MPI_LOGICAL8
+    ROW(MPI_LOGICAL8, FOLD_I64, FORTRAN_LOGICAL)
+#endif
+    LATER_DATATYPES(LATER_ROW)
+};
+/* clang-format on */
+
+static const MPI_Op ops[] = {FOLD_OPS(OP_HANDLE, )};
+
+/* Open addressing. Handles are pointers in some MPIs and integers in others. */
+enum { BUCKETS = 256 };
+static const struct datatype *buckets[BUCKETS];
+
+static const struct datatype **bucket_of(MPI_Datatype handle)
+{
+    size_t index = (uint64_t)(uintptr_t)handle * UINT64_C(0x9e3779b97f4a7c15) >> 56;
+    while (buckets[index] != NULL && buckets[index]->handle != handle)
+        index = (index + 1) % BUCKETS;
+    return &buckets[index];
+}
+
+/* An MPI built without C++ or Fortran lacks some; and a type that is not laid out as ours is left
+ * to MPI. */
+static bool is_as_expected(const struct datatype *datatype)
+{
+    MPI_Aint lower = 0;
+    MPI_Aint extent = 0;
+    if (datatype->handle == MPI_DATATYPE_NULL || datatype->handle == 0)
+        return false;
+    return datatype->is_later ||
+           (pmpi.Type_get_extent(datatype->handle, &lower, &extent) == MPI_SUCCESS && lower == 0 &&
+            (size_t)extent == fold_traits(datatype->type)->size);
+}
+
+static enum fold_op fold_for(const struct datatype *datatype, enum fold_op op)
+{
+    if ((datatype->ops >> op & 1U) == 0 || !fold_op_applies(datatype->type, op))
+        return FOLD_OP_COUNT;
+    if ((datatype->ops & BIT_BY_BIT) == 0)
+        return op;
+    return op == FOLD_LAND ? FOLD_BAND : op == FOLD_LOR ? FOLD_BOR : FOLD_BXOR;
+}
+
+void datatypes_start(void)
+{
+    for (size_t i = 0; i < LENGTH_OF(datatypes); i++) {
+        struct datatype *datatype = &datatypes[i];
+        datatype->label = (uint8_t)i;
+        for (enum fold_op op = 0; op < FOLD_OP_COUNT; op++)
+            datatype->folds[op] = (uint8_t)fold_for(datatype, op);
+        if (is_as_expected(datatype) && datatype_find(datatype->handle) == NULL)
+            *bucket_of(datatype->handle) = datatype;
+    }
+}
+
+const struct datatype *datatype_find(MPI_Datatype handle)
+{
+    return *bucket_of(handle);
+}
+
+enum fold_op datatype_op(const struct datatype *datatype, MPI_Op handle)
+{
+    for (enum fold_op op = 0; op < FOLD_OP_COUNT; op++)
+        if (ops[op] == handle)
+            return (enum fold_op)datatype->folds[op];
+    return FOLD_OP_COUNT;
+}
+
+unsigned datatype_op_passed(unsigned label, unsigned op)
+{
+    if (label < LENGTH_OF(datatypes) && op < FOLD_OP_COUNT)
+        for (unsigned passed = 0; passed < FOLD_OP_COUNT; passed++)
+            if (datatypes[label].folds[passed] == op)
+                return passed;
+    return op;
+}
+
+const char *datatype_name(unsigned label)
+{
+    _Static_assert(LENGTH_OF(datatypes) <= API_FIRST_LABEL, "a label names one type");
+    const struct api_type *own = api_type_find((allfold_type)(label - API_FIRST_LABEL));
+    if (own != NULL)
+        return own->name;
+    return label < LENGTH_OF(datatypes) ? datatypes[label].name : "?";
+}
+
+bool datatype_op_is_users(MPI_Op op)
+{
+    const MPI_Op others[] = {FOLD_OPS(OP_HANDLE, ) MPI_REPLACE, MPI_NO_OP, MPI_OP_NULL};
+    for (size_t i = 0; i < LENGTH_OF(others); i++)
+        if (op == others[i])
+            return false;
+    return true;
+}

@@ -1,0 +1,70 @@
+#include "src/base/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The fields of /proc/PID/stat, numbered as in proc(5). */
+enum { FIELD_STATE = 3, FIELD_THREADS = 20, FIELD_START = 22 };
+
+struct sighting {
+    int64_t pid;
+    char state;
+    uint64_t threads;
+    uint64_t start;
+};
+
+/* Returns 0 or an errno. */
+static int look_at(const char *path, struct sighting *sighting)
+{
+    char text[1024];
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return errno;
+    ssize_t length = read(fd, text, sizeof(text) - 1);
+    int error = length < 0 ? errno : EINVAL;
+    close(fd);
+    text[length < 0 ? 0 : length] = '\0';
+    sighting->pid = strtoll(text, NULL, 10);
+
+    /* The name before it may hold spaces and brackets. */
+    const char *at = strrchr(text, ')');
+    for (int field = FIELD_STATE; at != NULL && (at = strchr(at + 1, ' ')) != NULL; field++) {
+        if (field == FIELD_STATE)
+            sighting->state = at[1];
+        if (field == FIELD_THREADS)
+            sighting->threads = strtoull(at, NULL, 10);
+        if (field == FIELD_START) {
+            sighting->start = strtoull(at, NULL, 10);
+            return 0;
+        }
+    }
+    return error;
+}
+
+/* In a PID namespace that has no /proc of its own, getpid gives another process's number there. */
+struct process process_self(void)
+{
+    struct sighting self = {0};
+    return look_at("/proc/self/stat", &self) == 0 ? (struct process){self.pid, self.start}
+                                                  : (struct process){0};
+}
+
+enum fate process_fate(const struct process *process)
+{
+    if (process->pid == 0)
+        return FATE_UNKNOWN;
+    struct sighting now = {0};
+    char path[64];
+    (void)snprintf(path, sizeof(path), "/proc/%lld/stat", (long long)process->pid);
+    int error = look_at(path, &now);
+    if (error != 0)
+        return error == ENOENT || error == ESRCH ? FATE_DEAD : FATE_UNKNOWN;
+    /* A process shows as a zombie once its first thread has ended, even if others go on. */
+    if (now.start != process->start || now.state == 'X' || (now.state == 'Z' && now.threads <= 1))
+        return FATE_DEAD;
+    return now.state == 'T' || now.state == 't' ? FATE_STOPPED : FATE_ALIVE;
+}

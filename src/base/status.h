@@ -1,0 +1,19 @@
+/* How a step ended. An error is worded where its cause is known; callers only pass it on. */
+#ifndef ALLFOLD_BASE_STATUS_H
+#define ALLFOLD_BASE_STATUS_H
+
+enum status {
+    STATUS_OK,
+    STATUS_SUSPECT,      /* on all ranks: the checks need a closer look; the inputs are intact */
+    STATUS_MISMATCH,     /* the ranks passed different arguments */
+    STATUS_INVALID_PEER, /* another rank has got the MPI's error for its buffers */
+    STATUS_TIMEOUT,      /* a rank did not come, in this call or an earlier one */
+    STATUS_BAD_INPUT,    /* a check found a bad value in what a rank contributes */
+    STATUS_BAD_RESULT,   /* a check found a bad value that the fold makes */
+    STATUS_GPU_FAILED,
+    STATUS_MPI_FAILED,
+    STATUS_NO_MEMORY,
+    STATUS_COUNT
+};
+
+#endif

@@ -1,0 +1,95 @@
+/* All that the runtime needs from MPI. */
+#ifndef ALLFOLD_BASE_TRANSPORT_H
+#define ALLFOLD_BASE_TRANSPORT_H
+
+#include "src/base/process.h"
+#include "src/base/shares.h"
+#include "src/base/status.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { TRANSPORT_NAME_BYTES = 128, TRANSPORT_MOST_VALUES = 8 };
+
+/* A roll call has ended the job by then. */
+#define TRANSPORT_ROLL_CALL_NS UINT64_C(3000000000)
+
+struct message;
+
+/* Where a rank lives. */
+struct resident {
+    char host[72];
+    struct process process; /* unknown unless this process can watch it */
+};
+
+/* Where a communicator's messages to a rank go. They travel on a communicator of Allfold's own. */
+struct address {
+    int32_t rank;
+    int32_t job_rank;
+    int32_t tag;
+};
+
+/* A communicator's ranks, or some of them. */
+struct group {
+    void *communicator;
+    int rank;
+    int size;
+    const struct address *members; /* NULL: all */
+    struct title *title;           /* of the present call; NULL on a group that serves MPI_Init */
+};
+
+/* A message out and one in, at once. Either address may be NULL. */
+struct transfer {
+    const struct address *to;
+    const struct address *from;
+    int tag; /* this rank's */
+    const void *outgoing;
+    size_t outgoing_bytes;
+    void *incoming;
+    size_t incoming_bytes; /* the room; when it is done, what came */
+    uint64_t requests[2];
+};
+
+struct transport {
+    /* Collectives on host memory; `bytes` is what one rank sends to one other. */
+    enum status (*allgather)(const struct group *group, const void *mine, void *all, size_t bytes);
+    enum status (*alltoall)(const struct group *group, const void *outgoing, void *incoming,
+                            size_t bytes);
+    /* Replaces each of `count` values by its least over the ranks, of both groups if there are two.
+     * The group must be a whole communicator. */
+    enum status (*least)(const struct group *group, int64_t *values, int count);
+    /* For a job of several nodes. A message that exceeds its room is STATUS_MISMATCH. */
+    enum status (*start)(struct transfer *transfer);
+    enum status (*test)(struct transfer *transfer, bool *done);
+    /* Within this process, from or to memory that only the MPI may know how to reach. */
+    enum status (*copy)(const void *from, void *to, size_t bytes);
+    /* Moves the program's own messages along, unless this thread may not call MPI. */
+    void (*progress)(void);
+    /* Ends the job. */
+    void (*abort)(void);
+    void (*group_name)(const struct group *group, char name[TRANSPORT_NAME_BYTES]);
+    /* The name that the program knows a datatype by. */
+    const char *(*type_name)(unsigned label);
+    /* The operator that the program passed, given the one in a record. */
+    unsigned (*op_passed)(unsigned label, unsigned op);
+
+    /* The rest serves ALLFOLD_TIMEOUT only. This one gives NULL if it does not know. */
+    const struct resident *(*resident)(const struct group *group, int rank);
+    /* After a wait inside MPI has timed out: asks who else waits, and begins the message with those
+     * who do not. The job must then be aborted. */
+    void (*hold_roll_call)(const struct group *group, struct message *message);
+    /* Every long wait for a group's ranks calls this. */
+    void (*answer_roll_call)(const struct group *group);
+};
+
+/* A vote over a whole communicator: STATUS_NO_MEMORY on all ranks unless each has what it needs. */
+static inline enum status transport_all_allocated(const struct transport *transport,
+                                                  const struct group *group, bool allocated)
+{
+    int64_t all = allocated;
+    enum status status = transport->least(group, &all, 1);
+    return allocated && (all || status != STATUS_OK) ? status : STATUS_NO_MEMORY;
+}
+
+#endif

@@ -1,0 +1,251 @@
+#include "src/config/settings.h"
+
+#include "src/base/message.h"
+#include "src/base/sizes.h"
+#include "src/plan/path.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define PREFIX "ALLFOLD_"
+#define REPORT_FILE PREFIX "REPORT_FILE"
+
+#define GROUP_NAME(name, text) GROUP_##name,
+#define GROUP_TEXT(name, text) text,
+enum setting_group { SETTINGS_GROUPS(GROUP_NAME) };
+static const char *const groups[] = {SETTINGS_GROUPS(GROUP_TEXT)};
+
+struct setting {
+    const char *name;
+    size_t offset; /* of no use for a text */
+    enum setting_group group;
+    struct spelling_form form;
+    uint64_t initial;
+    const char *meaning;
+};
+
+/* The forms that the list uses. */
+#define UNBOUNDED SPELLING_NEVER
+#define WORD(name, text) "|" text
+#define SWITCH SPELLING_SWITCH, NULL, 0, 1, 0
+#define CHOICE(words) SPELLING_CHOICE, words, 0, UNBOUNDED, 0
+#define COUNT(zero, least, most) SPELLING_COUNT, zero, least, most, 0
+#define WARPS(least, most) SPELLING_COUNT, NULL, least, most, 32
+#define SIZE(zero, least, most) SPELLING_SIZE, zero, least, most, 0
+#define ANY_SIZE SIZE(NULL, 0, UNBOUNDED)
+#define ONSET(zero) SPELLING_ONSET, zero, 0, UNBOUNDED, 0
+#define DURATION(zero, least, most) SPELLING_DURATION, zero, least, most, 0
+#define ROW(name, field, group, form, initial, meaning) \
+    {PREFIX #name, offsetof(struct settings, field), GROUP_##group, {form}, initial, meaning},
+
+static const struct setting table[] = {
+    {.name = REPORT_FILE,
+     .group = GROUP_GENERAL,
+     .form = {.spelling = SPELLING_TEXT},
+     .meaning = "rank 0 writes the report to this file, as JSON"},
+    SETTINGS(ROW)};
+_Static_assert(LENGTH_OF(table) == SETTINGS_COUNT, "an index names a row");
+
+static bool is_text(const struct setting *setting)
+{
+    return setting->form.spelling == SPELLING_TEXT;
+}
+
+static uint64_t get(const struct settings *settings, const struct setting *setting)
+{
+    uint64_t value = 0;
+    if (!is_text(setting))
+        memcpy(&value, (const char *)settings + setting->offset, sizeof(value));
+    return value;
+}
+
+static void set(struct settings *settings, const struct setting *setting, uint64_t value)
+{
+    if (!is_text(setting))
+        memcpy((char *)settings + setting->offset, &value, sizeof(value));
+}
+
+/* The value in NAME=VALUE, or NULL if it has another name. */
+static const char *text_for(const char *name, const char *variable)
+{
+    size_t length = strlen(name);
+    if (strncmp(variable, name, length) != 0)
+        return NULL;
+    if (variable[length] == '=')
+        return variable + length + 1;
+    return variable[length] == '\0' ? "" : NULL;
+}
+
+/* Of several the last, as in settings_read. */
+static const char *text_in(const char *name, char *const *environment)
+{
+    const char *text = NULL;
+    for (; environment != NULL && *environment != NULL; environment++)
+        if (text_for(name, *environment) != NULL)
+            text = text_for(name, *environment);
+    return text;
+}
+
+static void complain_of_name(const char *variable)
+{
+    size_t length = strcspn(variable, "=");
+    const char *nearest = NULL;
+    size_t least = SPELLING_FAR;
+    for (size_t i = 0; i < LENGTH_OF(table); i++) {
+        size_t distance = spelling_distance(variable + strlen(PREFIX), length - strlen(PREFIX),
+                                            table[i].name + strlen(PREFIX));
+        if (distance < least) {
+            least = distance;
+            nearest = table[i].name;
+        }
+    }
+    int shown = (int)size_min(length, 80);
+    if (nearest != NULL)
+        message_say("%.*s is no setting, and is ignored; did you mean %s?", shown, variable,
+                    nearest);
+    else
+        message_say("%.*s is no setting, and is ignored; allfold-info lists them", shown, variable);
+}
+
+static bool read_value(const struct setting *setting, const char *text, bool complain,
+                       struct settings *settings)
+{
+    uint64_t value = setting->initial;
+    bool valid = spelling_parse(&setting->form, text, &value);
+    set(settings, setting, value);
+    if (!valid && complain) {
+        char allowed[SPELLING_HELP_BYTES];
+        spelling_help(&setting->form, allowed);
+        message_say("%s=\"%.80s\" is ignored; it takes %s", setting->name, text, allowed);
+    }
+    return valid;
+}
+
+bool settings_parse_threshold(const char *name, const char *text, struct settings *settings,
+                              struct message *complaint)
+{
+    for (const struct setting *setting = table; setting < table + LENGTH_OF(table); setting++) {
+        if (strcmp(setting->name, name) != 0 || setting->group <= GROUP_FORCING)
+            continue;
+        uint64_t value = setting->initial;
+        if (spelling_parse(&setting->form, text, &value)) {
+            set(settings, setting, value);
+            return true;
+        }
+        char allowed[SPELLING_HELP_BYTES];
+        spelling_help(&setting->form, allowed);
+        message_add(complaint, "%s takes %s, not \"%.80s\"", name, allowed, text);
+        return false;
+    }
+    message_add(complaint, "%.80s is no threshold or launch setting", name);
+    return false;
+}
+
+/* Module generators describe a package in variables of its name, such as ALLFOLD_ROOT and
+ * ALLFOLD_INCLUDE_DIR. No setting's name consists of these words. */
+static bool describes_installation(const char *variable)
+{
+    static const char words[] =
+        " BASE BASEDIR BIN BINDIR CFLAGS CPPFLAGS DIR DIRS DOC DOCDIR HOME INC INCDIR INCLUDE"
+        " INCLUDEDIR INCLUDES INSTALL LDFLAGS LIB LIBDIR LIBPATH LIBRARIES LIBRARY LIBS MAN MANDIR"
+        " PATH PREFIX ROOT SHLIB SRC VER VERSION WWW ";
+    const char *word = variable + strlen(PREFIX);
+    for (;; word++) {
+        size_t length = strcspn(word, "_= ");
+        char spaced[16];
+        if (length > sizeof(spaced) - 3)
+            return false;
+        (void)snprintf(spaced, sizeof(spaced), " %.*s ", (int)length, word);
+        if (strstr(words, spaced) == NULL)
+            return false;
+        word += length;
+        if (*word != '_')
+            return true;
+    }
+}
+
+static bool read_variable(const char *variable, bool complain, struct settings *settings)
+{
+    for (size_t i = 0; i < LENGTH_OF(table); i++) {
+        const char *text = text_for(table[i].name, variable);
+        if (text != NULL)
+            return read_value(&table[i], text, complain, settings);
+    }
+    if (describes_installation(variable))
+        return true;
+    if (complain)
+        complain_of_name(variable);
+    return false;
+}
+
+int settings_read(char *const *environment, bool complain, struct settings *settings)
+{
+    for (size_t i = 0; i < LENGTH_OF(table); i++)
+        set(settings, &table[i], table[i].initial);
+    int faults = 0;
+    for (; environment != NULL && *environment != NULL; environment++)
+        if (strncmp(*environment, PREFIX, strlen(PREFIX)) == 0)
+            faults += !read_variable(*environment, complain, settings);
+    return faults;
+}
+
+const char *settings_report_file(char *const *environment)
+{
+    const char *text = text_in(REPORT_FILE, environment);
+    return text == NULL || spelling_is_blank(text) ? NULL : text;
+}
+
+void settings_reset_invalid(struct settings *settings)
+{
+    for (size_t i = 0; i < LENGTH_OF(table); i++)
+        if (!spelling_allows(&table[i].form, get(settings, &table[i])))
+            set(settings, &table[i], table[i].initial);
+}
+
+bool settings_differ(size_t index, const struct settings *a, const struct settings *b)
+{
+    return get(a, &table[index]) != get(b, &table[index]);
+}
+
+const char *settings_difference(const struct settings *a, const struct settings *b)
+{
+    for (size_t i = 0; i < LENGTH_OF(table); i++)
+        if (settings_differ(i, a, b))
+            return table[i].name;
+    return NULL;
+}
+
+void settings_say_overruled(size_t index, int rank, const struct settings *own,
+                            const struct settings *used)
+{
+    const struct setting *setting = &table[index];
+    char own_value[SPELLING_VALUE_BYTES];
+    char used_value[SPELLING_VALUE_BYTES];
+    spelling_format(&setting->form, get(own, setting), own_value);
+    spelling_format(&setting->form, get(used, setting), used_value);
+    message_say("%s differs between ranks 0 and %d; all ranks use rank 0's %s, not %s",
+                setting->name, rank, used_value, own_value);
+}
+
+bool settings_view(size_t index, char *const *environment, struct setting_view *view)
+{
+    if (index >= LENGTH_OF(table))
+        return false;
+    const struct setting *setting = &table[index];
+    *view = (struct setting_view){.name = setting->name,
+                                  .group = groups[setting->group],
+                                  .meaning = setting->meaning,
+                                  .given = text_in(setting->name, environment),
+                                  .source = SOURCE_DEFAULT,
+                                  .form = setting->form};
+    uint64_t value = setting->initial;
+    if (view->given != NULL && !spelling_is_blank(view->given))
+        view->source = spelling_parse(&setting->form, view->given, &value) ? SOURCE_ENVIRONMENT
+                                                                           : SOURCE_REJECTED;
+    spelling_help(&setting->form, view->allowed);
+    spelling_format(&setting->form, setting->initial, view->initial);
+    spelling_format(&setting->form, value, view->value);
+    if (is_text(setting) && view->source == SOURCE_ENVIRONMENT)
+        (void)snprintf(view->value, sizeof(view->value), "%s", view->given);
+    return true;
+}

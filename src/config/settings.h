@@ -1,0 +1,73 @@
+/* The ALLFOLD_* variables of settings_table.h: their values, and how to show them. An `environment`
+ * is NAME=VALUE strings up to a NULL, or NULL. */
+#ifndef ALLFOLD_CONFIG_SETTINGS_H
+#define ALLFOLD_CONFIG_SETTINGS_H
+
+#include "src/config/parse.h"
+#include "src/config/settings_table.h"
+
+#include <stddef.h>
+
+enum check_action { CHECK_ERROR, CHECK_WARN };
+
+/* All of one type, so that the table can fill and compare them, and ranks can send them. Sizes are
+ * in bytes and times in nanoseconds; a choice is its word's index, and "auto" is 0. */
+struct settings {
+#define SETTINGS_FIELD(name, field, group, form, initial, meaning) uint64_t field;
+    SETTINGS(SETTINGS_FIELD)
+};
+
+/* With ALLFOLD_REPORT_FILE, which has no field. An `index` is below this. */
+enum { SETTINGS_COUNT = 1 + (sizeof(struct settings) / sizeof(uint64_t)) };
+
+#define SETTINGS_DEFAULT(name, field, group, form, initial, meaning) .field = (initial),
+#define SETTINGS_DEFAULTS          \
+    {                              \
+        SETTINGS(SETTINGS_DEFAULT) \
+    }
+
+/* A bad value leaves the default. Returns the number of bad values and unknown ALLFOLD_* names, and
+ * with `complain` says what each should be. Names such as ALLFOLD_ROOT are left to the site. */
+int settings_read(char *const *environment, bool complain, struct settings *settings);
+
+/* Changes a threshold or the launch shape, which unlike the others are read anew in every call.
+ * Blank text is the default. False, with the reason added to `complaint`, for anything else. */
+struct message;
+bool settings_parse_threshold(const char *name, const char *text, struct settings *settings,
+                              struct message *complaint);
+
+/* ALLFOLD_REPORT_FILE as it stands in `environment`, or NULL if it is unset or blank. Ranks do not
+ * compare or send it: only rank 0's matters. */
+const char *settings_report_file(char *const *environment);
+
+/* For settings that came from another process: what no text could have set gets its default. */
+void settings_reset_invalid(struct settings *settings);
+
+bool settings_differ(size_t index, const struct settings *a, const struct settings *b);
+
+/* The name of the first setting that differs, or NULL. */
+const char *settings_difference(const struct settings *a, const struct settings *b);
+
+/* Says that `rank` uses rank 0's value in place of its own. */
+void settings_say_overruled(size_t index, int rank, const struct settings *own,
+                            const struct settings *used);
+
+enum setting_source { SOURCE_DEFAULT, SOURCE_ENVIRONMENT, SOURCE_REJECTED };
+
+/* For people. `initial` and `value` parse back; they are empty for a text that is not set. */
+struct setting_view {
+    const char *name; /* with ALLFOLD_ */
+    const char *group;
+    const char *meaning;
+    const char *given; /* the variable's own text, or NULL */
+    enum setting_source source;
+    struct spelling_form form;
+    char allowed[SPELLING_HELP_BYTES];
+    char initial[SPELLING_VALUE_BYTES];
+    char value[4096]; /* a longer path is cut off */
+};
+
+/* Setting number `index` under `environment`; false past the last. A group's stand together. */
+bool settings_view(size_t index, char *const *environment, struct setting_view *view);
+
+#endif

@@ -1,0 +1,153 @@
+/* A build without CUDA: what may be GPU memory is left to MPI. */
+#include "src/cuda/gpu.h"
+#include "src/cuda/pointer_kind.h"
+
+struct gpu {
+    char unused;
+};
+
+struct gpu *gpu_create(struct runtime *runtime)
+{
+    static struct gpu none;
+    (void)runtime;
+    return &none;
+}
+
+void gpu_destroy(struct gpu *gpu)
+{
+    (void)gpu;
+}
+
+void gpu_drop_mappings(struct gpu *gpu)
+{
+    (void)gpu;
+}
+
+bool gpu_is_in_use(void)
+{
+    return false;
+}
+
+void gpu_footprint(const struct gpu *gpu, uint64_t *pinned, uint64_t *exported, uint64_t *workspace)
+{
+    (void)gpu;
+    *pinned = *exported = *workspace = 0;
+}
+
+static bool is_host(const void *data)
+{
+    return presence_is_host(data) || presence_drivers() == 0;
+}
+
+unsigned gpu_offer(struct gpu_run *run)
+{
+    const struct call *call = run->call;
+    return call->count == 0 || (is_host(call->send) && is_host(call->receive))
+               ? 0
+               : RECORD_UNKNOWN_MEMORY;
+}
+
+enum memory gpu_buffer_open(struct gpu *gpu, const void *data, struct gpu_buffer *buffer)
+{
+    (void)gpu;
+    buffer->context = NULL;
+    return is_host(data) ? MEMORY_HOST : MEMORY_UNKNOWN;
+}
+
+enum status gpu_spread(struct team *team, const struct call *call, int owners, const int *owner,
+                       size_t stride, bool *done)
+{
+    (void)team, (void)call, (void)owners, (void)owner, (void)stride;
+    *done = false;
+    return STATUS_OK;
+}
+
+enum status gpu_fold_local(struct gpu *gpu, const struct call *call, enum path *path)
+{
+    (void)gpu;
+    *path =
+        is_host(call->send) && is_host(call->receive) ? PATH_HOST_LOCAL : PATH_MPI_UNKNOWN_MEMORY;
+    return STATUS_OK;
+}
+
+/* Nothing is ever located on a GPU, so no call comes this far. */
+
+enum path gpu_obstacle(const struct team *team)
+{
+    (void)team;
+    return PATH_VIA_HOST_NO_KERNEL;
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter) */
+enum status gpu_execute(struct gpu_run *run, enum path *path)
+{
+    (void)run, (void)path;
+    return STATUS_GPU_FAILED;
+}
+
+void gpu_release(struct gpu_run *run)
+{
+    (void)run;
+}
+
+void gpu_buffer_close(struct gpu_buffer *buffer)
+{
+    (void)buffer;
+}
+
+bool gpu_buffer_scan(const struct gpu_buffer *buffer, enum fold_type type, enum fold_check check,
+                     size_t count, struct finding *finding, bool *by_kernel)
+{
+    (void)buffer, (void)type, (void)check, (void)count, (void)finding;
+    *by_kernel = false;
+    return false;
+}
+
+bool gpu_buffer_total(const struct gpu_buffer *buffer, enum fold_type type, enum fold_total total,
+                      size_t count, double *result, bool *by_kernel)
+{
+    (void)buffer, (void)type, (void)count;
+    *result = fold_total_identity(total);
+    *by_kernel = false;
+    return false;
+}
+
+bool gpu_buffer_scale(const struct gpu_buffer *buffer, const struct call *call)
+{
+    (void)buffer, (void)call;
+    return false;
+}
+
+void *gpu_buffer_read(const struct gpu_buffer *buffer, enum fold_type type, struct range piece)
+{
+    (void)buffer, (void)type, (void)piece;
+    return NULL;
+}
+
+bool gpu_buffer_move_to_start(const struct gpu_buffer *buffer, enum fold_type type,
+                              struct range range)
+{
+    (void)buffer, (void)type, (void)range;
+    return false;
+}
+
+bool gpu_buffer_download(const struct gpu_buffer *buffer, enum fold_type type,
+                         const struct gpu_piece *pieces, int count)
+{
+    (void)buffer, (void)type, (void)pieces, (void)count;
+    return false;
+}
+
+bool gpu_buffer_upload(const struct gpu_buffer *buffer, enum fold_type type,
+                       const struct gpu_piece *pieces, int count)
+{
+    (void)buffer, (void)type, (void)pieces, (void)count;
+    return false;
+}
+
+bool gpu_buffer_put(struct gpu_buffer *buffer, const char *host, const struct gpu_rows *rows,
+                    size_t length)
+{
+    (void)buffer, (void)host, (void)rows, (void)length;
+    return false;
+}

@@ -1,0 +1,118 @@
+/* Finds out where a buffer lies, and makes it ready for use. */
+#include "src/cuda/buffer.h"
+
+#include "src/cuda/pointer_kind.h"
+#include "src/cuda/streams.h"
+
+/* VMM memory, which has no context, can lie on the host and be open to GPUs alone. */
+static bool is_shut_to_host(const void *data)
+{
+    CUpointer_attribute name = CU_POINTER_ATTRIBUTE_HOST_POINTER;
+    void *on_host = NULL;
+    void *value = (void *)&on_host;
+    driver.cuPointerGetAttributes(1, &name, &value, (uintptr_t)data);
+    return on_host == NULL;
+}
+
+/* An old driver can still tell host memory from a GPU's. */
+static enum memory locate(struct gpu *gpu, const void *data, struct gpu_buffer *buffer)
+{
+    bool usable = driver_bind();
+    if (driver.cuPointerGetAttributes == NULL)
+        return MEMORY_UNKNOWN;
+    CUpointer_attribute names[] = {
+        CU_POINTER_ATTRIBUTE_MEMORY_TYPE,      CU_POINTER_ATTRIBUTE_IS_MANAGED,
+        CU_POINTER_ATTRIBUTE_CONTEXT,          CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+        CU_POINTER_ATTRIBUTE_BUFFER_ID,        CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE,
+        CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+    unsigned type = 0;
+    unsigned managed = 0;
+    unsigned exportable = 0;
+    CUcontext handle = NULL;
+    *buffer = (struct gpu_buffer){.address = (uintptr_t)data, .export = GPU_NO_EXPORT};
+    void *values[] = {&type,       &managed,    (void *)&handle, &buffer->device,
+                      &buffer->id, &exportable, &buffer->base,   &buffer->bytes};
+    CUresult result =
+        driver.cuPointerGetAttributes(LENGTH_OF(names), names, values, buffer->address);
+    /* These say that the process can have no GPU memory. */
+    if (result == CUDA_ERROR_NOT_INITIALIZED || result == CUDA_ERROR_DEINITIALIZED ||
+        result == CUDA_ERROR_NO_DEVICE || result == CUDA_ERROR_STUB_LIBRARY)
+        return MEMORY_HOST;
+    if (result != CUDA_SUCCESS)
+        return MEMORY_UNKNOWN;
+    bool shut_to_host = type == CU_MEMORYTYPE_HOST && handle == NULL && is_shut_to_host(data);
+    if (type != CU_MEMORYTYPE_DEVICE && !managed && !shut_to_host)
+        return MEMORY_HOST;
+    if (!usable) {
+        driver_say_too_old();
+        return MEMORY_UNKNOWN;
+    }
+    if (shut_to_host)
+        (void)driver.cuCtxGetDevice(&buffer->device);
+    buffer->managed = managed;
+    buffer->exportable = exportable && !managed && !shut_to_host;
+    buffer->context = context_find(gpu, handle, buffer->device);
+    if (buffer->context != NULL)
+        return MEMORY_GPU;
+    /* Not for MPI, which may take it for host memory. */
+    message_say("a buffer on GPU %d has no CUDA context that can be used", buffer->device);
+    return MEMORY_FAILED;
+}
+
+enum memory gpu_buffer_locate(struct gpu *gpu, const void *data, struct gpu_buffer *buffer)
+{
+    buffer->context = NULL;
+    buffer->kit = NULL;
+    if (presence_is_host(data))
+        return MEMORY_HOST;
+    unsigned drivers = presence_drivers();
+    enum memory memory = MEMORY_HOST;
+    if (drivers & PRESENCE_CUDA)
+        memory = locate(gpu, data, buffer);
+    return memory == MEMORY_HOST && (drivers & PRESENCE_OTHER) ? MEMORY_UNKNOWN : memory;
+}
+
+static bool await_in_own_context(struct gpu_buffer *buffer)
+{
+    buffer->kit = kit_take(buffer->context);
+    if (buffer->kit == NULL)
+        return false;
+    context_enter(buffer->context);
+    CUresult result = streams_await_default(buffer);
+    context_leave();
+    if (result != CUDA_SUCCESS)
+        gpu_buffer_close(buffer);
+    return driver_succeeds(result, "waiting for the default CUDA stream");
+}
+
+/* The program can fill a buffer from another GPU than the one that it was allocated on. */
+static bool await_in_current_context(const struct gpu_context *own)
+{
+    CUcontext handle = NULL;
+    CUdevice device = 0;
+    if (driver.cuCtxGetCurrent(&handle) != CUDA_SUCCESS || handle == NULL ||
+        handle == own->handle || driver.cuCtxGetDevice(&device) != CUDA_SUCCESS)
+        return true;
+    struct gpu_buffer there = {.context = context_find(own->gpu, handle, device)};
+    bool waited = there.context == NULL || await_in_own_context(&there);
+    gpu_buffer_close(&there);
+    return waited;
+}
+
+bool gpu_buffer_prepare(struct gpu_buffer *buffer)
+{
+    return await_in_current_context(buffer->context) && await_in_own_context(buffer);
+}
+
+enum memory gpu_buffer_open(struct gpu *gpu, const void *data, struct gpu_buffer *buffer)
+{
+    enum memory memory = gpu_buffer_locate(gpu, data, buffer);
+    return memory == MEMORY_GPU && !gpu_buffer_prepare(buffer) ? MEMORY_FAILED : memory;
+}
+
+void gpu_buffer_close(struct gpu_buffer *buffer)
+{
+    if (buffer->kit != NULL)
+        kit_put_back(buffer->context, buffer->kit);
+    buffer->kit = NULL;
+}

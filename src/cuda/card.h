@@ -1,0 +1,15 @@
+/* What the driver says of cards. None of it needs a context, or makes one. */
+#ifndef ALLFOLD_CUDA_CARD_H
+#define ALLFOLD_CUDA_CARD_H
+
+#include "src/cuda/driver.h"
+#include "src/plan/gpu_plan.h"
+
+/* What the driver does not tell stays 0. At worst one card then passes for two, which is safe. */
+struct gpu_name card_name(CUdevice device);
+
+/* Fills in `access` for the layout's other cards. NVML answers for those that CUDA does not show.
+ */
+void card_ask_of_peers(CUdevice own, const struct gpu_layout *layout, enum peer_access *access);
+
+#endif

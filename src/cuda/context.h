@@ -1,0 +1,80 @@
+/* What Allfold keeps in each of the program's CUDA contexts. It never makes one. */
+#ifndef ALLFOLD_CUDA_CONTEXT_H
+#define ALLFOLD_CUDA_CONTEXT_H
+
+#include "src/cuda/driver.h"
+#include "src/cuda/gpu.h"
+#include "src/cuda/module.h"
+#include "src/cuda/stream_set.h"
+
+struct link_proof {
+    struct gpu_seat peer;
+    enum path outcome;
+};
+
+/* The struct outlasts its context, until `gpu` ends: the service thread walks the list. */
+struct gpu_context {
+    struct gpu_context *next;
+    struct gpu *gpu;
+    atomic_bool alive; /* as far as Allfold knows; releases the rest */
+    /* The program's launches in it, and its end, pass through the hooks. */
+    atomic_bool observed;
+    atomic_bool served; /* by the service thread; the hooks then report its end */
+    CUcontext handle;
+    unsigned long long id; /* a reset keeps the handle, and changes this */
+    CUdevice device;
+    bool primary;
+    struct gpu_name card;
+    int multiprocessors;
+    bool shares_managed; /* the host may touch managed memory while kernels run */
+    bool under_mps;      /* it shares the card without taking turns */
+    struct gpu_kit *idle_kits;
+    int kit_count;
+    struct module module;
+    struct mapping **mappings; /* by node rank, then by export; made when needed */
+    uint32_t retirements;      /* the arena's count at the last sweep */
+    struct deferred *deferred;
+    CUevent idle_event;
+    int proof_count;
+    struct link_proof proofs[GPU_PLAN_MOST_GPUS];
+};
+
+/* The context for memory that belongs to `handle` or, if that is NULL, only to `device`. NULL if
+ * there is none. */
+struct gpu_context *context_find(struct gpu *gpu, CUcontext handle, CUdevice device);
+
+/* The newest. Those behind it stay linked, so a walk needs no lock. */
+struct gpu_context *context_first(struct gpu *gpu);
+
+static inline bool context_has_ended(const struct gpu_context *context)
+{
+    return !atomic_load_explicit(&context->alive, memory_order_acquire);
+}
+
+static inline bool context_is_observed(const struct gpu_context *context)
+{
+    return atomic_load_explicit(&context->observed, memory_order_relaxed);
+}
+
+static inline bool context_is_served(const struct gpu_context *context)
+{
+    return atomic_load_explicit(&context->served, memory_order_acquire);
+}
+
+/* Whether its handle can be given to the driver, outside a call on a buffer of its own. */
+bool context_is_usable(const struct gpu_context *context);
+
+/* After `destroyed` has ended or, if that is NULL, the device's primary context may have. Returns
+ * whether Allfold had used one that has ended. */
+bool context_forget_ended(struct gpu *gpu, CUcontext destroyed, CUdevice device);
+
+/* Releases what Allfold holds in contexts that still live and are idle, and forgets all. */
+void context_release_all(struct gpu *gpu);
+
+/* These nest. If the context cannot be made current, the driver calls between them fail. A graph
+ * capture, in whatever mode, neither forbids those calls nor suffers from them. */
+void context_enter(const struct gpu_context *context);
+void context_leave(void);
+bool context_is_entered(void);
+
+#endif

@@ -1,0 +1,267 @@
+#include "src/cuda/copy.h"
+
+#include "src/cuda/idle.h"
+#include "src/cuda/state.h"
+#include "src/cuda/streams.h"
+
+#include <string.h>
+
+struct upload {
+    CUdeviceptr to;
+    const char *from;
+    const struct gpu_buffer *buffer; /* that holds `to` */
+};
+
+/* The driver copies managed memory with a kernel, which the program's could keep from running. The
+ * host's own copy draws the pages off the GPU, so it is only for then. */
+static char *place_for_hosts_copy(const struct gpu_buffer *buffer, CUdeviceptr address)
+{
+    bool needed =
+        buffer->managed && buffer->context->shares_managed && idle_is_in_doubt(buffer->context);
+    return needed ? (char *)address : NULL; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+static CUresult upload_spaced(const struct upload *upload, size_t width, size_t from_pitch,
+                              size_t to_pitch, size_t rows)
+{
+    char *place = place_for_hosts_copy(upload->buffer, upload->to);
+    for (size_t row = 0; place != NULL && row < rows; row++)
+        memcpy(place + row * to_pitch, upload->from + row * from_pitch, width);
+    if (place != NULL)
+        return CUDA_SUCCESS;
+    const CUDA_MEMCPY2D shape = {.srcMemoryType = CU_MEMORYTYPE_HOST,
+                                 .srcHost = upload->from,
+                                 .srcPitch = from_pitch,
+                                 .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+                                 .dstDevice = upload->to,
+                                 .dstPitch = to_pitch,
+                                 .WidthInBytes = width,
+                                 .Height = rows};
+    return driver.cuMemcpy2DAsync(&shape, upload->buffer->kit->stream);
+}
+
+static CUresult upload_rows(const struct upload *upload, size_t offset, size_t width, size_t pitch,
+                            size_t rows)
+{
+    const struct upload rest = {upload->to + offset, upload->from + offset, upload->buffer};
+    return upload_spaced(&rest, width, pitch, pitch, rows);
+}
+
+static CUresult upload_plain(const struct upload *upload, size_t bytes)
+{
+    char *place = place_for_hosts_copy(upload->buffer, upload->to);
+    if (place == NULL)
+        return driver.cuMemcpyAsync(upload->to, (uintptr_t)upload->from, bytes,
+                                    upload->buffer->kit->stream);
+    memcpy(place, upload->from, bytes);
+    return CUDA_SUCCESS;
+}
+
+/* The driver makes a small plain upload on the compute engine, which costs a turn on a time-sliced
+ * card. One of two rows goes to a copy engine. */
+static CUresult upload_bytes(const struct upload *upload, size_t bytes)
+{
+    if (bytes == 1 || bytes > gpu_buffer_basis(upload->buffer)->settings.gpu_inline_upload_up_to)
+        return upload_plain(upload, bytes);
+    CUresult result = upload_rows(upload, 0, bytes / 2, bytes / 2, 2);
+    if (result == CUDA_SUCCESS && bytes % 2 != 0)
+        result = upload_rows(upload, bytes - 2, 1, 1, 2);
+    return result;
+}
+
+static CUresult upload_pairs(const struct upload *upload, enum fold_type type, size_t count)
+{
+    size_t pitch = fold_traits(type)->size;
+    size_t value = fold_traits(fold_traits(type)->scalar)->size;
+    CUresult result = upload_rows(upload, 0, value, pitch, count);
+    return result != CUDA_SUCCESS ? result
+                                  : upload_rows(upload, size_max(value, sizeof(int32_t)),
+                                                sizeof(int32_t), pitch, count);
+}
+
+/* Waits for the copies that were `started` in the buffer's context, and leaves that. */
+static bool copy_finish(const struct gpu_buffer *buffer, CUresult started, const char *action)
+{
+    CUresult finished = streams_await(buffer);
+    context_leave();
+    return driver_succeeds(started != CUDA_SUCCESS ? started : finished, action);
+}
+
+static CUresult start_upload(const struct gpu_buffer *buffer, enum fold_type type,
+                             struct gpu_piece piece)
+{
+    size_t size = fold_traits(type)->size;
+    const struct upload upload = {buffer->address + piece.range.first * size, piece.host, buffer};
+    return fold_type_is_padded(type) ? upload_pairs(&upload, type, piece.range.count)
+                                     : upload_bytes(&upload, piece.range.count * size);
+}
+
+static CUresult start_download(const struct gpu_buffer *buffer, enum fold_type type,
+                               struct gpu_piece piece)
+{
+    CUdeviceptr from = buffer->address + piece.range.first * fold_traits(type)->size;
+    size_t bytes = fold_span(type, piece.range.count);
+    const char *place = place_for_hosts_copy(buffer, from);
+    if (place == NULL)
+        return driver.cuMemcpyAsync((uintptr_t)piece.host, from, bytes, buffer->kit->stream);
+    memcpy(piece.host, place, bytes);
+    return CUDA_SUCCESS;
+}
+
+bool gpu_buffer_write(const struct gpu_buffer *buffer, enum fold_type type, struct range range,
+                      void *elements)
+{
+    context_enter(buffer->context);
+    return copy_finish(buffer, start_upload(buffer, type, (struct gpu_piece){range, elements}),
+                       "a copy to the GPU");
+}
+
+void *gpu_buffer_read(const struct gpu_buffer *buffer, enum fold_type type, struct range piece)
+{
+    char *bounce = buffer->kit->bounce;
+    context_enter(buffer->context);
+    CUresult started = start_download(buffer, type, (struct gpu_piece){piece, bounce});
+    return copy_finish(buffer, started, "a copy from the GPU") ? bounce : NULL;
+}
+
+bool copy_via_host(const struct gpu_buffer *from, const struct gpu_buffer *to, enum fold_type type,
+                   size_t count)
+{
+    for (size_t index = 0; gpu_piece_of(type, count, index).count > 0; index++) {
+        const struct range piece = gpu_piece_of(type, count, index);
+        void *elements = gpu_buffer_read(from, type, piece);
+        if (elements == NULL || !gpu_buffer_write(to, type, piece, elements))
+            return false;
+    }
+    return true;
+}
+
+/* Pieces that lie one after another in the bounce buffer, and share one wait. */
+struct batch {
+    const struct gpu_buffer *buffer;
+    enum fold_type type;
+    const struct gpu_piece *first;
+    const struct gpu_piece *end;
+    bool up;
+};
+
+static bool next_batch(struct batch *batch, const struct gpu_piece *last_end)
+{
+    size_t room = GPU_PIECE_BYTES / fold_traits(batch->type)->size;
+    for (batch->first = batch->end; batch->end < last_end && batch->end->range.count <= room;
+         batch->end++)
+        room -= batch->end->range.count;
+    return batch->first < batch->end;
+}
+
+static void bounce(const struct batch *batch)
+{
+    char *place = batch->buffer->kit->bounce;
+    for (const struct gpu_piece *piece = batch->first; piece < batch->end; piece++) {
+        size_t bytes = piece->range.count * fold_traits(batch->type)->size;
+        memcpy(batch->up ? place : piece->host, batch->up ? piece->host : place, bytes);
+        place += bytes;
+    }
+}
+
+/* Neighbours go as one copy. */
+static bool copy_batch(const struct batch *batch)
+{
+    char *place = batch->buffer->kit->bounce;
+    CUresult result = CUDA_SUCCESS;
+    context_enter(batch->buffer->context);
+    for (const struct gpu_piece *piece = batch->first;
+         result == CUDA_SUCCESS && piece < batch->end;) {
+        struct gpu_piece run = {piece->range, place};
+        while (++piece < batch->end && piece->range.first == run.range.first + run.range.count)
+            run.range.count += piece->range.count;
+        if (run.range.count > 0)
+            result = (batch->up ? start_upload : start_download)(batch->buffer, batch->type, run);
+        place += run.range.count * fold_traits(batch->type)->size;
+    }
+    return copy_finish(batch->buffer, result,
+                       batch->up ? "a copy to the GPU" : "a copy from the GPU");
+}
+
+bool gpu_buffer_download(const struct gpu_buffer *buffer, enum fold_type type,
+                         const struct gpu_piece *pieces, int count)
+{
+    for (struct batch batch = {buffer, type, pieces, pieces, false};
+         next_batch(&batch, pieces + count);) {
+        if (!copy_batch(&batch))
+            return false;
+        bounce(&batch);
+    }
+    return true;
+}
+
+bool gpu_buffer_upload(const struct gpu_buffer *buffer, enum fold_type type,
+                       const struct gpu_piece *pieces, int count)
+{
+    for (struct batch batch = {buffer, type, pieces, pieces, true};
+         next_batch(&batch, pieces + count);) {
+        bounce(&batch);
+        if (!copy_batch(&batch))
+            return false;
+    }
+    return true;
+}
+
+/* Rows on their way up, packed in the bounce buffer. */
+struct shipment {
+    const struct gpu_buffer *buffer;
+    const char *host;
+    size_t used;
+};
+
+static CUresult ship(struct shipment *shipment, struct gpu_rows rows)
+{
+    const struct gpu_buffer *buffer = shipment->buffer;
+    size_t bytes = rows.count * rows.width;
+    if (shipment->used + bytes > GPU_PIECE_BYTES) {
+        CUresult result = streams_await(buffer);
+        if (result != CUDA_SUCCESS)
+            return result;
+        shipment->used = 0;
+    }
+    char *place = buffer->kit->bounce + shipment->used;
+    shipment->used += bytes;
+    for (size_t row = 0; row < rows.count; row++)
+        memcpy(place + row * rows.width, shipment->host + rows.offset + row * rows.pitch,
+               rows.width);
+    const struct upload upload = {buffer->address + rows.offset, place, buffer};
+    return rows.count == 1 ? upload_bytes(&upload, bytes)
+                           : upload_spaced(&upload, rows.width, rows.width, rows.pitch, rows.count);
+}
+
+/* In parts that fit the bounce buffer. That also keeps a pitch under the driver's limit. */
+static CUresult ship_in_parts(struct shipment *shipment, struct gpu_rows rows)
+{
+    if (rows.pitch == rows.width)
+        rows = (struct gpu_rows){rows.offset, rows.count * rows.width, rows.count * rows.width, 1};
+    size_t step = rows.pitch > GPU_PIECE_BYTES ? 1 : GPU_PIECE_BYTES / rows.width;
+    CUresult result = CUDA_SUCCESS;
+    for (size_t row = 0; row < rows.count; row += step)
+        for (size_t at = 0; result == CUDA_SUCCESS && at < rows.width; at += GPU_PIECE_BYTES)
+            result =
+                ship(shipment, (struct gpu_rows){rows.offset + row * rows.pitch + at,
+                                                 size_min(GPU_PIECE_BYTES, rows.width - at),
+                                                 rows.pitch, size_min(step, rows.count - row)});
+    return result;
+}
+
+bool gpu_buffer_put(struct gpu_buffer *buffer, const char *host, const struct gpu_rows *rows,
+                    size_t length)
+{
+    buffer->kit = kit_take(buffer->context);
+    if (buffer->kit == NULL)
+        return false;
+    struct shipment shipment = {buffer, host, 0};
+    CUresult result = CUDA_SUCCESS;
+    context_enter(buffer->context);
+    for (size_t i = 0; result == CUDA_SUCCESS && i < length; i++)
+        result = ship_in_parts(&shipment, rows[i]);
+    bool done = copy_finish(buffer, result, "a copy to the GPU");
+    gpu_buffer_close(buffer);
+    return done;
+}

@@ -1,0 +1,37 @@
+/* Mappings to close and allocations to free, which wait until their context is idle. */
+#ifndef ALLFOLD_CUDA_DEFERRED_H
+#define ALLFOLD_CUDA_DEFERRED_H
+
+#include "src/cuda/context.h"
+
+struct deferred {
+    struct deferred *next;
+    enum { DEFERRED_CLOSE, DEFERRED_FREE } action;
+    CUdeviceptr base;
+    /* The export's count of mappings, or NULL. A close lowers it; a free waits for 0. */
+    _Atomic uint32_t *holders;
+    int export; /* of a free with `holders`: put back afterwards */
+};
+
+/* Needs the lock of the context's `gpu`. False if there is no memory. */
+bool deferred_add(struct gpu_context *context, struct deferred item);
+
+/* The same without the lock, and has the service thread see to it. */
+bool deferred_hand_over(struct gpu_context *context, struct deferred item);
+
+/* Does it now, if the context is idle, and else hands it over. */
+void deferred_submit(struct gpu_context *context, struct deferred item);
+
+/* Does what it can. Returns whether any are left. */
+bool deferred_run(struct gpu_context *context, uint64_t patience_ns);
+
+bool deferred_has_closes(struct gpu_context *context);
+
+/* The program's frees that have returned and are still to be done; of those, with `held`, only
+ * the ones that a peer is holding up. */
+bool deferred_has_frees(struct gpu *gpu, bool held);
+
+/* Under the lock, or with no other thread left. If the context is `alive`, it must be idle. */
+void deferred_forget(struct gpu_context *context, bool alive);
+
+#endif

@@ -1,0 +1,81 @@
+/* The CUDA driver, as the program has loaded it. */
+#ifndef ALLFOLD_CUDA_DRIVER_H
+#define ALLFOLD_CUDA_DRIVER_H
+
+#include <cuda.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* cuda.h turns some of these names into those of their current versions. */
+#define DRIVER_FUNCTIONS(X)       \
+    X(cuCtxGetCurrent)            \
+    X(cuCtxGetDevice)             \
+    X(cuCtxGetId)                 \
+    X(cuCtxPopCurrent)            \
+    X(cuCtxPushCurrent)           \
+    X(cuDeviceCanAccessPeer)      \
+    X(cuDeviceGet)                \
+    X(cuDeviceGetAttribute)       \
+    X(cuDeviceGetCount)           \
+    X(cuDeviceGetP2PAttribute)    \
+    X(cuDeviceGetUuid)            \
+    X(cuDevicePrimaryCtxGetState) \
+    X(cuDevicePrimaryCtxRelease)  \
+    X(cuDevicePrimaryCtxRetain)   \
+    X(cuEventCreate)              \
+    X(cuEventDestroy)             \
+    X(cuEventQuery)               \
+    X(cuEventRecord)              \
+    X(cuGetErrorName)             \
+    X(cuIpcCloseMemHandle)        \
+    X(cuIpcGetMemHandle)          \
+    X(cuIpcOpenMemHandle)         \
+    X(cuLaunchKernel)             \
+    X(cuMemAlloc)                 \
+    X(cuMemFree)                  \
+    X(cuMemFreeHost)              \
+    X(cuMemGetInfo)               \
+    X(cuMemHostAlloc)             \
+    X(cuMemHostGetDevicePointer)  \
+    X(cuMemHostRegister)          \
+    X(cuMemHostUnregister)        \
+    X(cuMemcpy2DAsync)            \
+    X(cuMemcpyAsync)              \
+    X(cuModuleGetFunction)        \
+    X(cuModuleGetGlobal)          \
+    X(cuModuleLoadData)           \
+    X(cuModuleUnload)             \
+    X(cuPointerGetAttributes)     \
+    X(cuStreamCreate)             \
+    X(cuStreamCreateWithPriority) \
+    X(cuStreamDestroy)            \
+    X(cuStreamIsCapturing)        \
+    X(cuStreamQuery)              \
+    X(cuStreamWriteValue32)       \
+    X(cuThreadExchangeStreamCaptureMode)
+
+#define DRIVER_QUOTED(name) #name
+#define DRIVER_NAME(name) DRIVER_QUOTED(name)
+#define DRIVER_FIELD(name) __typeof__(name) *(name);
+
+struct driver {
+    DRIVER_FUNCTIONS(DRIVER_FIELD)
+    CUresult (*cuCtxRecordEvent)(CUcontext context, CUevent event); /* NULL before CUDA 12.5 */
+};
+
+extern struct driver driver __attribute__((visibility("hidden")));
+
+/* Fills the table, once the process has libcuda. False if that is older than CUDA 12: the table
+ * then holds the functions that it has. */
+bool driver_bind(void);
+
+/* Once, names a function that such a driver lacks. */
+void driver_say_too_old(void);
+
+/* Of the allocation at an address; 0 if there is none. */
+uint64_t driver_buffer_id(CUdeviceptr address);
+
+/* True for success; else says that `action` has failed, and why. */
+bool driver_succeeds(CUresult result, const char *action);
+
+#endif

@@ -1,0 +1,65 @@
+/* The allocations of this rank that calls have used, and which of them peers may keep mapped.
+ *
+ * The exporter decides, so it can hold ALLFOLD_GPU_CACHE. It publishes each such allocation's
+ * buffer id in its home, where peers count their mappings of it. To retire one it clears the id and
+ * counts up the arena's `retirements`, which wakes the peers' service threads. Only an allocation
+ * whose free the hooks will see is published, and only a free retires one that a call uses. */
+#ifndef ALLFOLD_CUDA_EXPORTS_H
+#define ALLFOLD_CUDA_EXPORTS_H
+
+#include "src/cuda/gpu.h"
+
+struct publication {
+    _Atomic uint64_t id; /* 0: retired */
+    _Atomic uint32_t holders;
+};
+
+enum { EXPORTS = HOME_EXPORTS_BYTES / sizeof(struct publication), EXPORT_WORKSPACE = EXPORTS - 1 };
+
+struct export
+{
+    uint64_t base;
+    uint64_t bytes;
+    uint64_t calls; /* before it was published */
+    uint64_t moved; /* bytes, in those calls */
+    uint64_t last_use;
+    int users;
+    bool published;
+};
+
+struct exports {
+    uint64_t ids[EXPORTS]; /* 0: free */
+    struct export entries[EXPORTS];
+    int end; /* of those ever used */
+    uint64_t uses;
+    uint64_t published_bytes;
+    bool has_page;
+};
+
+static inline struct publication *exports_published(const struct arena *arena, int node_rank)
+{
+    return (struct publication *)(arena_home(arena, node_rank) + HOME_EXPORTS);
+}
+
+/* Counts a call of `bytes` on a buffer. Returns PATH_NONE with `buffer->export` set, to be put
+ * back; a path that maps it for this call; or why the call should go through the host. */
+enum path exports_take(struct gpu *gpu, struct gpu_buffer *buffer, size_t bytes);
+void exports_put_back(struct gpu *gpu, struct gpu_buffer *buffer);
+
+/* These two need the lock. The workspace has no entry, so nothing pushes it out. */
+bool exports_publish_workspace(struct gpu *gpu, const struct gpu_buffer *buffer);
+void exports_retire_workspace(struct gpu *gpu);
+
+/* Retires all that no call is using. */
+void exports_retire_idle(struct gpu *gpu);
+
+/* Retires the export of an allocation that is about to be freed, or of any that is gone. If peers
+ * still map it, returns its index, which then stays pinned to it; else GPU_NO_EXPORT. */
+int exports_revoke(struct gpu *gpu, uint64_t base);
+int exports_revoke_freed(struct gpu *gpu);
+_Atomic uint32_t *exports_holders(const struct gpu *gpu, int export);
+
+/* Needs the lock. */
+void exports_unpin(struct gpu *gpu, int export);
+
+#endif

@@ -1,0 +1,188 @@
+#include "src/cuda/hooks.h"
+
+#include "src/base/clock.h"
+#include "src/cuda/buffer.h"
+#include "src/cuda/deferred.h"
+#include "src/cuda/observer.h"
+#include "src/cuda/state.h"
+
+/* How long a free waits for peers. The second is ample for idle ones, and serves while one is known
+ * to be stuck, so that a run of frees pays only once. */
+#define FREE_PATIENCE_NS NS_PER_SECOND
+#define BRIEF_PATIENCE_NS (NS_PER_SECOND / 200)
+/* Few programs survive a failed allocation. */
+#define ALLOCATION_PATIENCE_NS (30 * NS_PER_SECOND)
+
+enum { NAP_NS = 20000 };
+
+static pthread_rwlock_t serving = PTHREAD_RWLOCK_INITIALIZER;
+static _Atomic(struct gpu *) served;
+static bool forked;
+
+static void note_fork(void)
+{
+    forked = true;
+}
+
+static bool is_child(void)
+{
+    return forked;
+}
+
+static void watch_for_forks(void)
+{
+    pthread_atfork(NULL, NULL, note_fork);
+}
+
+void hooks_serve(struct gpu *gpu)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_for_forks);
+    atomic_store_explicit(&served, gpu, memory_order_release);
+}
+
+void hooks_stop(void)
+{
+    pthread_rwlock_wrlock(&serving);
+    atomic_store_explicit(&served, NULL, memory_order_relaxed);
+    pthread_rwlock_unlock(&serving);
+}
+
+/* If it is not NULL, `release` is due. */
+static struct gpu *acquire(void)
+{
+    if (forked)
+        return NULL;
+    pthread_rwlock_rdlock(&serving);
+    struct gpu *gpu = atomic_load_explicit(&served, memory_order_acquire);
+    if (gpu == NULL)
+        pthread_rwlock_unlock(&serving);
+    return gpu;
+}
+
+static void release(void)
+{
+    pthread_rwlock_unlock(&serving);
+}
+
+static bool await_frees(void)
+{
+    struct gpu *gpu = context_is_entered() ? NULL : acquire();
+    if (gpu == NULL)
+        return false;
+    for (uint64_t start = clock_ns();
+         deferred_has_frees(gpu, false) && clock_ns() - start < ALLOCATION_PATIENCE_NS;
+         clock_sleep(NAP_NS))
+        continue;
+    release();
+    return true;
+}
+
+static bool await_peers(const _Atomic uint32_t *holders, uint64_t deadline)
+{
+    for (; atomic_load_explicit(holders, memory_order_acquire) != 0; clock_sleep(NAP_NS))
+        if (clock_ns() > deadline)
+            return false;
+    return true;
+}
+
+static uint64_t deadline_for_peers(struct gpu *gpu)
+{
+    return clock_ns() + (deferred_has_frees(gpu, true) ? BRIEF_PATIENCE_NS : FREE_PATIENCE_NS);
+}
+
+static void unpin(struct gpu *gpu, int export)
+{
+    pthread_mutex_lock(&gpu->lock);
+    exports_unpin(gpu, export);
+    pthread_mutex_unlock(&gpu->lock);
+}
+
+/* Programs count on a free to wait for their kernels, so another takes its place in that. */
+static bool synchronize_as_a_free(const struct gpu_context *context)
+{
+    CUdeviceptr scrap = 0;
+    context_enter(context);
+    bool done =
+        driver.cuMemAlloc(&scrap, 1) == CUDA_SUCCESS && driver.cuMemFree(scrap) == CUDA_SUCCESS;
+    context_leave();
+    return done;
+}
+
+/* A free that is put off keeps its addresses taken. Else the driver could put a new allocation
+ * there, which the peer could not open, for Allfold or for the MPI, while it maps the old one. */
+static bool await_or_defer(struct gpu *gpu, struct deferred item, bool synchronizes)
+{
+    const void *data = (const void *)item.base; /* NOLINT(performance-no-int-to-ptr) */
+    struct gpu_buffer buffer;
+    if (await_peers(item.holders, clock_ns() + BRIEF_PATIENCE_NS) ||
+        gpu_buffer_locate(gpu, data, &buffer) != MEMORY_GPU)
+        return false;
+    if (synchronizes) {
+        /* The peers' kernels tend to end when this rank's do. */
+        bool synchronized = synchronize_as_a_free(buffer.context);
+        if (await_peers(item.holders, deadline_for_peers(gpu)) || !synchronized)
+            return false;
+    }
+    return deferred_hand_over(buffer.context, item);
+}
+
+static bool reclaim_from(struct gpu *gpu, CUdeviceptr base, bool synchronizes)
+{
+    int export = exports_revoke(gpu, base);
+    if (export == GPU_NO_EXPORT)
+        return false;
+    const struct deferred item = {.action = DEFERRED_FREE,
+                                  .base = base,
+                                  .holders = exports_holders(gpu, export),
+                                  .export = export};
+    bool deferred = await_or_defer(gpu, item, synchronizes);
+    if (!deferred)
+        unpin(gpu, export);
+    return deferred;
+}
+
+static bool reclaim(CUdeviceptr base, bool synchronizes)
+{
+    struct gpu *gpu = acquire();
+    if (gpu == NULL)
+        return false;
+    bool deferred = reclaim_from(gpu, base, synchronizes);
+    release();
+    return deferred;
+}
+
+static bool forget_context(CUcontext destroyed, CUdevice device)
+{
+    struct gpu *gpu = acquire();
+    if (gpu == NULL)
+        return false;
+    bool ended = context_forget_ended(gpu, destroyed, device);
+    release();
+    return ended;
+}
+
+static void reclaim_freed(void)
+{
+    struct gpu *gpu = acquire();
+    if (gpu == NULL)
+        return;
+    uint64_t deadline = deadline_for_peers(gpu);
+    for (int export; (export = exports_revoke_freed(gpu)) != GPU_NO_EXPORT;) {
+        (void)await_peers(exports_holders(gpu, export), deadline);
+        unpin(gpu, export);
+    }
+    release();
+}
+
+void observer_adopt(const struct observer *fronts)
+{
+    static const struct hooks hooks = {.is_child = is_child,
+                                       .is_own_call = context_is_entered,
+                                       .await_frees = await_frees,
+                                       .reclaim = reclaim,
+                                       .forget_context = forget_context,
+                                       .reclaim_freed = reclaim_freed};
+    observer = fronts;
+    observer->set_hooks(&hooks);
+}

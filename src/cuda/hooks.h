@@ -1,0 +1,33 @@
+/* What Allfold does around the program's own calls to the driver, of which observer.c tells it. Any
+ * thread may call these at any time; none calls MPI. */
+#ifndef ALLFOLD_CUDA_HOOKS_H
+#define ALLFOLD_CUDA_HOOKS_H
+
+#include "src/cuda/driver.h"
+
+struct hooks {
+    /* A child's exit runs the CUDA runtime's clean-up. The child must not act for its parent in
+     * shared memory, nor wait for a lock of a thread that it does not have. */
+    bool (*is_child)(void);
+
+    /* Whether this thread's call is Allfold's, on its way through a profiler. */
+    bool (*is_own_call)(void);
+
+    /* Waits for frees that were put off. True if there can have been any. */
+    bool (*await_frees)(void);
+
+    /* Has the peers close their mappings. If they take too long it returns true, and the service
+     * thread frees the memory later. */
+    bool (*reclaim)(CUdeviceptr base, bool synchronizes);
+
+    /* True if a context in use has ended. The second then does the same for all of its memory. */
+    bool (*forget_context)(CUcontext destroyed, CUdevice device);
+    void (*reclaim_freed)(void);
+};
+
+/* Whose exports and contexts they look after. Stopping waits for those that are under way. */
+struct gpu;
+void hooks_serve(struct gpu *gpu);
+void hooks_stop(void);
+
+#endif

@@ -1,0 +1,245 @@
+#include "src/cuda/launch.h"
+
+#include "device/kernels.h"
+#include "src/cuda/module.h"
+#include "src/cuda/state.h"
+
+#include <string.h>
+
+static struct kernel fold_kernel(enum kernel_kind kind, const struct call *call)
+{
+    return (struct kernel){kind, kernel_type(call->type, call->op), call->op};
+}
+
+static struct kernel scaled_kernel(const struct call *call)
+{
+    return fold_kernel(call->scaling->weights != NULL ? KERNEL_WEIGHTED : KERNEL_AVERAGE, call);
+}
+
+bool launch_is_loaded(struct gpu_context *context, const struct call *call)
+{
+    return module_function(&context->module, fold_kernel(KERNEL_FOLD, call)) != NULL &&
+           (call->scaling == NULL ||
+            module_function(&context->module, scaled_kernel(call)) != NULL) &&
+           (call->check == FOLD_CHECK_OFF ||
+            module_function(&context->module, fold_kernel(KERNEL_CHECKED_FOLD, call)) != NULL);
+}
+
+enum path launch_load(struct gpu_context *context, const struct call *call)
+{
+    enum path obstacle = module_load(context, fold_kernel(KERNEL_FOLD, call));
+    if (obstacle == PATH_NONE && call->scaling != NULL)
+        obstacle = module_load(context, scaled_kernel(call));
+    if (obstacle == PATH_NONE && call->check != FOLD_CHECK_OFF)
+        obstacle = module_load(context, fold_kernel(KERNEL_CHECKED_FOLD, call));
+    return obstacle;
+}
+
+static struct kernel_shape shape_for(const struct gpu_buffer *own, size_t bytes)
+{
+    return gpu_plan_shape(&gpu_buffer_basis(own)->settings, bytes,
+                          (uint32_t)own->context->multiprocessors);
+}
+
+/* `arguments` is the head of the kernel's. */
+static CUresult launch(const struct gpu_buffer *own, struct kernel kernel, size_t bytes,
+                       struct kernel_shape shape, struct kernel_gate *arguments)
+{
+    if (gate_is_stranded(&own->kit->gate))
+        return GATE_WITHDRAWN;
+    *arguments = gate_admit(own, bytes);
+    void *list[] = {arguments};
+    return driver.cuLaunchKernel(module_function(&own->context->module, kernel), shape.blocks, 1, 1,
+                                 shape.threads, 1, 1, 0, own->kit->stream, list, NULL);
+}
+
+CUresult launch_await(const struct gpu_buffer *own, CUresult launched)
+{
+    CUresult finished = gate_await(own);
+    return launched != CUDA_SUCCESS ? launched : finished;
+}
+
+unsigned launch_flags(CUresult folded, bool suspect)
+{
+    if (folded == GATE_WITHDRAWN)
+        return LAUNCH_WITHDRAWN;
+    if (!driver_succeeds(folded, "the fold's CUDA kernel"))
+        return RECORD_FAILED;
+    return suspect ? RECORD_SUSPECT : 0;
+}
+
+static CUresult launch_plain(const struct gpu_buffer *own, const struct call *call,
+                             struct kernel_fold_args *arguments)
+{
+    size_t bytes = call_bytes(call);
+    return launch(own, fold_kernel(KERNEL_FOLD, call), bytes, shape_for(own, bytes),
+                  &arguments->gate);
+}
+
+static uint32_t fill(uint64_t *list, int room, const CUdeviceptr *pointers, int count)
+{
+    size_t taken = size_min((size_t)room, (size_t)count);
+    memcpy(list, pointers, taken * sizeof(*list));
+    return (uint32_t)taken;
+}
+
+CUresult launch_copy(const struct gpu_buffer *own, const struct call *call, CUdeviceptr source,
+                     int count, const CUdeviceptr *destinations)
+{
+    struct kernel_fold_args arguments = {.count = call->count, .sources = 1, .source = {source}};
+    CUresult result = CUDA_SUCCESS;
+    for (int next = 0; result == CUDA_SUCCESS && next < count;) {
+        for (arguments.destinations = 0;
+             next < count && arguments.destinations < KERNEL_MAX_POINTERS; next++)
+            if (destinations[next] != source)
+                arguments.destination[arguments.destinations++] = destinations[next];
+        if (arguments.destinations > 0)
+            result = launch_plain(own, call, &arguments);
+    }
+    return result;
+}
+
+CUresult launch_fold_to(const struct gpu_buffer *own, const struct call *call, int ranks,
+                        const CUdeviceptr *sources, CUdeviceptr destination)
+{
+    struct kernel_fold_args arguments = {
+        .count = call->count, .destinations = 1, .destination = {destination}};
+    arguments.sources = fill(arguments.source, KERNEL_MAX_POINTERS, sources, ranks);
+    return launch_plain(own, call, &arguments);
+}
+
+/* The first destination gathers the result; its own source is used up in the first pass. */
+static CUresult fold_in_passes(const struct gpu_buffer *own, const struct call *call, int ranks,
+                               const CUdeviceptr *sources, const CUdeviceptr *destinations)
+{
+    struct kernel_fold_args arguments = {.count = call->count,
+                                         .destinations = 1,
+                                         .source = {sources[0]},
+                                         .destination = {destinations[0]}};
+    CUresult result = CUDA_SUCCESS;
+    for (int next = 1; result == CUDA_SUCCESS && next < ranks; next += KERNEL_MAX_POINTERS - 1) {
+        arguments.sources =
+            1 + fill(arguments.source + 1, KERNEL_MAX_POINTERS - 1, sources + next, ranks - next);
+        result = launch_plain(own, call, &arguments);
+        arguments.source[0] = destinations[0];
+    }
+    if (result == CUDA_SUCCESS)
+        result = launch_copy(own, call, destinations[0], ranks, destinations);
+    return launch_await(own, result);
+}
+
+static bool overwrites_a_source(const struct kernel_fold_args *arguments)
+{
+    for (uint32_t rank = 0; rank < arguments->sources; rank++)
+        if (arguments->source[rank] == arguments->destination[rank])
+            return true;
+    return false;
+}
+
+static CUresult run_checked(const struct gpu_buffer *own, const struct call *call,
+                            struct kernel_shape shape, struct kernel_fold_args *arguments,
+                            bool *suspect)
+{
+    volatile uint32_t *alarm = (uint32_t *)own->kit->bounce;
+    *alarm = 0;
+    arguments->alarm = (uintptr_t)own->kit->bounce;
+    arguments->check = call->check;
+    CUresult result = launch_await(own, launch(own, fold_kernel(KERNEL_CHECKED_FOLD, call),
+                                               call_bytes(call), shape, &arguments->gate));
+    *suspect = *alarm != 0;
+    return result;
+}
+
+static CUresult fold_checked(const struct gpu_buffer *own, const struct call *call,
+                             struct kernel_fold_args *arguments, bool *suspect)
+{
+    struct kernel_shape shape = shape_for(own, call_bytes(call));
+    bool in_place = overwrites_a_source(arguments);
+    bool looks_only = in_place && !plan_looks_in_one_block(gpu_buffer_basis(own),
+                                                           arguments->sources, call_bytes(call));
+    if (looks_only) {
+        arguments->destinations = 0;
+    } else if (in_place) {
+        arguments->look_first = 1;
+        shape = kernel_look_first_shape(call_bytes(call));
+    }
+    CUresult result = run_checked(own, call, shape, arguments, suspect);
+    if (result != CUDA_SUCCESS || *suspect || !looks_only)
+        return result;
+    arguments->destinations = arguments->sources;
+    return launch_await(own, launch_plain(own, call, arguments));
+}
+
+static CUresult fold_scaled(const struct gpu_buffer *own, const struct call *call,
+                            const struct kernel_fold_args *fold)
+{
+    struct kernel_scaled_args arguments = {.fold = *fold, .divisor = call->scaling->divisor};
+    if (call->scaling->weights != NULL)
+        memcpy(arguments.weight, call->scaling->weights, fold->sources * sizeof(double));
+    return launch_await(own, launch(own, scaled_kernel(call), call_bytes(call),
+                                    shape_for(own, call_bytes(call)), &arguments.fold.gate));
+}
+
+unsigned launch_fold(const struct gpu_buffer *own, const struct call *call, int ranks,
+                     const CUdeviceptr *sources, const CUdeviceptr *destinations)
+{
+    struct kernel_fold_args arguments = {.count = call->count};
+    arguments.sources = fill(arguments.source, KERNEL_MAX_POINTERS, sources, ranks);
+    arguments.destinations = fill(arguments.destination, KERNEL_MAX_POINTERS, destinations, ranks);
+    bool suspect = false;
+    CUresult result = CUDA_SUCCESS;
+    if (ranks > KERNEL_MAX_POINTERS)
+        result = fold_in_passes(own, call, ranks, sources, destinations);
+    else if (call->scaling != NULL)
+        result = fold_scaled(own, call, &arguments);
+    else if (call->check != FOLD_CHECK_OFF)
+        result = fold_checked(own, call, &arguments, &suspect);
+    else if (ranks > 1 || sources[0] != destinations[0])
+        result = launch_await(own, launch_plain(own, call, &arguments));
+    return launch_flags(result, suspect);
+}
+
+unsigned launch_look(const struct gpu_buffer *own, const struct call *call, int ranks,
+                     const CUdeviceptr *sources)
+{
+    struct kernel_fold_args arguments = {.count = call->count};
+    arguments.sources = fill(arguments.source, KERNEL_MAX_POINTERS, sources, ranks);
+    bool suspect = false;
+    CUresult result =
+        run_checked(own, call, shape_for(own, call_bytes(call)), &arguments, &suspect);
+    return launch_flags(result, suspect);
+}
+
+CUresult launch_scan(const struct gpu_buffer *buffer, enum fold_type type, enum fold_check check,
+                     size_t count, struct finding *finding)
+{
+    const struct kernel kernel = {KERNEL_SCAN, type, FOLD_SUM};
+    if (!fold_type_on_device(type) || !buffer->kit->pinned ||
+        module_load(buffer->context, kernel) != PATH_NONE)
+        return GATE_WITHDRAWN;
+    volatile struct kernel_scan_result *found = (struct kernel_scan_result *)buffer->kit->bounce;
+    found->first = UINT64_MAX;
+    found->bad = 0;
+    struct kernel_scan_args arguments = {{0}, count, buffer->address, (uintptr_t)found, check};
+    size_t bytes = count * fold_traits(type)->size;
+    CUresult result = launch_await(
+        buffer, launch(buffer, kernel, bytes, shape_for(buffer, bytes), &arguments.gate));
+    *finding = (struct finding){found->first, found->bad};
+    return result;
+}
+
+CUresult launch_total(const struct gpu_buffer *buffer, enum fold_type type, enum fold_total total,
+                      size_t count, size_t *blocks)
+{
+    _Static_assert(KERNEL_TOTAL_MOST_BLOCKS * sizeof(double) <= GPU_PIECE_BYTES, "they fit");
+    const struct kernel kernel = {KERNEL_TOTAL, type, total};
+    size_t size = fold_traits(type)->size;
+    if (buffer->address % size != 0 || !buffer->kit->pinned ||
+        module_load(buffer->context, kernel) != PATH_NONE)
+        return GATE_WITHDRAWN;
+    const struct kernel_shape shape = kernel_total_shape(count * size);
+    struct kernel_total_args arguments = {
+        {0}, count, buffer->address, (uintptr_t)buffer->kit->bounce, fold_total_identity(total)};
+    *blocks = shape.blocks;
+    return launch_await(buffer, launch(buffer, kernel, count * size, shape, &arguments.gate));
+}

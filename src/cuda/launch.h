@@ -1,0 +1,47 @@
+/* Launches of the embedded kernels. All but loading needs the context to be current. */
+#ifndef ALLFOLD_CUDA_LAUNCH_H
+#define ALLFOLD_CUDA_LAUNCH_H
+
+#include "src/cuda/context.h"
+
+/* Beside the record flags, in a GPU route's own rounds: gate.h has taken the launches back. */
+enum { LAUNCH_WITHDRAWN = RECORD_NO_STAGING };
+
+/* Whether the kernels for a call are ready; and making them so, as module_load does. */
+bool launch_is_loaded(struct gpu_context *context, const struct call *call);
+enum path launch_load(struct gpu_context *context, const struct call *call);
+
+/* Folds `ranks` sources into as many destinations, and waits. Returns record flags: it has failed;
+ * a check has found something, and the sources are intact; or it was withdrawn, and wrote nothing.
+ */
+unsigned launch_fold(const struct gpu_buffer *own, const struct call *call, int ranks,
+                     const CUdeviceptr *sources, const CUdeviceptr *destinations);
+
+/* The check of a fold alone. It waits, and returns the same flags. */
+unsigned launch_look(const struct gpu_buffer *own, const struct call *call, int ranks,
+                     const CUdeviceptr *sources);
+
+/* Starts a copy to those of the destinations that are not the source, with the call's kernel. */
+CUresult launch_copy(const struct gpu_buffer *own, const struct call *call, CUdeviceptr source,
+                     int count, const CUdeviceptr *destinations);
+
+/* Starts an unchecked fold of at most KERNEL_MAX_POINTERS sources into one destination. */
+CUresult launch_fold_to(const struct gpu_buffer *own, const struct call *call, int ranks,
+                        const CUdeviceptr *sources, CUdeviceptr destination);
+
+/* Waits for what has been started, or withdraws all of it. Earlier ones may be running even if the
+ * last has failed. */
+CUresult launch_await(const struct gpu_buffer *own, CUresult launched);
+
+/* The record flags of a fold that is over. Says why it has failed. */
+unsigned launch_flags(CUresult folded, bool suspect);
+
+/* GATE_WITHDRAWN also if no kernel is at hand for it. */
+CUresult launch_scan(const struct gpu_buffer *buffer, enum fold_type type, enum fold_check check,
+                     size_t count, struct finding *finding);
+
+/* Leaves a double for each of `blocks` in the kit's bounce buffer. GATE_WITHDRAWN likewise. */
+CUresult launch_total(const struct gpu_buffer *buffer, enum fold_type type, enum fold_total total,
+                      size_t count, size_t *blocks);
+
+#endif

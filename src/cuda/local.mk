@@ -1,0 +1,52 @@
+# This folder and src/route/gpu/.
+src_libruntime_la_SOURCES += \
+    src/cuda/anchor.c src/cuda/anchor.h \
+    src/cuda/gpu.h \
+    src/cuda/pointer_kind.c src/cuda/pointer_kind.h
+
+if HAVE_CUDA
+src_libruntime_la_SOURCES += \
+    src/cuda/allocations.c src/cuda/allocations.h \
+    src/cuda/buffer.c src/cuda/buffer.h \
+    src/cuda/captures.c src/cuda/captures.h \
+    src/cuda/card.c src/cuda/card.h \
+    src/cuda/context.c src/cuda/context.h \
+    src/cuda/copy.c src/cuda/copy.h \
+    src/cuda/deferred.c src/cuda/deferred.h \
+    src/cuda/driver.c src/cuda/driver.h \
+    src/cuda/exports.c src/cuda/exports.h \
+    src/cuda/gate.c src/cuda/gate.h \
+    src/cuda/hooks.c src/cuda/hooks.h \
+    src/cuda/idle.c src/cuda/idle.h \
+    src/cuda/kernel_kind.h \
+    src/cuda/launch.c src/cuda/launch.h \
+    src/cuda/mappings.c src/cuda/mappings.h \
+    src/cuda/module.c src/cuda/module.h \
+    src/cuda/move.c \
+    src/cuda/nvml.c src/cuda/nvml.h \
+    src/cuda/observer.c src/cuda/observer.h \
+    src/cuda/pinned.c src/cuda/pinned.h \
+    src/cuda/scale.c \
+    src/cuda/scan.c \
+    src/cuda/state.c src/cuda/state.h \
+    src/cuda/stream_set.c src/cuda/stream_set.h \
+    src/cuda/streams.c src/cuda/streams.h \
+    src/cuda/total.c \
+    src/cuda/workspace.c src/cuda/workspace.h \
+    src/route/gpu/algorithms.h \
+    src/route/gpu/direct.c \
+    src/route/gpu/executor.c src/route/gpu/executor.h \
+    src/route/gpu/link_buffer.c src/route/gpu/link_buffer.h \
+    src/route/gpu/link_test.c src/route/gpu/link_test.h \
+    src/route/gpu/local.c \
+    src/route/gpu/offer.h \
+    src/route/gpu/peers.c src/route/gpu/peers.h \
+    src/route/gpu/route.c \
+    src/route/gpu/slices.c src/route/gpu/slices.h \
+    src/route/gpu/spread.c \
+    src/route/gpu/team_gpus.c src/route/gpu/team_gpus.h \
+    src/route/gpu/via_host.c \
+    src/route/gpu/via_workspace.c
+else
+src_libruntime_la_SOURCES += src/cuda/absent.c
+endif

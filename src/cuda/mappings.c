@@ -1,0 +1,165 @@
+#include "src/cuda/mappings.h"
+
+#include "src/cuda/deferred.h"
+#include "src/cuda/state.h"
+
+#include <stdlib.h>
+
+CUresult mapping_open(const CUipcMemHandle *handle, CUdeviceptr *base)
+{
+    return driver.cuIpcOpenMemHandle(base, *handle, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS);
+}
+
+CUdeviceptr mapping_open_once(const CUipcMemHandle *handle)
+{
+    CUdeviceptr base = 0;
+    return mapping_open(handle, &base) == CUDA_SUCCESS ? base : 0;
+}
+
+void mapping_close(struct gpu_context *context, CUdeviceptr base)
+{
+    deferred_submit(context, (struct deferred){.action = DEFERRED_CLOSE, .base = base});
+}
+
+static struct publication *publication_of(const struct gpu_context *context, int node_rank,
+                                          int export)
+{
+    return &exports_published(&context->gpu->runtime->arena, node_rank)[export];
+}
+
+static struct mapping *find(const struct gpu_context *context, struct mapping_key key)
+{
+    if (context->mappings == NULL || context->mappings[key.node_rank] == NULL)
+        return NULL;
+    return &context->mappings[key.node_rank][key.export];
+}
+
+static struct mapping *find_or_make(struct gpu_context *context, struct mapping_key key)
+{
+    if (context->mappings == NULL)
+        context->mappings = (struct mapping **)calloc((size_t)context->gpu->runtime->node_size,
+                                                      sizeof(struct mapping *));
+    if (context->mappings != NULL && context->mappings[key.node_rank] == NULL)
+        context->mappings[key.node_rank] = calloc(EXPORTS, sizeof(struct mapping));
+    return find(context, key);
+}
+
+static CUdeviceptr take(struct mapping *mapping, uint64_t id, uint64_t reach)
+{
+    if (mapping == NULL || mapping->base == 0 || mapping->id != id || mapping->bytes < reach)
+        return 0;
+    mapping->users++;
+    return mapping->base;
+}
+
+CUdeviceptr mappings_take(struct gpu_context *context, struct mapping_key key, uint64_t reach)
+{
+    return take(find(context, key), key.id, reach);
+}
+
+CUdeviceptr mappings_open(struct gpu_context *context, struct mapping_key key, uint64_t reach,
+                          const CUipcMemHandle *handle, uint64_t bytes)
+{
+    pthread_mutex_lock(&context->gpu->lock);
+    CUdeviceptr base = mappings_take(context, key, reach);
+    pthread_mutex_unlock(&context->gpu->lock);
+    if (base != 0)
+        return base;
+
+    CUdeviceptr opened = mapping_open_once(handle);
+    if (opened == 0)
+        return 0;
+    pthread_mutex_lock(&context->gpu->lock);
+    struct mapping *mapping = find_or_make(context, key);
+    bool kept = mapping != NULL && mapping->base == 0 &&
+                (gpu_start_service(context) || key.export == EXPORT_WORKSPACE);
+    if (kept) {
+        *mapping = (struct mapping){key.id, opened, bytes, 0};
+        atomic_fetch_add_explicit(&publication_of(context, key.node_rank, key.export)->holders, 1,
+                                  memory_order_relaxed);
+    }
+    base = take(mapping, key.id, reach);
+    pthread_mutex_unlock(&context->gpu->lock);
+    /* Most likely another thread was faster. The driver counts opens. */
+    if (!kept)
+        mapping_close(context, opened);
+    return base;
+}
+
+void mappings_put_back(struct gpu_context *context, struct mapping_key key)
+{
+    find(context, key)->users--;
+}
+
+struct sweep {
+    bool found;
+    bool left;
+};
+
+static void sweep_peer(struct gpu_context *context, int node_rank, bool all, struct sweep *sweep)
+{
+    struct mapping *mappings = context->mappings[node_rank];
+    for (int index = 0; mappings != NULL && index < EXPORTS; index++) {
+        struct mapping *mapping = &mappings[index];
+        struct publication *publication = publication_of(context, node_rank, index);
+        if (mapping->base == 0 ||
+            (!all && atomic_load_explicit(&publication->id, memory_order_acquire) == mapping->id))
+            continue;
+        sweep->found = true;
+        if (mapping->users == 0 &&
+            deferred_add(context, (struct deferred){.action = DEFERRED_CLOSE,
+                                                    .base = mapping->base,
+                                                    .holders = &publication->holders}))
+            *mapping = (struct mapping){0};
+        else
+            sweep->left = true;
+    }
+}
+
+/* Needs the lock. */
+static struct sweep sweep_peers(struct gpu_context *context, bool all)
+{
+    struct sweep sweep = {0};
+    for (int rank = 0; context->mappings != NULL && rank < context->gpu->runtime->node_size; rank++)
+        sweep_peer(context, rank, all, &sweep);
+    return sweep;
+}
+
+bool mappings_sweep(struct gpu_context *context)
+{
+    bool clean = true;
+    pthread_mutex_lock(&context->gpu->lock);
+    if (context->mappings != NULL) {
+        uint32_t retirements =
+            atomic_load_explicit(gpu_retirements(context->gpu), memory_order_acquire);
+        clean = retirements == context->retirements || !sweep_peers(context, false).left;
+        if (clean)
+            context->retirements = retirements;
+    }
+    pthread_mutex_unlock(&context->gpu->lock);
+    return clean;
+}
+
+bool mappings_retire_all(struct gpu_context *context)
+{
+    pthread_mutex_lock(&context->gpu->lock);
+    bool found = sweep_peers(context, true).found;
+    pthread_mutex_unlock(&context->gpu->lock);
+    return found;
+}
+
+void mappings_forget(struct gpu_context *context)
+{
+    for (int rank = 0; context->mappings != NULL && rank < context->gpu->runtime->node_size;
+         rank++) {
+        struct mapping *mappings = context->mappings[rank];
+        for (int index = 0; mappings != NULL && index < EXPORTS; index++) {
+            if (mappings[index].base != 0)
+                atomic_fetch_sub_explicit(&publication_of(context, rank, index)->holders, 1,
+                                          memory_order_release);
+        }
+        free(mappings);
+    }
+    free((void *)context->mappings);
+    context->mappings = NULL;
+}

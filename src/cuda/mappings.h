@@ -1,0 +1,55 @@
+/* The peers' allocations that one context keeps mapped. exports.h says for how long. */
+#ifndef ALLFOLD_CUDA_MAPPINGS_H
+#define ALLFOLD_CUDA_MAPPINGS_H
+
+#include "src/cuda/context.h"
+#include "src/cuda/exports.h"
+
+struct mapping {
+    uint64_t id; /* the exporter's buffer id */
+    CUdeviceptr base;
+    uint64_t bytes;
+    int users;
+};
+
+/* Names a peer's export. */
+struct mapping_key {
+    int node_rank;
+    int export;
+    uint64_t id;
+};
+
+/* A mapping that is not kept; the second gives its address, or 0. The context must be current. */
+CUresult mapping_open(const CUipcMemHandle *handle, CUdeviceptr *base);
+CUdeviceptr mapping_open_once(const CUipcMemHandle *handle);
+
+/* If the context is busy, that happens later. */
+void mapping_close(struct gpu_context *context, CUdeviceptr base);
+
+/* Whether the context can keep a mapping of this export between calls. A peer's free must not
+ * depend on this rank's next call. */
+static inline bool mappings_can_keep(const struct gpu_context *context, int export)
+{
+    return export == EXPORT_WORKSPACE || context_is_observed(context);
+}
+
+/* These two need the lock of the context's `gpu`, so that a call takes it once for all its peers.
+ * A mapping stays until it is put back; its address is 0 if there is none of `reach` bytes or more.
+ */
+CUdeviceptr mappings_take(struct gpu_context *context, struct mapping_key key, uint64_t reach);
+void mappings_put_back(struct gpu_context *context, struct mapping_key key);
+
+/* Takes a mapping of an allocation of `bytes`, opening it if need be. The context must be current.
+ */
+CUdeviceptr mappings_open(struct gpu_context *context, struct mapping_key key, uint64_t reach,
+                          const CUipcMemHandle *handle, uint64_t bytes);
+
+/* These two hand mappings to deferred.h, unless a call is using them. The first takes the retired
+ * ones, and is false if some are left. The second takes all, and is false if there are none. */
+bool mappings_sweep(struct gpu_context *context);
+bool mappings_retire_all(struct gpu_context *context);
+
+/* Under the lock, for a context that has ended or whose mappings are retired. */
+void mappings_forget(struct gpu_context *context);
+
+#endif

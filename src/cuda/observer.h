@@ -1,0 +1,56 @@
+/* What is known of the program's own calls to the driver. Those begin before MPI_Init, so the front
+ * keeps it, beside interpose.c, and lends it to the back end. Any thread may call all of these. */
+#ifndef ALLFOLD_CUDA_OBSERVER_H
+#define ALLFOLD_CUDA_OBSERVER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define DRIVER_LIBRARY "libcuda.so.1"
+
+struct hooks;
+
+struct observer {
+    /* A function of the driver itself, past interpose.h's wrappers; NULL if that is not loaded. */
+    void *(*driver_symbol)(const char *name);
+
+    /* See allocations.h. */
+    bool (*sees_allocations)(void);
+    bool (*has_allocation)(uint64_t base);
+
+    /* If it returns true, no capture or launch of the program's is under way, and none begins until
+     * the unlock. Never waits. */
+    bool (*lock_idle)(void);
+    void (*unlock_idle)(void);
+
+    void (*set_hooks)(const struct hooks *hooks);
+};
+
+/* That of this library or program. Without the wrappers it sees nothing. */
+extern const struct observer own_observer __attribute__((visibility("hidden")));
+
+/* The one that the runtime asks: its own, or from observer_adopt on the front's. */
+extern const struct observer *observer __attribute__((visibility("hidden")));
+void observer_adopt(const struct observer *fronts);
+
+/* The rest is for the wrappers. */
+
+/* Whether this thread is within driver_symbol. */
+bool observer_is_looking_up(void);
+
+/* After an allocation has failed for lack of memory. True if another try may work. */
+bool observer_await_frees(void);
+void observer_note_allocation(uint64_t base);
+
+/* Before a free, which `synchronizes` unless it is in a stream. True if it has been put off. */
+bool observer_note_free(uint64_t base, bool synchronizes);
+
+/* Around a launch, either end of a capture, or a call that may end a context. */
+bool observer_enter(void);
+void observer_leave(bool entered);
+
+/* In place of observer_leave, after the last of those: `destroyed` has ended or, if that is NULL,
+ * the device's primary context may have. */
+void observer_leave_context(bool entered, void *destroyed, int device);
+
+#endif

@@ -1,0 +1,38 @@
+/* What one rank holds for the GPU routes. */
+#ifndef ALLFOLD_CUDA_STATE_H
+#define ALLFOLD_CUDA_STATE_H
+
+#include "src/base/service.h"
+#include "src/cuda/context.h"
+#include "src/cuda/exports.h"
+#include "src/cuda/workspace.h"
+
+struct gpu {
+    struct runtime *runtime;
+    /* Guards the contexts, their kits, mappings, deferred work and proofs, the exports and the
+     * workspace. It is never held across a wait or a driver call that can wait. */
+    pthread_mutex_t lock;
+    struct gpu_context *contexts;
+    struct exports exports;
+    struct workspace workspace;
+    struct service service;
+};
+
+static inline _Atomic uint32_t *gpu_retirements(const struct gpu *gpu)
+{
+    return &arena_header(&gpu->runtime->arena)->retirements;
+}
+
+/* Needs the lock. From now on the service thread closes the context's retired mappings, and does
+ * its deferred work. False where it cannot: the context is not observed, or there is no thread. */
+bool gpu_start_service(struct gpu_context *context);
+
+/* The same without the lock, and wakes the thread. */
+bool gpu_call_service(struct gpu_context *context);
+
+static inline const struct plan_basis *gpu_buffer_basis(const struct gpu_buffer *buffer)
+{
+    return &buffer->context->gpu->runtime->basis;
+}
+
+#endif

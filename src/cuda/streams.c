@@ -1,0 +1,88 @@
+/* While a kernel is the last thing in any of a context's streams, finished or not, every query
+ * reads across the bus. That takes over 1 us, and the processes on a card take turns at it. A
+ * stream write after the kernel ends this, and needs no turn on a time-sliced card. */
+#include "src/cuda/streams.h"
+
+#include "src/base/clock.h"
+#include "src/cuda/observer.h"
+#include "src/cuda/state.h"
+#include "src/shm/wait.h"
+
+static bool write_signal(struct gpu_kit *kit, CUstream stream, enum kit_signal signal,
+                         uint32_t value)
+{
+    return kit->pinned && driver.cuStreamWriteValue32(stream, (uintptr_t)&kit->signals[signal],
+                                                      value, 0) == CUDA_SUCCESS;
+}
+
+/* Work in the default stream orders all blocking streams, and even a query of it would end a graph
+ * capture in one of them. */
+static bool default_is_free(void)
+{
+    CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+    return driver.cuStreamIsCapturing(CU_STREAM_LEGACY, &capture) == CUDA_SUCCESS &&
+           driver.cuStreamQuery(CU_STREAM_LEGACY) == CUDA_SUCCESS;
+}
+
+static void speed_up_bursts(const struct plan_basis *basis, struct gpu_kit *kit)
+{
+    uint64_t now = clock_ns();
+    kit->burst = plan_continues_burst(basis, kit->last_call, now) ? kit->burst + 1 : 1;
+    kit->last_call = now;
+    /* Another thread could begin a capture between the question and the write. */
+    if (!plan_burst_is_long(basis, kit->burst) || !observer->lock_idle())
+        return;
+    if (default_is_free())
+        write_signal(kit, CU_STREAM_LEGACY, SIGNAL_UNREAD, 0);
+    observer->unlock_idle();
+}
+
+/* A query of the default stream itself would wait for the program's other blocking streams too. */
+CUresult streams_await_default(const struct gpu_buffer *buffer)
+{
+    struct gpu_kit *kit = buffer->kit;
+    if (!kit_has_streams(kit))
+        return streams_await(buffer);
+    struct wait wait = wait_begin(buffer->context->gpu->runtime);
+    CUresult result = driver.cuEventRecord(kit->mark, kit->follower);
+    if (result == CUDA_SUCCESS)
+        while ((result = driver.cuEventQuery(kit->mark)) == CUDA_ERROR_NOT_READY)
+            (void)wait_continue(&wait);
+    if (result == CUDA_SUCCESS)
+        speed_up_bursts(&wait.runtime->basis, kit);
+    return result;
+}
+
+static CUresult await_within(const struct gpu_buffer *buffer, uint64_t patience_ns)
+{
+    struct wait wait = wait_begin(buffer->context->gpu->runtime);
+    struct stopwatch stopwatch = {0};
+    CUresult result = CUDA_SUCCESS;
+    while ((result = driver.cuStreamQuery(buffer->kit->stream)) == CUDA_ERROR_NOT_READY &&
+           (patience_ns == 0 || stopwatch_read(&stopwatch, patience_ns) < patience_ns))
+        (void)wait_continue(&wait);
+    return result;
+}
+
+CUresult streams_await(const struct gpu_buffer *buffer)
+{
+    return await_within(buffer, 0);
+}
+
+static bool is_signalled_soon(const struct gpu_buffer *buffer)
+{
+    struct gpu_kit *kit = buffer->kit;
+    if (!write_signal(kit, kit->stream, SIGNAL_KERNEL_DONE, ++kit->kernels))
+        return false;
+    uint64_t patience = gpu_buffer_basis(buffer)->settings.gpu_signal_patience;
+    for (uint64_t start = clock_ns(); clock_ns() - start < patience; wait_relax())
+        if (atomic_load_explicit(&kit->signals[SIGNAL_KERNEL_DONE], memory_order_acquire) ==
+            kit->kernels)
+            return true;
+    return false;
+}
+
+CUresult streams_await_kernel(const struct gpu_buffer *buffer, uint64_t patience_ns)
+{
+    return is_signalled_soon(buffer) ? CUDA_SUCCESS : await_within(buffer, patience_ns);
+}

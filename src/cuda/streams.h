@@ -1,0 +1,16 @@
+/* Waits for GPU work. They drive MPI meanwhile, and need the buffer's context to be current.
+ * ALLFOLD_TIMEOUT does not end them; it ends the peers' waits. */
+#ifndef ALLFOLD_CUDA_STREAMS_H
+#define ALLFOLD_CUDA_STREAMS_H
+
+#include "src/cuda/context.h"
+
+/* For what the program has put in the legacy default stream. */
+CUresult streams_await_default(const struct gpu_buffer *buffer);
+
+/* For the kit's stream. The second is faster after a short kernel, and returns CUDA_ERROR_NOT_READY
+ * after `patience_ns`, unless that is 0. */
+CUresult streams_await(const struct gpu_buffer *buffer);
+CUresult streams_await_kernel(const struct gpu_buffer *buffer, uint64_t patience_ns);
+
+#endif

@@ -1,0 +1,177 @@
+/* One rank's call, and the record of it that the rank posts for its peers. */
+#ifndef ALLFOLD_PLAN_CALL_H
+#define ALLFOLD_PLAN_CALL_H
+
+#include "device/fold_types.h"
+#include "src/base/scaling.h"
+#include "src/base/shares.h"
+#include "src/base/status.h"
+
+struct call {
+    const void *send; /* equals `receive` in place */
+    void *receive;    /* of the first element that this rank wants; `send` if it wants none */
+    size_t count;     /* of the input */
+    const struct shares *shares; /* NULL: every rank wants all of the result */
+    size_t origin;               /* where a part of a call starts, among the shares */
+    enum fold_type type;
+    enum fold_op op;
+    enum fold_check check; /* off for types that cannot hold a NaN */
+    uint8_t label;         /* names the datatype in messages */
+    bool invalid;          /* MPI may reject this rank's buffers */
+
+    const struct scaling *scaling; /* NULL but for an unchecked average or weighted sum */
+};
+
+/* In a record, these follow the folds' operators. */
+enum { CALL_AVERAGE = FOLD_OP_COUNT + 1, CALL_WEIGHTED_SUM };
+
+static inline unsigned call_operator(const struct call *call)
+{
+    if (call->scaling == NULL)
+        return call->op;
+    return call->scaling->weights != NULL ? CALL_WEIGHTED_SUM : CALL_AVERAGE;
+}
+
+static inline size_t call_bytes(const struct call *call)
+{
+    return call->count * fold_traits(call->type)->size;
+}
+
+/* Whether the fold can make a bad value out of good ones. */
+static inline bool call_can_overflow(const struct call *call)
+{
+    return call->op == FOLD_SUM || call->op == FOLD_PROD;
+}
+
+static inline enum delivery call_delivery(const struct call *call)
+{
+    return call->shares == NULL ? DELIVER_TO_ALL : call->shares->delivery;
+}
+
+/* The elements of the result that a rank wants. */
+static inline struct range call_share(const struct call *call, int rank)
+{
+    if (call->shares == NULL)
+        return (struct range){0, call->count};
+    return range_within(shares_of(call->shares, rank), (struct range){call->origin, call->count});
+}
+
+/* Those that this rank wants. */
+static inline struct range call_wanted(const struct call *call)
+{
+    if (call->shares == NULL)
+        return (struct range){0, call->count};
+    return range_within(call->shares->own, (struct range){call->origin, call->count});
+}
+
+/* Where the wanted ones among some elements go in the receive buffer. */
+static inline struct range call_output(const struct call *call, struct range range)
+{
+    return range_within(range, call_wanted(call));
+}
+
+/* Whether the result moves to the start of the buffer that holds the input. */
+static inline bool call_shifts(const struct call *call)
+{
+    return call->send == call->receive && call_wanted(call).first > 0;
+}
+
+static inline struct call call_part(const struct call *call, struct range range)
+{
+    size_t size = fold_traits(call->type)->size;
+    size_t output = call->shares == NULL ? range.first : call_output(call, range).first;
+    struct call part = *call;
+    part.send = (const char *)call->send + range.first * size;
+    part.receive = (char *)call->receive + output * size;
+    part.origin += range.first;
+    part.count = range.count;
+    return part;
+}
+
+/* What can differ by rank. */
+enum record_flag {
+    RECORD_ON_GPU = 1 << 0,     /* the payload is a struct gpu_offer */
+    RECORD_NO_STAGING = 1 << 1, /* the host algorithm needs the staging area, which is not free */
+    RECORD_INVALID = 1 << 2,
+    RECORD_UNKNOWN_MEMORY = 1 << 3,
+    RECORD_FAILED = 1 << 4,      /* the rank has said why */
+    RECORD_SUSPECT = 1 << 5,     /* checks are on, and the input needs a closer look */
+    RECORD_LOOKS_LATER = 1 << 6, /* the input is checked on its way, and a last round votes */
+    RECORD_SPARE = 1 << 7,       /* for a route's own rounds */
+    RECORD_LEAVES = RECORD_SPARE /* in an entry: the rank has not waited */
+};
+
+/* Whether a call can go on, given the flags of all ranks. */
+static inline enum status record_status(unsigned any)
+{
+    if (any & RECORD_FAILED)
+        return STATUS_GPU_FAILED;
+    return any & RECORD_SUSPECT ? STATUS_SUSPECT : STATUS_OK;
+}
+
+enum {
+    RECORD_HIGH_BITS = 10,
+    RECORD_HIGH_MASK = (1 << RECORD_HIGH_BITS) - 1,
+    RECORD_SIGNATURE_BITS = 20
+};
+
+_Static_assert(DELIVER_TO_ALL == 0 &&
+                   DELIVERIES == 1 << (32 - RECORD_HIGH_BITS - RECORD_SIGNATURE_BITS),
+               "a record's shape holds the delivery");
+
+/* The count is split so that a record packs behind a slot's 32-bit step. */
+struct record {
+    uint32_t count_low;
+    /* From the low end: the rest of the count, the delivery, the signature. Bit-fields would be
+     * written one by one, which costs a small call a fifth of its time. */
+    uint32_t shape;
+    uint8_t type;
+    uint8_t op;
+    uint8_t label;
+    uint8_t flags;
+};
+
+static inline struct record record_of(const struct call *call, unsigned flags)
+{
+    uint64_t count = call->count;
+    uint32_t shape = (uint32_t)(count >> 32) & RECORD_HIGH_MASK;
+    if (call->shares != NULL)
+        shape |= (uint32_t)call->shares->delivery << RECORD_HIGH_BITS |
+                 call->shares->signature << (32 - RECORD_SIGNATURE_BITS);
+    return (struct record){.count_low = (uint32_t)count,
+                           .shape = shape,
+                           .type = (uint8_t)call->type,
+                           .op = (uint8_t)call_operator(call),
+                           .label = call->label,
+                           .flags = (uint8_t)flags};
+}
+
+static inline bool records_agree(const struct record *a, const struct record *b)
+{
+    return a->count_low == b->count_low && a->shape == b->shape && a->type == b->type &&
+           a->op == b->op;
+}
+
+static inline enum delivery record_delivery(const struct record *record)
+{
+    return (enum delivery)((record->shape >> RECORD_HIGH_BITS) % DELIVERIES);
+}
+
+static inline uint32_t record_signature(const struct record *record)
+{
+    return record->shape >> (32 - RECORD_SIGNATURE_BITS);
+}
+
+static inline uint64_t record_count(const struct record *record)
+{
+    return (uint64_t)(record->shape & RECORD_HIGH_MASK) << 32 | record->count_low;
+}
+
+/* The records of all ranks, summed up. */
+struct everyone {
+    unsigned any; /* flags that some rank has */
+    unsigned all; /* flags that every rank has */
+    bool agree;   /* on collective, root, counts, type and operator */
+};
+
+#endif

@@ -1,0 +1,62 @@
+/* The plan for ranks on several GPUs of one node, as pure functions. */
+#ifndef ALLFOLD_PLAN_GPU_PLAN_H
+#define ALLFOLD_PLAN_GPU_PLAN_H
+
+#include "device/kernels.h"
+#include "src/config/settings.h"
+#include "src/plan/path.h"
+#include "src/topo/gpu_map.h"
+
+enum { GPU_PLAN_MOST_GPUS = GPU_MAP_MOST_GPUS, GPU_PLAN_FULL = -1 };
+
+/* What the plan takes for one GPU: a card or, under ALLFOLD_SPLIT_GPU, a part of one. */
+struct gpu_seat {
+    struct gpu_name card;
+    uint32_t part;
+};
+
+/* A communicator's GPUs, in the order of their first ranks. */
+struct gpu_layout {
+    int count;
+    struct gpu_seat seats[GPU_PLAN_MOST_GPUS];
+    int first_ranks[GPU_PLAN_MOST_GPUS];
+};
+
+/* What a rank's driver says of the way to another card. PEER_HIDDEN: nothing, even through NVML. */
+enum peer_access { PEER_HIDDEN, PEER_NONE, PEER_PCI, PEER_NVLINK };
+
+/* Whether one GPU should reach the others itself, if the links pass their proof. With an obstacle,
+ * no link may be touched, not even by the proof. */
+struct gpu_verdict {
+    enum path obstacle;
+    bool timed[GPU_PLAN_MOST_GPUS]; /* the link is beyond a PCI switch: the proof measures it */
+};
+
+bool gpu_plan_same_card(const struct gpu_name *a, const struct gpu_name *b);
+bool gpu_plan_same_seat(const struct gpu_seat *a, const struct gpu_seat *b);
+
+struct gpu_seat gpu_plan_seat(const struct gpu_name *card, uint64_t split, int node_rank);
+
+/* For each rank in turn: the index of its GPU, or GPU_PLAN_FULL. */
+int gpu_plan_add_rank(struct gpu_layout *layout, const struct gpu_seat *seat, int rank);
+
+int gpu_plan_cards(const struct gpu_layout *layout);
+
+/* For GPU `own` of the layout. `access` has an entry for each GPU; those of the own card are not
+ * read, and with one card neither is `map`. */
+struct gpu_verdict gpu_plan_links(const struct settings *settings, const struct gpu_map *map,
+                                  const struct gpu_layout *layout, int own,
+                                  const enum peer_access *access);
+
+/* Whether the way through the host is faster, given the speeds of the two links in any one unit. */
+bool gpu_plan_link_is_slow(const struct settings *settings, double link, double to_host);
+
+/* How many executors share a message. Slice i runs on GPU i, unless it is the only one. */
+int gpu_plan_slices(const struct settings *settings, int gpus, size_t bytes);
+struct range gpu_plan_slice(enum fold_type type, size_t count, int slices, int index);
+
+/* The launch of a fold or a scan, for buffers of `bytes` each: by default, kernel_shape's. */
+struct kernel_shape gpu_plan_shape(const struct settings *settings, size_t bytes,
+                                   uint32_t multiprocessors);
+
+#endif

@@ -1,0 +1,81 @@
+#include "src/plan/nodes_plan.h"
+
+/* Elements in each of `parts` even parts, in whole cache lines. */
+static size_t part_of(size_t count, size_t parts, size_t size)
+{
+    return size_round_up(size_divide_up(count, parts), CACHE_LINE / size);
+}
+
+struct nodes_plan plan_nodes(const struct settings *settings, int nodes, int lanes,
+                             enum fold_type type, size_t count)
+{
+    size_t size = fold_traits(type)->size;
+    size_t most = size_min((size_t)lanes, settings->nodes_most_lanes);
+    size_t used = size_max(size_min(most, count * size / settings->nodes_least_share), 1);
+    size_t share = used == 1 ? count : part_of(count, used, size);
+    size_t chunks = size_divide_up(share * size, settings->nodes_chunk / CACHE_LINE * CACHE_LINE);
+    size_t chunk = chunks == 1 ? share : part_of(share, chunks, size);
+    size_t box = settings->nodes_round / used / CACHE_LINE * CACHE_LINE / size;
+    /* Between two nodes doubling sends no more than halving does. */
+    bool doubles = nodes == 2 || chunk * size <= settings->nodes_doubling_up_to;
+    return (struct nodes_plan){.crossing = doubles ? CROSSING_DOUBLING : CROSSING_HALVING,
+                               .lanes = (int)used,
+                               .share = share,
+                               .chunk = chunk,
+                               .chunks = chunks,
+                               .box = size_min(box, chunk),
+                               .votes_first = count * size >= settings->nodes_vote_first_from};
+}
+
+bool plan_nodes_begin_alike(const struct nodes_plan *a, const struct nodes_plan *b)
+{
+    if (a->votes_first || b->votes_first)
+        return a->votes_first == b->votes_first;
+    return a->crossing == b->crossing && a->lanes == b->lanes && (a->chunks > 1) == (b->chunks > 1);
+}
+
+enum path plan_nodes_order(const struct settings *settings, enum fold_type type, enum fold_op op)
+{
+    if (settings->route == ROUTE_EXCHANGE)
+        return PATH_EXCHANGE_ASKED;
+    /* Sums and products round. Of two pairs that differ only in a zero's sign, the first wins. */
+    if (!fold_type_is_floating(type) || op == FOLD_MIN || op == FOLD_MAX)
+        return PATH_NONE;
+    if (settings->reproducible)
+        return PATH_EXCHANGE_REPRODUCIBLE;
+    return fold_traits(type)->family == FOLD_FAMILY_NARROW ? PATH_EXCHANGE_NARROW : PATH_NONE;
+}
+
+enum path plan_nodes_call_order(const struct settings *settings, const struct call *call)
+{
+    enum path order = plan_nodes_order(settings, call->type, call->op);
+    return order == PATH_NONE && call->scaling != NULL ? PATH_EXCHANGE_SCALED : order;
+}
+
+enum path plan_nodes_path(const struct nodes_plan *plan, bool gpu_buffers, bool folded_on_gpus)
+{
+    bool halves = plan->crossing == CROSSING_HALVING;
+    if (folded_on_gpus)
+        return halves ? PATH_NODES_HALVING_ON_GPUS : PATH_NODES_DOUBLING_ON_GPUS;
+    if (gpu_buffers)
+        return halves ? PATH_NODES_HALVING_VIA_HOST : PATH_NODES_DOUBLING_VIA_HOST;
+    return halves ? PATH_NODES_HALVING : PATH_NODES_DOUBLING;
+}
+
+bool plan_nodes_leaves_to_mpi(const struct settings *settings, const struct call *call)
+{
+    return call->shares != NULL && !settings->reproducible && settings->route != ROUTE_NODES &&
+           plan_nodes_order(settings, call->type, call->op) == PATH_NONE;
+}
+
+bool plan_nodes_share_fold(const struct settings *settings, const struct nodes_plan *plan,
+                           enum fold_type type, int size)
+{
+    return size > 2 * plan->lanes &&
+           plan->box * fold_traits(type)->size * (size_t)size >= settings->nodes_shared_fold_from;
+}
+
+uint64_t plan_nodes_retry(const struct settings *settings, uint64_t call)
+{
+    return call + settings->nodes_retry_after;
+}

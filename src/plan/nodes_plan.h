@@ -1,0 +1,63 @@
+/* The decisions across nodes, as pure functions. The thresholds are settings. */
+#ifndef ALLFOLD_PLAN_NODES_PLAN_H
+#define ALLFOLD_PLAN_NODES_PLAN_H
+
+#include "src/plan/plan.h"
+#include "src/plan/schedule.h"
+
+#define NODES_MOST_CHUNK (512 * KIB)
+
+/* It depends on nothing that can differ by node, such as where buffers lie. Each lane has a share
+ * of the elements, which crosses a chunk at a time. */
+struct nodes_plan {
+    enum crossing crossing;
+    int lanes;
+    size_t share;
+    size_t chunk;
+    size_t chunks;
+    size_t box;       /* the elements that a rank hands to each lane in one round */
+    bool votes_first; /* so that a node may write before the first chunk has crossed */
+};
+
+/* `count` is at least 1. */
+struct nodes_plan plan_nodes(const struct settings *settings, int nodes, int lanes,
+                             enum fold_type type, size_t count);
+
+static inline struct range plan_chunk(const struct nodes_plan *plan, size_t count, int lane,
+                                      size_t chunk)
+{
+    return range_part(range_part((struct range){0, count}, plan->share, (size_t)lane), plan->chunk,
+                      chunk);
+}
+
+/* Whether nodes that hold these plans take the same steps until the first chunk has failed. */
+bool plan_nodes_begin_alike(const struct nodes_plan *a, const struct nodes_plan *b);
+
+/* Why all ranks' data must be folded in rank order, and not node by node; or PATH_NONE. */
+enum path plan_nodes_order(const struct settings *settings, enum fold_type type, enum fold_op op);
+
+/* The same for a call, which may have weights. */
+enum path plan_nodes_call_order(const struct settings *settings, const struct call *call);
+
+/* Whether a node of `size` ranks may fold and spread on its GPUs, if they can map each other's
+ * buffers. That takes room for the whole result on every rank. */
+static inline bool plan_nodes_may_fold_on_gpus(const struct nodes_plan *plan,
+                                               const struct call *call, int size)
+{
+    return call->shares == NULL && plan->votes_first && size > 1;
+}
+
+enum path plan_nodes_path(const struct nodes_plan *plan, bool gpu_buffers, bool folded_on_gpus);
+
+/* Whether a call is better left to the MPI. The crossing brings the whole result to every node,
+ * which is twice the traffic that shares need. */
+bool plan_nodes_leaves_to_mpi(const struct settings *settings, const struct call *call);
+
+/* Whether all `size` ranks of a node should fold for its lanes, at the cost of another round. */
+bool plan_nodes_share_fold(const struct settings *settings, const struct nodes_plan *plan,
+                           enum fold_type type, int size);
+
+/* The call in which to try again, after call number `call` had memory of an unknown kind. */
+uint64_t plan_nodes_retry(const struct settings *settings, uint64_t call);
+
+#endif

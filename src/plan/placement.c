@@ -1,0 +1,79 @@
+#include "src/plan/placement.h"
+
+#include <stdlib.h>
+
+static int compare(const void *left, const void *right)
+{
+    const struct residence *a = left;
+    const struct residence *b = right;
+    if (a->node != b->node)
+        return a->node < b->node ? -1 : 1;
+    return (a->address.rank > b->address.rank) - (a->address.rank < b->address.rank);
+}
+
+static int node_size(const struct residence *all, int ranks, int first)
+{
+    int end = first + 1;
+    while (end < ranks && all[end].node == all[first].node)
+        end++;
+    return end - first;
+}
+
+/* Returns where this rank's node begins. */
+static int survey(const struct residence *all, int ranks, int rank, struct placement *placement)
+{
+    int home = 0;
+    for (int first = 0, size = 0; first < ranks; first += size, placement->nodes++) {
+        size = node_size(all, ranks, first);
+        if (size < placement->lanes)
+            placement->lanes = size;
+        for (int member = 0; member < size; member++)
+            if (all[first + member].address.rank == rank) {
+                home = first;
+                placement->node = placement->nodes;
+                placement->size = size;
+                placement->rank = member;
+            }
+    }
+    return home;
+}
+
+static bool find_lane_peers(const struct residence *all, int ranks, struct placement *placement)
+{
+    for (int lane = 0; lane < placement->lanes; lane++)
+        if (placement_carrier(placement->size, placement->lanes, lane) == placement->rank)
+            placement->lane = lane;
+    if (placement->lane == PLACEMENT_NO_LANE)
+        return true;
+    placement->lane_peers = calloc((size_t)placement->nodes, sizeof(struct address));
+    if (placement->lane_peers == NULL)
+        return false;
+    for (int node = 0, first = 0; node < placement->nodes; node++) {
+        int size = node_size(all, ranks, first);
+        placement->lane_peers[node] =
+            all[first + placement_carrier(size, placement->lanes, placement->lane)].address;
+        first += size;
+    }
+    return true;
+}
+
+bool placement_make(struct residence *all, int ranks, int rank, struct placement *placement)
+{
+    qsort(all, (size_t)ranks, sizeof(*all), compare);
+    *placement =
+        (struct placement){.lanes = PLACEMENT_MOST_LANES, .lane = PLACEMENT_NO_LANE, .size = 1};
+    int home = survey(all, ranks, rank, placement);
+    placement->members = calloc((size_t)placement->size, sizeof(struct address));
+    if (placement->members == NULL)
+        return false;
+    for (int member = 0; member < placement->size; member++)
+        placement->members[member] = all[home + member].address;
+    return find_lane_peers(all, ranks, placement);
+}
+
+void placement_free(struct placement *placement)
+{
+    free(placement->lane_peers);
+    free(placement->members);
+    placement->lane_peers = placement->members = NULL;
+}

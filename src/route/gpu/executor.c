@@ -1,0 +1,180 @@
+#include "src/route/gpu/executor.h"
+
+#include "src/cuda/launch.h"
+#include "src/route/gpu/algorithms.h"
+
+/* Kernels report to a check through pinned memory. */
+static bool can_report(const struct gpu_run *run)
+{
+    return run->call->check == FOLD_CHECK_OFF || run->send.kit->pinned;
+}
+
+bool executor_has_kernels(const struct gpu_run *run)
+{
+    return launch_is_loaded(run->send.context, run->call) && can_report(run);
+}
+
+/* On a time-sliced card, the context of the rank that came last is the one that is running. */
+int executor_elect(const struct peers *peers, int previous, bool on_any_gpu)
+{
+    const struct gpu_offer *offers = peers->offers;
+    int last = previous;
+    for (int rank = 0; rank < peers->run->team->size; rank++)
+        if (offers[rank].arrival > offers[last].arrival &&
+            (on_any_gpu || offers[rank].gpu == offers[previous].gpu))
+            last = rank;
+    return plan_changes_executor(&peers->run->team->runtime->basis, offers[previous].arrival,
+                                 offers[last].arrival)
+               ? last
+               : previous;
+}
+
+static enum path prepare(const struct peers *peers)
+{
+    const struct gpu_run *run = peers->run;
+    if (!can_report(run))
+        return PATH_VIA_HOST_NOT_PINNED;
+    context_enter(run->send.context);
+    enum path obstacle = launch_load(run->send.context, run->call);
+    if (obstacle == PATH_NONE)
+        obstacle = peers_open(peers);
+    context_leave();
+    return obstacle;
+}
+
+enum status executor_set_up(const struct peers *peers, bool wanted, enum path *obstacle)
+{
+    bool exported = false;
+    enum status status = peers_exchange_handles(peers, &exported);
+    *obstacle = PATH_VIA_HOST_EXPORT_FAILED;
+    if (!exported)
+        return status;
+    *obstacle = wanted ? prepare(peers) : PATH_NONE;
+    return offer_vote(peers->run->team, obstacle, &(unsigned){0});
+}
+
+void executor_fall_back(const struct gpu_run *run, enum path obstacle, enum path *path)
+{
+    struct team *team = run->team;
+    *path = team->gpu_obstacle = obstacle;
+    team->gpu_retry =
+        path_is_passing(obstacle)
+            ? plan_gpu_retry_soon(&team->runtime->basis, team->calls, call_bytes(run->call))
+            : plan_gpu_retry(&team->runtime->basis, team->calls);
+}
+
+enum status executor_agree(struct team *team, unsigned flags, bool *withdrawn)
+{
+    enum status status = meeting_vote(team, flags, &flags);
+    *withdrawn = status == STATUS_OK && (flags & LAUNCH_WITHDRAWN);
+    return status == STATUS_OK ? record_status(flags) : status;
+}
+
+unsigned executor_look(const struct peers *peers, struct range slice)
+{
+    const struct gpu_run *run = peers->run;
+    const struct call part = call_part(run->call, slice);
+    context_enter(run->send.context);
+    unsigned flags =
+        launch_look(&run->send, &part, run->team->size, peers_at(peers, OFFER_SEND, slice.first));
+    context_leave();
+    return flags;
+}
+
+static unsigned spread(const struct peers *peers, struct range slice)
+{
+    const struct gpu_run *run = peers->run;
+    const struct gpu_owners *owners = run->owners;
+    const struct range whole = {0, run->call->count};
+    CUresult result = CUDA_SUCCESS;
+    for (int index = 0; result == CUDA_SUCCESS && index < owners->count; index++) {
+        struct range piece = range_part(whole, owners->stride, (size_t)index);
+        size_t first = size_max(piece.first, slice.first);
+        size_t end = size_min(piece.first + piece.count, slice.first + slice.count);
+        if (first >= end)
+            continue;
+        const struct call part = call_part(run->call, (struct range){first, end - first});
+        const CUdeviceptr *places = peers_at(peers, OFFER_RECEIVE, first);
+        result =
+            launch_copy(&run->send, &part, places[owners->ranks[index]], run->team->size, places);
+    }
+    result = launch_await(&run->send, result);
+    if (result == GATE_WITHDRAWN)
+        return LAUNCH_WITHDRAWN;
+    return driver_succeeds(result, "the CUDA kernel that spreads the result") ? 0 : RECORD_FAILED;
+}
+
+/* In place, a share goes over the inputs of earlier ones. Those are used up only if one executor
+ * folds them in order, and the share does not reach its own input. Else it stays where that is. */
+static bool share_stays(const struct peers *peers, int rank, bool sliced)
+{
+    const struct offered_buffer *buffers = peers->offers[rank].buffers;
+    const struct range share = call_share(peers->run->call, rank);
+    return buffers[OFFER_SEND].id == buffers[OFFER_RECEIVE].id &&
+           buffers[OFFER_SEND].offset == buffers[OFFER_RECEIVE].offset && share.first > 0 &&
+           (sliced || share.count > share.first);
+}
+
+static unsigned write_shares(const struct peers *peers, struct range slice)
+{
+    const struct gpu_run *run = peers->run;
+    const struct call *call = run->call;
+    CUresult result = CUDA_SUCCESS;
+    context_enter(run->send.context);
+    for (int rank = 0; result == CUDA_SUCCESS && rank < run->team->size; rank++) {
+        const struct range share = call_share(call, rank);
+        const struct range output = range_within(slice, share);
+        if (output.count == 0)
+            continue;
+        const struct range input = {share.first + output.first, output.count};
+        const struct call part = call_part(call, input);
+        bool stays = share_stays(peers, rank, slice.count < call->count);
+        CUdeviceptr place =
+            peers_at(peers, OFFER_RECEIVE, stays ? input.first : output.first)[rank];
+        result = launch_fold_to(&run->send, &part, run->team->size,
+                                peers_at(peers, OFFER_SEND, input.first), place);
+    }
+    result = launch_await(&run->send, result);
+    context_leave();
+    return launch_flags(result, false);
+}
+
+enum status executor_redo_via_host(const struct peers *peers, struct range slice)
+{
+    struct gpu_run run = *peers->run;
+    if (run.call->shares != NULL && share_stays(peers, run.team->rank, true))
+        run.receive.address += call_wanted(run.call).first * fold_traits(run.call->type)->size;
+    struct call call;
+    const struct gpu_run part = gpu_run_part(&run, slice, &call);
+    call.check = FOLD_CHECK_OFF;
+    return gpu_via_host_execute(&part);
+}
+
+enum status executor_move_shares(const struct peers *peers, int slices)
+{
+    const struct gpu_run *run = peers->run;
+    bool any = false;
+    for (int rank = 0; rank < run->team->size; rank++)
+        any |= share_stays(peers, rank, slices > 1);
+    if (!any)
+        return STATUS_OK;
+    bool works = !share_stays(peers, run->team->rank, slices > 1) ||
+                 gpu_buffer_move_to_start(&run->send, run->call->type, call_wanted(run->call));
+    return meeting_agree(run->team, works ? 0 : RECORD_FAILED);
+}
+
+unsigned executor_write(const struct peers *peers, struct range slice, enum fold_check check)
+{
+    const struct gpu_run *run = peers->run;
+    if (run->call->shares != NULL)
+        return write_shares(peers, slice);
+    struct call part = call_part(run->call, slice);
+    part.check = check;
+    context_enter(run->send.context);
+    unsigned flags = run->owners != NULL ? spread(peers, slice)
+                                         : launch_fold(&run->send, &part, run->team->size,
+                                                       peers_at(peers, OFFER_SEND, slice.first),
+                                                       peers_at(peers, OFFER_RECEIVE, slice.first));
+    context_leave();
+    return flags;
+}

@@ -1,0 +1,44 @@
+/* What an executor of gpu-direct does, whether it is the only one or has a slice. */
+#ifndef ALLFOLD_ROUTE_GPU_EXECUTOR_H
+#define ALLFOLD_ROUTE_GPU_EXECUTOR_H
+
+#include "src/route/gpu/peers.h"
+
+/* Beside the record flags, in this route's own rounds. */
+enum { VOTE_READY = RECORD_SPARE };
+
+/* Of the last round. */
+static inline bool executor_is_ready(const struct team *team, int rank)
+{
+    return (meeting_slot(team, rank)->record.flags & VOTE_READY) != 0;
+}
+
+/* Whether this rank could launch at once, if it has the mappings. */
+bool executor_has_kernels(const struct gpu_run *run);
+
+/* The rank that should launch on the GPU of `previous`, which did last time; or on any GPU. */
+int executor_elect(const struct peers *peers, int previous, bool on_any_gpu);
+
+/* Collective. Makes this rank ready if `wanted`. `obstacle` gets the greatest that a rank has met.
+ */
+enum status executor_set_up(const struct peers *peers, bool wanted, enum path *obstacle);
+
+/* Sends this call and the next few through the host. */
+void executor_fall_back(const struct gpu_run *run, enum path obstacle, enum path *path);
+
+/* meeting_agree on the flags of the two below. */
+enum status executor_agree(struct team *team, unsigned flags, bool *withdrawn);
+
+/* These wait, and return record flags. The first only checks a slice; the second folds or spreads
+ * it. */
+unsigned executor_look(const struct peers *peers, struct range slice);
+unsigned executor_write(const struct peers *peers, struct range slice, enum fold_check check);
+
+/* Collective: writes what the executor of one of several slices would have written. */
+enum status executor_redo_via_host(const struct peers *peers, struct range slice);
+
+/* Collective, once all `slices` executors are done: moves the shares of a reduce-scatter in place
+ * that they could not write to the start of their buffers. */
+enum status executor_move_shares(const struct peers *peers, int slices);
+
+#endif

@@ -1,0 +1,201 @@
+#include "src/route/gpu/link_buffer.h"
+
+#include "src/base/clock.h"
+#include "src/cuda/copy.h"
+#include "src/cuda/deferred.h"
+#include "src/cuda/idle.h"
+#include "src/cuda/launch.h"
+#include "src/cuda/mappings.h"
+#include "src/cuda/state.h"
+
+#include <string.h>
+
+/* A whole block, so that it shares none with the program's allocations. */
+#define PROBE_BYTES (2 * MIB)
+#define CELL_BYTES (4 * KIB)
+#define TIMED_BYTES (512 * KIB)
+
+/* A probe's cells. It has an inbox for each peer to write, and room for what it reads of each. */
+enum {
+    CELL_PATTERN,
+    CELL_INBOXES,
+    CELL_LANDINGS = CELL_INBOXES + GPU_PLAN_MOST_GPUS,
+    CELLS = CELL_LANDINGS + 2 * GPU_PLAN_MOST_GPUS,
+    CELL_WORDS = CELL_BYTES / sizeof(uint64_t)
+};
+
+_Static_assert(CELL_BYTES *CELLS <= TIMED_BYTES && TIMED_BYTES <= GPU_PIECE_BYTES,
+               "the cells lie below the timed copy, and the bounce buffer holds either");
+
+/* Other work on the GPU or on the core can spoil any one measurement. */
+enum { LEAST_TIMINGS = 3, MOST_TIMINGS = 16 };
+
+static struct call copy_of(size_t bytes)
+{
+    return (struct call){.count = bytes / sizeof(uint64_t), .type = FOLD_U64, .op = FOLD_SUM};
+}
+
+static CUdeviceptr cell(CUdeviceptr probe, int index)
+{
+    return probe + (size_t)index * CELL_BYTES;
+}
+
+/* Never 0, and different for every GPU and word. */
+static uint64_t pattern(int gpu, size_t word)
+{
+    return ((uint64_t)gpu * CELL_WORDS + word + 1) * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+static bool holds_pattern(const uint64_t *words, int gpu)
+{
+    for (size_t word = 0; word < CELL_WORDS; word++)
+        if (words[word] != pattern(gpu, word))
+            return false;
+    return true;
+}
+
+/* The other cells are cleared: the memory may have been a probe before. */
+static bool fill(const struct probe *probe)
+{
+    uint64_t *words = (uint64_t *)probe->buffer.kit->bounce;
+    memset(words, 0, CELL_BYTES * CELLS);
+    for (size_t word = 0; word < CELL_WORDS; word++)
+        words[word] = pattern(probe->gpu, word);
+    return gpu_buffer_write(&probe->buffer, FOLD_U64, (struct range){0, (size_t)CELLS * CELL_WORDS},
+                            words);
+}
+
+enum path probe_prepare(struct gpu_context *context)
+{
+    const struct call copy = copy_of(CELL_BYTES);
+    enum path obstacle = launch_load(context, &copy);
+    return obstacle != PATH_NONE || idle_now(context) ? obstacle : PATH_VIA_HOST_NOT_IDLE;
+}
+
+enum path probe_make(const struct gpu_buffer *beside, int gpu, struct probe *probe,
+                     CUipcMemHandle *handle)
+{
+    CUdeviceptr address = 0;
+    enum path obstacle = PATH_NONE;
+    context_enter(beside->context);
+    if (driver.cuMemAlloc(&address, PROBE_BYTES) != CUDA_SUCCESS)
+        address = 0;
+    *probe =
+        (struct probe){{.context = beside->context, .kit = beside->kit, .address = address}, gpu};
+    if (address == 0 || !fill(probe))
+        obstacle = PATH_VIA_HOST_PROOF_FAILED;
+    else if (driver.cuIpcGetMemHandle(handle, address) != CUDA_SUCCESS)
+        obstacle = PATH_VIA_HOST_EXPORT_FAILED;
+    context_leave();
+    return obstacle;
+}
+
+static CUresult copy(const struct probe *probe, CUdeviceptr to, CUdeviceptr from, size_t bytes)
+{
+    const struct call call = copy_of(bytes);
+    return launch_copy(&probe->buffer, &call, from, 1, &to);
+}
+
+/* Waits for what was `started`, and then reads a remote cell, which should hold a GPU's pattern. */
+static enum path expect(const struct probe *probe, CUresult started, CUdeviceptr remote,
+                        int landing, int gpu)
+{
+    if (started == CUDA_SUCCESS)
+        started = copy(probe, cell(probe->buffer.address, landing), remote, CELL_BYTES);
+    CUresult result = launch_await(&probe->buffer, started);
+    if (result != CUDA_SUCCESS)
+        return result == GATE_WITHDRAWN ? PATH_VIA_HOST_GPU_FULL : PATH_VIA_HOST_PROOF_FAILED;
+    const uint64_t *seen = gpu_buffer_read(
+        &probe->buffer, FOLD_U64, (struct range){(size_t)landing * CELL_WORDS, CELL_WORDS});
+    if (seen == NULL)
+        return PATH_VIA_HOST_PROOF_FAILED;
+    return holds_pattern(seen, gpu) ? PATH_NONE : PATH_VIA_HOST_GARBAGE;
+}
+
+/* A link that reads from the wrong place would write there too. So nothing is written until the
+ * peer's pattern has arrived; reading back then shows that writes work. */
+static enum path try_pattern(const struct probe *probe, int peer, CUdeviceptr remote)
+{
+    CUdeviceptr inbox = cell(remote, CELL_INBOXES + probe->gpu);
+    int landing = CELL_LANDINGS + 2 * peer;
+    enum path outcome = expect(probe, CUDA_SUCCESS, cell(remote, CELL_PATTERN), landing, peer);
+    if (outcome != PATH_NONE)
+        return outcome;
+    CUresult written = copy(probe, inbox, cell(probe->buffer.address, CELL_PATTERN), CELL_BYTES);
+    return expect(probe, written, inbox, landing + 1, probe->gpu);
+}
+
+/* Raises `best` to the speed of one read. */
+static bool measure(const struct probe *probe, CUdeviceptr from, double *best)
+{
+    uint64_t start = clock_ns();
+    CUresult result = copy(probe, probe->buffer.address + TIMED_BYTES, from, TIMED_BYTES);
+    result = launch_await(&probe->buffer, result);
+    double speed = (double)TIMED_BYTES / (double)(clock_ns() - start + 1);
+    *best = speed > *best ? speed : *best;
+    return result == CUDA_SUCCESS;
+}
+
+static enum path try_speed(const struct probe *probe, CUdeviceptr remote)
+{
+    const struct gpu_kit *kit = probe->buffer.kit;
+    const struct settings *settings = &gpu_buffer_basis(&probe->buffer)->settings;
+    double link = 0;
+    double to_host = 0;
+    for (int timings = 1; timings <= MOST_TIMINGS; timings++) {
+        if (!measure(probe, (uintptr_t)kit->bounce, &to_host) || !measure(probe, remote, &link))
+            return PATH_VIA_HOST_PROOF_FAILED;
+        if (timings >= LEAST_TIMINGS && !gpu_plan_link_is_slow(settings, link, to_host))
+            return PATH_NONE;
+    }
+    return PATH_VIA_HOST_SLOW_LINK;
+}
+
+/* Of a card that is hidden from this process, this is the first that the driver says. The handle is
+ * good, so a refusal of it is one of the card: under a device cgroup, CUDA_ERROR_INVALID_VALUE. */
+static enum path open_probe(const CUipcMemHandle *handle, CUdeviceptr *remote)
+{
+    switch (mapping_open(handle, remote)) {
+    case CUDA_SUCCESS:
+        return PATH_NONE;
+    case CUDA_ERROR_PEER_ACCESS_UNSUPPORTED:
+    case CUDA_ERROR_INVALID_DEVICE:
+        return PATH_VIA_HOST_NO_PEER_ACCESS;
+    case CUDA_ERROR_TOO_MANY_PEERS:
+        return PATH_VIA_HOST_MANY_PEERS;
+    case CUDA_ERROR_INVALID_VALUE:
+    case CUDA_ERROR_INVALID_HANDLE:
+    case CUDA_ERROR_INVALID_CONTEXT:
+    case CUDA_ERROR_NOT_PERMITTED:
+    case CUDA_ERROR_NOT_SUPPORTED:
+        return PATH_VIA_HOST_OPEN_REFUSED;
+    default:
+        return PATH_VIA_HOST_OPEN_FAILED;
+    }
+}
+
+enum path probe_try(const struct probe *probe, int peer, const CUipcMemHandle *handle, bool timed)
+{
+    struct gpu_context *context = probe->buffer.context;
+    CUdeviceptr remote = 0;
+    context_enter(context);
+    enum path outcome = open_probe(handle, &remote);
+    if (outcome == PATH_NONE) {
+        outcome = try_pattern(probe, peer, remote);
+        /* Without pinned memory there is nothing to compare with, and the host's way is slower. */
+        if (outcome == PATH_NONE && timed && probe->buffer.kit->pinned)
+            outcome = try_speed(probe, remote);
+        mapping_close(context, remote);
+    }
+    context_leave();
+    return outcome;
+}
+
+void probe_free(struct probe *probe)
+{
+    if (probe->buffer.address == 0)
+        return;
+    deferred_submit(probe->buffer.context,
+                    (struct deferred){.action = DEFERRED_FREE, .base = probe->buffer.address});
+    probe->buffer.address = 0;
+}

@@ -1,0 +1,83 @@
+/* A fold of one rank's buffer onto another of its own. */
+#include "src/cuda/buffer.h"
+#include "src/cuda/copy.h"
+#include "src/cuda/launch.h"
+#include "src/cuda/state.h"
+#include "src/simd/onto.h"
+
+static enum path choose(const struct gpu *gpu, const struct call *call, const struct gpu_buffer *in,
+                        const struct gpu_buffer *inout)
+{
+    const struct plan_team two_operands = {.size = 2};
+    enum path obstacle = plan_gpu_obstacle(&gpu->runtime->basis, &two_operands, call);
+    if (obstacle != PATH_NONE)
+        return obstacle;
+    if (in->context != inout->context)
+        return PATH_VIA_HOST_MIXED;
+    if (launch_is_loaded(inout->context, call))
+        return PATH_GPU_LOCAL;
+    obstacle = launch_load(inout->context, call);
+    return obstacle == PATH_NONE ? PATH_GPU_LOCAL : obstacle;
+}
+
+/* Returns record flags. */
+static unsigned fold_by_kernel(const struct call *call, const struct gpu_buffer *in,
+                               struct gpu_buffer *inout)
+{
+    if (!gpu_buffer_prepare(inout))
+        return RECORD_FAILED;
+    const CUdeviceptr sources[] = {in->address, inout->address};
+    context_enter(inout->context);
+    CUresult result = launch_await(inout, launch_fold_to(inout, call, 2, sources, inout->address));
+    context_leave();
+    return launch_flags(result, false);
+}
+
+static void *on_host(const struct gpu_buffer *buffer, const void *data, enum fold_type type,
+                     struct range piece)
+{
+    return buffer->context != NULL ? gpu_buffer_read(buffer, type, piece)
+                                   : (char *)data + piece.first * fold_traits(type)->size;
+}
+
+/* Each GPU buffer takes a kit, and so has a bounce buffer of its own. */
+static bool fold_via_host(const struct call *call, struct gpu_buffer *in, struct gpu_buffer *inout)
+{
+    if ((in->context != NULL && !gpu_buffer_prepare(in)) ||
+        (inout->context != NULL && inout->kit == NULL && !gpu_buffer_prepare(inout)))
+        return false;
+    for (size_t index = 0; gpu_piece_of(call->type, call->count, index).count > 0; index++) {
+        const struct range piece = gpu_piece_of(call->type, call->count, index);
+        const void *left = on_host(in, call->send, call->type, piece);
+        void *right = left != NULL ? on_host(inout, call->receive, call->type, piece) : NULL;
+        if (right == NULL)
+            return false;
+        simd_fold_onto(call->type, call->op, piece.count, left, right);
+        if (inout->context != NULL && !gpu_buffer_write(inout, call->type, piece, right))
+            return false;
+    }
+    return true;
+}
+
+enum status gpu_fold_local(struct gpu *gpu, const struct call *call, enum path *path)
+{
+    struct gpu_buffer in;
+    struct gpu_buffer inout;
+    enum memory left = gpu_buffer_locate(gpu, call->send, &in);
+    enum memory right = gpu_buffer_locate(gpu, call->receive, &inout);
+    if (left == MEMORY_FAILED || right == MEMORY_FAILED)
+        return STATUS_GPU_FAILED;
+    bool unknown = left == MEMORY_UNKNOWN || right == MEMORY_UNKNOWN;
+    *path = unknown ? PATH_MPI_UNKNOWN_MEMORY : PATH_HOST_LOCAL;
+    if (unknown || (left == MEMORY_HOST && right == MEMORY_HOST))
+        return STATUS_OK;
+
+    *path = choose(gpu, call, &in, &inout);
+    unsigned flags = *path == PATH_GPU_LOCAL ? fold_by_kernel(call, &in, &inout) : 0;
+    if (flags == LAUNCH_WITHDRAWN)
+        *path = PATH_VIA_HOST_GPU_FULL;
+    bool done = *path == PATH_GPU_LOCAL ? flags == 0 : fold_via_host(call, &in, &inout);
+    gpu_buffer_close(&in);
+    gpu_buffer_close(&inout);
+    return done ? STATUS_OK : STATUS_GPU_FAILED;
+}

@@ -1,0 +1,41 @@
+/* What a rank with GPU buffers posts at the meeting. */
+#ifndef ALLFOLD_ROUTE_GPU_OFFER_H
+#define ALLFOLD_ROUTE_GPU_OFFER_H
+
+#include "src/cuda/gpu.h"
+#include "src/shm/meeting.h"
+
+struct offered_buffer {
+    uint64_t id;     /* of the allocation */
+    uint64_t offset; /* in it */
+};
+
+enum { OFFER_SEND, OFFER_RECEIVE, OFFER_BUFFERS };
+enum { OFFER_NEW_GPU = UINT8_MAX };
+
+struct gpu_offer {
+    struct offered_buffer buffers[OFFER_BUFFERS];
+    uint64_t arrival;               /* ns */
+    int16_t exports[OFFER_BUFFERS]; /* GPU_NO_EXPORT: map it for this call only */
+    uint8_t obstacle;               /* enum path; if it is on gpu-via-host, the rest is unset */
+    uint8_t gpu;                    /* its index in the team's roster, or OFFER_NEW_GPU */
+};
+
+_Static_assert(sizeof(struct gpu_offer) <= MEETING_LINE_PAYLOAD_BYTES, "one cache line holds it");
+
+static inline const struct gpu_offer *offer_of(const struct team *team, int rank)
+{
+    return (const struct gpu_offer *)meeting_slot(team, rank)->payload;
+}
+
+/* A later round. `obstacle` becomes the greatest of all ranks', and `flags` their union. */
+static inline enum status offer_vote(struct team *team, enum path *obstacle, unsigned *flags)
+{
+    ((struct gpu_offer *)meeting_next(team)->payload)->obstacle = (uint8_t)*obstacle;
+    enum status status = meeting_vote(team, *flags, flags);
+    if (status == STATUS_OK)
+        *obstacle = gpu_obstacle(team);
+    return status;
+}
+
+#endif

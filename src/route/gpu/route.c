@@ -1,0 +1,166 @@
+/* A call's way through the GPU routes: offer, execute, release. */
+#include "src/base/clock.h"
+#include "src/cuda/buffer.h"
+#include "src/cuda/deferred.h"
+#include "src/cuda/idle.h"
+#include "src/cuda/mappings.h"
+#include "src/cuda/state.h"
+#include "src/route/gpu/algorithms.h"
+#include "src/route/gpu/offer.h"
+#include "src/route/gpu/team_gpus.h"
+
+/* A buffer that overruns its allocation must not reach a peer's kernel. */
+static bool overruns(const struct gpu_buffer *buffer, enum fold_type type, size_t count)
+{
+    return buffer->exportable &&
+           fold_span(type, count) > buffer->base + buffer->bytes - buffer->address;
+}
+
+static enum path export_buffers(struct gpu_run *run)
+{
+    const struct team *team = run->team;
+    const struct call *call = run->call;
+    const struct plan_team facts = team_facts(team);
+    enum path obstacle = plan_gpu_obstacle(&team->runtime->basis, &facts, call);
+    if (obstacle != PATH_NONE)
+        return obstacle;
+    if (run->send.context != run->receive.context)
+        return PATH_VIA_HOST_MIXED;
+    if (!kit_has_streams(run->send.kit))
+        return PATH_VIA_HOST_NO_STREAM;
+    if (!idle_is_known(team->runtime->gpu))
+        return PATH_VIA_HOST_OLD_DRIVER;
+    if (gate_is_stranded(&run->send.kit->gate))
+        return PATH_VIA_HOST_GPU_FULL;
+    if (overruns(&run->send, call->type, call->count) ||
+        overruns(&run->receive, call->type, call_wanted(call).count))
+        return PATH_VIA_HOST_OVERRUN;
+    if (team->runtime->basis.settings.route == ROUTE_GPU_WORKSPACE)
+        return gpu_workspace_offer(run, PATH_WORKSPACE_ASKED);
+    if (!run->send.exportable || !run->receive.exportable)
+        return gpu_workspace_offer(run, PATH_WORKSPACE_NO_HANDLE);
+    if (team->calls < team->gpu_retry)
+        return team->gpu_obstacle;
+    obstacle = exports_take(team->runtime->gpu, &run->send, call_bytes(call));
+    if (run->receive.id != run->send.id)
+        obstacle =
+            path_later(obstacle, exports_take(team->runtime->gpu, &run->receive, call_bytes(call)));
+    if (obstacle == PATH_VIA_HOST_OVER_CACHE)
+        return gpu_workspace_offer(run, PATH_WORKSPACE_OVER_CACHE);
+    return obstacle == PATH_VIA_HOST_UNSEEN ? gpu_workspace_offer(run, PATH_WORKSPACE_UNSEEN)
+                                            : obstacle;
+}
+
+struct gpu_run gpu_run_part(const struct gpu_run *run, struct range range, struct call *call)
+{
+    size_t size = fold_traits(run->call->type)->size;
+    struct gpu_run part = *run;
+    *call = call_part(run->call, range);
+    part.call = call;
+    part.send.address += range.first * size;
+    part.receive.address += call_output(run->call, range).first * size;
+    return part;
+}
+
+void gpu_post_offer(const struct gpu_run *run, enum path obstacle)
+{
+    const struct gpu_buffer *send = &run->send;
+    const struct gpu_buffer *receive = &run->receive;
+    struct gpu_offer offer = {.obstacle = (uint8_t)obstacle};
+    run->team->buffers_offered = obstacle == PATH_NONE || path_route(obstacle) == ROUTE_GPU_DIRECT;
+    if (run->team->buffers_offered)
+        offer = (struct gpu_offer){
+            .buffers = {{send->id, send->address - send->base},
+                        {receive->id, receive->address - receive->base}},
+            .arrival = clock_ns(),
+            .exports = {(int16_t)send->export,
+                        (int16_t)(receive->id == send->id ? send->export : receive->export)},
+            .obstacle = (uint8_t)obstacle,
+            .gpu = roster_own_gpu(run->team, send->context)};
+    else if (path_route(obstacle) == ROUTE_GPU_WORKSPACE)
+        offer = (struct gpu_offer){.exports = {GPU_NO_EXPORT, GPU_NO_EXPORT},
+                                   .obstacle = (uint8_t)obstacle,
+                                   .gpu = roster_own_gpu(run->team, send->context)};
+    *(struct gpu_offer *)meeting_next(run->team)->payload = offer;
+}
+
+/* Buffers in one context share a kit. */
+static bool prepare_buffers(struct gpu_run *run)
+{
+    if (run->send.context != NULL && !gpu_buffer_prepare(&run->send))
+        return false;
+    if (run->receive.context == run->send.context)
+        run->receive.kit = run->send.kit;
+    return run->receive.context == NULL || run->receive.kit != NULL ||
+           gpu_buffer_prepare(&run->receive);
+}
+
+unsigned gpu_offer(struct gpu_run *run)
+{
+    const struct call *call = run->call;
+    struct gpu *gpu = run->team->runtime->gpu;
+    if (call->count == 0)
+        return 0;
+    enum memory send = gpu_buffer_locate(gpu, call->send, &run->send);
+    enum memory receive = send;
+    if (call->receive != call->send)
+        receive = gpu_buffer_locate(gpu, call->receive, &run->receive);
+    else
+        run->receive = run->send;
+    if (send == MEMORY_HOST && receive == MEMORY_HOST)
+        return 0;
+    if (send == MEMORY_FAILED || receive == MEMORY_FAILED)
+        return RECORD_FAILED;
+    if (send == MEMORY_UNKNOWN || receive == MEMORY_UNKNOWN)
+        return RECORD_UNKNOWN_MEMORY;
+
+    run->located = true;
+    if (!prepare_buffers(run))
+        return RECORD_FAILED;
+    gpu_post_offer(run, export_buffers(run));
+    return RECORD_ON_GPU;
+}
+
+static bool is_on_gpu_route(enum path path)
+{
+    enum route route = path < PATH_COUNT ? path_route(path) : ROUTE_AUTO;
+    return route == ROUTE_GPU_DIRECT || route == ROUTE_GPU_WORKSPACE || route == ROUTE_GPU_VIA_HOST;
+}
+
+enum path gpu_obstacle(const struct team *team)
+{
+    enum path obstacle = PATH_NONE;
+    for (int rank = 0; rank < team->size; rank++)
+        obstacle = path_later(obstacle, (enum path)offer_of(team, rank)->obstacle);
+    return obstacle == PATH_NONE || is_on_gpu_route(obstacle) ? obstacle : PATH_VIA_HOST_BAD_OFFER;
+}
+
+enum status gpu_execute(struct gpu_run *run, enum path *path)
+{
+    if (path_route(*path) == ROUTE_GPU_WORKSPACE)
+        return gpu_workspace_execute(run, path);
+    enum status status = STATUS_OK;
+    if (path_route(*path) == ROUTE_GPU_DIRECT)
+        status = gpu_direct_execute(run, path);
+    run->team->buffers_offered = false;
+    if (status != STATUS_OK || path_route(*path) == ROUTE_GPU_DIRECT)
+        return status;
+    return gpu_via_host_execute(run);
+}
+
+void gpu_release(struct gpu_run *run)
+{
+    struct gpu *gpu = run->team->runtime->gpu;
+    run->team->buffers_offered = false;
+    exports_put_back(gpu, &run->send);
+    exports_put_back(gpu, &run->receive);
+    if (run->receive.kit != run->send.kit)
+        gpu_buffer_close(&run->receive);
+    gpu_buffer_close(&run->send);
+    /* Without the service thread, only peers' workspaces are kept. */
+    struct gpu_context *context = run->send.context;
+    if (context != NULL && !context_is_served(context)) {
+        (void)mappings_sweep(context);
+        (void)deferred_run(context, 0);
+    }
+}

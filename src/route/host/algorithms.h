@@ -1,0 +1,93 @@
+/* The host algorithms, and the steps that they share. An algorithm's `offer` comes before the
+ * meeting, which is its first round. */
+#ifndef ALLFOLD_ROUTE_HOST_ALGORITHMS_H
+#define ALLFOLD_ROUTE_HOST_ALGORITHMS_H
+
+#include "src/route/host/route.h"
+#include "src/shm/meeting.h"
+#include "src/simd/simd.h"
+
+void whole_offer(struct host_run *run);
+enum status whole_execute(struct host_run *run);
+
+void sliced_offer(struct host_run *run);
+enum status sliced_execute(struct host_run *run);
+
+enum status chain_execute(struct host_run *run);
+
+enum status exchange_execute(struct host_run *run);
+
+static inline struct range run_chunk(const struct host_run *run, size_t elements, size_t index)
+{
+    return range_part((struct range){0, run->call->count}, elements, index);
+}
+
+static inline const char *run_input(const struct host_run *run, struct range range)
+{
+    return (const char *)run->call->send + range.first * run->size;
+}
+
+/* Where the first wanted one of these elements goes; NULL if none is wanted. */
+static inline char *run_output(const struct host_run *run, struct range range)
+{
+    if (run->call->shares == NULL)
+        return (char *)run->call->receive + range.first * run->size;
+    const struct range output = call_output(run->call, range);
+    return output.count == 0 ? NULL : (char *)run->call->receive + output.first * run->size;
+}
+
+/* The half of a rank's staging area that belongs to a round. */
+static inline char *run_half(const struct host_run *run, int rank, uint64_t round)
+{
+    return run->team->members[rank].staging + round % 2 * STAGING_HALF_BYTES;
+}
+
+/* In place the lines have just been read, so they are in the cache already. */
+static inline enum simd_stores run_stores(const struct host_run *run)
+{
+    return run->plan.stream && run->call->send != run->call->receive ? SIMD_STREAMING : SIMD_CACHED;
+}
+
+/* Each algorithm calls this for all of its input, while that is in the cache. */
+static inline void run_look(struct host_run *run, struct range range)
+{
+    if (!run->looks || run->suspect)
+        return;
+    const struct call part = call_part(run->call, range);
+    run->suspect = host_is_suspect(&part, run->team->size);
+}
+
+static inline void run_copy_in(const struct host_run *run, struct range range, void *staged)
+{
+    simd_copy(run->call->type, range.count, run_input(run, range), staged, SIMD_CACHED);
+}
+
+/* Copies those of the staged elements that are wanted. */
+static inline void run_copy_out(const struct host_run *run, struct range range, const void *staged)
+{
+    const struct range wanted = range_within(call_wanted(run->call), range);
+    if (wanted.count > 0)
+        simd_copy(run->call->type, wanted.count, (const char *)staged + wanted.first * run->size,
+                  run_output(run, range), run_stores(run));
+}
+
+/* Folds the team's first `sources` pointers into its first `staged` destinations and, if it is
+ * given, the output. */
+static inline void run_fold(const struct host_run *run, int sources, size_t count, int staged,
+                            void *output)
+{
+    run->team->destinations[staged] = output;
+    const struct fold fold = {.type = run->call->type,
+                              .op = run->call->op,
+                              .count = count,
+                              .sources = sources,
+                              .destinations = staged + (output != NULL),
+                              .source = run->team->sources,
+                              .destination = run->team->destinations};
+    if (run->call->scaling != NULL)
+        simd_fold_scaled(&fold, run->call->scaling);
+    else
+        simd_fold(&fold, output != NULL ? run_stores(run) : SIMD_CACHED);
+}
+
+#endif

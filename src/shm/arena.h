@@ -1,0 +1,89 @@
+/* The shared memory of a job on one node: a memfd, so that it has no name and dies with the job.
+ * Every rank maps all of it and owns one home in it. It is sparse: an owner allocates its pages
+ * before anyone touches them, which also puts them on the owner's NUMA node. */
+#ifndef ALLFOLD_SHM_ARENA_H
+#define ALLFOLD_SHM_ARENA_H
+
+#include "src/base/sizes.h"
+#include "src/topo/topology.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The parts of a home. */
+#define HOME_EXPORTS ((size_t)0)
+#define HOME_EXPORTS_BYTES (8 * KIB)
+#define HOME_BOARDS (HOME_EXPORTS + HOME_EXPORTS_BYTES)
+#define HOME_BOARDS_BYTES (4 * MIB)
+#define HOME_STAGING (HOME_BOARDS + HOME_BOARDS_BYTES)
+#define HOME_STAGING_BYTES MIB
+#define HOME_RINGS (HOME_STAGING + HOME_STAGING_BYTES)
+#define HOME_RINGS_BYTES (6912 * KIB)
+#define HOME_BYTES (12 * MIB)
+
+/* Before the homes: one page, always allocated, and the GPU map, allocated when it is sought. */
+#define ARENA_HEADER_BYTES (4 * KIB)
+#define ARENA_GPU_MAP_BYTES (12 * KIB)
+#define ARENA_HOMES (ARENA_HEADER_BYTES + ARENA_GPU_MAP_BYTES)
+
+/* Whoever first sets `is_sought` does the work; `is_known` then releases its results. */
+struct discovery {
+    _Atomic bool is_sought;
+    _Atomic bool is_known;
+    bool succeeded;
+    _Atomic int32_t seeker; /* its rank in the job */
+};
+
+struct arena_header {
+    _Atomic uint32_t retirements; /* counts withdrawn GPU exports; service threads sleep on it */
+    struct discovery of_topology;
+    struct discovery of_gpu_map;
+    _Atomic bool told_of_unknown_gpu;
+    struct topology topology;
+};
+
+struct arena {
+    char *base; /* NULL: there is no arena */
+    size_t bytes;
+    int fd;
+};
+
+/* How another process of the same user finds the arena. */
+struct arena_locator {
+    int32_t pid; /* 0: there is none */
+    int32_t fd;
+    uint64_t device;
+    uint64_t inode;
+};
+
+/* These three return 0 or an errno. Attaching goes through /proc/PID/fd. Adopting takes over a
+ * descriptor that has come another way, and closes it unless it is the arena's. */
+int arena_create(int ranks, struct arena *arena, struct arena_locator *locator);
+int arena_attach(const struct arena_locator *locator, int ranks, struct arena *arena);
+int arena_adopt(int fd, const struct arena_locator *locator, int ranks, struct arena *arena);
+void arena_detach(struct arena *arena);
+
+/* Backs a part of the arena with memory. */
+bool arena_allocate(const struct arena *arena, const void *start, size_t bytes);
+
+/* The bytes that all ranks have allocated. */
+uint64_t arena_allocated(const struct arena *arena);
+
+static inline struct arena_header *arena_header(const struct arena *arena)
+{
+    return (struct arena_header *)arena->base;
+}
+
+static inline struct gpu_map *arena_gpu_map(const struct arena *arena)
+{
+    return (struct gpu_map *)(arena->base + ARENA_HEADER_BYTES);
+}
+
+/* Homes are staggered, so that a fold's sources fall into different cache sets. */
+static inline char *arena_home(const struct arena *arena, int node_rank)
+{
+    size_t rank = (size_t)node_rank;
+    return arena->base + ARENA_HOMES + rank * HOME_BYTES + rank % 16 * 4 * CACHE_LINE;
+}
+
+#endif

@@ -1,0 +1,88 @@
+/* A board is where one rank of one communicator posts for the others. The protocol:
+ *
+ * Rounds. In round k every rank fills its slot k % 2, stores the step in it (release), and waits
+ * until it has loaded that from every peer's (acquire). What a rank posts in round k, in its slot
+ * or in half k % 2 of its staging area, a peer may use until that peer posts round k + 1. So a rank
+ * that has been through round k + 1 may overwrite it, and two slots are enough.
+ *
+ * Steps count the rounds, and the calls that hold none: run_ahead.h has those.
+ *
+ * Staging. The staging area serves all of a rank's communicators. Before it passes to another one,
+ * its owner waits until every peer's `finished` has reached the last round that used it. A rank
+ * that gives up on a round has finished it too.
+ *
+ * Leaving. A rank that frees the communicator adds 1 to `left` on every board. A board is handed
+ * out again only when all have done so; nobody waits for that. */
+#ifndef ALLFOLD_SHM_MAILBOX_H
+#define ALLFOLD_SHM_MAILBOX_H
+
+#include "src/shm/ring.h"
+
+#include <pthread.h>
+#include <stdalign.h>
+#include <stdatomic.h>
+
+#define SLOT_BYTES (14 * CACHE_LINE)
+#define SLOT_HEADER_BYTES ((size_t)16)
+#define SLOT_PAYLOAD_BYTES (SLOT_BYTES - SLOT_HEADER_BYTES)
+
+/* The step, the record and the start of the payload share a cache line. */
+struct slot {
+    _Atomic uint32_t step;
+    struct record record;
+    alignas(SLOT_HEADER_BYTES) char payload[SLOT_PAYLOAD_BYTES];
+};
+
+struct board {
+    struct slot slots[2];
+    alignas(CACHE_LINE) _Atomic uint64_t folded; /* chunks, in the chain algorithm */
+    alignas(CACHE_LINE) _Atomic uint64_t copied;
+    alignas(CACHE_LINE) _Atomic uint64_t finished; /* a round */
+    alignas(CACHE_LINE) _Atomic uint64_t passed;   /* a step */
+    alignas(CACHE_LINE) char spares[SPARE_ENTRIES][WIDE_ENTRY_BYTES];
+    /* Seldom written: by peers, but for `rings`. */
+    alignas(CACHE_LINE) _Atomic uint32_t left;
+    _Atomic uint32_t poisoned;         /* by ranks that have given up waiting */
+    _Atomic bool settling;             /* on the first rank's board, the team's lock */
+    _Atomic uint8_t rings[RING_KINDS]; /* among the owner's, or NO_RING */
+};
+
+enum { POISONED_BY_PEER = 1 << 0, POISONED_BY_OWNER = 1 << 1 };
+
+_Static_assert(sizeof(struct slot) == SLOT_BYTES, "the record fits in the header");
+_Static_assert(sizeof(struct entry) + SLOT_PAYLOAD_BYTES <= WIDE_ENTRY_BYTES,
+               "an entry holds as much");
+
+enum { BOARDS_PER_RANK = 1024, NO_BOARD = -1 };
+
+_Static_assert(BOARDS_PER_RANK * sizeof(struct board) <= HOME_BOARDS_BYTES, "they fit in a home");
+
+/* One rank's boards and rings. */
+struct board_pool {
+    pthread_mutex_t lock;
+    int allocated;
+    uint32_t members[BOARDS_PER_RANK]; /* how many must leave before a board is free */
+    struct board *holders[RING_KINDS][NARROW_RINGS]; /* each ring's last; NULL: not allocated */
+};
+
+static inline struct board *board_at(const struct arena *arena, int node_rank, int index)
+{
+    return (struct board *)(arena_home(arena, node_rank) + HOME_BOARDS) + index;
+}
+
+static inline struct entry *board_spare(struct board *board, uint64_t step)
+{
+    return (struct entry *)board->spares[step % SPARE_ENTRIES];
+}
+
+/* The index of a blank board for a communicator of `members` ranks, or NO_BOARD. */
+int board_take(struct board_pool *pool, const struct arena *arena, int node_rank, int members);
+
+/* Gives one of this rank's boards a blank ring, until the board is free. False if none is left. */
+bool board_take_ring(struct board_pool *pool, const struct arena *arena, int node_rank,
+                     struct board *board, enum ring_kind kind);
+
+/* Returns a board that no peer has used. */
+void board_put_back(struct board_pool *pool, int index);
+
+#endif

@@ -1,0 +1,148 @@
+#include "src/shm/mismatch.h"
+
+#include "src/shm/meeting.h"
+
+#include <inttypes.h>
+
+enum argument {
+    ARGUMENT_COLLECTIVE,
+    ARGUMENT_COUNT,
+    ARGUMENT_SIGNATURE,
+    ARGUMENT_TYPE,
+    ARGUMENT_OP,
+    ARGUMENTS
+};
+
+/* The ranks' calls in one step. */
+struct calls {
+    const struct team *team;
+    const struct record *empty; /* stands in for a missing entry; NULL in a round */
+};
+
+static const struct record *record_at(const struct calls *calls, int rank)
+{
+    if (calls->empty == NULL)
+        return &meeting_slot(calls->team, rank)->record;
+    const struct entry *entry = calls->team->members[rank].entry;
+    return entry != NULL ? &entry->record : calls->empty;
+}
+
+static uint64_t passed(const struct calls *calls, int rank, enum argument argument)
+{
+    const struct record *record = record_at(calls, rank);
+    if (argument == ARGUMENT_COLLECTIVE)
+        return record_delivery(record);
+    if (argument == ARGUMENT_SIGNATURE)
+        return record_signature(record);
+    /* The program passes the count of one block. */
+    if (argument == ARGUMENT_COUNT && record_delivery(record) == DELIVER_EQUAL_BLOCKS)
+        return record_count(record) / size_max(record_signature(record), 1);
+    if (argument == ARGUMENT_COUNT)
+        return record_count(record);
+    if (argument == ARGUMENT_TYPE)
+        return record->label;
+    return calls->team->runtime->transport->op_passed(record->label, record->op);
+}
+
+/* Two names of one type are no mismatch, unless one operator means different folds on them. */
+static bool types_differ(const struct calls *calls)
+{
+    const struct record *first = record_at(calls, 0);
+    for (int rank = 1; rank < calls->team->size; rank++) {
+        const struct record *record = record_at(calls, rank);
+        bool same_op = passed(calls, rank, ARGUMENT_OP) == passed(calls, 0, ARGUMENT_OP);
+        if (record->type != first->type || (same_op && record->op != first->op))
+            return true;
+    }
+    return false;
+}
+
+/* The first rank after `first` that passed something else, or the team's size. */
+static int end_of_run(const struct calls *calls, int first, enum argument argument)
+{
+    int rank = first + 1;
+    while (rank < calls->team->size &&
+           passed(calls, rank, argument) == passed(calls, first, argument))
+        rank++;
+    return rank;
+}
+
+static void add_value(const struct calls *calls, int rank, enum argument argument,
+                      struct message *message)
+{
+    const struct record *record = record_at(calls, rank);
+    bool listed = record_delivery(record) == DELIVER_LISTED_BLOCKS;
+    uint64_t value = passed(calls, rank, argument);
+    if (argument == ARGUMENT_COLLECTIVE)
+        message_add(message, "%s", delivery_name(record_delivery(record)));
+    else if (argument == ARGUMENT_SIGNATURE && listed)
+        message_add(message, "a list with digest %05x", (unsigned)record_signature(record));
+    else if (argument == ARGUMENT_COUNT || argument == ARGUMENT_SIGNATURE)
+        message_add(message, "%" PRIu64 "%s", value, listed ? " in all" : "");
+    else if (argument == ARGUMENT_TYPE)
+        message_add(message, "%s", calls->team->runtime->transport->type_name(record->label));
+    else if (record->op == CALL_AVERAGE || record->op == CALL_WEIGHTED_SUM)
+        message_add(message, record->op == CALL_AVERAGE ? "ALLFOLD_AVG" : "a weight");
+    else
+        message_add(message, "MPI_%s",
+                    value < FOLD_OP_COUNT ? fold_op_name((enum fold_op)value) : "?");
+}
+
+static void say_who_passed_what(const struct calls *calls, enum argument argument)
+{
+    static const char *const names[] = {"collective", "count", "root", "datatype", "operator"};
+    bool listed = passed(calls, 0, ARGUMENT_COLLECTIVE) == DELIVER_LISTED_BLOCKS;
+    const char *verb = argument == ARGUMENT_COLLECTIVE ? "called" : "passed";
+    struct message message;
+    team_begin_message(calls->team, &message);
+    message_add(&message, "mismatch of %s:",
+                argument == ARGUMENT_SIGNATURE && listed ? "recvcounts" : names[argument]);
+    for (int first = 0, end = 0; first < calls->team->size; first = end) {
+        int name = team_name_of(calls->team, first);
+        end = end_of_run(calls, first, argument);
+        while (team_name_of(calls->team, end - 1) - name != end - 1 - first)
+            end--;
+        message_add(&message, first == 0 ? " " : ", ");
+        if (end == first + 1)
+            message_add(&message, "rank %d %s ", name, verb);
+        else
+            message_add(&message, "ranks %d-%d %s ", name, team_name_of(calls->team, end - 1),
+                        verb);
+        add_value(calls, first, argument, &message);
+    }
+    message_send(&message);
+}
+
+static void say_what_differs(const struct calls *calls)
+{
+    for (enum argument argument = 0; argument < ARGUMENTS; argument++) {
+        if (argument == ARGUMENT_TYPE ? !types_differ(calls)
+                                      : end_of_run(calls, 0, argument) == calls->team->size)
+            continue;
+        say_who_passed_what(calls, argument);
+        if (argument == ARGUMENT_COLLECTIVE)
+            return; /* the other arguments do not compare */
+    }
+}
+
+enum status mismatch_report(struct team *team)
+{
+    if (team->rank == 0)
+        say_what_differs(&(struct calls){team, NULL});
+    /* A fatal error handler must not end the job before the message is out. */
+    enum status status = meeting_round(team);
+    return status == STATUS_OK ? STATUS_MISMATCH : status;
+}
+
+void mismatch_tell_of_entries(const struct team *team)
+{
+    const struct record empty = {0};
+    const struct calls calls = {team, &empty};
+    int rank = 0;
+    while (rank < team->size && team->members[rank].entry != NULL)
+        rank++;
+    if (rank == team->size)
+        say_what_differs(&calls);
+    else
+        say_who_passed_what(&calls, ARGUMENT_COUNT); /* nothing else is known of that rank's call */
+}

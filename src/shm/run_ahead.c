@@ -1,0 +1,356 @@
+#include "src/shm/run_ahead.h"
+
+#include "src/report/call_timer.h"
+#include "src/shm/meeting.h"
+#include "src/shm/mismatch.h"
+
+/* A rank that never waits must move its own messages too. But in the MPI such a rank hardly
+ * does, and Open MPI may give the core away for it. */
+enum { STEPS_PER_PROGRESS = 256 };
+
+/* A rank's places for an entry are its rings and its spares. */
+enum { SPARE = RING_KINDS, PLACES };
+
+/* NULL if the rank has no such ring. */
+static inline struct entry *entry_at(const struct team *team, int rank, int place, uint64_t step)
+{
+    const struct member *member = &team->members[rank];
+    if (place == SPARE)
+        return board_spare(member->board, step);
+    enum ring_kind kind = (enum ring_kind)place;
+    int ring = atomic_load_explicit(&member->board->rings[kind], memory_order_acquire);
+    return ring < ring_count(kind)
+               ? ring_entry(&team->runtime->arena, member->node_rank, kind, ring, step)
+               : NULL;
+}
+
+static uint64_t tag_of(const struct entry *entry)
+{
+    return atomic_load_explicit(&entry->tag, memory_order_acquire);
+}
+
+static void mark(struct entry *entry, uint64_t step, enum entry_state state)
+{
+    atomic_store_explicit(&entry->tag, entry_tag(step, state), memory_order_release);
+}
+
+static inline struct entry *find_open(const struct team *team, int rank, uint64_t step)
+{
+    for (int place = 0; place < PLACES; place++) {
+        struct entry *entry = entry_at(team, rank, place, step);
+        if (entry != NULL && tag_of(entry) == entry_tag(step, ENTRY_OPEN))
+            return entry;
+    }
+    return NULL;
+}
+
+static bool has_passed(const struct team *team, int rank, uint64_t step)
+{
+    return atomic_load_explicit(&team->members[rank].board->passed, memory_order_acquire) >= step;
+}
+
+static bool all_have_passed(const struct team *team, uint64_t step)
+{
+    for (int rank = 0; rank < team->size; rank++)
+        if (!has_passed(team, rank, step))
+            return false;
+    return true;
+}
+
+static bool has_reached(const struct team *team, int rank, uint64_t step)
+{
+    return find_open(team, rank, step) != NULL || has_passed(team, rank, step);
+}
+
+bool run_ahead_has_reached(const struct team *team, int rank)
+{
+    return has_reached(team, rank, team->step);
+}
+
+/* All ranks have reached the step. Those that get no entry had a count of 0. */
+static void collect(struct team *team, uint64_t step)
+{
+    for (int rank = 0; rank < team->size; rank++)
+        team->members[rank].entry = find_open(team, rank, step);
+}
+
+/* Of the collected entries. `one` is among them. */
+static struct everyone sum_up(const struct team *team, const struct entry *one)
+{
+    struct everyone everyone = {.all = one->record.flags, .agree = true};
+    for (int rank = 0; rank < team->size; rank++) {
+        const struct entry *entry = team->members[rank].entry;
+        everyone.agree &= entry != NULL && records_agree(&entry->record, &one->record);
+        if (entry != NULL) {
+            everyone.any |= entry->record.flags;
+            everyone.all &= entry->record.flags;
+        }
+    }
+    return everyone;
+}
+
+static void close_step(struct team *team, const struct entry *one, uint64_t step)
+{
+    collect(team, step);
+    const struct everyone everyone = sum_up(team, one);
+    bool unseen = !everyone.agree && (everyone.all & RECORD_LEAVES);
+    if (unseen) {
+        const struct title present = team->title;
+        team->title = (struct title){record_delivery(&one->record), one->number};
+        mismatch_tell_of_entries(team);
+        team->title = present;
+    }
+    for (int rank = 0; rank < team->size; rank++)
+        if (team->members[rank].entry != NULL)
+            mark(team->members[rank].entry, step, unseen ? ENTRY_FAILED : ENTRY_FREE);
+}
+
+/* Closes any rank's entry, if it is open, all have passed its step, and the lock is free. */
+static void settle(struct team *team, const struct entry *entry)
+{
+    _Atomic bool *lock = &team->members[0].board->settling;
+    uint64_t tag = tag_of(entry);
+    if (tag % ENTRY_STATES != ENTRY_OPEN || !all_have_passed(team, tag / ENTRY_STATES) ||
+        atomic_exchange_explicit(lock, true, memory_order_acquire))
+        return;
+    if (tag_of(entry) == tag)
+        close_step(team, entry, tag / ENTRY_STATES);
+    atomic_store_explicit(lock, false, memory_order_release);
+}
+
+/* For one of this rank's entries. */
+static bool is_free(struct team *team, struct entry *entry)
+{
+    uint64_t tag = tag_of(entry);
+    if (tag % ENTRY_STATES == ENTRY_FAILED) {
+        team->ahead.must_fail = true;
+        mark(entry, tag / ENTRY_STATES, ENTRY_FREE);
+    }
+    return tag % ENTRY_STATES != ENTRY_OPEN;
+}
+
+static bool has_not_reached(const struct team *team, int rank)
+{
+    return !has_reached(team, rank, team->ahead.awaited);
+}
+
+static bool has_not_passed(const struct team *team, int rank)
+{
+    return !has_passed(team, rank, team->ahead.awaited);
+}
+
+/* A root that is itself waiting is not to blame. */
+static enum status give_up(struct team *team, uint64_t step)
+{
+    team->ahead.awaited = step;
+    for (int rank = 0; rank < team->size; rank++)
+        if (has_not_reached(team, rank))
+            return meeting_give_up(team, has_not_reached);
+    return meeting_give_up(team, has_not_passed);
+}
+
+static enum status await_free(struct team *team, struct entry *entry)
+{
+    for (struct wait wait = wait_begin_among(team->runtime, team->group); !is_free(team, entry);) {
+        if (run_ahead_looks_closer(&wait))
+            settle(team, entry);
+        if (!wait_continue(&wait))
+            return give_up(team, tag_of(entry) / ENTRY_STATES);
+    }
+    return STATUS_OK;
+}
+
+static struct entry *choose_entry(struct team *team, enum ring_kind kind)
+{
+    struct runtime *runtime = team->runtime;
+    struct entry *entry = entry_at(team, team->rank, (int)kind, team->step);
+    if (entry != NULL)
+        return entry;
+    entry = board_spare(team_board(team), team->step);
+    if (!is_free(team, entry) && board_take_ring(&runtime->boards, &runtime->arena,
+                                                 runtime->node_rank, team_board(team), kind))
+        return entry_at(team, team->rank, (int)kind, team->step);
+    return entry;
+}
+
+enum status run_ahead_reserve(struct team *team, size_t payload_bytes)
+{
+    team->step++;
+    struct entry *entry = choose_entry(team, ring_kind_for(payload_bytes));
+    enum status status = STATUS_OK;
+    if (!is_free(team, entry)) {
+        bool watched = watch_is_arriving();
+        uint64_t since = watched ? watch_wait_begin() : 0;
+        status = await_free(team, entry);
+        if (watched)
+            watch_wait_end(since);
+    }
+    team->members[team->rank].entry = entry;
+    return status;
+}
+
+static void open_entry(struct team *team, struct record record)
+{
+    struct entry *entry = team->members[team->rank].entry;
+    entry->number = team->title.number;
+    entry->record = record;
+    mark(entry, team->step, ENTRY_OPEN);
+}
+
+static enum status take_failure(struct team *team)
+{
+    bool fails = team->ahead.must_fail;
+    team->ahead.must_fail = false;
+    return fails ? STATUS_MISMATCH : STATUS_OK;
+}
+
+static enum status pass(struct team *team)
+{
+    atomic_store_explicit(&team_board(team)->passed, team->step, memory_order_release);
+    if (++team->ahead.quiet_steps >= STEPS_PER_PROGRESS) {
+        team->ahead.quiet_steps = 0;
+        team->runtime->transport->progress();
+    }
+    return take_failure(team);
+}
+
+enum status run_ahead_leave(struct team *team, const struct call *call, unsigned flags)
+{
+    enum { CLAIMED_AHEAD = 2 }; /* a root that keeps up polls the very next entry */
+    open_entry(team, record_of(call, flags | RECORD_LEAVES));
+    if (team->ahead.first_left == 0)
+        team->ahead.first_left = team->step;
+    team->ahead.last_left = team->step;
+    size_t bytes = call_bytes(call);
+    const struct entry *later =
+        entry_at(team, team->rank, (int)ring_kind_for(bytes), team->step + CLAIMED_AHEAD);
+    if (later == NULL)
+        later = board_spare(team_board(team), team->step + 1);
+    claim_lines(later, sizeof(*later) + bytes);
+    return pass(team);
+}
+
+/* It looks at every rank, so that the cache misses overlap. */
+static bool all_have_entries(struct team *team)
+{
+    bool all = true;
+    for (int rank = 0; rank < team->size; rank++) {
+        struct member *member = &team->members[rank];
+        member->entry = find_open(team, rank, team->step);
+        all &= member->entry != NULL;
+    }
+    return all;
+}
+
+static bool all_have_reached(const struct team *team)
+{
+    for (int rank = 0; rank < team->size; rank++)
+        if (!run_ahead_has_reached(team, rank))
+            return false;
+    return true;
+}
+
+static enum status await_entries(struct team *team)
+{
+    for (struct wait wait = wait_begin_among(team->runtime, team->group);
+         !all_have_entries(team);) {
+        if (run_ahead_looks_closer(&wait) && all_have_reached(team)) {
+            collect(team, team->step);
+            break;
+        }
+        if (!wait_continue(&wait))
+            return give_up(team, team->step);
+    }
+    return STATUS_OK;
+}
+
+static enum status name_mismatch(struct team *team)
+{
+    mismatch_tell_of_entries(team);
+    pass(team);
+    return STATUS_MISMATCH;
+}
+
+enum status run_ahead_stay(struct team *team, const struct call *call, unsigned flags,
+                           unsigned *any)
+{
+    const struct entry *mine = team->members[team->rank].entry;
+    open_entry(team, record_of(call, flags));
+    bool watched = watch_is_arriving() && !all_have_entries(team);
+    uint64_t since = watched ? watch_wait_begin() : 0;
+    enum status status = await_entries(team);
+    if (watched)
+        watch_wait_end(since);
+    if (status != STATUS_OK)
+        return status;
+    const struct everyone everyone = sum_up(team, mine);
+    *any = everyone.any;
+    return everyone.agree ? STATUS_OK : name_mismatch(team);
+}
+
+enum status run_ahead_release(struct team *team)
+{
+    for (int rank = 0; rank < team->size; rank++)
+        mark(team->members[rank].entry, team->step, ENTRY_FREE);
+    return pass(team);
+}
+
+enum status run_ahead_dissent(struct team *team, struct record record)
+{
+    team->round--;
+    team->step--;
+    enum status status = run_ahead_reserve(team, 0);
+    if (status != STATUS_OK)
+        return status;
+    open_entry(team, record);
+    status = await_entries(team);
+    return status == STATUS_OK ? name_mismatch(team) : status;
+}
+
+/* The earliest of the steps from `first` to `last` that has an entry to itself in a place. */
+static uint64_t first_distinct(int place, uint64_t first, uint64_t last)
+{
+    uint64_t entries = place == SPARE ? SPARE_ENTRIES : RING_ENTRIES;
+    return last - first < entries ? first : last - entries + 1;
+}
+
+enum status run_ahead_audit(struct team *team)
+{
+    uint64_t first = team->ahead.first_left;
+    uint64_t last = team->ahead.last_left;
+    enum status status = STATUS_OK;
+    for (int place = 0; place < PLACES; place++)
+        for (uint64_t step = first_distinct(place, first, last);
+             status == STATUS_OK && step <= last; step++) {
+            struct entry *entry = entry_at(team, team->rank, place, step);
+            if (entry == NULL)
+                break;
+            status = await_free(team, entry);
+        }
+    team->ahead.first_left = 0;
+    return status == STATUS_OK ? take_failure(team) : status;
+}
+
+static void settle_all_of(struct team *team, int rank)
+{
+    for (int place = 0; place < PLACES; place++)
+        for (uint64_t step = first_distinct(place, 1, team->step); step <= team->step; step++) {
+            const struct entry *entry = entry_at(team, rank, place, step);
+            if (entry == NULL)
+                break;
+            settle(team, entry);
+        }
+}
+
+/* The last rank to come sees that all have passed. If it had a count of 0, the entries that are
+ * left open are its peers'. */
+void run_ahead_look_back(struct team *team)
+{
+    if (team->poisoned || (team->ahead.first_left == 0 && !team->ahead.has_skipped))
+        return;
+    /* Orders the ranks that come here. */
+    atomic_fetch_add_explicit(&team->members[0].board->left, 0, memory_order_acq_rel);
+    for (int rank = 0; rank < team->size; rank++)
+        if (rank == team->rank || team->ahead.has_skipped)
+            settle_all_of(team, rank);
+}

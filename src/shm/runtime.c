@@ -1,0 +1,153 @@
+#include "src/shm/runtime.h"
+
+#include "src/base/message.h"
+#include "src/cuda/gpu.h"
+#include "src/shm/fd_socket.h"
+#include "src/simd/simd.h"
+#include "src/topo/cores.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static void explain_no_arena(const struct runtime *runtime, int error)
+{
+    if (error != 0 && runtime->basis.settings.report)
+        message_say("no shared memory on the node's rank %d: %s", runtime->node_rank,
+                    strerror(error));
+}
+
+/* What a rank without the arena tells the first one. */
+struct request {
+    struct fd_socket_name name;
+    int64_t listens;
+};
+
+static void serve_requests(const struct runtime *runtime, const struct request *requests)
+{
+    for (int rank = 1; rank < runtime->node_size; rank++) {
+        int error =
+            requests[rank].listens ? fd_socket_send(&requests[rank].name, runtime->arena.fd) : 0;
+        if (error != 0 && runtime->basis.settings.report)
+            message_say("cannot pass shared memory to the node's rank %d: %s", rank,
+                        strerror(error));
+    }
+}
+
+/* Ranks wait for each other in the transport, never on a socket. `error` gets this rank's. */
+static enum status pass_arena(struct runtime *runtime, const struct group *node,
+                              const struct arena_locator *locator, int *error)
+{
+    struct request mine = {0};
+    int listener = -1;
+    if (runtime->arena.base == NULL) {
+        *error = fd_socket_listen(&mine.name, &listener);
+        mine.listens = *error == 0;
+    }
+    /* Not on the heap, which would take another vote. */
+    struct request requests[node->size];
+    enum status status = runtime->transport->allgather(node, &mine, requests, sizeof(mine));
+    if (status == STATUS_OK && runtime->node_rank == 0)
+        serve_requests(runtime, requests);
+    if (status == STATUS_OK)
+        status = runtime->transport->least(node, &(int64_t){0}, 1);
+    if (!mine.listens)
+        return status;
+    int fd = -1;
+    *error = fd_socket_receive(listener, &fd);
+    close(listener);
+    if (*error == 0)
+        *error = arena_adopt(fd, locator, runtime->node_size, &runtime->arena);
+    return status;
+}
+
+static enum status vote_on_arena(const struct runtime *runtime, const struct group *node,
+                                 int64_t *all_have_it)
+{
+    *all_have_it = runtime->arena.base != NULL;
+    return runtime->transport->least(node, all_have_it, 1);
+}
+
+/* /proc/PID/fd does not reach into another user or PID namespace, nor a socket without a file into
+ * another network namespace. The first needs no name that others can see, so it comes first. */
+static enum status share_arena(struct runtime *runtime, const struct group *node,
+                               const struct arena_locator *locator)
+{
+    if (locator->pid == 0)
+        return STATUS_OK;
+    int error =
+        runtime->node_rank != 0 ? arena_attach(locator, runtime->node_size, &runtime->arena) : 0;
+    int64_t all_have_it = false;
+    enum status status = vote_on_arena(runtime, node, &all_have_it);
+    if (status == STATUS_OK && !all_have_it)
+        status = pass_arena(runtime, node, locator, &error);
+    if (status == STATUS_OK && !all_have_it)
+        status = vote_on_arena(runtime, node, &all_have_it);
+    explain_no_arena(runtime, error);
+    if (!all_have_it)
+        arena_detach(&runtime->arena);
+    return status;
+}
+
+/* What a rank tells the others on its node. */
+struct introduction {
+    struct arena_locator locator; /* the first rank's counts */
+    cpu_set_t cores;
+};
+
+static enum status introduce(struct runtime *runtime, const struct group *node,
+                             struct introduction *all, cpu_set_t *masks)
+{
+    struct introduction mine = {0};
+    if (runtime->node_rank == 0 && runtime->basis.settings.shared_memory)
+        explain_no_arena(runtime, arena_create(runtime->node_size, &runtime->arena, &mine.locator));
+    if (sched_getaffinity(0, sizeof(mine.cores), &mine.cores) != 0)
+        memset(&mine.cores, 0xff, sizeof(mine.cores));
+    double quota = cores_quota("/proc/self/cgroup", "/sys/fs/cgroup");
+    runtime->rationed = quota > 0 && quota < runtime->node_size;
+
+    enum status status = runtime->transport->allgather(node, &mine, all, sizeof(mine));
+    if (status != STATUS_OK)
+        return status;
+    for (int rank = 0; rank < runtime->node_size; rank++)
+        masks[rank] = all[rank].cores;
+    runtime->basis.crowded = cores_are_crowded(masks, runtime->node_size);
+    return share_arena(runtime, node, &all[0].locator);
+}
+
+enum status runtime_start(const struct transport *transport, const struct settings *settings,
+                          const struct group *node, struct runtime *runtime)
+{
+    *runtime = (struct runtime){.transport = transport,
+                                .basis.settings = *settings,
+                                .node_rank = node->rank,
+                                .node_size = node->size,
+                                .topology_lock = PTHREAD_MUTEX_INITIALIZER,
+                                .boards.lock = PTHREAD_MUTEX_INITIALIZER};
+    if (!simd_select((enum simd_set)settings->simd)) {
+        simd_select(SIMD_BEST);
+        if (node->rank == 0)
+            message_say("this CPU lacks what ALLFOLD_SIMD asks for; using %s", simd_name());
+    }
+    runtime->gpu = gpu_create(runtime);
+    struct introduction *all = calloc((size_t)node->size, sizeof(*all));
+    cpu_set_t *masks = calloc((size_t)node->size, sizeof(*masks));
+
+    enum status status = transport_all_allocated(
+        transport, node, runtime->gpu != NULL && all != NULL && masks != NULL);
+    if (status == STATUS_OK)
+        status = introduce(runtime, node, all, masks);
+    free(masks);
+    free(all);
+    if (status != STATUS_OK)
+        runtime_stop(runtime);
+    return status;
+}
+
+void runtime_stop(struct runtime *runtime)
+{
+    gpu_destroy(runtime->gpu);
+    staging_forget(&runtime->staging);
+    arena_detach(&runtime->arena);
+    runtime->gpu = NULL;
+}

@@ -1,0 +1,92 @@
+#include "src/shm/staging.h"
+
+#include "src/shm/team.h"
+#include "src/shm/wait.h"
+
+static bool is_still_read(const struct staging *staging, int rank)
+{
+    const struct board *board = staging->user->members[rank].board;
+    return atomic_load_explicit(&board->finished, memory_order_acquire) < staging->last_round;
+}
+
+/* The last user's peers are past their last round, and need nothing more from this rank. If one
+ * has stopped, this rank does without the area well before the new call's peers would blame it. */
+static bool await_readers(struct staging *staging)
+{
+    const struct team *user = staging->user;
+    uint64_t limit = user->runtime->basis.settings.timeout / 4;
+    struct wait wait = wait_begin(user->runtime);
+    for (int rank = 0; rank < user->size; rank++)
+        while (is_still_read(staging, rank)) {
+            if (staging->overdue)
+                return false;
+            staging->overdue =
+                !wait_continue(&wait) || (limit != 0 && wait.stopwatch.elapsed > limit);
+        }
+    return true;
+}
+
+static bool hand_over(struct staging *staging, struct team *team)
+{
+    if (staging->user == team && staging->by_rounds)
+        return true;
+    if (staging->user != NULL && !await_readers(staging))
+        return false;
+    team_retain(team);
+    staging_forget(staging);
+    staging->user = team;
+    staging->last_round = 0;
+    staging->by_rounds = true;
+    return true;
+}
+
+static bool grow(struct staging *staging, const struct team *team, size_t bytes)
+{
+    if (bytes <= staging->allocated)
+        return true;
+    if (bytes > STAGING_HALF_BYTES)
+        return false;
+    size_t wanted = size_min(size_max(size_round_up(bytes, 4 * KIB), 2 * staging->allocated),
+                             STAGING_HALF_BYTES);
+    const char *area = team->members[team->rank].staging;
+    if (!arena_allocate(&team->runtime->arena, area, wanted) ||
+        !arena_allocate(&team->runtime->arena, area + STAGING_HALF_BYTES, wanted))
+        return false;
+    staging->allocated = wanted;
+    return true;
+}
+
+bool staging_take(struct team *team, size_t bytes)
+{
+    struct staging *staging = &team->runtime->staging;
+    if (atomic_exchange_explicit(&staging->taken, true, memory_order_acquire))
+        return false;
+    if (hand_over(staging, team) && grow(staging, team, bytes))
+        return true;
+    staging_put_back(team);
+    return false;
+}
+
+void staging_put_back(struct team *team)
+{
+    /* After a timeout a late peer may read it at any time, so it stays taken. */
+    if (!team->poisoned)
+        atomic_store_explicit(&team->runtime->staging.taken, false, memory_order_release);
+}
+
+void staging_finish(struct team *team, bool by_rounds)
+{
+    struct staging *staging = &team->runtime->staging;
+    atomic_store_explicit(&team_board(team)->finished, team->round, memory_order_release);
+    staging->last_round = team->round;
+    staging->by_rounds = by_rounds;
+    staging->overdue = false;
+    staging_put_back(team);
+}
+
+void staging_forget(struct staging *staging)
+{
+    if (staging->user != NULL)
+        team_release(staging->user);
+    staging->user = NULL;
+}

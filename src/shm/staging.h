@@ -1,0 +1,36 @@
+/* A rank's staging area: two halves of shared memory that all its communicators use in turn.
+ * mailbox.h says when a half may be overwritten. */
+#ifndef ALLFOLD_SHM_STAGING_H
+#define ALLFOLD_SHM_STAGING_H
+
+#include "src/shm/arena.h"
+
+#include <stdatomic.h>
+
+#define STAGING_HALF_BYTES (HOME_STAGING_BYTES / 2)
+
+struct team;
+
+/* All but `taken` belongs to the thread that has set it. */
+struct staging {
+    atomic_bool taken;
+    size_t allocated;    /* bytes of each half */
+    struct team *user;   /* the last one, retained */
+    uint64_t last_round; /* in which `user` read from it */
+    bool by_rounds;      /* only the half of that round may still be read */
+    bool overdue;        /* its readers have been waited for in vain */
+};
+
+/* Takes the area, with `bytes` in each half, unless another thread has it, a peer has stopped while
+ * reading it, or it cannot grow. */
+bool staging_take(struct team *team, size_t bytes);
+
+/* For a call that took the area, and whose peers have not looked at it. */
+void staging_put_back(struct team *team);
+
+/* For a call that used it, once this rank has read all that it needs from its peers. */
+void staging_finish(struct team *team, bool by_rounds);
+
+void staging_forget(struct staging *staging);
+
+#endif

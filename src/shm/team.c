@@ -1,0 +1,145 @@
+#include "src/shm/team.h"
+
+#include <stdlib.h>
+
+enum { NO_TEAM = NO_BOARD - 1 }; /* in place of a board: the rank is out of memory */
+
+struct seat {
+    int32_t node_rank;
+    int32_t board;
+};
+
+static void team_free(struct team *team)
+{
+    free(team->scratch);
+    free(team->outgoing);
+    free(team->destinations);
+    free(team->sources);
+    free(team);
+}
+
+static struct team *team_allocate(struct runtime *runtime, const struct group *group)
+{
+    int size = group->size;
+    struct team *team = calloc(1, sizeof(*team) + (size_t)size * sizeof(struct member));
+    if (team == NULL)
+        return NULL;
+    *team = (struct team){
+        .runtime = runtime, .group = group, .rank = group->rank, .size = size, .references = 1};
+    team->sources = calloc((size_t)size + 1, sizeof(*team->sources));
+    team->destinations = calloc((size_t)size + 1, sizeof(*team->destinations));
+    team->outgoing = calloc(1, sizeof(struct slot));
+    /* With room behind the last line, so that each can be seen as a whole slot. */
+    team->scratch = calloc(1, (size_t)size * TEAM_SCRATCH_PER_RANK + sizeof(struct slot));
+    if (team->sources == NULL || team->destinations == NULL || team->outgoing == NULL ||
+        team->scratch == NULL) {
+        team_free(team);
+        return NULL;
+    }
+    return team;
+}
+
+static bool all_have_teams(const struct group *group, const struct seat *seats)
+{
+    for (int rank = 0; rank < group->size; rank++)
+        if (seats[rank].board == NO_TEAM)
+            return false;
+    return true;
+}
+
+static bool all_have_boards(const struct team *team, const struct seat *seats)
+{
+    for (int rank = 0; rank < team->size; rank++)
+        if (seats[rank].board < 0 || seats[rank].board >= BOARDS_PER_RANK ||
+            seats[rank].node_rank < 0 || seats[rank].node_rank >= team->runtime->node_size)
+            return false;
+    return true;
+}
+
+static void seat_at_boards(struct team *team, const struct seat *seats)
+{
+    const struct arena *arena = &team->runtime->arena;
+    for (int rank = 0; rank < team->size; rank++) {
+        int node_rank = seats[rank].node_rank;
+        struct board *board = board_at(arena, node_rank, seats[rank].board);
+        team->members[rank] = (struct member){node_rank,
+                                              board,
+                                              {&board->slots[0], &board->slots[1]},
+                                              arena_home(arena, node_rank) + HOME_STAGING,
+                                              NULL};
+    }
+    free(team->outgoing);
+    team->outgoing = NULL;
+}
+
+static void seat_without_boards(struct team *team)
+{
+    const struct runtime *runtime = team->runtime;
+    team->unshared = plan_unshared(&runtime->basis.settings, runtime->arena.base != NULL);
+    for (int rank = 0; rank < team->size; rank++) {
+        struct slot *line = (struct slot *)(team->scratch + (size_t)rank * CACHE_LINE);
+        team->members[rank] = (struct member){.slots = {line, line}};
+    }
+}
+
+enum status team_create(struct runtime *runtime, const struct group *group, struct team **team)
+{
+    struct team *made = team_allocate(runtime, group);
+    struct seat mine = {runtime->node_rank, made != NULL ? NO_BOARD : NO_TEAM};
+    if (made != NULL && runtime->arena.base != NULL &&
+        runtime->basis.settings.route != ROUTE_EXCHANGE)
+        mine.board = board_take(&runtime->boards, &runtime->arena, runtime->node_rank, group->size);
+
+    /* Not on the heap, so that a rank without memory can tell its peers. */
+    struct seat seats[group->size];
+    enum status status = runtime->transport->allgather(group, &mine, seats, sizeof(mine));
+    if (made == NULL)
+        return STATUS_NO_MEMORY;
+    if (status != STATUS_OK) {
+        team_free(made);
+        return status;
+    }
+    bool seated = all_have_boards(made, seats);
+    if (!seated && mine.board != NO_BOARD)
+        board_put_back(&runtime->boards, mine.board);
+    if (!all_have_teams(group, seats)) {
+        team_free(made);
+        return STATUS_NO_MEMORY;
+    }
+    if (seated)
+        seat_at_boards(made, seats);
+    else
+        seat_without_boards(made);
+    *team = made;
+    return STATUS_OK;
+}
+
+bool team_create_unshared(struct runtime *runtime, const struct group *group, struct team **team)
+{
+    *team = team_allocate(runtime, group);
+    if (*team != NULL)
+        seat_without_boards(*team);
+    return *team != NULL;
+}
+
+void team_retain(struct team *team)
+{
+    atomic_fetch_add_explicit(&team->references, 1, memory_order_relaxed);
+}
+
+void team_release(struct team *team)
+{
+    if (atomic_fetch_sub_explicit(&team->references, 1, memory_order_acq_rel) != 1)
+        return;
+    /* A communicator that the program never frees can outlive the arena. */
+    if (team->unshared == PATH_NONE && team->runtime->arena.base != NULL)
+        for (int rank = 0; rank < team->size; rank++)
+            atomic_fetch_add_explicit(&team->members[rank].board->left, 1, memory_order_release);
+    team_free(team);
+}
+
+void team_begin_message(const struct team *team, struct message *message)
+{
+    message_begin_call(message, team->runtime->transport, team->group,
+                       delivery_name(team->title.delivery), team->title.number);
+}

@@ -1,0 +1,105 @@
+/* One rank's state for a communicator's ranks on this node. MPI lets only one thread
+ * at a time call a collective on a communicator, so nothing here is locked. */
+#ifndef ALLFOLD_SHM_TEAM_H
+#define ALLFOLD_SHM_TEAM_H
+
+#include "src/base/message.h"
+#include "src/plan/gpu_plan.h"
+#include "src/shm/runtime.h"
+
+#define TEAM_SCRATCH_PER_RANK (4 * CACHE_LINE)
+
+struct member {
+    int node_rank;
+    struct board *board;   /* NULL without shared memory */
+    struct slot *slots[2]; /* on the board, or in `scratch` */
+    char *staging;
+    struct entry *entry; /* in the step at hand, if that is no round */
+};
+
+/* What the ranks have found out about their GPUs. It holds until one of them offers another. */
+struct gpu_roster {
+    int gpus; /* 0: nothing yet */
+    enum path obstacle;
+    int executors[GPU_PLAN_MOST_GPUS]; /* the rank that last ran each GPU's slice */
+    /* This rank's GPU. */
+    int own;
+    struct gpu_name card;
+};
+
+/* For run_ahead.h. */
+struct ahead {
+    uint64_t first_left; /* the first step that this rank has left and not audited, or 0 */
+    uint64_t last_left;
+    uint64_t awaited;     /* the step of a wait that has timed out */
+    unsigned quiet_steps; /* since it last drove MPI */
+    bool has_skipped;     /* a call with a count of 0 */
+    bool must_fail;       /* for a call that it has left */
+};
+
+struct team {
+    struct runtime *runtime;
+    const struct group *group;
+    int rank;
+    int size;
+    uint64_t round;
+    uint64_t step;  /* counts rounds, and calls that hold none */
+    uint64_t calls; /* of all reductions on the communicator, this one included */
+    struct title title;
+    /* Why the ranks meet through MPI, or PATH_NONE if they have boards. */
+    enum path unshared;
+    bool buffers_offered; /* a peer may write to this rank's buffers */
+    bool patient;         /* a peer may be waiting for another node, and must time out first */
+    bool poisoned;
+    struct slot *outgoing; /* this rank's slot, if there are no boards */
+    char *scratch; /* without boards, the first line of everyone's slot; else for a route's use */
+    struct ahead ahead;
+
+    /* What earlier calls have taught, alike on all ranks. */
+    uint64_t chained_chunks;
+    enum path gpu_obstacle; /* holds until call number `gpu_retry` */
+    uint64_t gpu_retry;
+    int gpu_executor;
+    unsigned gpu_missed_elections;
+    struct gpu_roster gpu_roster;
+
+    /* Room for a fold's pointers: `size` of each, and at least two. */
+    const void **sources;
+    void **destinations;
+
+    _Atomic int references;
+    struct member members[];
+};
+
+/* Collective over `group`, ranks of this node, which must last as long as calls are made: one small
+ * allgather. If one rank is out of memory, all fail. */
+enum status team_create(struct runtime *runtime, const struct group *group, struct team **team);
+
+/* A team that meets through MPI, wherever its ranks are. It needs no other rank; false if memory
+ * runs out. */
+bool team_create_unshared(struct runtime *runtime, const struct group *group, struct team **team);
+
+/* Any thread may call these. The last release leaves the boards, without waiting. */
+void team_retain(struct team *team);
+void team_release(struct team *team);
+
+static inline struct board *team_board(const struct team *team)
+{
+    return team->members[team->rank].board;
+}
+
+static inline struct plan_team team_facts(const struct team *team)
+{
+    return (struct plan_team){team->size, team->unshared};
+}
+
+/* The number that the program knows a member by. */
+static inline int team_name_of(const struct team *team, int rank)
+{
+    return team->group->members != NULL ? team->group->members[rank].rank : rank;
+}
+
+/* Begins a message with the call's number and the communicator's name. */
+void team_begin_message(const struct team *team, struct message *message);
+
+#endif
