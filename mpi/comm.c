@@ -2,7 +2,7 @@
 
 #include "mpi/entry/fortran.h"
 #include "mpi/lifecycle.h"
-#include "mpi/net/transport.h"
+#include "mpi/net/group.h"
 #include "mpi/pmpi.h"
 #include "mpi/sessions.h"
 #include "src/shm/run_ahead.h"
@@ -204,7 +204,7 @@ static enum status adopt(MPI_Comm comm, struct communicator **communicator)
         return STATUS_NO_MEMORY;
     int inter = 0;
     made->comm = comm;
-    made->group = transport_group(&made->comm);
+    made->group = group_of_comm(&made->comm);
     made->group.title = &made->title;
     pmpi.Comm_test_inter(comm, &inter);
     if (inter)

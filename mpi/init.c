@@ -1,10 +1,10 @@
-#include "mpi/lifecycle.h"
-
+/* Allfold starts in MPI_Init and stops in MPI_Finalize. */
 #include "mpi/comm.h"
 #include "mpi/entry/fortran.h"
 #include "mpi/errors.h"
 #include "mpi/fallback/host_copies.h"
 #include "mpi/fault_tolerance.h"
+#include "mpi/lifecycle.h"
 #include "mpi/net/handshake.h"
 #include "mpi/net/job_settings.h"
 #include "mpi/net/p2p.h"
@@ -19,11 +19,11 @@
 #include "src/base/clock.h"
 #include "src/base/message.h"
 #include "src/cuda/anchor.h"
+#include "src/cuda/gpu.h"
 #include "src/route/nodes/leader.h"
 
 #include <unistd.h>
 
-struct lifecycle lifecycle = {.refusal = PATH_MPI_NOT_STARTED, .settings = SETTINGS_DEFAULTS};
 static uint64_t set_up_ns;
 static uint64_t started; /* ns */
 
@@ -33,6 +33,7 @@ static int stop(MPI_Comm comm, int key, void *value, void *extra)
     reporting_finish(started, set_up_ns);
     if (lifecycle.running) {
         communicators_stop();
+        gpu_destroy(lifecycle.runtime.gpu);
         runtime_stop(&lifecycle.runtime);
         lane_forget();
         wire_close();
@@ -59,7 +60,7 @@ static void stop_in_finalize(void)
 
 static enum status start_node(MPI_Comm node)
 {
-    const struct group group = transport_group(&node);
+    const struct group group = group_of_comm(&node);
     int job_size = 0;
     pmpi.Comm_size(MPI_COMM_WORLD, &job_size);
     enum status status = STATUS_OK;
@@ -67,9 +68,14 @@ static enum status start_node(MPI_Comm node)
         lifecycle.settings.timeout != 0)
         status = wire_open();
     watchdog_stop(); /* from here on the transport keeps the time */
+    if (status != STATUS_OK)
+        return status;
+    struct gpu *gpu = gpu_create(&lifecycle.runtime);
+    status = runtime_start(&mpi_transport, &lifecycle.settings, &group, gpu, &lifecycle.runtime);
     if (status == STATUS_OK)
-        status = runtime_start(&mpi_transport, &lifecycle.settings, &group, &lifecycle.runtime);
-    return status == STATUS_OK ? communicators_start(&lifecycle.runtime, node) : status;
+        return communicators_start(&lifecycle.runtime, node);
+    gpu_destroy(gpu);
+    return status;
 }
 
 static enum status start_runtime(MPI_Comm machine)
@@ -82,7 +88,7 @@ static enum status start_runtime(MPI_Comm machine)
     if (lifecycle.settings.split_node <= 1)
         return start_node(machine);
 
-    const struct group group = transport_group(&machine);
+    const struct group group = group_of_comm(&machine);
     size_t size = (size_t)group.size;
     int part = (int)((size_t)group.rank * size_min(lifecycle.settings.split_node, size) / size);
     MPI_Comm node = MPI_COMM_NULL;

@@ -1,4 +1,4 @@
-/* Allfold starts in MPI_Init and stops in MPI_Finalize. */
+/* Whether Allfold is running, and with what. init.c starts and stops it. */
 #ifndef ALLFOLD_MPI_LIFECYCLE_H
 #define ALLFOLD_MPI_LIFECYCLE_H
 

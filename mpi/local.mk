@@ -8,7 +8,7 @@ back_end_sources = \
     mpi/errors.c mpi/errors.h \
     mpi/fault_tolerance.c mpi/fault_tolerance.h \
     mpi/init.c \
-    mpi/lifecycle.h \
+    mpi/lifecycle.c mpi/lifecycle.h \
     mpi/pmpi.c mpi/pmpi.h \
     mpi/sessions.c mpi/sessions.h \
     mpi/threads.c mpi/threads.h \
@@ -28,19 +28,19 @@ back_end_sources = \
     mpi/entry/contribution.c mpi/entry/contribution.h \
     mpi/entry/family.c mpi/entry/family.h \
     mpi/entry/family_call.c mpi/entry/family_call.h \
-    mpi/entry/fortran.h \
+    mpi/entry/fortran.c mpi/entry/fortran.h \
     mpi/entry/fortran_buffers.h \
     mpi/entry/fortran_handles.h \
     mpi/entry/fortran_reductions.c \
     mpi/entry/iallreduce.c mpi/entry/iallreduce.h \
     mpi/entry/on_host.h \
-    mpi/entry/one_rank.h \
     mpi/entry/reduce_local.c mpi/entry/reduce_local.h \
     mpi/entry/wrapper.h \
     mpi/fallback/datatype_layout.c mpi/fallback/datatype_layout.h \
     mpi/fallback/host_copies.c mpi/fallback/host_copies.h \
     mpi/fallback/pending.c mpi/fallback/pending.h \
     mpi/net/addresses.c mpi/net/addresses.h \
+    mpi/net/group.h \
     mpi/net/handshake.c mpi/net/handshake.h \
     mpi/net/job_settings.c mpi/net/job_settings.h \
     mpi/net/p2p.c mpi/net/p2p.h \

@@ -51,6 +51,7 @@ src_libruntime_la_SOURCES = \
     src/route/nodes/on_gpus.c src/route/nodes/on_gpus.h \
     src/route/nodes/route.c src/route/nodes/route.h \
     src/shm/arena.c src/shm/arena.h \
+    src/shm/arrival.c src/shm/arrival.h \
     src/shm/fd_socket.c src/shm/fd_socket.h \
     src/shm/mailbox.c src/shm/mailbox.h \
     src/shm/meeting.c src/shm/meeting.h \
@@ -62,7 +63,6 @@ src_libruntime_la_SOURCES = \
     src/shm/staging.c src/shm/staging.h \
     src/shm/team.c src/shm/team.h \
     src/shm/wait.c src/shm/wait.h \
-    src/shm/weights.c src/shm/weights.h \
     src/topo/cores.c src/topo/cores.h \
     src/topo/gpu_links.c src/topo/gpu_links.h \
     src/topo/gpu_map.c src/topo/gpu_map.h \

@@ -1,13 +1,13 @@
 /* The way of a call: describe, meet, plan, execute, release. */
 #include "src/run.h"
 
-#include "src/cuda/gpu.h"
+#include "src/route/gpu/route.h"
 #include "src/route/host/route.h"
 #include "src/route/host/small_reduce.h"
 #include "src/shm/meeting.h"
-#include "src/shm/mismatch.h"
 #include "src/shm/run_ahead.h"
-#include "src/shm/weights.h"
+
+#include <string.h>
 
 static unsigned describe(struct team *team, const struct call *call, struct host_run *host,
                          struct gpu_run *gpu)
@@ -25,8 +25,24 @@ static enum status meet(struct team *team, const struct call *call, unsigned fla
     if (status != STATUS_OK)
         return status;
     if (!everyone->agree)
-        return mismatch_report(team);
+        return meeting_report_mismatch(team);
     return record_status(everyone->any);
+}
+
+/* The round that comes before a weighted sum. */
+static enum status gather_weights(struct team *team, const struct call *call)
+{
+    const struct scaling *scaling = call->scaling;
+    memcpy(meeting_next(team)->payload, &scaling->own, sizeof(scaling->own));
+    struct everyone everyone;
+    enum status status = meeting_join(team, call, 0, &everyone);
+    if (status != STATUS_OK)
+        return status;
+    if (!everyone.agree)
+        return meeting_report_mismatch(team);
+    for (int rank = 0; rank < team->size; rank++)
+        memcpy(&scaling->weights[rank], team_slot(team, rank)->payload, sizeof(scaling->own));
+    return STATUS_OK;
 }
 
 static enum status execute(struct host_run *host, struct gpu_run *gpu,
@@ -44,7 +60,7 @@ static enum status execute(struct host_run *host, struct gpu_run *gpu,
 
 enum status allreduce_run(struct team *team, const struct call *call, enum path *path)
 {
-    enum status status = meeting_health(team);
+    enum status status = team_health(team);
     if (status != STATUS_OK)
         return status;
     if (call->count == 0 && run_ahead_is_possible(team)) {
@@ -60,7 +76,7 @@ enum status allreduce_run(struct team *team, const struct call *call, enum path 
             return small_reduce_run(team, call, path);
     }
     if (call_operator(call) == CALL_WEIGHTED_SUM)
-        status = weights_gather(team, call);
+        status = gather_weights(team, call);
     if (status != STATUS_OK)
         return status;
 

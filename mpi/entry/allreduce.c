@@ -4,7 +4,6 @@
 
 #include "mpi/entry/checks.h"
 #include "mpi/entry/fortran.h"
-#include "mpi/entry/one_rank.h"
 #include "mpi/errors.h"
 #include "mpi/fallback/host_copies.h"
 #include "mpi/lifecycle.h"

@@ -79,7 +79,7 @@ bool api_crosses_nodes(MPI_Comm comm)
 static enum status exchange(MPI_Comm comm, const struct call *call, enum path *path)
 {
     struct runtime *runtime = api_runtime();
-    struct group group = transport_group(&comm);
+    struct group group = group_of_comm(&comm);
     struct team *team = NULL;
     if (runtime == NULL || !team_create_unshared(runtime, &group, &team))
         return STATUS_NO_MEMORY;

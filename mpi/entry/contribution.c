@@ -119,7 +119,7 @@ static enum status only_if_fatal(enum status status, MPI_Comm comm)
 
 static enum status conclude(struct search *search, const struct scene *scene)
 {
-    MPI_Comm comm = transport_comm(scene->group);
+    MPI_Comm comm = group_comm(scene->group);
     if (!search->works)
         return only_if_fatal(STATUS_GPU_FAILED, comm);
     if (search->event.evidence.finding.bad == 0)

@@ -1,10 +1,10 @@
 /* MPI_Reduce and the reduce-scatters: allreduces of which each rank wants only its share. */
 #include "mpi/entry/family.h"
 
+#include "mpi/entry/allreduce.h"
 #include "mpi/entry/contribution.h"
 #include "mpi/entry/family_call.h"
 #include "mpi/entry/fortran.h"
-#include "mpi/entry/one_rank.h"
 #include "mpi/errors.h"
 #include "mpi/fallback/host_copies.h"
 #include "mpi/lifecycle.h"

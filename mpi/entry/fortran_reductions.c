@@ -11,8 +11,6 @@
 #include "mpi/pmpi.h"
 #include "src/base/sizes.h"
 
-_Thread_local bool fortran_is_forwarding __attribute__((tls_model("initial-exec")));
-
 /* A call as Fortran has made it. Those that it lacks are NULL. */
 struct original {
     any_function *next;

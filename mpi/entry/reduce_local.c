@@ -10,6 +10,7 @@
 #include "mpi/types.h"
 #include "src/cuda/pointer_kind.h"
 #include "src/report/call_timer.h"
+#include "src/route/gpu/route.h"
 #include "src/simd/onto.h"
 
 /* The fold of this thread's last call. Its handles are predefined, so they last. */

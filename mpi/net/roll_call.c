@@ -1,7 +1,6 @@
 #include "mpi/net/roll_call.h"
 
-#include "mpi/net/rank_hosts.h"
-#include "mpi/net/transport.h"
+#include "mpi/net/group.h"
 #include "mpi/pmpi.h"
 #include "src/base/clock.h"
 #include "src/base/digest.h"
@@ -18,6 +17,7 @@ enum answer { SILENT, IN_THIS_CALL, IN_ANOTHER_CALL, FIRST_QUESTION_TAG, TAGS = 
 #define STAGGER_NS (NS_PER_SECOND / 25)
 
 static MPI_Comm line = MPI_COMM_NULL;
+static const struct transport *transport;
 static uint64_t timeout;
 static _Atomic uint64_t last_asked; /* ns */
 static atomic_flag answering = ATOMIC_FLAG_INIT;
@@ -31,8 +31,9 @@ static struct question {
     uint64_t digest;
 } question;
 
-int roll_call_open(uint64_t timeout_ns)
+int roll_call_open(const struct transport *mpi, uint64_t timeout_ns)
 {
+    transport = mpi;
     timeout = timeout_ns;
     int error = pmpi.Comm_dup(MPI_COMM_WORLD, &line);
     if (error == MPI_SUCCESS)
@@ -52,11 +53,11 @@ static int question_tag(const struct group *group)
 {
     enum { SAMPLES = 16 };
     int size = 0;
-    pmpi.Comm_size(transport_comm(group), &size);
+    pmpi.Comm_size(group_comm(group), &size);
     uint64_t digest = digest_mix(0, (uint64_t)size);
     for (int64_t sample = 0; sample < SAMPLES; sample++) {
         int rank = (int)(sample * (size - 1) / (SAMPLES - 1));
-        digest = digest_mix(digest, (uint64_t)residents_job_rank(transport_comm(group), rank));
+        digest = digest_mix(digest, (uint64_t)residents_job_rank(group_comm(group), rank));
     }
     return FIRST_QUESTION_TAG + (int)(digest % (TAGS - FIRST_QUESTION_TAG));
 }
@@ -65,7 +66,7 @@ static void begin_message(const struct group *group, struct message *message)
 {
     const struct title *title = group->title;
     if (title != NULL && title->number > 0) {
-        message_begin_call(message, &mpi_transport, group, delivery_name(title->delivery),
+        message_begin_call(message, transport, group, delivery_name(title->delivery),
                            title->number);
     } else {
         message_begin(message);
@@ -159,7 +160,7 @@ static void ask(const struct group *group, char *answers)
     digest = call_digest(group);
     int tag = question_tag(group);
     for (int rank = 0; rank < group->size; rank++) {
-        int job_rank = transport_job_rank(group, rank);
+        int job_rank = group_job_rank(group, rank);
         if (rank != group->rank && job_rank != MPI_UNDEFINED)
             post(&digest, job_rank, tag);
     }
@@ -174,7 +175,7 @@ static void ask(const struct group *group, char *answers)
 static int name_of(const struct group *group, int rank)
 {
     if (group->title == NULL)
-        return transport_job_rank(group, rank);
+        return group_job_rank(group, rank);
     return group->members != NULL ? group->members[rank].rank : rank;
 }
 
@@ -182,7 +183,7 @@ static void list(const struct group *group, const char *answers, enum answer ans
                  struct missing *missing)
 {
     for (int rank = 0; rank < group->size; rank++) {
-        int job_rank = transport_job_rank(group, rank);
+        int job_rank = group_job_rank(group, rank);
         if (rank != group->rank && job_rank != MPI_UNDEFINED && answers[job_rank] == (char)answer)
             missing_add(missing, name_of(group, rank), residents_find(job_rank));
     }

@@ -9,7 +9,7 @@
 #include "src/base/message.h"
 
 /* Collective over MPI_COMM_WORLD. Without it nobody is asked, answered or named. */
-int roll_call_open(uint64_t timeout_ns);
+int roll_call_open(const struct transport *mpi, uint64_t timeout_ns);
 void roll_call_close(void);
 
 /* For a rank that has been waiting for a while. */

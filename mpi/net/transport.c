@@ -3,7 +3,6 @@
 #include "mpi/comm.h"
 #include "mpi/lifecycle.h"
 #include "mpi/net/p2p.h"
-#include "mpi/net/rank_hosts.h"
 #include "mpi/net/roll_call.h"
 #include "mpi/pmpi.h"
 #include "mpi/threads.h"
@@ -29,7 +28,7 @@ int transport_start(uint64_t timeout_ns)
     timeout = timeout_ns;
     int error = pmpi.Comm_split(MPI_COMM_SELF, 0, 0, &alone);
     if (error == MPI_SUCCESS && timeout != 0)
-        error = roll_call_open(timeout);
+        error = roll_call_open(&mpi_transport, timeout);
     return error != MPI_SUCCESS ? error : pmpi.Irecv(NULL, 0, MPI_BYTE, 0, 0, alone, &unmatched);
 }
 
@@ -60,14 +59,6 @@ bool transport_root_may_alias(void)
     return root_may_alias;
 }
 
-struct group transport_group(MPI_Comm *comm)
-{
-    struct group group = {.communicator = (void *)comm};
-    pmpi.Comm_rank(*comm, &group.rank);
-    pmpi.Comm_size(*comm, &group.size);
-    return group;
-}
-
 /* One request takes one thread at a time, and one is enough to drive MPI for all. */
 static void progress(void)
 {
@@ -85,15 +76,9 @@ static void abort_job(void)
     abort();
 }
 
-int transport_job_rank(const struct group *group, int rank)
-{
-    return group->members != NULL ? group->members[rank].job_rank
-                                  : residents_job_rank(transport_comm(group), rank);
-}
-
 static const struct resident *resident(const struct group *group, int rank)
 {
-    return residents_find(transport_job_rank(group, rank));
+    return residents_find(group_job_rank(group, rank));
 }
 
 static void group_name(const struct group *group, char name[TRANSPORT_NAME_BYTES])
@@ -101,8 +86,8 @@ static void group_name(const struct group *group, char name[TRANSPORT_NAME_BYTES
     char given[MPI_MAX_OBJECT_NAME] = "";
     int length = 0;
     int size = 0;
-    pmpi.Comm_get_name(transport_comm(group), given, &length);
-    pmpi.Comm_size(transport_comm(group), &size);
+    pmpi.Comm_get_name(group_comm(group), given, &length);
+    pmpi.Comm_size(group_comm(group), &size);
     if (length > 0)
         (void)snprintf(name, TRANSPORT_NAME_BYTES, "%.*s", TRANSPORT_NAME_BYTES - 1, given);
     else
@@ -219,7 +204,7 @@ static enum status open_channel(const struct group *group, struct channel *chann
         return STATUS_OK;
     struct communicator *communicator = NULL;
     enum status status =
-        lifecycle.running ? communicator_find(transport_comm(group), &communicator) : STATUS_OK;
+        lifecycle.running ? communicator_find(group_comm(group), &communicator) : STATUS_OK;
     if (communicator == NULL ||
         (!communicator->had_idup && !communicator_has_strangers(communicator))) {
         channel->kind = CHANNEL_NONBLOCKING;
@@ -245,10 +230,10 @@ static enum status swap(const struct group *group, const void *outgoing, bool di
     int count = (int)bytes;
     if (channel.kind == CHANNEL_BLOCKING)
         return status_of((distinct ? pmpi.Alltoall : pmpi.Allgather)(
-            outgoing, count, MPI_BYTE, incoming, count, MPI_BYTE, transport_comm(group)));
+            outgoing, count, MPI_BYTE, incoming, count, MPI_BYTE, group_comm(group)));
     MPI_Request request = MPI_REQUEST_NULL;
     int error = (distinct ? pmpi.Ialltoall : pmpi.Iallgather)(
-        outgoing, count, MPI_BYTE, incoming, count, MPI_BYTE, transport_comm(group), &request);
+        outgoing, count, MPI_BYTE, incoming, count, MPI_BYTE, group_comm(group), &request);
     return await(group, error, &request);
 }
 
@@ -266,7 +251,7 @@ static enum status alltoall(const struct group *group, const void *outgoing, voi
 static enum status reduce_to_least(const struct channel *channel, const void *mine, int64_t *values,
                                    int count)
 {
-    MPI_Comm comm = transport_comm(&channel->group);
+    MPI_Comm comm = group_comm(&channel->group);
     if (channel->kind == CHANNEL_BLOCKING)
         return status_of(pmpi.Allreduce(mine, values, count, MPI_INT64_T, MPI_MIN, comm));
     MPI_Request request = MPI_REQUEST_NULL;
@@ -283,7 +268,7 @@ static enum status least(const struct group *group, int64_t *values, int count)
     if (channel.kind == CHANNEL_WIRE)
         return least_among_members(&channel.group, values, count);
     int inter = 0;
-    pmpi.Comm_test_inter(transport_comm(group), &inter);
+    pmpi.Comm_test_inter(group_comm(group), &inter);
     if (!inter)
         return reduce_to_least(&channel, MPI_IN_PLACE, values, count);
     /* Each group gets the other's least, and sends it back with its own. */

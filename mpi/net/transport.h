@@ -1,10 +1,8 @@
-/* The runtime's transport, over MPI. A group's `communicator` points to an MPI_Comm. Only
- * collectives touch the program's communicators. */
+/* The runtime's transport, over MPI. Only collectives touch the program's communicators. */
 #ifndef ALLFOLD_MPI_NET_TRANSPORT_H
 #define ALLFOLD_MPI_NET_TRANSPORT_H
 
-#include "mpi/pmpi.h"
-#include "src/base/transport.h"
+#include "mpi/net/group.h"
 
 extern const struct transport mpi_transport;
 
@@ -16,16 +14,5 @@ void transport_stop(void);
 /* Whether the MPI lets the root of MPI_Reduce pass one buffer twice, as it does with its argument
  * checks off. */
 bool transport_root_may_alias(void);
-
-/* All ranks of a communicator, whose handle must stay where it is. */
-struct group transport_group(MPI_Comm *comm);
-
-static inline MPI_Comm transport_comm(const struct group *group)
-{
-    return *(const MPI_Comm *)group->communicator;
-}
-
-/* In MPI_COMM_WORLD; MPI_UNDEFINED for a rank of another job. */
-int transport_job_rank(const struct group *group, int rank);
 
 #endif

@@ -41,13 +41,13 @@ void trace_pop(void)
         nvtxDomainRangePop(domain);
 }
 
-void trace_mark_path(enum path path, uint64_t bytes)
+void trace_mark_route(const char *route, const char *detail, uint64_t bytes)
 {
     if (!attached)
         return;
     char name[160] = "failed";
-    if (path != PATH_NONE)
-        (void)snprintf(name, sizeof(name), "%s: %s", path_route_name(path), path_detail(path));
+    if (route != NULL)
+        (void)snprintf(name, sizeof(name), "%s: %s", route, detail);
     nvtxEventAttributes_t event = event_named(name);
     event.payloadType = NVTX_PAYLOAD_TYPE_UNSIGNED_INT64;
     event.payload.ullValue = bytes;
@@ -70,9 +70,9 @@ void trace_pop(void)
 {
 }
 
-void trace_mark_path(enum path path, uint64_t bytes)
+void trace_mark_route(const char *route, const char *detail, uint64_t bytes)
 {
-    (void)path, (void)bytes;
+    (void)route, (void)detail, (void)bytes;
 }
 
 #endif

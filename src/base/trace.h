@@ -3,8 +3,6 @@
 #ifndef ALLFOLD_BASE_TRACE_H
 #define ALLFOLD_BASE_TRACE_H
 
-#include "src/plan/path.h"
-
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -14,7 +12,8 @@ bool trace_start(void);
 void trace_push(const char *name);
 void trace_pop(void);
 
-/* A range is named when it begins, but the path is certain only at the end. So it is a mark. */
-void trace_mark_path(enum path path, uint64_t bytes);
+/* A range is named when it begins, but the route is certain only at the end. So it is a mark. A
+ * call that has failed has no route. */
+void trace_mark_route(const char *route, const char *detail, uint64_t bytes);
 
 #endif

@@ -1,6 +1,6 @@
 #include "src/check/search.h"
 
-#include "src/route/host/route.h"
+#include "src/simd/simd.h"
 
 #include <stdlib.h>
 
@@ -36,6 +36,13 @@ static enum status vote(const struct scene *scene, bool holds, bool works, bool 
 static struct source open_input(const struct scene *scene, const struct call *call)
 {
     return source_open(scene->runtime, call->invalid ? NULL : call->send, call->type);
+}
+
+bool host_is_suspect(const struct call *call, int ranks)
+{
+    if (call_can_overflow(call))
+        return !simd_is_tame(call->type, call->op, ranks, call->count, call->send);
+    return simd_scan(call->type, call->check, call->count, call->send).bad != 0;
 }
 
 /* False if the GPU fails. */

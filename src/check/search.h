@@ -11,6 +11,9 @@ struct rehearsal {
     void *context;
 };
 
+/* For a checked call: false only if its input is good, and cannot make a result bad. */
+bool host_is_suspect(const struct call *call, int ranks);
+
 /* The quick look, for a call that goes to MPI: STATUS_SUSPECT on all ranks, or on none. Its
  * operator is FOLD_OP_COUNT if Allfold does not know it. */
 enum status inquiry_look(const struct scene *scene, const struct call *call);

@@ -2,7 +2,6 @@
 
 #include "src/base/message.h"
 #include "src/base/sizes.h"
-#include "src/plan/path.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -8,6 +8,21 @@
 
 #include <stddef.h>
 
+/* The choices of ALLFOLD_ROUTE and ALLFOLD_HOST_ALGORITHM. */
+#define ROUTES(X)                     \
+    X(HOST, "host")                   \
+    X(EXCHANGE, "exchange")           \
+    X(GPU_DIRECT, "gpu-direct")       \
+    X(GPU_WORKSPACE, "gpu-workspace") \
+    X(GPU_VIA_HOST, "gpu-via-host")   \
+    X(MPI, "mpi")                     \
+    X(NODES, "nodes")
+
+#define HOST_ALGORITHMS(X) \
+    X(WHOLE, "whole")      \
+    X(SLICED, "sliced")    \
+    X(CHAIN, "chain")
+
 enum check_action { CHECK_ERROR, CHECK_WARN };
 
 /* All of one type, so that the table can fill and compare them, and ranks can send them. Sizes are

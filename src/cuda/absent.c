@@ -1,4 +1,4 @@
-/* A build without CUDA: what may be GPU memory is left to MPI. */
+/* A build without CUDA: what may be GPU memory cannot be read. */
 #include "src/cuda/gpu.h"
 #include "src/cuda/pointer_kind.h"
 
@@ -34,61 +34,14 @@ void gpu_footprint(const struct gpu *gpu, uint64_t *pinned, uint64_t *exported, 
     *pinned = *exported = *workspace = 0;
 }
 
-static bool is_host(const void *data)
-{
-    return presence_is_host(data) || presence_drivers() == 0;
-}
-
-unsigned gpu_offer(struct gpu_run *run)
-{
-    const struct call *call = run->call;
-    return call->count == 0 || (is_host(call->send) && is_host(call->receive))
-               ? 0
-               : RECORD_UNKNOWN_MEMORY;
-}
-
 enum memory gpu_buffer_open(struct gpu *gpu, const void *data, struct gpu_buffer *buffer)
 {
     (void)gpu;
     buffer->context = NULL;
-    return is_host(data) ? MEMORY_HOST : MEMORY_UNKNOWN;
-}
-
-enum status gpu_spread(struct team *team, const struct call *call, int owners, const int *owner,
-                       size_t stride, bool *done)
-{
-    (void)team, (void)call, (void)owners, (void)owner, (void)stride;
-    *done = false;
-    return STATUS_OK;
-}
-
-enum status gpu_fold_local(struct gpu *gpu, const struct call *call, enum path *path)
-{
-    (void)gpu;
-    *path =
-        is_host(call->send) && is_host(call->receive) ? PATH_HOST_LOCAL : PATH_MPI_UNKNOWN_MEMORY;
-    return STATUS_OK;
+    return presence_is_host(data) || presence_drivers() == 0 ? MEMORY_HOST : MEMORY_UNKNOWN;
 }
 
 /* Nothing is ever located on a GPU, so no call comes this far. */
-
-enum path gpu_obstacle(const struct team *team)
-{
-    (void)team;
-    return PATH_VIA_HOST_NO_KERNEL;
-}
-
-/* NOLINTNEXTLINE(readability-non-const-parameter) */
-enum status gpu_execute(struct gpu_run *run, enum path *path)
-{
-    (void)run, (void)path;
-    return STATUS_GPU_FAILED;
-}
-
-void gpu_release(struct gpu_run *run)
-{
-    (void)run;
-}
 
 void gpu_buffer_close(struct gpu_buffer *buffer)
 {

@@ -43,8 +43,11 @@ struct gpu_context {
  * there is none. */
 struct gpu_context *context_find(struct gpu *gpu, CUcontext handle, CUdevice device);
 
-/* The newest. Those behind it stay linked, so a walk needs no lock. */
-struct gpu_context *context_first(struct gpu *gpu);
+/* If not, its `stream` is the default stream, and there is neither a follower nor a mark. */
+static inline bool kit_has_streams(const struct gpu_kit *kit)
+{
+    return kit->mark != NULL;
+}
 
 static inline bool context_has_ended(const struct gpu_context *context)
 {
@@ -61,15 +64,9 @@ static inline bool context_is_served(const struct gpu_context *context)
     return atomic_load_explicit(&context->served, memory_order_acquire);
 }
 
-/* Whether its handle can be given to the driver, outside a call on a buffer of its own. */
-bool context_is_usable(const struct gpu_context *context);
-
 /* After `destroyed` has ended or, if that is NULL, the device's primary context may have. Returns
  * whether Allfold had used one that has ended. */
 bool context_forget_ended(struct gpu *gpu, CUcontext destroyed, CUdevice device);
-
-/* Releases what Allfold holds in contexts that still live and are idle, and forgets all. */
-void context_release_all(struct gpu *gpu);
 
 /* These nest. If the context cannot be made current, the driver calls between them fail. A graph
  * capture, in whatever mode, neither forbids those calls nor suffers from them. */

@@ -1,6 +1,5 @@
 #include "src/cuda/exports.h"
 
-#include "src/cuda/hooks.h"
 #include "src/cuda/observer.h"
 #include "src/cuda/state.h"
 
@@ -43,7 +42,7 @@ static void unpublish(const struct gpu *gpu, int index)
 static bool has_page(struct gpu *gpu)
 {
     if (!gpu->exports.has_page) {
-        hooks_serve(gpu);
+        gpu_state_publish(gpu);
         gpu->exports.has_page =
             arena_allocate(&gpu->runtime->arena, publications(gpu), HOME_EXPORTS_BYTES);
     }

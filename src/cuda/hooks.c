@@ -15,66 +15,16 @@
 
 enum { NAP_NS = 20000 };
 
-static pthread_rwlock_t serving = PTHREAD_RWLOCK_INITIALIZER;
-static _Atomic(struct gpu *) served;
-static bool forked;
-
-static void note_fork(void)
-{
-    forked = true;
-}
-
-static bool is_child(void)
-{
-    return forked;
-}
-
-static void watch_for_forks(void)
-{
-    pthread_atfork(NULL, NULL, note_fork);
-}
-
-void hooks_serve(struct gpu *gpu)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_for_forks);
-    atomic_store_explicit(&served, gpu, memory_order_release);
-}
-
-void hooks_stop(void)
-{
-    pthread_rwlock_wrlock(&serving);
-    atomic_store_explicit(&served, NULL, memory_order_relaxed);
-    pthread_rwlock_unlock(&serving);
-}
-
-/* If it is not NULL, `release` is due. */
-static struct gpu *acquire(void)
-{
-    if (forked)
-        return NULL;
-    pthread_rwlock_rdlock(&serving);
-    struct gpu *gpu = atomic_load_explicit(&served, memory_order_acquire);
-    if (gpu == NULL)
-        pthread_rwlock_unlock(&serving);
-    return gpu;
-}
-
-static void release(void)
-{
-    pthread_rwlock_unlock(&serving);
-}
-
 static bool await_frees(void)
 {
-    struct gpu *gpu = context_is_entered() ? NULL : acquire();
+    struct gpu *gpu = context_is_entered() ? NULL : gpu_state_acquire();
     if (gpu == NULL)
         return false;
     for (uint64_t start = clock_ns();
          deferred_has_frees(gpu, false) && clock_ns() - start < ALLOCATION_PATIENCE_NS;
          clock_sleep(NAP_NS))
         continue;
-    release();
+    gpu_state_release();
     return true;
 }
 
@@ -144,27 +94,27 @@ static bool reclaim_from(struct gpu *gpu, CUdeviceptr base, bool synchronizes)
 
 static bool reclaim(CUdeviceptr base, bool synchronizes)
 {
-    struct gpu *gpu = acquire();
+    struct gpu *gpu = gpu_state_acquire();
     if (gpu == NULL)
         return false;
     bool deferred = reclaim_from(gpu, base, synchronizes);
-    release();
+    gpu_state_release();
     return deferred;
 }
 
 static bool forget_context(CUcontext destroyed, CUdevice device)
 {
-    struct gpu *gpu = acquire();
+    struct gpu *gpu = gpu_state_acquire();
     if (gpu == NULL)
         return false;
     bool ended = context_forget_ended(gpu, destroyed, device);
-    release();
+    gpu_state_release();
     return ended;
 }
 
 static void reclaim_freed(void)
 {
-    struct gpu *gpu = acquire();
+    struct gpu *gpu = gpu_state_acquire();
     if (gpu == NULL)
         return;
     uint64_t deadline = deadline_for_peers(gpu);
@@ -172,12 +122,12 @@ static void reclaim_freed(void)
         (void)await_peers(exports_holders(gpu, export), deadline);
         unpin(gpu, export);
     }
-    release();
+    gpu_state_release();
 }
 
 void observer_adopt(const struct observer *fronts)
 {
-    static const struct hooks hooks = {.is_child = is_child,
+    static const struct hooks hooks = {.is_child = gpu_state_is_inherited,
                                        .is_own_call = context_is_entered,
                                        .await_frees = await_frees,
                                        .reclaim = reclaim,

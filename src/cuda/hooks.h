@@ -25,9 +25,4 @@ struct hooks {
     void (*reclaim_freed)(void);
 };
 
-/* Whose exports and contexts they look after. Stopping waits for those that are under way. */
-struct gpu;
-void hooks_serve(struct gpu *gpu);
-void hooks_stop(void);
-
 #endif

@@ -2,7 +2,8 @@
 src_libruntime_la_SOURCES += \
     src/cuda/anchor.c src/cuda/anchor.h \
     src/cuda/gpu.h \
-    src/cuda/pointer_kind.c src/cuda/pointer_kind.h
+    src/cuda/pointer_kind.c src/cuda/pointer_kind.h \
+    src/route/gpu/route.h
 
 if HAVE_CUDA
 src_libruntime_la_SOURCES += \
@@ -20,6 +21,7 @@ src_libruntime_la_SOURCES += \
     src/cuda/idle.c src/cuda/idle.h \
     src/cuda/kernel_kind.h \
     src/cuda/launch.c src/cuda/launch.h \
+    src/cuda/lifecycle.c \
     src/cuda/mappings.c src/cuda/mappings.h \
     src/cuda/module.c src/cuda/module.h \
     src/cuda/move.c \
@@ -39,7 +41,7 @@ src_libruntime_la_SOURCES += \
     src/route/gpu/link_buffer.c src/route/gpu/link_buffer.h \
     src/route/gpu/link_test.c src/route/gpu/link_test.h \
     src/route/gpu/local.c \
-    src/route/gpu/offer.h \
+    src/route/gpu/offer.c src/route/gpu/offer.h \
     src/route/gpu/peers.c src/route/gpu/peers.h \
     src/route/gpu/route.c \
     src/route/gpu/slices.c src/route/gpu/slices.h \
@@ -48,5 +50,5 @@ src_libruntime_la_SOURCES += \
     src/route/gpu/via_host.c \
     src/route/gpu/via_workspace.c
 else
-src_libruntime_la_SOURCES += src/cuda/absent.c
+src_libruntime_la_SOURCES += src/cuda/absent.c src/route/gpu/absent.c
 endif

@@ -1,35 +1,52 @@
 #include "src/cuda/state.h"
 
-#include "src/cuda/deferred.h"
-#include "src/cuda/hooks.h"
-#include "src/cuda/idle.h"
-#include "src/cuda/mappings.h"
-#include "src/cuda/pointer_kind.h"
+static pthread_rwlock_t serving = PTHREAD_RWLOCK_INITIALIZER;
+static _Atomic(struct gpu *) published;
+static bool forked;
 
-#include <stdlib.h>
-
-static bool serve(void *gpu)
+static void note_fork(void)
 {
-    bool left = false;
-    for (struct gpu_context *context = context_first(gpu); context != NULL; context = context->next)
-        if (context_is_served(context)) {
-            left |= !mappings_sweep(context);
-            left |= deferred_run(context, 0);
-            left |= module_load_if_wanted(context);
-        }
-    return left;
+    forked = true;
 }
 
-struct gpu *gpu_create(struct runtime *runtime)
+bool gpu_state_is_inherited(void)
 {
-    struct gpu *gpu = calloc(1, sizeof(*gpu));
-    if (gpu != NULL) {
-        gpu->runtime = runtime;
-        gpu->service.work = serve;
-        gpu->service.argument = gpu;
-        pthread_mutex_init(&gpu->lock, NULL);
-    }
+    return forked;
+}
+
+static void watch_for_forks(void)
+{
+    pthread_atfork(NULL, NULL, note_fork);
+}
+
+void gpu_state_publish(struct gpu *gpu)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_for_forks);
+    atomic_store_explicit(&published, gpu, memory_order_release);
+}
+
+void gpu_state_withdraw(void)
+{
+    pthread_rwlock_wrlock(&serving);
+    atomic_store_explicit(&published, NULL, memory_order_relaxed);
+    pthread_rwlock_unlock(&serving);
+}
+
+struct gpu *gpu_state_acquire(void)
+{
+    if (forked)
+        return NULL;
+    pthread_rwlock_rdlock(&serving);
+    struct gpu *gpu = atomic_load_explicit(&published, memory_order_acquire);
+    if (gpu == NULL)
+        pthread_rwlock_unlock(&serving);
     return gpu;
+}
+
+void gpu_state_release(void)
+{
+    pthread_rwlock_unlock(&serving);
 }
 
 bool gpu_start_service(struct gpu_context *context)
@@ -37,7 +54,7 @@ bool gpu_start_service(struct gpu_context *context)
     struct gpu *gpu = context->gpu;
     if (!context_is_served(context) && context_is_observed(context) &&
         gpu->runtime->arena.base != NULL) {
-        hooks_serve(gpu);
+        gpu_state_publish(gpu);
         atomic_store_explicit(&context->served, service_start(&gpu->service, gpu_retirements(gpu)),
                               memory_order_release);
     }
@@ -52,46 +69,4 @@ bool gpu_call_service(struct gpu_context *context)
     if (served)
         service_signal(gpu_retirements(context->gpu));
     return served;
-}
-
-void gpu_destroy(struct gpu *gpu)
-{
-    if (gpu == NULL)
-        return;
-    hooks_stop();
-    service_stop(&gpu->service);
-    context_release_all(gpu);
-    pthread_mutex_destroy(&gpu->lock);
-    free(gpu);
-}
-
-void gpu_drop_mappings(struct gpu *gpu)
-{
-    exports_retire_idle(gpu);
-    for (struct gpu_context *context = context_first(gpu); context != NULL;
-         context = context->next) {
-        if (!context_is_usable(context))
-            continue;
-        (void)mappings_retire_all(context);
-        if (deferred_run(context, IDLE_PATIENCE_NS))
-            (void)gpu_call_service(context);
-    }
-}
-
-bool gpu_is_in_use(void)
-{
-    return (presence_drivers() & PRESENCE_CUDA) != 0;
-}
-
-void gpu_footprint(const struct gpu *gpu, uint64_t *pinned, uint64_t *exported, uint64_t *workspace)
-{
-    *pinned = 0;
-    for (const struct gpu_context *context = gpu->contexts; context != NULL;
-         context = context->next)
-        for (const struct gpu_kit *kit = context->idle_kits; kit != NULL; kit = kit->next)
-            *pinned += kit->pinned ? GPU_PIECE_BYTES : 0;
-    *exported = gpu->exports.published_bytes;
-    /* A reset may have freed it since the last call. */
-    const struct gpu_buffer *own = &gpu->workspace.buffer;
-    *workspace = own->context != NULL && driver_buffer_id(own->base) == own->id ? own->bytes : 0;
 }

@@ -23,6 +23,14 @@ static inline _Atomic uint32_t *gpu_retirements(const struct gpu *gpu)
     return &arena_header(&gpu->runtime->arena)->retirements;
 }
 
+/* The state that hooks.h looks after, on the program's threads. Withdrawing it waits for those that
+ * have acquired it. Acquiring gives NULL if there is none, or if a fork has inherited it. */
+void gpu_state_publish(struct gpu *gpu);
+void gpu_state_withdraw(void);
+struct gpu *gpu_state_acquire(void);
+void gpu_state_release(void);
+bool gpu_state_is_inherited(void);
+
 /* Needs the lock. From now on the service thread closes the context's retired mappings, and does
  * its deferred work. False where it cannot: the context is not observed, or there is no thread. */
 bool gpu_start_service(struct gpu_context *context);

@@ -25,12 +25,6 @@ struct gpu_kit {
     uint64_t burst;     /* calls that have followed each other closely */
 };
 
-/* If not, `stream` is the default stream, and there is neither a follower nor a mark. */
-static inline bool kit_has_streams(const struct gpu_kit *kit)
-{
-    return kit->mark != NULL;
-}
-
 /* NULL, with a message, on failure. */
 struct gpu_kit *kit_take(struct gpu_context *context);
 void kit_put_back(struct gpu_context *context, struct gpu_kit *kit);

@@ -7,6 +7,12 @@
 #include "src/base/shares.h"
 #include "src/base/status.h"
 
+/* The room that a call has in shared memory. */
+#define SLOT_BYTES (14 * CACHE_LINE)
+#define SLOT_HEADER_BYTES ((size_t)16)
+#define SLOT_PAYLOAD_BYTES (SLOT_BYTES - SLOT_HEADER_BYTES)
+#define STAGING_HALF_BYTES (512 * KIB)
+
 struct call {
     const void *send; /* equals `receive` in place */
     void *receive;    /* of the first element that this rank wants; `send` if it wants none */

@@ -2,21 +2,7 @@
 #ifndef ALLFOLD_PLAN_PATH_H
 #define ALLFOLD_PLAN_PATH_H
 
-#include <stdbool.h>
-
-#define ROUTES(X)                     \
-    X(HOST, "host")                   \
-    X(EXCHANGE, "exchange")           \
-    X(GPU_DIRECT, "gpu-direct")       \
-    X(GPU_WORKSPACE, "gpu-workspace") \
-    X(GPU_VIA_HOST, "gpu-via-host")   \
-    X(MPI, "mpi")                     \
-    X(NODES, "nodes")
-
-#define HOST_ALGORITHMS(X) \
-    X(WHOLE, "whole")      \
-    X(SLICED, "sliced")    \
-    X(CHAIN, "chain")
+#include "src/config/settings.h"
 
 /* X(name, route, detail). Where ranks have different reasons, the later one is reported. */
 #define PATHS(X)                                                                          \

@@ -1,8 +1,6 @@
 #include "src/plan/plan.h"
 
 #include "device/kernels.h"
-#include "src/shm/mailbox.h"
-#include "src/shm/staging.h"
 
 /* Chunks keep the buffers' alignment. A workspace shares no block with the program's memory. */
 #define WORKSPACE_CHUNK_UNIT ((size_t)256)

@@ -11,9 +11,9 @@
 #define ALLFOLD_REPORT_CALL_TIMER_H
 
 #include "src/report/counts.h"
+#include "src/shm/arrival.h"
 
 #include <stdatomic.h>
-#include <stdbool.h>
 
 struct watch {
     unsigned collective;
@@ -21,15 +21,7 @@ struct watch {
     uint64_t waited_ns; /* by this thread, before the call */
 };
 
-/* Of the watched calls in which this rank met others. */
-struct arrivals {
-    uint64_t meetings;
-    uint64_t came_last;
-};
-
 extern atomic_bool watching __attribute__((visibility("hidden")));
-extern _Thread_local bool watch_arriving
-    __attribute__((visibility("hidden"), tls_model("initial-exec")));
 
 static inline bool watch_is_on(void)
 {
@@ -44,21 +36,5 @@ static inline void watch_turn_on(void)
 
 struct watch watch_begin(unsigned collective);
 void watch_end(const struct watch *watch, enum path path, uint64_t bytes);
-
-/* Whether this thread is in a watched call that has had no round yet. Until then, whoever it waits
- * for is late; afterwards, at work. */
-static inline bool watch_is_arriving(void)
-{
-    return watch_arriving;
-}
-
-/* In that round. `ranked` is false if not all ranks will say whether they are last. */
-void watch_arrive(bool ranked, bool last);
-
-/* Around a wait for late ranks. */
-uint64_t watch_wait_begin(void);
-void watch_wait_end(uint64_t since);
-
-struct arrivals watch_arrivals(void);
 
 #endif

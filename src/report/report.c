@@ -20,7 +20,7 @@ struct report_rank report_own(const struct runtime *runtime, uint64_t set_up_ns,
 {
     struct report_rank own = {.totals = {.set_up_ns = set_up_ns,
                                          .run_ns = run_ns,
-                                         .arrivals = watch_arrivals(),
+                                         .arrivals = arrival_totals(),
                                          .held = report_held(runtime)}};
     for (enum path path = PATH_NONE; path < PATH_COUNT; path++) {
         own.totals.calls += counts_total(path, REPORT_CALLS);

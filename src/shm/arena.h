@@ -4,7 +4,7 @@
 #ifndef ALLFOLD_SHM_ARENA_H
 #define ALLFOLD_SHM_ARENA_H
 
-#include "src/base/sizes.h"
+#include "src/plan/call.h"
 #include "src/topo/topology.h"
 
 #include <stdbool.h>
@@ -16,7 +16,7 @@
 #define HOME_BOARDS (HOME_EXPORTS + HOME_EXPORTS_BYTES)
 #define HOME_BOARDS_BYTES (4 * MIB)
 #define HOME_STAGING (HOME_BOARDS + HOME_BOARDS_BYTES)
-#define HOME_STAGING_BYTES MIB
+#define HOME_STAGING_BYTES (2 * STAGING_HALF_BYTES)
 #define HOME_RINGS (HOME_STAGING + HOME_STAGING_BYTES)
 #define HOME_RINGS_BYTES (6912 * KIB)
 #define HOME_BYTES (12 * MIB)

@@ -22,10 +22,6 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 
-#define SLOT_BYTES (14 * CACHE_LINE)
-#define SLOT_HEADER_BYTES ((size_t)16)
-#define SLOT_PAYLOAD_BYTES (SLOT_BYTES - SLOT_HEADER_BYTES)
-
 /* The step, the record and the start of the payload share a cache line. */
 struct slot {
     _Atomic uint32_t step;

@@ -20,12 +20,6 @@ static inline struct slot *meeting_next(const struct team *team)
                                        : team->outgoing;
 }
 
-/* What a rank posted in the last round. */
-static inline const struct slot *meeting_slot(const struct team *team, int rank)
-{
-    return team->members[rank].slots[team->round % 2];
-}
-
 /* At the end of a call, for the next: it is likely to post as much. */
 static inline void meeting_prepare_next(const struct team *team, size_t payload_bytes)
 {
@@ -49,10 +43,7 @@ static inline enum status meeting_agree(struct team *team, unsigned flags)
     return status == STATUS_OK ? record_status(flags) : status;
 }
 
-/* Comes first in every call. STATUS_TIMEOUT if a rank has given up on this team. */
-enum status meeting_health(struct team *team);
-
-/* After a wait that timed out: names the missing ranks, and ends this team's use on all ranks. */
-enum status meeting_give_up(struct team *team, bool (*is_missing)(const struct team *, int rank));
+/* Collective, after a meeting whose records disagree: one rank says who passed what. */
+enum status meeting_report_mismatch(struct team *team);
 
 #endif

@@ -1,7 +1,5 @@
 #include "src/shm/mismatch.h"
 
-#include "src/shm/meeting.h"
-
 #include <inttypes.h>
 
 enum argument {
@@ -22,7 +20,7 @@ struct calls {
 static const struct record *record_at(const struct calls *calls, int rank)
 {
     if (calls->empty == NULL)
-        return &meeting_slot(calls->team, rank)->record;
+        return &team_slot(calls->team, rank)->record;
     const struct entry *entry = calls->team->members[rank].entry;
     return entry != NULL ? &entry->record : calls->empty;
 }
@@ -125,13 +123,9 @@ static void say_what_differs(const struct calls *calls)
     }
 }
 
-enum status mismatch_report(struct team *team)
+void mismatch_tell_of_round(const struct team *team)
 {
-    if (team->rank == 0)
-        say_what_differs(&(struct calls){team, NULL});
-    /* A fatal error handler must not end the job before the message is out. */
-    enum status status = meeting_round(team);
-    return status == STATUS_OK ? STATUS_MISMATCH : status;
+    say_what_differs(&(struct calls){team, NULL});
 }
 
 void mismatch_tell_of_entries(const struct team *team)

@@ -4,10 +4,9 @@
 
 #include "src/shm/team.h"
 
-/* Collective, after a meeting whose records disagree: one rank says who passed what. */
-enum status mismatch_report(struct team *team);
-
-/* Says who passed what in the members' entries. One without an entry had a count of 0. */
+/* These say who passed what: in the last round, or in the members' entries. A member without an
+ * entry had a count of 0. */
+void mismatch_tell_of_round(const struct team *team);
 void mismatch_tell_of_entries(const struct team *team);
 
 #endif

@@ -3,7 +3,6 @@
 #ifndef ALLFOLD_SHM_RING_H
 #define ALLFOLD_SHM_RING_H
 
-#include "src/plan/call.h"
 #include "src/shm/arena.h"
 
 #include <stdalign.h>

@@ -1,7 +1,7 @@
 #include "src/shm/run_ahead.h"
 
-#include "src/report/call_timer.h"
-#include "src/shm/meeting.h"
+#include "src/base/prefetch.h"
+#include "src/shm/arrival.h"
 #include "src/shm/mismatch.h"
 
 /* A rank that never waits must move its own messages too. But in the MPI such a rank hardly
@@ -145,8 +145,8 @@ static enum status give_up(struct team *team, uint64_t step)
     team->ahead.awaited = step;
     for (int rank = 0; rank < team->size; rank++)
         if (has_not_reached(team, rank))
-            return meeting_give_up(team, has_not_reached);
-    return meeting_give_up(team, has_not_passed);
+            return team_give_up(team, has_not_reached);
+    return team_give_up(team, has_not_passed);
 }
 
 static enum status await_free(struct team *team, struct entry *entry)
@@ -179,11 +179,11 @@ enum status run_ahead_reserve(struct team *team, size_t payload_bytes)
     struct entry *entry = choose_entry(team, ring_kind_for(payload_bytes));
     enum status status = STATUS_OK;
     if (!is_free(team, entry)) {
-        bool watched = watch_is_arriving();
-        uint64_t since = watched ? watch_wait_begin() : 0;
+        bool watched = arrival_is_pending;
+        uint64_t since = watched ? arrival_wait_begin() : 0;
         status = await_free(team, entry);
         if (watched)
-            watch_wait_end(since);
+            arrival_wait_end(since);
     }
     team->members[team->rank].entry = entry;
     return status;
@@ -276,11 +276,11 @@ enum status run_ahead_stay(struct team *team, const struct call *call, unsigned 
 {
     const struct entry *mine = team->members[team->rank].entry;
     open_entry(team, record_of(call, flags));
-    bool watched = watch_is_arriving() && !all_have_entries(team);
-    uint64_t since = watched ? watch_wait_begin() : 0;
+    bool watched = arrival_is_pending && !all_have_entries(team);
+    uint64_t since = watched ? arrival_wait_begin() : 0;
     enum status status = await_entries(team);
     if (watched)
-        watch_wait_end(since);
+        arrival_wait_end(since);
     if (status != STATUS_OK)
         return status;
     const struct everyone everyone = sum_up(team, mine);

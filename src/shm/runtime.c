@@ -1,7 +1,6 @@
 #include "src/shm/runtime.h"
 
 #include "src/base/message.h"
-#include "src/cuda/gpu.h"
 #include "src/shm/fd_socket.h"
 #include "src/simd/simd.h"
 #include "src/topo/cores.h"
@@ -116,12 +115,13 @@ static enum status introduce(struct runtime *runtime, const struct group *node,
 }
 
 enum status runtime_start(const struct transport *transport, const struct settings *settings,
-                          const struct group *node, struct runtime *runtime)
+                          const struct group *node, struct gpu *gpu, struct runtime *runtime)
 {
     *runtime = (struct runtime){.transport = transport,
                                 .basis.settings = *settings,
                                 .node_rank = node->rank,
                                 .node_size = node->size,
+                                .gpu = gpu,
                                 .topology_lock = PTHREAD_MUTEX_INITIALIZER,
                                 .boards.lock = PTHREAD_MUTEX_INITIALIZER};
     if (!simd_select((enum simd_set)settings->simd)) {
@@ -129,7 +129,6 @@ enum status runtime_start(const struct transport *transport, const struct settin
         if (node->rank == 0)
             message_say("this CPU lacks what ALLFOLD_SIMD asks for; using %s", simd_name());
     }
-    runtime->gpu = gpu_create(runtime);
     struct introduction *all = calloc((size_t)node->size, sizeof(*all));
     cpu_set_t *masks = calloc((size_t)node->size, sizeof(*masks));
 
@@ -146,7 +145,6 @@ enum status runtime_start(const struct transport *transport, const struct settin
 
 void runtime_stop(struct runtime *runtime)
 {
-    gpu_destroy(runtime->gpu);
     staging_forget(&runtime->staging);
     arena_detach(&runtime->arena);
     runtime->gpu = NULL;

@@ -23,9 +23,10 @@ struct runtime {
 };
 
 /* Collective over `node`, the job's ranks on this node. A missing resource is no error: all ranks
- * then do without it. */
+ * then do without it. `gpu` stays the caller's, who destroys it before runtime_stop. If it is NULL
+ * on a rank, all fail. */
 enum status runtime_start(const struct transport *transport, const struct settings *settings,
-                          const struct group *node, struct runtime *runtime);
+                          const struct group *node, struct gpu *gpu, struct runtime *runtime);
 
 /* Fills in the basis's topology. That takes milliseconds, so a job of small calls never does. Needs
  * the arena. */

@@ -7,8 +7,6 @@
 
 #include <stdatomic.h>
 
-#define STAGING_HALF_BYTES (HOME_STAGING_BYTES / 2)
-
 struct team;
 
 /* All but `taken` belongs to the thread that has set it. */

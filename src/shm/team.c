@@ -1,5 +1,7 @@
 #include "src/shm/team.h"
 
+#include "src/base/missing.h"
+
 #include <stdlib.h>
 
 enum { NO_TEAM = NO_BOARD - 1 }; /* in place of a board: the rank is out of memory */
@@ -142,4 +144,67 @@ void team_begin_message(const struct team *team, struct message *message)
 {
     message_begin_call(message, team->runtime->transport, team->group,
                        delivery_name(team->title.delivery), team->title.number);
+}
+
+static uint32_t poison_of(const struct team *team, int rank)
+{
+    return atomic_load_explicit(&team->members[rank].board->poisoned, memory_order_relaxed);
+}
+
+static enum status poison(struct team *team, struct message *message)
+{
+    team->poisoned = true;
+    /* A late peer may yet complete the round, and then wants its staging area back. */
+    atomic_store_explicit(&team_board(team)->finished, team->round, memory_order_release);
+    for (int rank = 0; rank < team->size; rank++)
+        atomic_fetch_or_explicit(&team->members[rank].board->poisoned,
+                                 rank == team->rank ? POISONED_BY_OWNER : POISONED_BY_PEER,
+                                 memory_order_relaxed);
+    if (team->buffers_offered)
+        message_add(message, "; aborting, since a peer may still write to its GPU buffers");
+    message_send(message);
+    if (team->buffers_offered)
+        team->runtime->transport->abort();
+    return STATUS_TIMEOUT;
+}
+
+static enum status come_too_late(struct team *team)
+{
+    struct message message;
+    team_begin_message(team, &message);
+    int name = team_name_of(team, team->rank);
+    if (team->ahead.first_left != 0) /* it was in time for the MPI_Reduce that has failed */
+        message_add(&message, "rank %d cannot go on: a peer has timed out (ALLFOLD_TIMEOUT)", name);
+    else
+        message_add(&message, "rank %d comes too late: a peer has timed out (ALLFOLD_TIMEOUT)",
+                    name);
+    return poison(team, &message);
+}
+
+enum status team_give_up(struct team *team, bool (*is_missing)(const struct team *, int rank))
+{
+    const struct runtime *runtime = team->runtime;
+    struct missing missing = {0};
+    /* A rank that stopped for a while must not blame those who gave up on it. */
+    for (int rank = 0; rank < team->size; rank++)
+        if (rank != team->rank && is_missing(team, rank) &&
+            !(poison_of(team, rank) & POISONED_BY_OWNER))
+            missing_add(&missing, team_name_of(team, rank),
+                        runtime->transport->resident(team->group, rank));
+    if (missing.ranks == 0 && poison_of(team, team->rank) != 0)
+        return come_too_late(team);
+    struct message message;
+    team_begin_message(team, &message);
+    missing_tell(&missing, team_name_of(team, team->rank), runtime->basis.settings.timeout,
+                 &message);
+    return poison(team, &message);
+}
+
+enum status team_health(struct team *team)
+{
+    if (team->poisoned)
+        return STATUS_TIMEOUT;
+    if (team->unshared != PATH_NONE || poison_of(team, team->rank) == 0)
+        return STATUS_OK;
+    return come_too_late(team);
 }

@@ -88,6 +88,12 @@ static inline struct board *team_board(const struct team *team)
     return team->members[team->rank].board;
 }
 
+/* What a rank posted in the last round. */
+static inline const struct slot *team_slot(const struct team *team, int rank)
+{
+    return team->members[rank].slots[team->round % 2];
+}
+
 static inline struct plan_team team_facts(const struct team *team)
 {
     return (struct plan_team){team->size, team->unshared};
@@ -101,5 +107,11 @@ static inline int team_name_of(const struct team *team, int rank)
 
 /* Begins a message with the call's number and the communicator's name. */
 void team_begin_message(const struct team *team, struct message *message);
+
+/* Comes first in every call. STATUS_TIMEOUT if a rank has given up on this team. */
+enum status team_health(struct team *team);
+
+/* After a wait that timed out: names the missing ranks, and ends this team's use on all ranks. */
+enum status team_give_up(struct team *team, bool (*is_missing)(const struct team *, int rank));
 
 #endif

@@ -4,7 +4,7 @@
 #define ALLFOLD_TESTS_SLICES_REHEARSAL_H
 
 #include "device/kernels.h"
-#include "src/cuda/gpu.h"
+#include "src/route/gpu/route.h"
 
 enum { MOST_RANKS = 256, MOST_LAUNCHES = 1024, BUFFER_BITS = 48 };
 

@@ -1,7 +1,7 @@
 #include "tests/slices/spread_entry.h"
 
 #include "mpi/comm.h"
-#include "src/cuda/gpu.h"
+#include "src/route/gpu/route.h"
 
 bool spread_enter(MPI_Comm comm, const struct spread *spread, bool *done)
 {

@@ -5,7 +5,7 @@ EXTRA_DIST += $(threads_own) tests/threads/cases.sh tests/threads/run
 # Built only when tests/threads/run asks, since not every compiler has ThreadSanitizer.
 threads_files = $(threads_own) $(src_simd_libsimd_la_SOURCES) \
     $(filter-out src/cuda/% src/route/gpu/%,$(src_libruntime_la_SOURCES)) \
-    src/cuda/absent.c src/cuda/anchor.c src/cuda/pointer_kind.c
+    src/route/gpu/absent.c src/cuda/absent.c src/cuda/anchor.c src/cuda/pointer_kind.c
 threads_objects = $(patsubst %.c,tsan/%.o,$(filter %.c,$(threads_files)))
 threads_headers = config.h $(filter %.h,$(threads_files) $(src_libruntime_la_SOURCES))
 THREADS_COMPILE = $(AM_V_CC)$(MKDIR_P) $(@D) && $(CC) $(DEFS) -I. $(src_libruntime_la_CPPFLAGS) \

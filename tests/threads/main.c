@@ -4,6 +4,7 @@
  *     [ALLFOLD_SETTING=VALUE]... ranks CALLS LARGEST_KIB DETAIL...
  *
  * Some call must have had each detail. */
+#include "src/cuda/gpu.h"
 #include "src/report/call_timer.h"
 #include "src/simd/simd.h"
 #include "tests/support/reference.h"
@@ -51,9 +52,10 @@ static void *start(void *argument)
 {
     const struct worker *worker = argument;
     const struct group group = {.communicator = &node, .rank = worker->rank, .size = RANKS};
+    struct runtime *runtime = &runtimes[worker->rank];
     pthread_mutex_lock(&process_lock);
     transport_on_next_collective(unlock_process);
-    require(runtime_start(&thread_transport, &settings, &group, &runtimes[worker->rank]) ==
+    require(runtime_start(&thread_transport, &settings, &group, gpu_create(runtime), runtime) ==
                 STATUS_OK,
             "the runtime does not start");
     return NULL;

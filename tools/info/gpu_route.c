@@ -2,8 +2,23 @@
 #include "tools/info/parts.h"
 #include "tools/info/route.h"
 
+#include <stdarg.h>
+#include <stdio.h>
+
 /* Whose GPUs the ranks are dealt out over, the first ones in turn. */
 enum source { FROM_DRIVER, FROM_MAP, MADE_UP };
+
+void walk_say(const struct walk *walk, const char *format, ...)
+{
+    if (!walk->aloud)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    fputs("  ", stdout);
+    vprintf(format, arguments);
+    putchar('\n');
+    va_end(arguments);
+}
 
 int gpu_route_gpus(const struct machine *machine, const struct question *question)
 {

@@ -5,20 +5,7 @@
 #include "tools/info/parts.h"
 
 #include <limits.h>
-#include <stdarg.h>
 #include <stdio.h>
-
-void walk_say(const struct walk *walk, const char *format, ...)
-{
-    if (!walk->aloud)
-        return;
-    va_list arguments;
-    va_start(arguments, format);
-    fputs("  ", stdout);
-    vprintf(format, arguments);
-    putchar('\n');
-    va_end(arguments);
-}
 
 /* The record flags that the buffers give. */
 static unsigned flags_of(const struct walk *walk)

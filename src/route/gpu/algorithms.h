@@ -2,13 +2,7 @@
 #ifndef ALLFOLD_ROUTE_GPU_ALGORITHMS_H
 #define ALLFOLD_ROUTE_GPU_ALGORITHMS_H
 
-#include "src/cuda/gpu.h"
-
-/* `call` gets the part, and must last as long as the result. */
-struct gpu_run gpu_run_part(const struct gpu_run *run, struct range range, struct call *call);
-
-/* Fills this rank's next slot with a struct gpu_offer. */
-void gpu_post_offer(const struct gpu_run *run, enum path obstacle);
+#include "src/route/gpu/peers.h"
 
 /* If `path` comes back on another route, it does so on all ranks, and nothing has been written. */
 enum status gpu_direct_execute(struct gpu_run *run, enum path *path);

@@ -3,6 +3,17 @@
 #include "src/cuda/launch.h"
 #include "src/route/gpu/algorithms.h"
 
+struct gpu_run gpu_run_part(const struct gpu_run *run, struct range range, struct call *call)
+{
+    size_t size = fold_traits(run->call->type)->size;
+    struct gpu_run part = *run;
+    *call = call_part(run->call, range);
+    part.call = call;
+    part.send.address += range.first * size;
+    part.receive.address += call_output(run->call, range).first * size;
+    return part;
+}
+
 /* Kernels report to a check through pinned memory. */
 static bool can_report(const struct gpu_run *run)
 {

@@ -10,7 +10,7 @@ enum { VOTE_READY = RECORD_SPARE };
 /* Of the last round. */
 static inline bool executor_is_ready(const struct team *team, int rank)
 {
-    return (meeting_slot(team, rank)->record.flags & VOTE_READY) != 0;
+    return (team_slot(team, rank)->record.flags & VOTE_READY) != 0;
 }
 
 /* Whether this rank could launch at once, if it has the mappings. */
@@ -40,5 +40,8 @@ enum status executor_redo_via_host(const struct peers *peers, struct range slice
 /* Collective, once all `slices` executors are done: moves the shares of a reduce-scatter in place
  * that they could not write to the start of their buffers. */
 enum status executor_move_shares(const struct peers *peers, int slices);
+
+/* `call` gets the part, and must last as long as the result. */
+struct gpu_run gpu_run_part(const struct gpu_run *run, struct range range, struct call *call);
 
 #endif

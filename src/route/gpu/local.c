@@ -3,6 +3,7 @@
 #include "src/cuda/copy.h"
 #include "src/cuda/launch.h"
 #include "src/cuda/state.h"
+#include "src/route/gpu/route.h"
 #include "src/simd/onto.h"
 
 static enum path choose(const struct gpu *gpu, const struct call *call, const struct gpu_buffer *in,

@@ -2,7 +2,7 @@
 #ifndef ALLFOLD_ROUTE_GPU_OFFER_H
 #define ALLFOLD_ROUTE_GPU_OFFER_H
 
-#include "src/cuda/gpu.h"
+#include "src/route/gpu/route.h"
 #include "src/shm/meeting.h"
 
 struct offered_buffer {
@@ -25,8 +25,11 @@ _Static_assert(sizeof(struct gpu_offer) <= MEETING_LINE_PAYLOAD_BYTES, "one cach
 
 static inline const struct gpu_offer *offer_of(const struct team *team, int rank)
 {
-    return (const struct gpu_offer *)meeting_slot(team, rank)->payload;
+    return (const struct gpu_offer *)team_slot(team, rank)->payload;
 }
+
+/* Fills this rank's next slot with a struct gpu_offer. */
+void gpu_post_offer(const struct gpu_run *run, enum path obstacle);
 
 /* A later round. `obstacle` becomes the greatest of all ranks', and `flags` their union. */
 static inline enum status offer_vote(struct team *team, enum path *obstacle, unsigned *flags)

@@ -1,5 +1,4 @@
 /* A call's way through the GPU routes: offer, execute, release. */
-#include "src/base/clock.h"
 #include "src/cuda/buffer.h"
 #include "src/cuda/deferred.h"
 #include "src/cuda/idle.h"
@@ -7,7 +6,6 @@
 #include "src/cuda/state.h"
 #include "src/route/gpu/algorithms.h"
 #include "src/route/gpu/offer.h"
-#include "src/route/gpu/team_gpus.h"
 
 /* A buffer that overruns its allocation must not reach a peer's kernel. */
 static bool overruns(const struct gpu_buffer *buffer, enum fold_type type, size_t count)
@@ -51,39 +49,6 @@ static enum path export_buffers(struct gpu_run *run)
                                             : obstacle;
 }
 
-struct gpu_run gpu_run_part(const struct gpu_run *run, struct range range, struct call *call)
-{
-    size_t size = fold_traits(run->call->type)->size;
-    struct gpu_run part = *run;
-    *call = call_part(run->call, range);
-    part.call = call;
-    part.send.address += range.first * size;
-    part.receive.address += call_output(run->call, range).first * size;
-    return part;
-}
-
-void gpu_post_offer(const struct gpu_run *run, enum path obstacle)
-{
-    const struct gpu_buffer *send = &run->send;
-    const struct gpu_buffer *receive = &run->receive;
-    struct gpu_offer offer = {.obstacle = (uint8_t)obstacle};
-    run->team->buffers_offered = obstacle == PATH_NONE || path_route(obstacle) == ROUTE_GPU_DIRECT;
-    if (run->team->buffers_offered)
-        offer = (struct gpu_offer){
-            .buffers = {{send->id, send->address - send->base},
-                        {receive->id, receive->address - receive->base}},
-            .arrival = clock_ns(),
-            .exports = {(int16_t)send->export,
-                        (int16_t)(receive->id == send->id ? send->export : receive->export)},
-            .obstacle = (uint8_t)obstacle,
-            .gpu = roster_own_gpu(run->team, send->context)};
-    else if (path_route(obstacle) == ROUTE_GPU_WORKSPACE)
-        offer = (struct gpu_offer){.exports = {GPU_NO_EXPORT, GPU_NO_EXPORT},
-                                   .obstacle = (uint8_t)obstacle,
-                                   .gpu = roster_own_gpu(run->team, send->context)};
-    *(struct gpu_offer *)meeting_next(run->team)->payload = offer;
-}
-
 /* Buffers in one context share a kit. */
 static bool prepare_buffers(struct gpu_run *run)
 {
@@ -119,20 +84,6 @@ unsigned gpu_offer(struct gpu_run *run)
         return RECORD_FAILED;
     gpu_post_offer(run, export_buffers(run));
     return RECORD_ON_GPU;
-}
-
-static bool is_on_gpu_route(enum path path)
-{
-    enum route route = path < PATH_COUNT ? path_route(path) : ROUTE_AUTO;
-    return route == ROUTE_GPU_DIRECT || route == ROUTE_GPU_WORKSPACE || route == ROUTE_GPU_VIA_HOST;
-}
-
-enum path gpu_obstacle(const struct team *team)
-{
-    enum path obstacle = PATH_NONE;
-    for (int rank = 0; rank < team->size; rank++)
-        obstacle = path_later(obstacle, (enum path)offer_of(team, rank)->obstacle);
-    return obstacle == PATH_NONE || is_on_gpu_route(obstacle) ? obstacle : PATH_VIA_HOST_BAD_OFFER;
 }
 
 enum status gpu_execute(struct gpu_run *run, enum path *path)

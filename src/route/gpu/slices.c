@@ -62,7 +62,7 @@ static enum status redo_withdrawn(const struct peers *peers, int slices)
     bool withdrawn[GPU_PLAN_MOST_GPUS];
     for (int gpu = 0; gpu < slices; gpu++)
         withdrawn[gpu] =
-            meeting_slot(team, team->gpu_roster.executors[gpu])->record.flags & LAUNCH_WITHDRAWN;
+            team_slot(team, team->gpu_roster.executors[gpu])->record.flags & LAUNCH_WITHDRAWN;
     enum status status = STATUS_OK;
     for (int gpu = 0; status == STATUS_OK && gpu < slices; gpu++)
         if (withdrawn[gpu])

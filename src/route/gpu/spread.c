@@ -2,7 +2,6 @@
  * of an allreduce of the same size, so after one they have the mappings and the kernel. */
 #include "src/route/gpu/algorithms.h"
 #include "src/shm/meeting.h"
-#include "src/shm/mismatch.h"
 
 static enum status meet_and_copy(struct gpu_run *run, bool *done)
 {
@@ -10,7 +9,7 @@ static enum status meet_and_copy(struct gpu_run *run, bool *done)
     struct everyone everyone;
     enum status status = meeting_join(team, run->call, gpu_offer(run), &everyone);
     if (status == STATUS_OK)
-        status = everyone.agree ? record_status(everyone.any) : mismatch_report(team);
+        status = everyone.agree ? record_status(everyone.any) : meeting_report_mismatch(team);
     if (status != STATUS_OK || !(everyone.all & RECORD_ON_GPU))
         return status;
     enum path path = plan_choose(&everyone, PATH_NONE, gpu_obstacle(team));
@@ -23,7 +22,7 @@ static enum status meet_and_copy(struct gpu_run *run, bool *done)
 enum status gpu_spread(struct team *team, const struct call *call, int owners, const int *owner,
                        size_t stride, bool *done)
 {
-    enum status status = meeting_health(team);
+    enum status status = team_health(team);
     *done = status == STATUS_OK && (call->count == 0 || team->size == 1);
     if (status != STATUS_OK || *done)
         return status;

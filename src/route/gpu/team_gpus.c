@@ -20,7 +20,7 @@ static enum status introduce(const struct peers *peers, struct gpu_layout *layou
     memcpy(meeting_next(team)->payload, &seat, sizeof(seat));
     enum status status = meeting_round(team);
     for (int rank = 0; status == STATUS_OK && rank < team->size; rank++) {
-        memcpy(&seat, meeting_slot(team, rank)->payload, sizeof(seat));
+        memcpy(&seat, team_slot(team, rank)->payload, sizeof(seat));
         int gpu = gpu_plan_add_rank(layout, &seat, rank);
         if (gpu == GPU_PLAN_FULL)
             *obstacle = PATH_VIA_HOST_MANY_PEERS;

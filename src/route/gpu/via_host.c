@@ -1,4 +1,5 @@
 /* The gpu-via-host route: piece by piece to pinned memory, through the host route, and back. */
+#include "src/check/search.h"
 #include "src/cuda/context.h"
 #include "src/cuda/copy.h"
 #include "src/route/gpu/algorithms.h"

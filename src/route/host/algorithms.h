@@ -3,6 +3,7 @@
 #ifndef ALLFOLD_ROUTE_HOST_ALGORITHMS_H
 #define ALLFOLD_ROUTE_HOST_ALGORITHMS_H
 
+#include "src/check/search.h"
 #include "src/route/host/route.h"
 #include "src/shm/meeting.h"
 #include "src/simd/simd.h"

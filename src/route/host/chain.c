@@ -121,7 +121,7 @@ enum status chain_execute(struct host_run *run)
         if (try_fold(&chain) || try_copy(&chain))
             wait = fresh;
         else if (!wait_continue(&wait))
-            return meeting_give_up(team, holds_up);
+            return team_give_up(team, holds_up);
     }
     return STATUS_OK;
 }

@@ -7,13 +7,6 @@
 /* More prefetches than these overrun a core's queue, and cost time. */
 #define MOST_FETCHED (7 * KIB)
 
-bool host_is_suspect(const struct call *call, int ranks)
-{
-    if (call_can_overflow(call))
-        return !simd_is_tame(call->type, call->op, ranks, call->count, call->send);
-    return simd_scan(call->type, call->check, call->count, call->send).bad != 0;
-}
-
 static bool fits_in_slot(const struct host_run *run)
 {
     return run->call->count * run->size <= meeting_capacity(run->team);
@@ -67,7 +60,7 @@ static void fetch_slots(const struct team *team, size_t payload_bytes)
         return;
     for (int rank = 0; rank < team->size; rank++)
         for (size_t at = CACHE_LINE; at < SLOT_HEADER_BYTES + payload_bytes; at += CACHE_LINE)
-            __builtin_prefetch((const char *)meeting_slot(team, rank) + at);
+            __builtin_prefetch((const char *)team_slot(team, rank) + at);
 }
 
 static enum status fold_slots(const struct host_run *run)
@@ -77,7 +70,7 @@ static enum status fold_slots(const struct host_run *run)
     if (wanted.first == 0)
         fetch_slots(team, wanted.count * run->size);
     for (int rank = 0; rank < team->size; rank++)
-        team->sources[rank] = meeting_slot(team, rank)->payload + wanted.first * run->size;
+        team->sources[rank] = team_slot(team, rank)->payload + wanted.first * run->size;
     if (wanted.count > 0)
         run_fold(run, team->size, wanted.count, 0, run->call->receive);
     return STATUS_OK;

@@ -16,9 +16,6 @@ struct host_run {
     bool suspect; /* what that has found */
 };
 
-/* For a checked call: false only if its input is good, and cannot make a result bad. */
-bool host_is_suspect(const struct call *call, int ranks);
-
 /* Before the meeting: posts what the host plan's first round needs. Returns record flags. */
 unsigned host_offer(struct team *team, const struct call *call, struct host_run *run);
 

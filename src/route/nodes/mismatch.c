@@ -1,7 +1,6 @@
 #include "src/route/nodes/mismatch.h"
 
 #include "src/shm/meeting.h"
-#include "src/shm/mismatch.h"
 
 enum way { WAY_UNKNOWN, WAY_IN_RANK_ORDER, WAY_EMPTY, WAY_NODE_BY_NODE };
 
@@ -22,10 +21,10 @@ static bool all_go_one_way(const struct span *span)
 {
     const struct team *team = span->team;
     for (int rank = 1; rank < team->size; rank++)
-        if (way_of(span, &meeting_slot(team, rank)->record) !=
-            way_of(span, &meeting_slot(team, 0)->record))
+        if (way_of(span, &team_slot(team, rank)->record) !=
+            way_of(span, &team_slot(team, 0)->record))
             return false;
-    return way_of(span, &meeting_slot(team, 0)->record) != WAY_UNKNOWN;
+    return way_of(span, &team_slot(team, 0)->record) != WAY_UNKNOWN;
 }
 
 enum status nodes_mismatch_meet(struct span *span, const struct call *call)
@@ -36,7 +35,7 @@ enum status nodes_mismatch_meet(struct span *span, const struct call *call)
     if (status != STATUS_OK || everyone.agree || all_go_one_way(span))
         return status;
     span->out_of_step = true;
-    return mismatch_report(span->team);
+    return meeting_report_mismatch(span->team);
 }
 
 enum status nodes_mismatch_report(struct relay *relay)
@@ -44,13 +43,13 @@ enum status nodes_mismatch_report(struct relay *relay)
     struct team *team = relay->team;
     bool alike = all_go_one_way(relay->span);
     for (int rank = 0; alike && rank < team->size; rank++) {
-        const struct record *record = &meeting_slot(team, rank)->record;
+        const struct record *record = &team_slot(team, rank)->record;
         const struct nodes_plan theirs =
             span_plan(relay->span, (enum fold_type)record->type, record_count(record));
         alike = plan_nodes_begin_alike(&relay->plan, &theirs);
     }
     relay->trouble |= TROUBLE_MISMATCH;
-    enum status status = mismatch_report(team);
+    enum status status = meeting_report_mismatch(team);
     return status == STATUS_MISMATCH && alike ? STATUS_OK : status;
 }
 

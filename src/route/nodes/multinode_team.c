@@ -2,7 +2,6 @@
 
 #include "src/route/nodes/leader.h"
 #include "src/shm/meeting.h"
-#include "src/shm/mismatch.h"
 
 #include <stdlib.h>
 
@@ -143,7 +142,7 @@ enum status span_compare(struct span *span, const struct call *call)
     struct team *whole = span_whole(span);
     struct everyone everyone;
     status = whole != NULL ? meeting_join(whole, call, 0, &everyone) : STATUS_NO_MEMORY;
-    return status == STATUS_OK ? mismatch_report(whole) : status;
+    return status == STATUS_OK ? meeting_report_mismatch(whole) : status;
 }
 
 void span_destroy(struct span *span)

@@ -3,8 +3,8 @@
 #ifndef ALLFOLD_ROUTE_NODES_NODE_STAGE_H
 #define ALLFOLD_ROUTE_NODES_NODE_STAGE_H
 
-#include "src/cuda/gpu.h"
 #include "src/plan/nodes_plan.h"
+#include "src/route/gpu/route.h"
 #include "src/route/nodes/leader.h"
 
 /* One rank's part in a call. */

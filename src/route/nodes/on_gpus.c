@@ -1,5 +1,6 @@
 #include "src/route/nodes/on_gpus.h"
 
+#include "src/route/gpu/route.h"
 #include "src/run.h"
 
 bool on_gpus_is_possible(const struct relay *relay, const struct everyone *everyone)

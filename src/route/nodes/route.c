@@ -211,7 +211,7 @@ enum status nodes_allreduce(struct span *span, const struct call *call, enum pat
         return fold_in_rank_order(span, call, PATH_EXCHANGE_NO_BOARD, path);
     span->team->calls = span->calls;
     span->team->title = span->title;
-    enum status status = meeting_health(span->team);
+    enum status status = team_health(span->team);
     if (status != STATUS_OK || span->out_of_step)
         return status != STATUS_OK ? status : nodes_mismatch_refuse(span);
     enum path order = plan_nodes_call_order(&span->runtime->basis.settings, call);
