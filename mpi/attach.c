@@ -16,7 +16,7 @@ const char *back_end_attach(const struct front *front)
     const char *fault = pmpi_bind(front->mpi);
     if (fault != NULL)
         return fault;
-    presence_heap_start = front->heap_start;
+    pointer_heap_start = front->heap_start;
 #ifdef HAVE_CUDA
     if (front->observer != NULL)
         observer_adopt(front->observer);

@@ -26,22 +26,23 @@ static _Thread_local struct {
 
 /* A communicator that this thread is freeing. The program's attribute callbacks may still use it,
  * and they run before or after Allfold's, in an order that can differ by rank. */
-struct farewell {
-    struct farewell *outer;
+struct comm_being_freed {
+    struct comm_being_freed *outer;
     MPI_Comm comm;
     struct communicator *communicator; /* MPICH cannot look it up while it deletes attributes */
     bool detached;                     /* it is no attribute */
     bool of_session;                   /* that mark is an attribute too */
 };
 
-static _Thread_local struct farewell *farewells __attribute__((tls_model("initial-exec")));
+static _Thread_local struct comm_being_freed *comms_being_freed
+    __attribute__((tls_model("initial-exec")));
 
-static struct farewell *farewell_of(MPI_Comm comm)
+static struct comm_being_freed *being_freed_of(MPI_Comm comm)
 {
-    struct farewell *farewell = farewells;
-    while (farewell != NULL && farewell->comm != comm)
-        farewell = farewell->outer;
-    return farewell;
+    struct comm_being_freed *being_freed = comms_being_freed;
+    while (being_freed != NULL && being_freed->comm != comm)
+        being_freed = being_freed->outer;
+    return being_freed;
 }
 
 /* With it, a rank that is out of memory still reaches the set-up, where it can tell its peers. */
@@ -63,8 +64,8 @@ static void discard(struct communicator *communicator)
         return;
     if (communicator->team != NULL)
         team_release(communicator->team);
-    if (communicator->span != NULL)
-        span_destroy(communicator->span);
+    if (communicator->multinode != NULL)
+        multinode_destroy(communicator->multinode);
     if (communicator->addresses != NULL)
         addresses_free(communicator->addresses);
     free(communicator->starts);
@@ -85,9 +86,9 @@ static int forget(MPI_Comm comm, int key, void *value, void *extra)
 {
     (void)key, (void)extra;
     atomic_fetch_add_explicit(&era, 1, memory_order_relaxed);
-    struct farewell *farewell = farewell_of(comm);
-    if (farewell != NULL)
-        farewell->detached = true;
+    struct comm_being_freed *being_freed = being_freed_of(comm);
+    if (being_freed != NULL)
+        being_freed->detached = true;
     else
         discard(value);
     return MPI_SUCCESS;
@@ -108,15 +109,15 @@ static bool look_up(MPI_Comm comm, struct communicator **communicator)
 static int free_with(MPI_Comm comm, int (*program_frees)(any_function *, void *),
                      any_function *next, void *handle)
 {
-    struct farewell farewell = {.outer = farewells, .comm = comm};
-    if (lifecycle.running && look_up(comm, &farewell.communicator))
-        farewell.of_session = sessions_is_marked(comm);
-    look_back(farewell.communicator);
-    farewells = &farewell;
+    struct comm_being_freed being_freed = {.outer = comms_being_freed, .comm = comm};
+    if (lifecycle.running && look_up(comm, &being_freed.communicator))
+        being_freed.of_session = sessions_is_marked(comm);
+    look_back(being_freed.communicator);
+    comms_being_freed = &being_freed;
     int error = program_frees(next, handle);
-    farewells = farewell.outer;
-    if (farewell.detached)
-        discard(farewell.communicator);
+    comms_being_freed = being_freed.outer;
+    if (being_freed.detached)
+        discard(being_freed.communicator);
     return error;
 }
 
@@ -171,14 +172,14 @@ static enum status make_team(struct communicator *communicator)
 {
     enum status status = team_create(node_runtime, &communicator->group, &communicator->team);
     if (status == STATUS_OK)
-        communicator->group.title = &communicator->team->title;
+        communicator->group.call_id = &communicator->team->call_id;
     return status;
 }
 
-enum status communicator_set_up(struct communicator *communicator, struct title title)
+enum status communicator_set_up(struct communicator *communicator, struct call_id call_id)
 {
-    *communicator->group.title = title;
-    if (communicator->team != NULL || communicator->span != NULL ||
+    *communicator->group.call_id = call_id;
+    if (communicator->team != NULL || communicator->multinode != NULL ||
         communicator->refusal != PATH_NONE)
         return STATUS_OK;
     if (communicator->remote_size > 0)
@@ -189,11 +190,11 @@ enum status communicator_set_up(struct communicator *communicator, struct title 
         return make_team(communicator);
     else if (!lifecycle.settings.across_nodes)
         communicator->refusal = PATH_MPI_SEVERAL_NODES;
-    else if (communicator_has_strangers(communicator))
+    else if (communicator_spans_jobs(communicator))
         communicator->refusal = PATH_MPI_SEVERAL_JOBS;
     else
-        return span_create(node_runtime, &communicator->group, world->group.rank, node_name,
-                           &communicator->span);
+        return multinode_create(node_runtime, &communicator->group, world->group.rank, node_name,
+                                &communicator->multinode);
     return STATUS_OK;
 }
 
@@ -205,16 +206,16 @@ static enum status adopt(MPI_Comm comm, struct communicator **communicator)
     int inter = 0;
     made->comm = comm;
     made->group = group_of_comm(&made->comm);
-    made->group.title = &made->title;
+    made->group.call_id = &made->call_id;
     pmpi.Comm_test_inter(comm, &inter);
     if (inter)
         pmpi.Comm_remote_size(comm, &made->remote_size);
-    struct farewell *farewell = farewell_of(comm);
-    if (farewell != NULL ? farewell->of_session : sessions_is_marked(comm))
+    struct comm_being_freed *being_freed = being_freed_of(comm);
+    if (being_freed != NULL ? being_freed->of_session : sessions_is_marked(comm))
         made->members = MEMBERS_OF_A_SESSION;
-    if (farewell != NULL) {
-        farewell->communicator = made;
-        farewell->detached = true;
+    if (being_freed != NULL) {
+        being_freed->communicator = made;
+        being_freed->detached = true;
     } else if (pmpi.Comm_set_attr(comm, keyval, made) != MPI_SUCCESS) {
         discard(made);
         return STATUS_MPI_FAILED;
@@ -226,15 +227,15 @@ static enum status adopt(MPI_Comm comm, struct communicator **communicator)
 __attribute__((noinline)) static enum status find_anew(MPI_Comm comm,
                                                        struct communicator **communicator)
 {
-    const struct farewell *farewell = farewell_of(comm);
+    const struct comm_being_freed *being_freed = being_freed_of(comm);
     uint64_t now = atomic_load_explicit(&era, memory_order_relaxed);
-    if (farewell != NULL)
-        *communicator = farewell->communicator;
+    if (being_freed != NULL)
+        *communicator = being_freed->communicator;
     else if (!look_up(comm, communicator))
         return STATUS_OK;
     if (*communicator == NULL)
         return adopt(comm, communicator);
-    if (farewell == NULL) {
+    if (being_freed == NULL) {
         recent.comm = comm;
         recent.communicator = *communicator;
         recent.era = now;
@@ -260,21 +261,21 @@ static bool lies_in_this_job(MPI_Comm comm, int (*group_of)(MPI_Comm, MPI_Group 
     MPI_Group job = MPI_GROUP_NULL;
     MPI_Group others = MPI_GROUP_EMPTY;
     int likeness = MPI_UNEQUAL;
-    int strangers = 0;
+    int outsiders = 0;
     group_of(comm, &group);
     pmpi.Comm_group(MPI_COMM_WORLD, &job);
     pmpi.Group_compare(group, job, &likeness);
     if (likeness == MPI_UNEQUAL)
         pmpi.Group_difference(group, job, &others);
-    pmpi.Group_size(others, &strangers);
+    pmpi.Group_size(others, &outsiders);
     if (others != MPI_GROUP_EMPTY)
         pmpi.Group_free(&others);
     pmpi.Group_free(&job);
     pmpi.Group_free(&group);
-    return strangers == 0;
+    return outsiders == 0;
 }
 
-bool communicator_has_strangers(struct communicator *communicator)
+bool communicator_spans_jobs(struct communicator *communicator)
 {
     MPI_Comm comm = communicator->comm;
     if (communicator->members == MEMBERS_UNKNOWN)
@@ -292,22 +293,22 @@ enum status communicator_prepare_for_idup(MPI_Comm comm)
     enum status status = communicator_find(comm, &communicator);
     if (status != STATUS_OK || communicator == NULL || communicator->had_idup)
         return status;
-    if (communicator->remote_size == 0 && !communicator_has_strangers(communicator))
+    if (communicator->remote_size == 0 && !communicator_spans_jobs(communicator))
         status = addresses_gather(comm, &communicator->addresses);
     communicator->had_idup = status == STATUS_OK;
     return status;
 }
 
-struct scene communicator_scene(struct communicator *communicator, const char *collective,
-                                int counter)
+struct check_context communicator_check_context(struct communicator *communicator,
+                                                const char *collective, int counter)
 {
-    return (struct scene){.runtime = node_runtime,
-                          .world_rank = world->group.rank,
-                          .group = &communicator->group,
-                          .rank = communicator->group.rank,
-                          .ranks = communicator->group.size + communicator->remote_size,
-                          .collective = collective,
-                          .number = communicator->calls[counter]};
+    return (struct check_context){.runtime = node_runtime,
+                                  .world_rank = world->group.rank,
+                                  .group = &communicator->group,
+                                  .rank = communicator->group.rank,
+                                  .ranks = communicator->group.size + communicator->remote_size,
+                                  .collective = collective,
+                                  .number = communicator->calls[counter]};
 }
 
 enum status communicators_start(struct runtime *runtime, MPI_Comm node)
@@ -325,7 +326,7 @@ enum status communicators_start(struct runtime *runtime, MPI_Comm node)
         return status;
     world->members = MEMBERS_OF_THIS_JOB;
     runtime->job = &world->group;
-    status = communicator_set_up(world, (struct title){0});
+    status = communicator_set_up(world, (struct call_id){0});
     return status == STATUS_NO_MEMORY ? STATUS_OK : status; /* the first call tries again */
 }
 

@@ -7,28 +7,32 @@
 #include "src/check/event.h"
 #include "src/route/nodes/multinode_team.h"
 
-/* The first counters go by enum delivery. */
-enum { COUNTER_ALLREDUCE = DELIVER_TO_ALL, COUNTER_IALLREDUCE = DELIVERIES, COUNTERS = 32 };
+/* The first counters go by enum collective_kind. */
+enum {
+    COUNTER_ALLREDUCE = COLLECTIVE_ALLREDUCE,
+    COUNTER_IALLREDUCE = COLLECTIVE_KINDS,
+    COUNTERS = 32
+};
 
 struct communicator {
     MPI_Comm comm;
     struct group group;
-    struct title title; /* the group's, unless there is a team */
-    int remote_size;    /* 0 unless it is an intercommunicator */
+    struct call_id call_id; /* the group's, unless there is a team */
+    int remote_size;        /* 0 unless it is an intercommunicator */
     enum {
         MEMBERS_UNKNOWN,
         MEMBERS_OF_THIS_JOB,
         MEMBERS_OF_SEVERAL_JOBS,
         MEMBERS_OF_A_SESSION
     } members;
-    enum path refusal;           /* why it can have no team or span, once that is known */
-    struct team *team;           /* from the first call that needs one */
-    struct span *span;           /* likewise, in its place if there are several nodes */
-    uint64_t calls[COUNTERS];    /* by collective, for messages */
-    uint64_t reductions;         /* those that have tried its team or span */
+    enum path refusal; /* why it can have no team or multinode team, once that is known */
+    struct team *team; /* from the first call that needs one */
+    struct multinode_team *multinode; /* likewise, in its place if there are several nodes */
+    uint64_t calls[COUNTERS];         /* by collective, for messages */
+    uint64_t reductions;              /* those that have tried its team or multinode team */
     size_t *starts;              /* room for the shares of MPI_Reduce_scatter; made at first need */
     bool had_idup;               /* noted only where that matters: see addresses.h */
-    struct addresses *addresses; /* from then on, if the wire reaches all its ranks */
+    struct addresses *addresses; /* from then on, if the p2p communicator reaches all its ranks */
 };
 
 /* Collective over MPI_COMM_WORLD. `node` holds the job's ranks on this node. */
@@ -38,19 +42,20 @@ void communicators_stop(void);
 /* Needs no other rank. Gives NULL for a handle that MPI will reject. */
 enum status communicator_find(MPI_Comm comm, struct communicator **communicator);
 
-/* Sets the team, the span or the refusal. Collective if none is set. `title` is the present call's.
+/* Sets the team, the multinode team or the refusal. Collective if none is set. `call_id` is the
+ * present call's.
  */
-enum status communicator_set_up(struct communicator *communicator, struct title title);
+enum status communicator_set_up(struct communicator *communicator, struct call_id call_id);
 
 /* Collective, before MPI_Comm_idup, but waits for no rank. */
 enum status communicator_prepare_for_idup(MPI_Comm comm);
 
 /* Whether it holds a spawned or connected job, which may have other settings, or no Allfold. Of a
  * session's communicator that cannot be ruled out. */
-bool communicator_has_strangers(struct communicator *communicator);
+bool communicator_spans_jobs(struct communicator *communicator);
 
 /* The present call, for the checks. */
-struct scene communicator_scene(struct communicator *communicator, const char *collective,
-                                int counter);
+struct check_context communicator_check_context(struct communicator *communicator,
+                                                const char *collective, int counter);
 
 #endif

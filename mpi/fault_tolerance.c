@@ -1,5 +1,6 @@
-#include "mpi/fault_tolerance.h"
-
+/* An MPI that runs with fault tolerance (ULFM) gives an error to the ranks that wait for a dead one
+ * or on a revoked communicator. A wait in shared memory would learn of neither. */
+#include "mpi/init.h"
 #include "mpi/pmpi.h"
 
 #include <stddef.h>

@@ -1,20 +1,15 @@
 /* Allfold starts in MPI_Init and stops in MPI_Finalize. */
+#include "mpi/init.h"
 #include "mpi/comm.h"
 #include "mpi/entry/fortran.h"
 #include "mpi/errors.h"
 #include "mpi/fallback/host_copies.h"
-#include "mpi/fault_tolerance.h"
 #include "mpi/lifecycle.h"
-#include "mpi/net/handshake.h"
-#include "mpi/net/job_settings.h"
 #include "mpi/net/p2p.h"
-#include "mpi/net/reporting.h"
 #include "mpi/net/transport.h"
-#include "mpi/net/watchdog.h"
 #include "mpi/pmpi.h"
 #include "mpi/sessions.h"
 #include "mpi/threads.h"
-#include "mpi/tool_world.h"
 #include "mpi/types.h"
 #include "src/base/clock.h"
 #include "src/base/message.h"
@@ -35,8 +30,8 @@ static int stop(MPI_Comm comm, int key, void *value, void *extra)
         communicators_stop();
         gpu_destroy(lifecycle.runtime.gpu);
         runtime_stop(&lifecycle.runtime);
-        lane_forget();
-        wire_close();
+        leader_forget();
+        p2p_close();
         transport_stop();
         anchor_lift();
     }
@@ -66,7 +61,7 @@ static enum status start_node(MPI_Comm node)
     enum status status = STATUS_OK;
     if ((group.size < job_size && lifecycle.settings.across_nodes) ||
         lifecycle.settings.timeout != 0)
-        status = wire_open();
+        status = p2p_open();
     watchdog_stop(); /* from here on the transport keeps the time */
     if (status != STATUS_OK)
         return status;
@@ -84,7 +79,7 @@ static enum status start_runtime(MPI_Comm machine)
     if (transport_start(lifecycle.settings.timeout) != MPI_SUCCESS)
         return STATUS_MPI_FAILED;
     datatypes_start();
-    staged_start();
+    host_copies_start();
     if (lifecycle.settings.split_node <= 1)
         return start_node(machine);
 
@@ -97,7 +92,7 @@ static enum status start_runtime(MPI_Comm machine)
     enum status status = start_node(node);
     pmpi.Comm_free(&node);
     /* The parts still share the machine's cores. */
-    lifecycle.runtime.basis.crowded |= group.size > sysconf(_SC_NPROCESSORS_ONLN);
+    lifecycle.runtime.inputs.oversubscribed |= group.size > sysconf(_SC_NPROCESSORS_ONLN);
     return status;
 }
 
@@ -143,7 +138,7 @@ static int start_with_peers(bool renumbered)
     settings_read(environ, false, &own);
     watchdog_start(own.timeout); /* rank 0's is not known yet */
     MPI_Comm node = MPI_COMM_NULL;
-    int error = greeting_exchange(&lifecycle.fault_tolerant, &renumbered);
+    int error = handshake_exchange(&lifecycle.fault_tolerant, &renumbered);
     if (renumbered && !lifecycle.fault_tolerant) {
         watchdog_stop();
         tool_world_say();

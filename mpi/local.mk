@@ -6,17 +6,17 @@ back_end_sources = \
     mpi/attach.c \
     mpi/comm.c mpi/comm.h \
     mpi/errors.c mpi/errors.h \
-    mpi/fault_tolerance.c mpi/fault_tolerance.h \
-    mpi/init.c \
+    mpi/fault_tolerance.c \
+    mpi/init.c mpi/init.h \
     mpi/lifecycle.c mpi/lifecycle.h \
     mpi/pmpi.c mpi/pmpi.h \
     mpi/sessions.c mpi/sessions.h \
     mpi/threads.c mpi/threads.h \
-    mpi/tool_world.c mpi/tool_world.h \
+    mpi/tool_world.c \
     mpi/types.c mpi/types.h \
     mpi/entry/allreduce.c mpi/entry/allreduce.h \
     mpi/entry/api_allreduce.c \
-    mpi/entry/api_buffers.c mpi/entry/api_buffers.h \
+    mpi/entry/api_buffers.c \
     mpi/entry/api_fold.c mpi/entry/api_fold.h \
     mpi/entry/api_names.c mpi/entry/api_names.h \
     mpi/entry/api_set.c \
@@ -27,28 +27,27 @@ back_end_sources = \
     mpi/entry/constructors.c \
     mpi/entry/contribution.c mpi/entry/contribution.h \
     mpi/entry/family.c mpi/entry/family.h \
-    mpi/entry/family_call.c mpi/entry/family_call.h \
+    mpi/entry/family_call.c \
     mpi/entry/fortran.c mpi/entry/fortran.h \
     mpi/entry/fortran_buffers.h \
     mpi/entry/fortran_handles.h \
     mpi/entry/fortran_reductions.c \
-    mpi/entry/iallreduce.c mpi/entry/iallreduce.h \
-    mpi/entry/on_host.h \
-    mpi/entry/reduce_local.c mpi/entry/reduce_local.h \
+    mpi/entry/iallreduce.c \
+    mpi/entry/reduce_local.c \
     mpi/entry/wrapper.h \
     mpi/fallback/datatype_layout.c mpi/fallback/datatype_layout.h \
     mpi/fallback/host_copies.c mpi/fallback/host_copies.h \
     mpi/fallback/pending.c mpi/fallback/pending.h \
     mpi/net/addresses.c mpi/net/addresses.h \
     mpi/net/group.h \
-    mpi/net/handshake.c mpi/net/handshake.h \
-    mpi/net/job_settings.c mpi/net/job_settings.h \
+    mpi/net/handshake.c \
+    mpi/net/job_settings.c \
     mpi/net/p2p.c mpi/net/p2p.h \
     mpi/net/rank_hosts.c mpi/net/rank_hosts.h \
-    mpi/net/reporting.c mpi/net/reporting.h \
+    mpi/net/reporting.c \
     mpi/net/roll_call.c mpi/net/roll_call.h \
     mpi/net/transport.c mpi/net/transport.h \
-    mpi/net/watchdog.c mpi/net/watchdog.h
+    mpi/net/watchdog.c
 
 backenddir = $(pkglibdir)
 backend_LTLIBRARIES =

@@ -1,5 +1,6 @@
-#include "mpi/tool_world.h"
-
+/* Some PMPI tools give the program another MPI_COMM_WORLD than the MPI's: those for ensembles, for
+ * helper processes, or for a better placement. Allfold would fold over the wrong ranks. */
+#include "mpi/init.h"
 #include "mpi/pmpi.h"
 #include "src/base/message.h"
 #include "src/base/objects.h"

@@ -7,8 +7,7 @@ src_libruntime_la_SOURCES = \
     src/base/message.c src/base/message.h \
     src/base/missing.c src/base/missing.h \
     src/base/objects.c src/base/objects.h \
-    src/base/output.c src/base/output.h \
-    src/base/prefetch.h \
+    src/base/output.c \
     src/base/process.c src/base/process.h \
     src/base/scaling.h \
     src/base/service.c src/base/service.h \
@@ -33,7 +32,7 @@ src_libruntime_la_SOURCES = \
     src/report/advice.c \
     src/report/call_timer.c src/report/call_timer.h \
     src/report/counts.c src/report/counts.h \
-    src/report/file.c src/report/file.h \
+    src/report/file.c \
     src/report/json.c \
     src/report/report.c src/report/report.h \
     src/report/table.c \
@@ -42,13 +41,13 @@ src_libruntime_la_SOURCES = \
     src/route/host/exchange.c \
     src/route/host/route.c src/route/host/route.h \
     src/route/host/sliced.c \
-    src/route/host/small_reduce.c src/route/host/small_reduce.h \
+    src/route/host/small_reduce.c \
     src/route/host/whole.c \
     src/route/nodes/leader.c src/route/nodes/leader.h \
-    src/route/nodes/mismatch.c src/route/nodes/mismatch.h \
+    src/route/nodes/mismatch.c \
     src/route/nodes/multinode_team.c src/route/nodes/multinode_team.h \
     src/route/nodes/node_stage.c src/route/nodes/node_stage.h \
-    src/route/nodes/on_gpus.c src/route/nodes/on_gpus.h \
+    src/route/nodes/on_gpus.c \
     src/route/nodes/route.c src/route/nodes/route.h \
     src/shm/arena.c src/shm/arena.h \
     src/shm/arrival.c src/shm/arrival.h \
@@ -64,9 +63,9 @@ src_libruntime_la_SOURCES = \
     src/shm/team.c src/shm/team.h \
     src/shm/wait.c src/shm/wait.h \
     src/topo/cores.c src/topo/cores.h \
-    src/topo/gpu_links.c src/topo/gpu_links.h \
+    src/topo/gpu_links.c \
     src/topo/gpu_map.c src/topo/gpu_map.h \
-    src/topo/gpu_survey.c src/topo/gpu_survey.h \
+    src/topo/gpu_survey.c \
     src/topo/hardware.c src/topo/hardware.h \
     src/topo/topology.c src/topo/topology.h
 src_libruntime_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWLOC_CFLAGS) $(CUDA_CPPFLAGS)

@@ -3,7 +3,6 @@
 
 #include "src/route/gpu/route.h"
 #include "src/route/host/route.h"
-#include "src/route/host/small_reduce.h"
 #include "src/shm/meeting.h"
 #include "src/shm/run_ahead.h"
 
@@ -72,7 +71,7 @@ enum status allreduce_run(struct team *team, const struct call *call, enum path 
     }
     if (call->shares != NULL && run_ahead_is_possible(team)) {
         const struct plan_team facts = team_facts(team);
-        if (plan_only_root_waits(&team->runtime->basis, &facts, call))
+        if (plan_only_root_waits(&team->runtime->inputs, &facts, call))
             return small_reduce_run(team, call, path);
     }
     if (call_operator(call) == CALL_WEIGHTED_SUM)

@@ -36,23 +36,24 @@ static enum path describe(const struct arguments *arguments, struct call *call)
     return call->op == FOLD_OP_COUNT ? PATH_MPI_OTHER_OP : PATH_NONE;
 }
 
-static struct title title_of(const struct communicator *communicator, const struct call *call)
+static struct call_id call_id_of(const struct communicator *communicator, const struct call *call)
 {
-    return (struct title){call_delivery(call), communicator->calls[call_delivery(call)]};
+    return (struct call_id){call_collective(call), communicator->calls[call_collective(call)]};
 }
 
 static enum status go_across_nodes(struct communicator *communicator,
                                    const struct arguments *arguments, struct call *call,
                                    enum path *path)
 {
-    communicator->span->calls = ++communicator->reductions;
-    communicator->span->title = title_of(communicator, call);
-    enum status status =
-        lifecycle.check != FOLD_CHECK_OFF ? span_compare(communicator->span, call) : STATUS_OK;
+    communicator->multinode->calls = ++communicator->reductions;
+    communicator->multinode->call_id = call_id_of(communicator, call);
+    enum status status = lifecycle.check != FOLD_CHECK_OFF
+                             ? multinode_compare(communicator->multinode, call)
+                             : STATUS_OK;
     if (status == STATUS_OK && call->check != FOLD_CHECK_OFF)
         status = checks_by_vote(communicator, call, arguments->datatype, arguments->op);
     call->check = FOLD_CHECK_OFF;
-    return status == STATUS_OK ? nodes_allreduce(communicator->span, call, path) : status;
+    return status == STATUS_OK ? nodes_allreduce(communicator->multinode, call, path) : status;
 }
 
 static enum status try_own_routes(struct communicator *communicator,
@@ -61,15 +62,16 @@ static enum status try_own_routes(struct communicator *communicator,
 {
     enum status status = communicator->team != NULL
                              ? STATUS_OK
-                             : communicator_set_up(communicator, title_of(communicator, call));
+                             : communicator_set_up(communicator, call_id_of(communicator, call));
     *path = communicator->refusal;
     if (communicator->team == NULL)
-        return communicator->span != NULL ? go_across_nodes(communicator, arguments, call, path)
-                                          : status;
+        return communicator->multinode != NULL
+                   ? go_across_nodes(communicator, arguments, call, path)
+                   : status;
     communicator->team->calls = ++communicator->reductions;
-    communicator->team->title = title_of(communicator, call);
+    communicator->team->call_id = call_id_of(communicator, call);
     status = allreduce_run(communicator->team, call, path);
-    if (status != STATUS_SUSPECT)
+    if (status != STATUS_FLAGGED)
         return status;
     status = checks_after_suspicion(communicator, call);
     call->check = FOLD_CHECK_OFF;
@@ -124,21 +126,21 @@ static enum status serve(const struct arguments *arguments, enum path *path)
 /* Not inlined: Allfold's own routes need none of its frame. */
 __attribute__((noinline)) static int pass_on(const struct arguments *arguments, enum path reason)
 {
-    const struct staged_call call = {.sendbuf = arguments->sendbuf,
-                                     .recvbuf = arguments->recvbuf,
-                                     .send_count = arguments->count,
-                                     .receive_count = arguments->count,
-                                     .datatype = arguments->datatype,
-                                     .comm = arguments->comm};
-    struct staged staged;
-    enum status status = staged_open(&call, &staged);
+    const struct host_copies_call call = {.sendbuf = arguments->sendbuf,
+                                          .recvbuf = arguments->recvbuf,
+                                          .send_count = arguments->count,
+                                          .receive_count = arguments->count,
+                                          .datatype = arguments->datatype,
+                                          .comm = arguments->comm};
+    struct host_copies copies;
+    enum status status = host_copies_open(&call, &copies);
     last_path = PATH_NONE;
     if (status != STATUS_OK)
         return error_raise(arguments->comm, status);
-    int error = arguments->forward(arguments, staged.sendbuf, staged.recvbuf);
+    int error = arguments->forward(arguments, copies.sendbuf, copies.recvbuf);
     /* Only now: a user's operator may call MPI_Reduce_local. */
-    last_path = staged_path(&staged, reason);
-    return staged_finish(&staged, error, arguments->comm);
+    last_path = host_copies_path(&copies, reason);
+    return host_copies_finish(&copies, error, arguments->comm);
 }
 
 static int allreduce(const struct arguments *arguments)
@@ -151,25 +153,26 @@ static int allreduce(const struct arguments *arguments)
     return path_route(path) == ROUTE_MPI ? pass_on(arguments, path) : MPI_SUCCESS;
 }
 
-void allreduce_count(const struct watch *watch, int error, MPI_Count count, MPI_Datatype datatype)
+void allreduce_count(const struct call_timer *timer, int error, MPI_Count count,
+                     MPI_Datatype datatype)
 {
     MPI_Count size = 0;
     if (error == MPI_SUCCESS && count > 0)
         pmpi.Type_size_x(datatype, &size);
-    watch_end(watch, last_path, (uint64_t)size * (uint64_t)count);
+    call_timer_end(timer, last_path, (uint64_t)size * (uint64_t)count);
 }
 
 static int allreduce_and_count(const struct arguments *arguments)
 {
-    const struct watch watch = watch_begin(DELIVER_TO_ALL);
+    const struct call_timer timer = call_timer_begin(COLLECTIVE_ALLREDUCE);
     int error = allreduce(arguments);
-    allreduce_count(&watch, error, arguments->count, arguments->datatype);
+    allreduce_count(&timer, error, arguments->count, arguments->datatype);
     return error;
 }
 
 int allreduce_enter(const struct arguments *arguments)
 {
-    return watch_is_on() ? allreduce_and_count(arguments) : allreduce(arguments);
+    return call_timer_is_on() ? allreduce_and_count(arguments) : allreduce(arguments);
 }
 
 #define ALLREDUCE(symbol, Count)                                                                  \

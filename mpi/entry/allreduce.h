@@ -4,7 +4,7 @@
 #define ALLFOLD_MPI_ENTRY_ALLREDUCE_H
 
 #include "mpi/comm.h"
-#include "mpi/entry/on_host.h"
+#include "mpi/fallback/host_copies.h"
 #include "mpi/lifecycle.h"
 #include "mpi/pmpi.h"
 #include "mpi/types.h"
@@ -39,9 +39,10 @@ static inline bool allreduce_doubts(const void *sendbuf, const void *recvbuf, MP
            (count > 0 && (sendbuf == recvbuf || sendbuf == NULL || recvbuf == NULL));
 }
 
-/* Ends the watch over the call that has just returned `error`. */
-struct watch;
-void allreduce_count(const struct watch *watch, int error, MPI_Count count, MPI_Datatype datatype);
+/* Ends the timer of the call that has just returned `error`. */
+struct call_timer;
+void allreduce_count(const struct call_timer *timer, int error, MPI_Count count,
+                     MPI_Datatype datatype);
 
 /* Returns MPI's error code. */
 int allreduce_enter(const struct arguments *arguments);
@@ -52,6 +53,17 @@ struct call;
 struct communicator;
 enum status allreduce_try_own_routes(struct communicator *communicator, struct call *call,
                                      enum path *path);
+
+/* MPI_Iallreduce. Returns MPI's error code. */
+int iallreduce_enter(const struct arguments *arguments);
+
+/* MPI_Reduce_local's short way, for a fold like this thread's last one. False if nothing was done.
+ */
+bool reduce_local_repeat(const void *inbuf, void *inoutbuf, MPI_Count count, MPI_Datatype datatype,
+                         MPI_Op op);
+
+/* `sendbuf` is the inbuf. Returns MPI's error code. */
+int reduce_local_enter(const struct arguments *operands);
 
 /* The short way of a reduction on a communicator of one rank, for which the MPI takes a few
  * nanoseconds. Whatever it leaves goes the long way, which meets nobody either. True if the call is

@@ -1,11 +1,8 @@
 /* allfold_total and allfold_check: each reads one buffer where it lies. */
-#include "mpi/entry/api_buffers.h"
-
 #include "mpi/entry/api_fold.h"
 #include "mpi/entry/api_names.h"
 #include "mpi/entry/wrapper.h"
 #include "mpi/errors.h"
-#include "mpi/lifecycle.h"
 #include "mpi/threads.h"
 #include "src/cuda/gpu.h"
 #include "src/report/call_timer.h"
@@ -21,7 +18,7 @@ uint64_t api_bytes_read(enum reading reading)
 static void count_read(enum memory memory, bool by_kernel, enum fold_type type, MPI_Count count)
 {
     enum reading on_gpu = by_kernel ? READ_BY_KERNEL : READ_VIA_HOST;
-    if (watch_is_on())
+    if (call_timer_is_on())
         atomic_fetch_add_explicit(&bytes_read[memory == MEMORY_HOST ? READ_ON_HOST : on_gpu],
                                   (uint64_t)count * fold_traits(type)->size, memory_order_relaxed);
 }

@@ -17,10 +17,10 @@ static struct runtime spare;
 static void start_spare(void)
 {
     spare = (struct runtime){.transport = &mpi_transport,
-                             .basis.settings = lifecycle.settings,
+                             .inputs.settings = lifecycle.settings,
                              .node_size = 1,
                              .topology_lock = PTHREAD_MUTEX_INITIALIZER,
-                             .boards.lock = PTHREAD_MUTEX_INITIALIZER};
+                             .mailboxes.lock = PTHREAD_MUTEX_INITIALIZER};
     simd_select((enum simd_set)lifecycle.settings.simd);
     spare.gpu = gpu_create(&spare);
 }
@@ -39,13 +39,13 @@ struct runtime *api_runtime(void)
 /* For all but the routes' plain folds. A maximum cannot overflow, so only inputs are looked at. */
 static enum status check_inputs(struct communicator *communicator, struct call *call)
 {
-    struct call look = *call;
-    look.op = FOLD_MAX;
-    look.scaling = NULL;
+    struct call prescan = *call;
+    prescan.op = FOLD_MAX;
+    prescan.scaling = NULL;
     call->check = FOLD_CHECK_OFF;
-    return look.check == FOLD_CHECK_OFF
+    return prescan.check == FOLD_CHECK_OFF
                ? STATUS_OK
-               : checks_by_vote(communicator, &look, MPI_DATATYPE_NULL, MPI_MAX);
+               : checks_by_vote(communicator, &prescan, MPI_DATATYPE_NULL, MPI_MAX);
 }
 
 static enum status try_own_routes(MPI_Comm comm, struct call *call, enum path *path)
@@ -71,7 +71,7 @@ bool api_crosses_nodes(MPI_Comm comm)
     if (!lifecycle.running || lifecycle.refusal != PATH_NONE ||
         communicator_find(comm, &communicator) != STATUS_OK || communicator == NULL)
         return false;
-    const struct title next = {DELIVER_TO_ALL, communicator->calls[COUNTER_ALLREDUCE] + 1};
+    const struct call_id next = {COLLECTIVE_ALLREDUCE, communicator->calls[COUNTER_ALLREDUCE] + 1};
     return communicator_set_up(communicator, next) == STATUS_OK && communicator->team == NULL &&
            communicator->remote_size == 0;
 }
@@ -84,8 +84,8 @@ static enum status exchange(MPI_Comm comm, const struct call *call, enum path *p
     if (runtime == NULL || !team_create_unshared(runtime, &group, &team))
         return STATUS_NO_MEMORY;
     team->unshared = PATH_EXCHANGE_NOT_FOR_MPI;
-    team->calls = team->title.number = 1;
-    group.title = &team->title;
+    team->calls = team->call_id.number = 1;
+    group.call_id = &team->call_id;
     enum status status = allreduce_run(team, call, path);
     team_release(team);
     return status;
@@ -120,14 +120,15 @@ int api_fold(MPI_Comm comm, struct call *call)
 {
     if (comm == MPI_COMM_NULL)
         return error_raise_worded(comm, MPI_ERR_COMM, "the communicator is MPI_COMM_NULL");
-    bool watched = watch_is_on();
-    const struct watch watch = watched ? watch_begin(DELIVER_TO_ALL) : (struct watch){0};
+    bool timed = call_timer_is_on();
+    const struct call_timer timer =
+        timed ? call_timer_begin(COLLECTIVE_ALLREDUCE) : (struct call_timer){0};
     enum path path = PATH_NONE;
     enum status status = serve(comm, call, &path);
     bool done = status == STATUS_OK && path_route(path) != ROUTE_MPI;
     last_path = done ? path : PATH_NONE;
-    if (watched)
-        watch_end(&watch, last_path, done ? call_bytes(call) : 0);
+    if (timed)
+        call_timer_end(&timer, last_path, done ? call_bytes(call) : 0);
     if (done)
         return MPI_SUCCESS;
     return status != STATUS_OK ? error_raise(comm, status) : refuse(comm, path);

@@ -16,4 +16,9 @@ int api_fold(MPI_Comm comm, struct call *call);
 /* Collective: whether `comm` is an intracommunicator of several nodes, and Allfold is at work. */
 bool api_crosses_nodes(MPI_Comm comm);
 
+/* How allfold_total and allfold_check have read this process's buffers. */
+enum reading { READ_ON_HOST, READ_BY_KERNEL, READ_VIA_HOST, READINGS };
+
+uint64_t api_bytes_read(enum reading reading);
+
 #endif

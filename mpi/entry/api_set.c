@@ -49,6 +49,6 @@ WRAPPER(int, allfold_set, const char *name, const char *value)
     lifecycle.settings = wanted;
     struct runtime *runtime = api_runtime();
     if (runtime != NULL)
-        runtime->basis.settings = wanted;
+        runtime->inputs.settings = wanted;
     return MPI_SUCCESS;
 }

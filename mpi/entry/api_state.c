@@ -1,6 +1,6 @@
 /* allfold_release and allfold_statistic: what the library holds, and what it has done. */
 #include "mpi/allfold.h"
-#include "mpi/entry/api_buffers.h"
+#include "mpi/entry/api_fold.h"
 #include "mpi/entry/wrapper.h"
 #include "mpi/errors.h"
 #include "mpi/lifecycle.h"
@@ -69,7 +69,7 @@ static bool find(const char *name, uint64_t *value)
 
 WRAPPER(int, allfold_statistic, const char *name, MPI_Count *value)
 {
-    watch_turn_on();
+    call_timer_turn_on();
     uint64_t figure = 0;
     if (name != NULL && value != NULL && find(name, &figure)) {
         *value = (MPI_Count)figure;

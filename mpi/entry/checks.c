@@ -6,9 +6,9 @@
 #include "src/route/host/route.h"
 #include "src/route/nodes/route.h"
 
-static struct scene scene_of(struct communicator *communicator)
+static struct check_context check_context_of(struct communicator *communicator)
 {
-    return communicator_scene(communicator, "MPI_Allreduce", COUNTER_ALLREDUCE);
+    return communicator_check_context(communicator, "MPI_Allreduce", COUNTER_ALLREDUCE);
 }
 
 static enum status fold_in_team(void *team, const struct call *piece)
@@ -18,8 +18,8 @@ static enum status fold_in_team(void *team, const struct call *piece)
 
 enum status checks_after_suspicion(struct communicator *communicator, const struct call *call)
 {
-    const struct scene scene = scene_of(communicator);
-    return inquiry_search(&scene, call, &(struct rehearsal){fold_in_team, communicator->team});
+    const struct check_context context = check_context_of(communicator);
+    return check_search(&context, call, &(struct dry_run){fold_in_team, communicator->team});
 }
 
 struct mpi_fold {
@@ -31,10 +31,10 @@ struct mpi_fold {
 static enum status fold_over_mpi(void *context, const struct call *piece)
 {
     const struct mpi_fold *fold = context;
-    struct span *span = fold->communicator->span;
-    if (span != NULL && piece->op != FOLD_OP_COUNT) {
+    struct multinode_team *multinode = fold->communicator->multinode;
+    if (multinode != NULL && piece->op != FOLD_OP_COUNT) {
         enum path path = PATH_NONE;
-        enum status status = nodes_allreduce(span, piece, &path);
+        enum status status = nodes_allreduce(multinode, piece, &path);
         if (status != STATUS_OK || path_route(path) != ROUTE_MPI)
             return status;
     }
@@ -50,15 +50,15 @@ enum status checks_by_vote(struct communicator *communicator, const struct call 
     /* MPI rejects the operator at once, without waiting for any other rank. */
     if (call->op == FOLD_OP_COUNT && !datatype_op_is_users(op))
         return STATUS_OK;
-    const struct scene scene = scene_of(communicator);
-    *communicator->group.title = (struct title){DELIVER_TO_ALL, scene.number};
-    if (communicator_has_strangers(communicator)) {
-        inquiry_look_alone(&scene, call);
+    const struct check_context context = check_context_of(communicator);
+    *communicator->group.call_id = (struct call_id){COLLECTIVE_ALLREDUCE, context.number};
+    if (communicator_spans_jobs(communicator)) {
+        check_prescan_alone(&context, call);
         return STATUS_OK;
     }
-    enum status status = inquiry_look(&scene, call);
-    if (status != STATUS_SUSPECT)
+    enum status status = check_prescan(&context, call);
+    if (status != STATUS_FLAGGED)
         return status;
     struct mpi_fold fold = {datatype, op, communicator};
-    return inquiry_search(&scene, call, &(struct rehearsal){fold_over_mpi, &fold});
+    return check_search(&context, call, &(struct dry_run){fold_over_mpi, &fold});
 }

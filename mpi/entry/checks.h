@@ -5,7 +5,7 @@
 
 #include "mpi/comm.h"
 
-/* After one of Allfold's routes has returned STATUS_SUSPECT. */
+/* After one of Allfold's routes has returned STATUS_FLAGGED. */
 enum status checks_after_suspicion(struct communicator *communicator, const struct call *call);
 
 /* For a call that crosses nodes or goes to MPI. */

@@ -50,21 +50,21 @@ static void scan_run(struct search *search)
         return;
     const char *data = search->buffer + search->start * (int64_t)fold_traits(search->type)->size;
     struct source source = source_open(&lifecycle.runtime, data, search->type);
-    struct evidence found;
+    struct bad_values found;
     search->works =
         source_examine(&source, lifecycle.check, (size_t)(search->end - search->start), &found);
     source_close(&source);
 
     struct event *event = &search->event;
-    uint64_t before = event->evidence.finding.bad;
+    uint64_t before = event->bad_values.finding.bad;
     /* Blocks come in any order, and may overlap. */
     bool earlier = search->start + (int64_t)found.finding.first <
-                   event->origin + (int64_t)event->evidence.finding.first;
+                   event->origin + (int64_t)event->bad_values.finding.first;
     if (found.finding.bad > 0 && (before == 0 || earlier)) {
         event->origin = search->start;
-        event->evidence = found;
+        event->bad_values = found;
     }
-    event->evidence.finding.bad = before + found.finding.bad;
+    event->bad_values.finding.bad = before + found.finding.bad;
 }
 
 static void add_block(struct search *search, int64_t start, int64_t count)
@@ -117,17 +117,17 @@ static enum status only_if_fatal(enum status status, MPI_Comm comm)
     return status != STATUS_OK && error_is_fatal(comm) ? status : STATUS_OK;
 }
 
-static enum status conclude(struct search *search, const struct scene *scene)
+static enum status conclude(struct search *search, const struct check_context *context)
 {
-    MPI_Comm comm = group_comm(scene->group);
+    MPI_Comm comm = group_comm(context->group);
     if (!search->works)
         return only_if_fatal(STATUS_GPU_FAILED, comm);
-    if (search->event.evidence.finding.bad == 0)
+    if (search->event.bad_values.finding.bad == 0)
         return STATUS_OK;
     enum status status = only_if_fatal(
         lifecycle.settings.check_action == CHECK_WARN ? STATUS_OK : STATUS_BAD_INPUT, comm);
     search->event.is_warning = status == STATUS_OK;
-    event_report(scene, &search->event);
+    event_report(context, &search->event);
     return status;
 }
 
@@ -145,12 +145,13 @@ enum status contribution_check(const struct contribution *contribution, const ch
         !begin_search(&search, blocks->buffer, blocks->datatype, blocks != &contribution->sent))
         return STATUS_OK;
     search_blocks(&search, blocks, communicator, contribution->keeps_own_block);
-    const struct scene scene = communicator_scene(communicator, collective, counter);
-    return conclude(&search, &scene);
+    const struct check_context context =
+        communicator_check_context(communicator, collective, counter);
+    return conclude(&search, &context);
 }
 
-enum status contribution_check_run(const struct scene *scene, const void *buffer, size_t count,
-                                   MPI_Datatype datatype, bool in_place)
+enum status contribution_check_run(const struct check_context *context, const void *buffer,
+                                   size_t count, MPI_Datatype datatype, bool in_place)
 {
     struct search search;
     if (buffer == NULL || buffer == MPI_IN_PLACE ||
@@ -158,5 +159,5 @@ enum status contribution_check_run(const struct scene *scene, const void *buffer
         return STATUS_OK;
     search.end = search.event.elements = (int64_t)count;
     scan_run(&search);
-    return conclude(&search, scene);
+    return conclude(&search, context);
 }

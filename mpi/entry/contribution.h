@@ -40,7 +40,7 @@ enum status contribution_check(const struct contribution *contribution, const ch
                                int counter, MPI_Comm comm);
 
 /* The same for a run of elements, in a call that has been counted. */
-enum status contribution_check_run(const struct scene *scene, const void *buffer, size_t count,
-                                   MPI_Datatype datatype, bool in_place);
+enum status contribution_check_run(const struct check_context *context, const void *buffer,
+                                   size_t count, MPI_Datatype datatype, bool in_place);
 
 #endif

@@ -3,7 +3,6 @@
 
 #include "mpi/entry/allreduce.h"
 #include "mpi/entry/contribution.h"
-#include "mpi/entry/family_call.h"
 #include "mpi/entry/fortran.h"
 #include "mpi/errors.h"
 #include "mpi/fallback/host_copies.h"
@@ -17,10 +16,10 @@ static enum status check_input(const struct family_arguments *arguments,
     const struct arguments *common = &arguments->common;
     bool in_place =
         common->sendbuf == MPI_IN_PLACE && communicator->remote_size == 0 &&
-        (arguments->delivery != DELIVER_TO_ROOT || arguments->root == communicator->group.rank);
-    const struct scene scene = communicator_scene(communicator, delivery_name(arguments->delivery),
-                                                  (int)arguments->delivery);
-    return contribution_check_run(&scene, in_place ? common->recvbuf : common->sendbuf, count,
+        (arguments->collective != COLLECTIVE_REDUCE || arguments->root == communicator->group.rank);
+    const struct check_context context = communicator_check_context(
+        communicator, collective_kind_name(arguments->collective), (int)arguments->collective);
+    return contribution_check_run(&context, in_place ? common->recvbuf : common->sendbuf, count,
                                   common->datatype, in_place);
 }
 
@@ -42,7 +41,7 @@ static enum status serve(const struct family_arguments *arguments, struct family
     *path = PATH_MPI_INVALID;
     if (communicator == NULL)
         return status;
-    communicator->calls[arguments->delivery]++;
+    communicator->calls[arguments->collective]++;
     if (arguments->root == 0 &&
         one_rank_copy(communicator, &arguments->common, first_count(arguments))) {
         described->sent = described->received = (size_t)first_count(arguments);
@@ -65,24 +64,24 @@ __attribute__((noinline)) static int pass_on(const struct family_arguments *argu
 {
     const struct arguments *common = &arguments->common;
     /* A rank that is not the root has no receive buffer, even if it claims to work in place. */
-    bool has_input = common->sendbuf != MPI_IN_PLACE || arguments->delivery != DELIVER_TO_ROOT ||
-                     described->received > 0;
+    bool has_input = common->sendbuf != MPI_IN_PLACE ||
+                     arguments->collective != COLLECTIVE_REDUCE || described->received > 0;
     /* A CUDA-aware Open MPI folds the blocks of GPU buffers on the CPU. */
-    bool scatters = arguments->delivery != DELIVER_TO_ROOT;
-    const struct staged_call call = {.sendbuf = common->sendbuf,
-                                     .recvbuf = common->recvbuf,
-                                     .send_count = has_input ? (MPI_Count)described->sent : 0,
-                                     .receive_count = (MPI_Count)described->received,
-                                     .datatype = common->datatype,
-                                     .comm = common->comm,
-                                     .even_if_aware = scatters};
-    struct staged staged;
-    enum status status = staged_open(&call, &staged);
-    last_path = status == STATUS_OK ? staged_path(&staged, last_path) : PATH_NONE;
+    bool scatters = arguments->collective != COLLECTIVE_REDUCE;
+    const struct host_copies_call call = {.sendbuf = common->sendbuf,
+                                          .recvbuf = common->recvbuf,
+                                          .send_count = has_input ? (MPI_Count)described->sent : 0,
+                                          .receive_count = (MPI_Count)described->received,
+                                          .datatype = common->datatype,
+                                          .comm = common->comm,
+                                          .even_if_aware = scatters};
+    struct host_copies copies;
+    enum status status = host_copies_open(&call, &copies);
+    last_path = status == STATUS_OK ? host_copies_path(&copies, last_path) : PATH_NONE;
     if (status != STATUS_OK)
         return error_raise(common->comm, status);
-    return staged_finish(&staged, common->forward(common, staged.sendbuf, staged.recvbuf),
-                         common->comm);
+    return host_copies_finish(&copies, common->forward(common, copies.sendbuf, copies.recvbuf),
+                              common->comm);
 }
 
 static int reduce(const struct family_arguments *arguments, struct family_call *described)
@@ -104,11 +103,11 @@ int family_enter(const struct family_arguments *arguments)
 {
     struct family_call described;
     described.sent = described.received = 0;
-    if (!watch_is_on())
+    if (!call_timer_is_on())
         return reduce(arguments, &described);
-    const struct watch watch = watch_begin(arguments->delivery);
+    const struct call_timer timer = call_timer_begin(arguments->collective);
     int error = reduce(arguments, &described);
-    allreduce_count(&watch, error, (MPI_Count)described.sent, arguments->common.datatype);
+    allreduce_count(&timer, error, (MPI_Count)described.sent, arguments->common.datatype);
     return error;
 }
 
@@ -145,13 +144,13 @@ static inline int enter_from_c(const struct family_arguments *arguments)
                                                        .common.recvbuf = recvbuf,              \
                                                        .common.forward = forward_##symbol,     \
                                                        LIST(STORED, Count),                    \
-                                                       .delivery = how,                        \
+                                                       .collective = how,                      \
                                                        .large = sizeof(Count) > sizeof(int)}); \
     }
 
-REDUCTION(MPI_Reduce, ROOTED, int, DELIVER_TO_ROOT)
-REDUCTION(MPI_Reduce_c, ROOTED, MPI_Count, DELIVER_TO_ROOT)
-REDUCTION(MPI_Reduce_scatter_block, EQUAL, int, DELIVER_EQUAL_BLOCKS)
-REDUCTION(MPI_Reduce_scatter_block_c, EQUAL, MPI_Count, DELIVER_EQUAL_BLOCKS)
-REDUCTION(MPI_Reduce_scatter, LISTED, int, DELIVER_LISTED_BLOCKS)
-REDUCTION(MPI_Reduce_scatter_c, LISTED_LARGE, MPI_Count, DELIVER_LISTED_BLOCKS)
+REDUCTION(MPI_Reduce, ROOTED, int, COLLECTIVE_REDUCE)
+REDUCTION(MPI_Reduce_c, ROOTED, MPI_Count, COLLECTIVE_REDUCE)
+REDUCTION(MPI_Reduce_scatter_block, EQUAL, int, COLLECTIVE_SCATTER_BLOCK)
+REDUCTION(MPI_Reduce_scatter_block_c, EQUAL, MPI_Count, COLLECTIVE_SCATTER_BLOCK)
+REDUCTION(MPI_Reduce_scatter, LISTED, int, COLLECTIVE_SCATTER)
+REDUCTION(MPI_Reduce_scatter_c, LISTED_LARGE, MPI_Count, COLLECTIVE_SCATTER)

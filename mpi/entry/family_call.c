@@ -1,5 +1,5 @@
-#include "mpi/entry/family_call.h"
-
+/* What the arguments of MPI_Reduce or a reduce-scatter mean on one rank. */
+#include "mpi/entry/family.h"
 #include "mpi/net/transport.h"
 #include "mpi/types.h"
 
@@ -17,7 +17,7 @@ static bool share_with_root(const struct family_arguments *arguments,
     size_t count = (size_t)arguments->common.count;
     described->sent = sends ? count : 0;
     described->received = root == (inter ? MPI_ROOT : communicator->group.rank) ? count : 0;
-    described->shares = (struct shares){.delivery = DELIVER_TO_ROOT,
+    described->shares = (struct shares){.collective = COLLECTIVE_REDUCE,
                                         .root = root,
                                         .block = count,
                                         .signature = (uint32_t)root,
@@ -34,7 +34,7 @@ static bool share_equally(const struct family_arguments *arguments, const struct
         return false;
     described->sent = total;
     described->received = block;
-    described->shares = (struct shares){.delivery = DELIVER_EQUAL_BLOCKS,
+    described->shares = (struct shares){.collective = COLLECTIVE_SCATTER_BLOCK,
                                         .block = block,
                                         .signature = (uint32_t)group->size,
                                         .own = {(size_t)group->rank * block, block}};
@@ -56,7 +56,7 @@ static bool share_as_listed(const struct family_arguments *arguments, const stru
         digest = (digest ^ digest >> 32 ^ starts[rank + 1]) * golden_ratio;
     }
     described->shares =
-        (struct shares){.delivery = DELIVER_LISTED_BLOCKS,
+        (struct shares){.collective = COLLECTIVE_SCATTER,
                         .starts = starts,
                         .signature = (uint32_t)(digest >> (64 - RECORD_SIGNATURE_BITS))};
     described->shares.own = shares_of(&described->shares, group->rank);
@@ -73,10 +73,10 @@ static bool buffers_are_doubtful(const struct family_arguments *arguments, int r
     const void *receive = arguments->common.recvbuf;
     if (described->sent > 0 && (send == MPI_IN_PLACE ? receive : send) == NULL)
         return true;
-    if (arguments->delivery == DELIVER_TO_ROOT && rank != arguments->root)
+    if (arguments->collective == COLLECTIVE_REDUCE && rank != arguments->root)
         return send == MPI_IN_PLACE;
     /* The others may have left, and the root would wait in the MPI alone. It works in place. */
-    if (arguments->delivery == DELIVER_TO_ROOT && send == receive && send != MPI_IN_PLACE &&
+    if (arguments->collective == COLLECTIVE_REDUCE && send == receive && send != MPI_IN_PLACE &&
         described->sent > 0 && transport_root_may_alias())
         return false;
     return receive == MPI_IN_PLACE || (described->sent > 0 && send == receive) ||
@@ -109,9 +109,9 @@ enum status family_describe(const struct family_arguments *arguments,
 {
     const struct group *group = &communicator->group;
     bool valid = false;
-    if (arguments->delivery == DELIVER_TO_ROOT) {
+    if (arguments->collective == COLLECTIVE_REDUCE) {
         valid = share_with_root(arguments, communicator, described);
-    } else if (arguments->delivery == DELIVER_EQUAL_BLOCKS) {
+    } else if (arguments->collective == COLLECTIVE_SCATTER_BLOCK) {
         valid = share_equally(arguments, group, described);
     } else {
         if (communicator->starts == NULL)

@@ -3,11 +3,10 @@
 
 #ifdef ABI_OPEN_MPI
 
+#include "mpi/entry/allreduce.h"
 #include "mpi/entry/family.h"
 #include "mpi/entry/fortran_buffers.h"
 #include "mpi/entry/fortran_handles.h"
-#include "mpi/entry/iallreduce.h"
-#include "mpi/entry/reduce_local.h"
 #include "mpi/pmpi.h"
 #include "src/base/sizes.h"
 
@@ -76,7 +75,7 @@ static int iallreduce(const struct original *original)
 static int reduce(const struct original *original)
 {
     struct fortran_call call = in_both(original);
-    call.in_c.delivery = DELIVER_TO_ROOT;
+    call.in_c.collective = COLLECTIVE_REDUCE;
     call.in_c.root = *original->root;
     return family_enter(&call.in_c);
 }
@@ -84,7 +83,7 @@ static int reduce(const struct original *original)
 static int reduce_scatter_block(const struct original *original)
 {
     struct fortran_call call = in_both(original);
-    call.in_c.delivery = DELIVER_EQUAL_BLOCKS;
+    call.in_c.collective = COLLECTIVE_SCATTER_BLOCK;
     return family_enter(&call.in_c);
 }
 
@@ -94,7 +93,7 @@ _Static_assert(sizeof(MPI_Fint) == sizeof(int), "a list of counts needs no conve
 static int reduce_scatter(const struct original *original)
 {
     struct fortran_call call = in_both(original);
-    call.in_c.delivery = DELIVER_LISTED_BLOCKS;
+    call.in_c.collective = COLLECTIVE_SCATTER;
     call.in_c.counts = original->count;
     call.in_c.common.count = 0;
     return family_enter(&call.in_c);

@@ -1,8 +1,7 @@
 /* MPI_Iallreduce is the MPI's: a meeting would wait for the other ranks. Under Open MPI GPU
  * buffers are always staged: it folds them as host memory here even when it is CUDA-aware. */
-#include "mpi/entry/iallreduce.h"
-
 #include "mpi/comm.h"
+#include "mpi/entry/allreduce.h"
 #include "mpi/entry/contribution.h"
 #include "mpi/entry/fortran.h"
 #include "mpi/errors.h"
@@ -25,45 +24,45 @@ static enum status check(const struct arguments *arguments)
     return contribution_check(&contribution, "MPI_Iallreduce", COUNTER_IALLREDUCE, arguments->comm);
 }
 
-static int call_mpi(const struct arguments *arguments, const struct staged *staged)
+static int call_mpi(const struct arguments *arguments, const struct host_copies *copies)
 {
-    return arguments->forward(arguments, staged->sendbuf, staged->recvbuf);
+    return arguments->forward(arguments, copies->sendbuf, copies->recvbuf);
 }
 
-static int start_on_copies(const struct arguments *arguments, struct staged *staged)
+static int start_on_copies(const struct arguments *arguments, struct host_copies *copies)
 {
     struct pending *pending = malloc(sizeof(*pending));
-    int error = pending != NULL ? call_mpi(arguments, staged)
+    int error = pending != NULL ? call_mpi(arguments, copies)
                                 : error_raise(arguments->comm, STATUS_NO_MEMORY);
     if (pending == NULL || error != MPI_SUCCESS) {
-        staged_free(staged);
+        host_copies_free(copies);
         free(pending);
         return error;
     }
-    pending->staged = *staged;
+    pending->copies = *copies;
     return pending_add(pending, *arguments->request);
 }
 
 /* A rank with a bad value still takes part, so that no other is left waiting. */
 static int start(const struct arguments *arguments)
 {
-    const struct staged_call call = {.sendbuf = arguments->sendbuf,
-                                     .recvbuf = arguments->recvbuf,
-                                     .send_count = arguments->count,
-                                     .receive_count = arguments->count,
-                                     .datatype = arguments->datatype,
-                                     .comm = arguments->comm,
-                                     .even_if_aware = true};
+    const struct host_copies_call call = {.sendbuf = arguments->sendbuf,
+                                          .recvbuf = arguments->recvbuf,
+                                          .send_count = arguments->count,
+                                          .receive_count = arguments->count,
+                                          .datatype = arguments->datatype,
+                                          .comm = arguments->comm,
+                                          .even_if_aware = true};
     enum status checked = check(arguments);
-    struct staged staged;
-    enum status status = staged_open(&call, &staged);
+    struct host_copies copies;
+    enum status status = host_copies_open(&call, &copies);
     last_path = PATH_NONE;
     if (status != STATUS_OK)
         return error_raise(arguments->comm, status);
     enum path path =
-        staged_path(&staged, lifecycle.running ? PATH_MPI_NONBLOCKING : lifecycle.refusal);
-    int error =
-        staged_any(&staged) ? start_on_copies(arguments, &staged) : call_mpi(arguments, &staged);
+        host_copies_path(&copies, lifecycle.running ? PATH_MPI_NONBLOCKING : lifecycle.refusal);
+    int error = host_copies_any(&copies) ? start_on_copies(arguments, &copies)
+                                         : call_mpi(arguments, &copies);
     last_path = path;
     return error == MPI_SUCCESS && checked != STATUS_OK ? error_raise(arguments->comm, checked)
                                                         : error;
@@ -71,11 +70,11 @@ static int start(const struct arguments *arguments)
 
 int iallreduce_enter(const struct arguments *arguments)
 {
-    if (!watch_is_on())
+    if (!call_timer_is_on())
         return start(arguments);
-    const struct watch watch = watch_begin(REPORT_IALLREDUCE);
+    const struct call_timer timer = call_timer_begin(REPORT_IALLREDUCE);
     int error = start(arguments);
-    allreduce_count(&watch, error, arguments->count, arguments->datatype);
+    allreduce_count(&timer, error, arguments->count, arguments->datatype);
     return error;
 }
 

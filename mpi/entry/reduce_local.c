@@ -1,14 +1,11 @@
 /* MPI_Reduce_local: inoutbuf = inbuf op inoutbuf. It has no communicator, so Allfold's own errors
  * go to the handler of MPI_COMM_WORLD. */
-#include "mpi/entry/reduce_local.h"
-
-#include "mpi/entry/on_host.h"
+#include "mpi/entry/allreduce.h"
 #include "mpi/entry/wrapper.h"
 #include "mpi/errors.h"
 #include "mpi/fallback/host_copies.h"
 #include "mpi/lifecycle.h"
 #include "mpi/types.h"
-#include "src/cuda/pointer_kind.h"
 #include "src/report/call_timer.h"
 #include "src/route/gpu/route.h"
 #include "src/simd/onto.h"
@@ -57,22 +54,22 @@ __attribute__((noinline)) static int pass_on(const struct arguments *operands, e
 {
     /* MPI only hands the pointers to a user's operator, which may launch a kernel on them. */
     MPI_Count count = datatype_op_is_users(operands->op) ? 0 : operands->count;
-    const struct staged_call call = {.sendbuf = operands->sendbuf,
-                                     .recvbuf = operands->recvbuf,
-                                     .send_count = count,
-                                     .receive_count = count,
-                                     .datatype = operands->datatype,
-                                     .comm = MPI_COMM_SELF,
-                                     .updates = true,
-                                     .even_if_aware = true};
-    struct staged staged;
-    enum status status = staged_open(&call, &staged);
+    const struct host_copies_call call = {.sendbuf = operands->sendbuf,
+                                          .recvbuf = operands->recvbuf,
+                                          .send_count = count,
+                                          .receive_count = count,
+                                          .datatype = operands->datatype,
+                                          .comm = MPI_COMM_SELF,
+                                          .updates = true,
+                                          .even_if_aware = true};
+    struct host_copies copies;
+    enum status status = host_copies_open(&call, &copies);
     if (status != STATUS_OK)
         return fail(status);
-    int error = operands->forward(operands, staged.sendbuf, staged.recvbuf);
+    int error = operands->forward(operands, copies.sendbuf, copies.recvbuf);
     /* Only now: a user's operator may itself call MPI_Reduce_local. */
-    last_path = staged_path(&staged, reason);
-    return staged_finish(&staged, error, MPI_COMM_WORLD);
+    last_path = host_copies_path(&copies, reason);
+    return host_copies_finish(&copies, error, MPI_COMM_WORLD);
 }
 
 static int reduce_local(const struct arguments *operands)
@@ -83,7 +80,7 @@ static int reduce_local(const struct arguments *operands)
         return pass_on(operands, path);
     path = PATH_HOST_LOCAL;
     bool on_host =
-        call.count == 0 || are_surely_on_host(call.send, call.receive) || presence_drivers() == 0;
+        call.count == 0 || are_surely_on_host(call.send, call.receive) || drivers_loaded() == 0;
     enum status status = on_host ? STATUS_OK : gpu_fold_local(lifecycle.runtime.gpu, &call, &path);
     if (status != STATUS_OK)
         return fail(status);
@@ -102,11 +99,12 @@ static int reduce_local(const struct arguments *operands)
 
 int reduce_local_enter(const struct arguments *operands)
 {
-    bool watched = watch_is_on();
-    const struct watch watch = watched ? watch_begin(REPORT_REDUCE_LOCAL) : (struct watch){0};
+    bool timed = call_timer_is_on();
+    const struct call_timer timer =
+        timed ? call_timer_begin(REPORT_REDUCE_LOCAL) : (struct call_timer){0};
     int error = reduce_local(operands);
-    if (watched)
-        allreduce_count(&watch, error, operands->count, operands->datatype);
+    if (timed)
+        allreduce_count(&timer, error, operands->count, operands->datatype);
     return error;
 }
 
@@ -114,8 +112,8 @@ __attribute__((always_inline)) static inline bool
 try_again(const void *inbuf, void *inoutbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op)
 {
     bool done = datatype == recent.datatype && op == recent.op && recent.known &&
-                lifecycle.running && !watch_is_on() && count > 0 && are_operands(inbuf, inoutbuf) &&
-                are_surely_on_host(inbuf, inoutbuf) &&
+                lifecycle.running && !call_timer_is_on() && count > 0 &&
+                are_operands(inbuf, inoutbuf) && are_surely_on_host(inbuf, inoutbuf) &&
                 simd_try_onto(recent.type, recent.fold, (size_t)count, inbuf, inoutbuf);
     if (done)
         last_path = PATH_HOST_LOCAL;

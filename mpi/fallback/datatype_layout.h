@@ -6,7 +6,7 @@
 #include "mpi/pmpi.h"
 #include "src/cuda/gpu.h"
 
-struct footprint {
+struct datatype_layout {
     MPI_Datatype datatype;
     MPI_Count count;
     MPI_Count size;
@@ -24,14 +24,15 @@ struct byte_span {
 };
 
 /* False for a null handle. */
-bool footprint_measure(MPI_Datatype datatype, MPI_Count count, struct footprint *footprint);
+bool datatype_layout_measure(MPI_Datatype datatype, MPI_Count count,
+                             struct datatype_layout *layout);
 
 /* From the lowest byte to the highest. */
-struct byte_span footprint_span(const struct footprint *footprint);
+struct byte_span datatype_layout_span(const struct datatype_layout *layout);
 
 /* Lists the occupied bytes, with the buffer's address at offset `origin`. The datatype must be
  * committed. */
-enum status footprint_survey(struct footprint *footprint, ptrdiff_t origin);
-void footprint_free(struct footprint *footprint);
+enum status datatype_layout_survey(struct datatype_layout *layout, ptrdiff_t origin);
+void datatype_layout_free(struct datatype_layout *layout);
 
 #endif

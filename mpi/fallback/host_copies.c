@@ -4,8 +4,6 @@
 #include "mpi/lifecycle.h"
 #include "mpi/pmpi.h"
 #include "src/base/message.h"
-#include "src/cuda/anchor.h"
-#include "src/cuda/pointer_kind.h"
 
 #include <stdlib.h>
 
@@ -14,7 +12,7 @@ static bool is_mpi_5;
 
 /* An MPI that cannot be asked counts as unaware, which costs at most some speed. Open MPI 4 answers
  * for its build, even if the support is turned off. */
-void staged_start(void)
+void host_copies_start(void)
 {
     int (*query)(void) = (int (*)(void))pmpi_symbol("MPIX_Query_cuda_support");
     const bool *turned_on = pmpi_symbol("opal_cuda_support");
@@ -26,7 +24,7 @@ void staged_start(void)
 
 static bool may_be_on_gpu(const void *data, MPI_Count count)
 {
-    return count > 0 && data != MPI_BOTTOM && data != MPI_IN_PLACE && !presence_is_host(data);
+    return count > 0 && data != MPI_BOTTOM && data != MPI_IN_PLACE && !pointer_is_on_host(data);
 }
 
 static bool download(const struct host_copy *copy, size_t bytes)
@@ -54,10 +52,10 @@ static enum status allocate(struct host_copy *copy, size_t bytes)
 }
 
 /* If `*data` is on a GPU, points it at a copy. */
-static enum status replace(char **data, const struct footprint *elements, bool is_input,
+static enum status replace(char **data, const struct datatype_layout *elements, bool is_input,
                            struct host_copy *copy)
 {
-    const struct byte_span span = footprint_span(elements);
+    const struct byte_span span = datatype_layout_span(elements);
     if (span.bytes == 0)
         return STATUS_OK;
     enum memory memory = gpu_buffer_open(lifecycle.runtime.gpu, *data + span.first, &copy->buffer);
@@ -72,7 +70,7 @@ static enum status replace(char **data, const struct footprint *elements, bool i
     return status;
 }
 
-static bool mpi_copes(const struct staged_call *call)
+static bool mpi_copes(const struct host_copies_call *call)
 {
 #ifdef ABI_MPICH
     (void)call;
@@ -97,11 +95,11 @@ static bool may_hide_failure(MPI_Comm comm)
     return may;
 }
 
-enum status staged_open(const struct staged_call *call, struct staged *staged)
+enum status host_copies_open(const struct host_copies_call *call, struct host_copies *copies)
 {
-    staged->sendbuf = call->sendbuf;
-    staged->recvbuf = call->recvbuf;
-    staged->send.allocation = staged->receive.allocation = NULL;
+    copies->sendbuf = call->sendbuf;
+    copies->recvbuf = call->recvbuf;
+    copies->send.allocation = copies->receive.allocation = NULL;
     if (!lifecycle.running || anchor_excludes_drivers() || mpi_copes(call))
         return STATUS_OK;
 
@@ -113,55 +111,55 @@ enum status staged_open(const struct staged_call *call, struct staged *staged)
     bool send = !shared && may_be_on_gpu(call->sendbuf, call->send_count);
     bool receive = may_be_on_gpu(call->recvbuf, held);
     if (!(send || receive) || !gpu_is_in_use() ||
-        !footprint_measure(call->datatype, call->receive_count, &staged->result))
+        !datatype_layout_measure(call->datatype, call->receive_count, &copies->result))
         return STATUS_OK;
 
     char *sendbuf = (char *)call->sendbuf;
     char *recvbuf = call->recvbuf;
-    struct footprint elements = staged->result;
+    struct datatype_layout elements = copies->result;
     elements.count = send ? call->send_count : 0;
-    enum status status = replace(&sendbuf, &elements, true, &staged->send);
+    enum status status = replace(&sendbuf, &elements, true, &copies->send);
     elements.count = receive ? held : 0;
     bool is_input = shared || call->updates || may_hide_failure(call->comm);
     if (status == STATUS_OK)
-        status = replace(&recvbuf, &elements, is_input, &staged->receive);
-    staged->sendbuf = aliased ? recvbuf : sendbuf;
-    staged->recvbuf = recvbuf;
+        status = replace(&recvbuf, &elements, is_input, &copies->receive);
+    copies->sendbuf = aliased ? recvbuf : sendbuf;
+    copies->recvbuf = recvbuf;
     if (status != STATUS_OK)
-        staged_free(staged);
+        host_copies_free(copies);
     return status;
 }
 
-enum status staged_survey(struct staged *staged)
+enum status host_copies_survey(struct host_copies *copies)
 {
-    if (staged->receive.allocation == NULL)
+    if (copies->receive.allocation == NULL)
         return STATUS_OK;
-    return footprint_survey(&staged->result, (char *)staged->recvbuf - staged->receive.start);
+    return datatype_layout_survey(&copies->result, (char *)copies->recvbuf - copies->receive.start);
 }
 
-enum status staged_upload(struct staged *staged)
+enum status host_copies_upload(struct host_copies *copies)
 {
-    struct host_copy *copy = &staged->receive;
+    struct host_copy *copy = &copies->receive;
     return copy->allocation == NULL || gpu_buffer_put(&copy->buffer, copy->start,
-                                                      staged->result.rows, staged->result.length)
+                                                      copies->result.rows, copies->result.length)
                ? STATUS_OK
                : STATUS_GPU_FAILED;
 }
 
-void staged_free(struct staged *staged)
+void host_copies_free(struct host_copies *copies)
 {
-    free(staged->send.allocation);
-    free(staged->receive.allocation);
-    footprint_free(&staged->result);
+    free(copies->send.allocation);
+    free(copies->receive.allocation);
+    datatype_layout_free(&copies->result);
 }
 
-int staged_finish(struct staged *staged, int error, MPI_Comm comm)
+int host_copies_finish(struct host_copies *copies, int error, MPI_Comm comm)
 {
-    if (!staged_any(staged))
+    if (!host_copies_any(copies))
         return error;
-    enum status status = error == MPI_SUCCESS ? staged_survey(staged) : STATUS_OK;
+    enum status status = error == MPI_SUCCESS ? host_copies_survey(copies) : STATUS_OK;
     if (error == MPI_SUCCESS && status == STATUS_OK)
-        status = staged_upload(staged);
-    staged_free(staged);
+        status = host_copies_upload(copies);
+    host_copies_free(copies);
     return status == STATUS_OK ? error : error_raise(comm, status);
 }

@@ -1,19 +1,22 @@
 /* Host copies that stand in for one rank's GPU buffers in a reduction that goes to the MPI:
  *
  *     struct staged staged;
- *     enum status status = staged_open(&(struct staged_call){...}, &staged);
+ *     enum status status = host_copies_open(&(struct host_copies_call){...}, &staged);
  *     if (status != STATUS_OK)
  *         return error_raise(comm, status);
- *     return staged_finish(&staged, call->forward(call, staged.sendbuf, staged.recvbuf), comm);
+ *     return host_copies_finish(&staged, call->forward(call, staged.sendbuf, staged.recvbuf),
+ * comm);
  *
  * No other rank is needed. What the MPI will reject reaches it in a form that it still rejects. */
 #ifndef ALLFOLD_MPI_FALLBACK_HOST_COPIES_H
 #define ALLFOLD_MPI_FALLBACK_HOST_COPIES_H
 
 #include "mpi/fallback/datatype_layout.h"
+#include "src/cuda/anchor.h"
+#include "src/cuda/pointer_kind.h"
 
 /* A buffer that is not significant on this rank has a count of 0. */
-struct staged_call {
+struct host_copies_call {
     const void *sendbuf; /* if MPI_IN_PLACE, `send_count` elements are read from `recvbuf` */
     void *recvbuf;
     MPI_Count send_count;
@@ -30,40 +33,47 @@ struct host_copy {
     struct gpu_buffer buffer;
 };
 
-struct staged {
+struct host_copies {
     /* What to give the MPI. */
     const void *sendbuf;
     void *recvbuf;
 
     struct host_copy send;
     struct host_copy receive;
-    struct footprint result;
+    struct datatype_layout result;
 };
 
 /* After MPI_Init: asks the MPI whether it is CUDA-aware. */
-void staged_start(void);
+void host_copies_start(void);
 
 /* After a failure there is nothing to finish. */
-enum status staged_open(const struct staged_call *call, struct staged *staged);
+enum status host_copies_open(const struct host_copies_call *call, struct host_copies *copies);
 
-static inline bool staged_any(const struct staged *staged)
+static inline bool host_copies_any(const struct host_copies *copies)
 {
-    return staged->send.allocation != NULL || staged->receive.allocation != NULL;
+    return copies->send.allocation != NULL || copies->receive.allocation != NULL;
 }
 
 /* The path to report, given why the call goes to the MPI. Only before the copies are freed. */
-static inline enum path staged_path(const struct staged *staged, enum path reason)
+static inline enum path host_copies_path(const struct host_copies *copies, enum path reason)
 {
-    return staged_any(staged) ? path_staged(reason) : reason;
+    return host_copies_any(copies) ? path_staged(reason) : reason;
 }
 
 /* Takes and returns the call's error code. After success it writes the result to the GPU. Frees the
  * copies. */
-int staged_finish(struct staged *staged, int error, MPI_Comm comm);
+int host_copies_finish(struct host_copies *copies, int error, MPI_Comm comm);
 
 /* Its three steps. The first is the last to use the datatype, which the MPI must have accepted. */
-enum status staged_survey(struct staged *staged);
-enum status staged_upload(struct staged *staged);
-void staged_free(struct staged *staged);
+enum status host_copies_survey(struct host_copies *copies);
+enum status host_copies_upload(struct host_copies *copies);
+void host_copies_free(struct host_copies *copies);
+
+/* The quickest test of where two buffers lie. False says nothing. */
+static inline bool are_surely_on_host(const void *one, const void *other)
+{
+    return anchor_excludes_drivers() || (pointer_is_on_heap(one) && pointer_is_on_heap(other)) ||
+           (pointer_is_on_host(one) && pointer_is_on_host(other));
+}
 
 #endif

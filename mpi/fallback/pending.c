@@ -42,8 +42,8 @@ static enum status retire(struct pending *pending)
     enum status status = pending->status;
     if (!pending->in_use) {
         if (status == STATUS_OK)
-            status = staged_upload(&pending->staged);
-        staged_free(&pending->staged);
+            status = host_copies_upload(&pending->copies);
+        host_copies_free(&pending->copies);
     }
     free(pending);
     atomic_fetch_sub_explicit(&pending_count, 1, memory_order_relaxed);
@@ -60,7 +60,7 @@ int pending_add(struct pending *pending, MPI_Request request)
 {
     pending->request = request;
     pending->in_use = false;
-    pending->status = staged_survey(&pending->staged);
+    pending->status = host_copies_survey(&pending->copies);
     atomic_fetch_add_explicit(&pending_count, 1, memory_order_relaxed);
     /* Calls that are over at once can all have the same handle. */
     if (is_complete(request))

@@ -13,7 +13,7 @@
 struct pending {
     struct pending *next;
     MPI_Request request;
-    struct staged staged;
+    struct host_copies copies;
     enum status status; /* a failure since the start, which the completion reports */
     int index;          /* among the requests of the call that has claimed it */
     bool in_use;        /* the MPI may go on with the copies after the request is gone */

@@ -1,4 +1,5 @@
-/* The addresses of a communicator's ranks on the wire, for collectives that must stay off it.
+/* The addresses of a communicator's ranks on the p2p communicator, for collectives that must stay
+ * off it.
  *
  * Open MPI's MPI_Comm_idup is a chain of nonblocking collectives on the parent, each started when
  * the last is done. Another nonblocking collective there falls between different links on different

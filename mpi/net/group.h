@@ -22,7 +22,7 @@ static inline MPI_Comm group_comm(const struct group *group)
 static inline int group_job_rank(const struct group *group, int rank)
 {
     return group->members != NULL ? group->members[rank].job_rank
-                                  : residents_job_rank(group_comm(group), rank);
+                                  : rank_hosts_job_rank(group_comm(group), rank);
 }
 
 #endif

@@ -1,5 +1,5 @@
-#include "mpi/net/handshake.h"
-
+/* The first collective in MPI_Init, which finds out whether all ranks have Allfold. */
+#include "mpi/init.h"
 #include "mpi/pmpi.h"
 #include "src/base/clock.h"
 #include "src/base/message.h"
@@ -38,7 +38,7 @@ static int await(MPI_Request *request)
 }
 
 /* It is nonblocking, since that matches no blocking collective of a rank that has gone ahead. */
-int greeting_exchange(bool *fault_tolerant, bool *renumbered)
+int handshake_exchange(bool *fault_tolerant, bool *renumbered)
 {
     int ballot[BALLOT] = {[MARKED] = MARK,
                           [NEGATED] = -MARK,

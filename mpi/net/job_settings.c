@@ -1,5 +1,5 @@
-#include "mpi/net/job_settings.h"
-
+/* Ranks that branched on different settings would wait for each other for ever. */
+#include "mpi/init.h"
 #include "mpi/pmpi.h"
 #include "src/base/digest.h"
 

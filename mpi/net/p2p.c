@@ -9,33 +9,35 @@ enum { INCOMING, OUTGOING, DIRECTIONS };
 _Static_assert(sizeof(MPI_Request[DIRECTIONS]) <= sizeof((struct transfer){0}.requests),
                "a transfer has room for its requests");
 
-static MPI_Comm wire = MPI_COMM_NULL;
+static MPI_Comm private_comm = MPI_COMM_NULL;
 
-enum status wire_open(void)
+enum status p2p_open(void)
 {
-    return pmpi.Comm_dup(MPI_COMM_WORLD, &wire) == MPI_SUCCESS &&
-                   pmpi.Comm_set_errhandler(wire, MPI_ERRORS_RETURN) == MPI_SUCCESS
+    return pmpi.Comm_dup(MPI_COMM_WORLD, &private_comm) == MPI_SUCCESS &&
+                   pmpi.Comm_set_errhandler(private_comm, MPI_ERRORS_RETURN) == MPI_SUCCESS
                ? STATUS_OK
                : STATUS_MPI_FAILED;
 }
 
-void wire_close(void)
+void p2p_close(void)
 {
-    if (wire != MPI_COMM_NULL)
-        pmpi.Comm_free(&wire);
+    if (private_comm != MPI_COMM_NULL)
+        pmpi.Comm_free(&private_comm);
 }
 
-enum status wire_start(struct transfer *transfer)
+enum status p2p_start(struct transfer *transfer)
 {
     MPI_Request requests[DIRECTIONS] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
     int error = MPI_SUCCESS;
     /* The receive is posted while the message travels. */
     if (transfer->to != NULL)
         error = pmpi.Isend(transfer->outgoing, (int)transfer->outgoing_bytes, MPI_BYTE,
-                           transfer->to->job_rank, transfer->to->tag, wire, &requests[OUTGOING]);
+                           transfer->to->job_rank, transfer->to->tag, private_comm,
+                           &requests[OUTGOING]);
     if (transfer->from != NULL && error == MPI_SUCCESS)
-        error = pmpi.Irecv(transfer->incoming, (int)transfer->incoming_bytes, MPI_BYTE,
-                           transfer->from->job_rank, transfer->tag, wire, &requests[INCOMING]);
+        error =
+            pmpi.Irecv(transfer->incoming, (int)transfer->incoming_bytes, MPI_BYTE,
+                       transfer->from->job_rank, transfer->tag, private_comm, &requests[INCOMING]);
     memcpy(transfer->requests, (void *)requests, sizeof(requests));
     return error == MPI_SUCCESS ? STATUS_OK : STATUS_MPI_FAILED;
 }
@@ -53,7 +55,7 @@ static int test_incoming(struct transfer *transfer, MPI_Request *request)
     return error;
 }
 
-enum status wire_test(struct transfer *transfer, bool *done)
+enum status p2p_test(struct transfer *transfer, bool *done)
 {
     MPI_Request requests[DIRECTIONS];
     memcpy((void *)requests, transfer->requests, sizeof(requests));

@@ -6,10 +6,10 @@
 #include "src/base/transport.h"
 
 /* Collective over MPI_COMM_WORLD, before the program can have given it an attribute. */
-enum status wire_open(void);
-void wire_close(void);
+enum status p2p_open(void);
+void p2p_close(void);
 
-enum status wire_start(struct transfer *transfer);
-enum status wire_test(struct transfer *transfer, bool *done);
+enum status p2p_start(struct transfer *transfer);
+enum status p2p_test(struct transfer *transfer, bool *done);
 
 #endif

@@ -6,44 +6,45 @@
 #include <string.h>
 #include <unistd.h>
 
-static struct resident *residents;
+static struct rank_host *rank_hosts;
 static int job_size;
 
 /* A PID means nothing on another host or in another PID namespace. There it leads to no process
  * with the same start, or to this one: ranks that start together get the same PID in theirs. */
-static void keep_visible_processes(const struct resident *self)
+static void keep_visible_processes(const struct rank_host *self)
 {
     for (int rank = 0; rank < job_size; rank++) {
-        struct resident *resident = &residents[rank];
-        resident->host[sizeof(resident->host) - 1] = '\0';
-        if (strcmp(resident->host, self->host) != 0 || resident->process.pid == self->process.pid ||
-            process_fate(&resident->process) == FATE_DEAD)
-            resident->process.pid = 0;
+        struct rank_host *rank_host = &rank_hosts[rank];
+        rank_host->host[sizeof(rank_host->host) - 1] = '\0';
+        if (strcmp(rank_host->host, self->host) != 0 ||
+            rank_host->process.pid == self->process.pid ||
+            process_fate(&rank_host->process) == FATE_DEAD)
+            rank_host->process.pid = 0;
     }
 }
 
-int residents_gather(MPI_Comm job)
+int rank_hosts_gather(MPI_Comm job)
 {
-    struct resident self = {.process = process_self()};
+    struct rank_host self = {.process = process_self()};
     (void)gethostname(self.host, sizeof(self.host) - 1);
     pmpi.Comm_size(job, &job_size);
-    residents = calloc((size_t)job_size, sizeof(self));
-    if (residents == NULL)
+    rank_hosts = calloc((size_t)job_size, sizeof(self));
+    if (rank_hosts == NULL)
         return MPI_ERR_NO_MEM;
     int error =
-        pmpi.Allgather(&self, sizeof(self), MPI_BYTE, residents, sizeof(self), MPI_BYTE, job);
+        pmpi.Allgather(&self, sizeof(self), MPI_BYTE, rank_hosts, sizeof(self), MPI_BYTE, job);
     if (error == MPI_SUCCESS)
         keep_visible_processes(&self);
     return error;
 }
 
-void residents_forget(void)
+void rank_hosts_forget(void)
 {
-    free(residents);
-    residents = NULL;
+    free(rank_hosts);
+    rank_hosts = NULL;
 }
 
-int residents_job_rank(MPI_Comm comm, int rank)
+int rank_hosts_job_rank(MPI_Comm comm, int rank)
 {
     if (comm == MPI_COMM_WORLD)
         return rank;
@@ -58,7 +59,8 @@ int residents_job_rank(MPI_Comm comm, int rank)
     return job_rank;
 }
 
-const struct resident *residents_find(int job_rank)
+const struct rank_host *rank_hosts_find(int job_rank)
 {
-    return residents != NULL && job_rank >= 0 && job_rank < job_size ? &residents[job_rank] : NULL;
+    return rank_hosts != NULL && job_rank >= 0 && job_rank < job_size ? &rank_hosts[job_rank]
+                                                                      : NULL;
 }

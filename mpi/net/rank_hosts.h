@@ -6,13 +6,13 @@
 #include "src/base/transport.h"
 
 /* Collective over `job`, a duplicate of MPI_COMM_WORLD. */
-int residents_gather(MPI_Comm job);
-void residents_forget(void);
+int rank_hosts_gather(MPI_Comm job);
+void rank_hosts_forget(void);
 
 /* In MPI_COMM_WORLD; MPI_UNDEFINED for a rank of another job. */
-int residents_job_rank(MPI_Comm comm, int rank);
+int rank_hosts_job_rank(MPI_Comm comm, int rank);
 
 /* NULL if it is not known. */
-const struct resident *residents_find(int job_rank);
+const struct rank_host *rank_hosts_find(int job_rank);
 
 #endif

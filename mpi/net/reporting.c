@@ -1,11 +1,11 @@
-#include "mpi/net/reporting.h"
-
+/* Brings the ranks' figures to rank 0, which shows them. */
+#include "mpi/init.h"
 #include "mpi/lifecycle.h"
 #include "mpi/pmpi.h"
 #include "src/base/clock.h"
 #include "src/base/message.h"
 #include "src/base/trace.h"
-#include "src/report/file.h"
+#include "src/report/report.h"
 #include "src/simd/simd.h"
 
 #include <errno.h>
@@ -29,7 +29,7 @@ void reporting_start(void)
     has_file = path != NULL;
     pmpi.Bcast(&has_file, 1, MPI_INT, 0, MPI_COMM_WORLD);
     if (trace_start() || has_file || lifecycle.settings.report)
-        watch_turn_on();
+        call_timer_turn_on();
 }
 
 /* Into rank 0's. */

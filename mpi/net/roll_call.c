@@ -38,12 +38,12 @@ int roll_call_open(const struct transport *mpi, uint64_t timeout_ns)
     int error = pmpi.Comm_dup(MPI_COMM_WORLD, &line);
     if (error == MPI_SUCCESS)
         error = pmpi.Comm_set_errhandler(line, MPI_ERRORS_RETURN);
-    return error == MPI_SUCCESS ? residents_gather(line) : error;
+    return error == MPI_SUCCESS ? rank_hosts_gather(line) : error;
 }
 
 void roll_call_close(void)
 {
-    residents_forget();
+    rank_hosts_forget();
     if (line != MPI_COMM_NULL)
         pmpi.Comm_free(&line);
 }
@@ -57,17 +57,17 @@ static int question_tag(const struct group *group)
     uint64_t digest = digest_mix(0, (uint64_t)size);
     for (int64_t sample = 0; sample < SAMPLES; sample++) {
         int rank = (int)(sample * (size - 1) / (SAMPLES - 1));
-        digest = digest_mix(digest, (uint64_t)residents_job_rank(group_comm(group), rank));
+        digest = digest_mix(digest, (uint64_t)rank_hosts_job_rank(group_comm(group), rank));
     }
     return FIRST_QUESTION_TAG + (int)(digest % (TAGS - FIRST_QUESTION_TAG));
 }
 
 static void begin_message(const struct group *group, struct message *message)
 {
-    const struct title *title = group->title;
-    if (title != NULL && title->number > 0) {
-        message_begin_call(message, transport, group, delivery_name(title->delivery),
-                           title->number);
+    const struct call_id *call_id = group->call_id;
+    if (call_id != NULL && call_id->number > 0) {
+        message_begin_call(message, transport, group, collective_kind_name(call_id->collective),
+                           call_id->number);
     } else {
         message_begin(message);
         message_add(message, "MPI_Init: ");
@@ -174,7 +174,7 @@ static void ask(const struct group *group, char *answers)
 /* The program knows nothing of the communicators in MPI_Init. */
 static int name_of(const struct group *group, int rank)
 {
-    if (group->title == NULL)
+    if (group->call_id == NULL)
         return group_job_rank(group, rank);
     return group->members != NULL ? group->members[rank].rank : rank;
 }
@@ -185,7 +185,7 @@ static void list(const struct group *group, const char *answers, enum answer ans
     for (int rank = 0; rank < group->size; rank++) {
         int job_rank = group_job_rank(group, rank);
         if (rank != group->rank && job_rank != MPI_UNDEFINED && answers[job_rank] == (char)answer)
-            missing_add(missing, name_of(group, rank), residents_find(job_rank));
+            missing_add(missing, name_of(group, rank), rank_hosts_find(job_rank));
     }
 }
 

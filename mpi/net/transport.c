@@ -76,9 +76,9 @@ static void abort_job(void)
     abort();
 }
 
-static const struct resident *resident(const struct group *group, int rank)
+static const struct rank_host *rank_host(const struct group *group, int rank)
 {
-    return residents_find(group_job_rank(group, rank));
+    return rank_hosts_find(group_job_rank(group, rank));
 }
 
 static void group_name(const struct group *group, char name[TRANSPORT_NAME_BYTES])
@@ -131,8 +131,8 @@ static enum status complete(const struct group *group, struct transfer *transfer
 {
     struct stopwatch stopwatch = {0};
     bool done = false;
-    enum status status = wire_start(transfer);
-    while (status == STATUS_OK && (status = wire_test(transfer, &done)) == STATUS_OK && !done)
+    enum status status = p2p_start(transfer);
+    while (status == STATUS_OK && (status = p2p_test(transfer, &done)) == STATUS_OK && !done)
         if (timeout != 0)
             keep_time(group, &stopwatch);
     return status;
@@ -191,28 +191,28 @@ static enum status least_among_members(const struct group *group, int64_t *value
 
 /* How a collective travels: alike on all its ranks. */
 struct channel {
-    enum { CHANNEL_BLOCKING, CHANNEL_NONBLOCKING, CHANNEL_WIRE } kind;
-    struct group group; /* with its members, on the wire */
+    enum { CHANNEL_BLOCKING, CHANNEL_NONBLOCKING, CHANNEL_P2P } kind;
+    struct group group; /* with its members, on the p2p communicator */
 };
 
 /* Only the MPI's blocking collectives cannot be timed. They remain for another job's ranks, which
- * may have no timeout, and after an idup where the wire does not reach. */
+ * may have no timeout, and after an idup where the p2p communicator does not reach. */
 static enum status open_channel(const struct group *group, struct channel *channel)
 {
-    *channel = (struct channel){group->members != NULL ? CHANNEL_WIRE : CHANNEL_BLOCKING, *group};
+    *channel = (struct channel){group->members != NULL ? CHANNEL_P2P : CHANNEL_BLOCKING, *group};
     if (group->members != NULL || timeout == 0)
         return STATUS_OK;
     struct communicator *communicator = NULL;
     enum status status =
         lifecycle.running ? communicator_find(group_comm(group), &communicator) : STATUS_OK;
     if (communicator == NULL ||
-        (!communicator->had_idup && !communicator_has_strangers(communicator))) {
+        (!communicator->had_idup && !communicator_spans_jobs(communicator))) {
         channel->kind = CHANNEL_NONBLOCKING;
     } else if (communicator->addresses != NULL) {
         status = await(group, MPI_SUCCESS, &communicator->addresses->request);
         channel->group.members = communicator->addresses->of;
         if (addresses_are_usable(communicator->addresses))
-            channel->kind = CHANNEL_WIRE;
+            channel->kind = CHANNEL_P2P;
     }
     return status;
 }
@@ -225,7 +225,7 @@ static enum status swap(const struct group *group, const void *outgoing, bool di
     enum status status = open_channel(group, &channel);
     if (status != STATUS_OK)
         return status;
-    if (channel.kind == CHANNEL_WIRE)
+    if (channel.kind == CHANNEL_P2P)
         return swap_among_members(&channel.group, outgoing, distinct ? bytes : 0, incoming, bytes);
     int count = (int)bytes;
     if (channel.kind == CHANNEL_BLOCKING)
@@ -265,7 +265,7 @@ static enum status least(const struct group *group, int64_t *values, int count)
     enum status status = open_channel(group, &channel);
     if (status != STATUS_OK)
         return status;
-    if (channel.kind == CHANNEL_WIRE)
+    if (channel.kind == CHANNEL_P2P)
         return least_among_members(&channel.group, values, count);
     int inter = 0;
     pmpi.Comm_test_inter(group_comm(group), &inter);
@@ -293,14 +293,14 @@ static enum status copy(const void *from, void *to, size_t bytes)
 const struct transport mpi_transport = {.allgather = allgather,
                                         .alltoall = alltoall,
                                         .least = least,
-                                        .start = wire_start,
-                                        .test = wire_test,
+                                        .start = p2p_start,
+                                        .test = p2p_test,
                                         .copy = copy,
                                         .progress = progress,
                                         .abort = abort_job,
                                         .group_name = group_name,
                                         .type_name = datatype_name,
                                         .op_passed = datatype_op_passed,
-                                        .resident = resident,
+                                        .rank_host = rank_host,
                                         .hold_roll_call = roll_call_hold,
                                         .answer_roll_call = roll_call_answer};

@@ -1,5 +1,6 @@
-#include "mpi/net/watchdog.h"
-
+/* Bounds the calls in MPI_Init that have no nonblocking form, or that come before a roll call can
+ * be held. A thread of its own ends the process, since it may not call MPI. */
+#include "mpi/init.h"
 #include "mpi/pmpi.h"
 #include "src/base/clock.h"
 #include "src/base/missing.h"

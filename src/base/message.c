@@ -1,6 +1,5 @@
 #include "src/base/message.h"
 
-#include "src/base/output.h"
 #include "src/base/sizes.h"
 
 #include <inttypes.h>

@@ -22,4 +22,8 @@ void message_send(struct message *message);
 
 void message_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* Writes all the bytes, or returns false and sets errno. The program gets no SIGPIPE or SIGXFSZ for
+ * it, and keeps those of its own that are pending. */
+bool output_write(int fd, const char *bytes, size_t count);
+
 #endif

@@ -19,16 +19,16 @@ static void add_to_runs(struct missing *missing, int rank, const char *host)
     missing->named++;
 }
 
-void missing_add(struct missing *missing, int rank, const struct resident *resident)
+void missing_add(struct missing *missing, int rank, const struct rank_host *rank_host)
 {
     missing->ranks++;
-    add_to_runs(missing, rank, resident != NULL ? resident->host : "an unknown host");
-    enum fate fate = resident != NULL ? process_fate(&resident->process) : FATE_UNKNOWN;
+    add_to_runs(missing, rank, rank_host != NULL ? rank_host->host : "an unknown host");
+    enum fate fate = rank_host != NULL ? process_fate(&rank_host->process) : FATE_UNKNOWN;
     missing->watched += fate != FATE_UNKNOWN;
     if (fate == FATE_UNKNOWN || fate == FATE_ALIVE || missing->fates == MISSING_MOST_FATES)
         return;
     missing->fate[missing->fates].rank = rank;
-    missing->fate[missing->fates].pid = resident->process.pid;
+    missing->fate[missing->fates].pid = rank_host->process.pid;
     missing->fate[missing->fates++].fate = fate;
 }
 

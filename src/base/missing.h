@@ -25,8 +25,8 @@ struct missing {
     } fate[MISSING_MOST_FATES];
 };
 
-/* In rising order of rank. `resident` may be NULL. */
-void missing_add(struct missing *missing, int rank, const struct resident *resident);
+/* In rising order of rank. `rank_host` may be NULL. */
+void missing_add(struct missing *missing, int rank, const struct rank_host *rank_host);
 
 /* Goes on with: `rank` has timed out, for whom it waited, on which hosts, and whether they live. */
 void missing_tell(const struct missing *missing, int rank, uint64_t timeout_ns,

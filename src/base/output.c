@@ -1,6 +1,7 @@
-/* The kernel sends both signals to the thread that writes. So that thread blocks them meanwhile,
+/* Writing from inside somebody else's program, which a closed pipe or RLIMIT_FSIZE must not kill.
+ * The kernel sends both signals to the thread that writes. So that thread blocks them meanwhile,
  * and takes back the one that it has caused. */
-#include "src/base/output.h"
+#include "src/base/message.h"
 
 #include <errno.h>
 #include <signal.h>

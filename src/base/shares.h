@@ -6,17 +6,17 @@
 
 #include <stdint.h>
 
-enum delivery {
-    DELIVER_TO_ALL,
-    DELIVER_TO_ROOT,
-    DELIVER_EQUAL_BLOCKS,
-    DELIVER_LISTED_BLOCKS,
-    DELIVERIES
+enum collective_kind {
+    COLLECTIVE_ALLREDUCE,
+    COLLECTIVE_REDUCE,
+    COLLECTIVE_SCATTER_BLOCK,
+    COLLECTIVE_SCATTER,
+    COLLECTIVE_KINDS
 };
 
-/* Of any delivery but the first. Ranks are the communicator's. */
+/* Of any collective but the first. Ranks are the communicator's. */
 struct shares {
-    enum delivery delivery;
+    enum collective_kind collective;
     int root;
     size_t block;         /* the root's elements, or those of each equal block */
     const size_t *starts; /* of the listed blocks, and the end of the last */
@@ -26,24 +26,24 @@ struct shares {
 
 static inline struct range shares_of(const struct shares *shares, int rank)
 {
-    if (shares->delivery == DELIVER_TO_ROOT)
+    if (shares->collective == COLLECTIVE_REDUCE)
         return (struct range){0, rank == shares->root ? shares->block : 0};
-    if (shares->delivery == DELIVER_EQUAL_BLOCKS)
+    if (shares->collective == COLLECTIVE_SCATTER_BLOCK)
         return (struct range){(size_t)rank * shares->block, shares->block};
     return (struct range){shares->starts[rank], shares->starts[rank + 1] - shares->starts[rank]};
 }
 
 /* What messages know a call by. */
-struct title {
-    enum delivery delivery;
+struct call_id {
+    enum collective_kind collective;
     uint64_t number; /* among the communicator's calls of that collective, from 1 */
 };
 
-static inline const char *delivery_name(enum delivery delivery)
+static inline const char *collective_kind_name(enum collective_kind collective)
 {
-    static const char *const names[DELIVERIES] = {"MPI_Allreduce", "MPI_Reduce",
-                                                  "MPI_Reduce_scatter_block", "MPI_Reduce_scatter"};
-    return names[delivery];
+    static const char *const names[COLLECTIVE_KINDS] = {
+        "MPI_Allreduce", "MPI_Reduce", "MPI_Reduce_scatter_block", "MPI_Reduce_scatter"};
+    return names[collective];
 }
 
 #endif

@@ -4,7 +4,7 @@
 
 enum status {
     STATUS_OK,
-    STATUS_SUSPECT,      /* on all ranks: the checks need a closer look; the inputs are intact */
+    STATUS_FLAGGED,      /* on all ranks: the checks need a closer look; the inputs are intact */
     STATUS_MISMATCH,     /* the ranks passed different arguments */
     STATUS_INVALID_PEER, /* another rank has got the MPI's error for its buffers */
     STATUS_TIMEOUT,      /* a rank did not come, in this call or an earlier one */

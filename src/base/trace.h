@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Before any call is watched. False if no profiler is attached; finding out is one getenv. */
+/* Before any call is timed. False if no profiler is attached; finding out is one getenv. */
 bool trace_start(void);
 
 void trace_push(const char *name);

@@ -18,7 +18,7 @@ enum { TRANSPORT_NAME_BYTES = 128, TRANSPORT_MOST_VALUES = 8 };
 struct message;
 
 /* Where a rank lives. */
-struct resident {
+struct rank_host {
     char host[72];
     struct process process; /* unknown unless this process can watch it */
 };
@@ -36,7 +36,7 @@ struct group {
     int rank;
     int size;
     const struct address *members; /* NULL: all */
-    struct title *title;           /* of the present call; NULL on a group that serves MPI_Init */
+    struct call_id *call_id;       /* of the present call; NULL on a group that serves MPI_Init */
 };
 
 /* A message out and one in, at once. Either address may be NULL. */
@@ -75,7 +75,7 @@ struct transport {
     unsigned (*op_passed)(unsigned label, unsigned op);
 
     /* The rest serves ALLFOLD_TIMEOUT only. This one gives NULL if it does not know. */
-    const struct resident *(*resident)(const struct group *group, int rank);
+    const struct rank_host *(*rank_host)(const struct group *group, int rank);
     /* After a wait inside MPI has timed out: asks who else waits, and begins the message with those
      * who do not. The job must then be aborted. */
     void (*hold_roll_call)(const struct group *group, struct message *message);

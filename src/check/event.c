@@ -63,40 +63,40 @@ static void add_rank(struct message *message, struct identity identity)
         message_add(message, " = world rank %d", identity.world_rank);
 }
 
-static void add_holder(struct message *message, const struct scene *scene,
+static void add_holder(struct message *message, const struct check_context *context,
                        const struct event *event)
 {
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, HOST_NAME_MAX);
     message_add(message, "in the %s of ", event->buffer);
-    add_rank(message, (struct identity){scene->rank, scene->world_rank});
+    add_rank(message, (struct identity){context->rank, context->world_rank});
     message_add(message, " (%s", host);
-    if (event->evidence.device != EVIDENCE_ON_HOST)
-        message_add(message, ", GPU %d", event->evidence.device);
+    if (event->bad_values.device != BAD_VALUES_ON_HOST)
+        message_add(message, ", GPU %d", event->bad_values.device);
     message_add(message, ")");
 }
 
-void event_report(const struct scene *scene, const struct event *event)
+void event_report(const struct check_context *context, const struct event *event)
 {
-    const struct runtime *runtime = scene->runtime;
-    const struct evidence *evidence = &event->evidence;
+    const struct runtime *runtime = context->runtime;
+    const struct bad_values *bad_values = &event->bad_values;
     uint64_t unsaid = 0;
-    bool warns = event->is_warning || runtime->basis.settings.check_action == CHECK_WARN;
+    bool warns = event->is_warning || runtime->inputs.settings.check_action == CHECK_WARN;
     if (warns && !may_warn(&unsaid))
         return;
 
     struct message message;
-    message_begin_call(&message, runtime->transport, scene->group, scene->collective,
-                       scene->number);
-    message_add(&message, evidence->first_is_nan ? "NaN " : "infinity ");
+    message_begin_call(&message, runtime->transport, context->group, context->collective,
+                       context->number);
+    message_add(&message, bad_values->first_is_nan ? "NaN " : "infinity ");
     if (event->buffer != NULL)
-        add_holder(&message, scene, event);
+        add_holder(&message, context, event);
     else
         message_add(&message, "made by the fold (MPI_%s), from send buffers that hold none",
                     fold_op_name(event->op));
     message_add(&message, ": first at element %" PRId64 " of %" PRId64 " (%s), %" PRIu64 " in all",
-                event->origin + (int64_t)evidence->finding.first, event->elements,
-                runtime->transport->type_name(event->label), evidence->finding.bad);
+                event->origin + (int64_t)bad_values->finding.first, event->elements,
+                runtime->transport->type_name(event->label), bad_values->finding.bad);
     if (event->last_holder != NULL) {
         message_add(&message, "; more ranks hold bad values, the last being ");
         add_rank(&message, *event->last_holder);
@@ -104,5 +104,5 @@ void event_report(const struct scene *scene, const struct event *event)
     if (unsaid > 0)
         message_add(&message, "; warnings held back since the last: %" PRIu64, unsaid);
     message_send(&message);
-    say_backtrace(scene->world_rank);
+    say_backtrace(context->world_rank);
 }

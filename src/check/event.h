@@ -10,7 +10,7 @@ struct identity {
 };
 
 /* The call that is being checked. */
-struct scene {
+struct check_context {
     const struct runtime *runtime;
     const struct group *group;
     int rank;
@@ -21,8 +21,8 @@ struct scene {
 };
 
 struct event {
-    struct evidence evidence;
-    int64_t origin;     /* the element of the program's buffer that the evidence counts from */
+    struct bad_values bad_values;
+    int64_t origin;     /* the element of the program's buffer that `bad_values` counts from */
     int64_t elements;   /* in that buffer */
     uint8_t label;      /* its datatype */
     const char *buffer; /* such as "send buffer"; NULL if the fold makes the value */
@@ -32,6 +32,6 @@ struct event {
 };
 
 /* Says it, with the caller's backtrace. Warnings are rate-limited. */
-void event_report(const struct scene *scene, const struct event *event);
+void event_report(const struct check_context *context, const struct event *event);
 
 #endif

@@ -1,29 +1,29 @@
-/* The checks of an allreduce, in which all ranks take part. A quick look comes first, on the route
- * or here; only if that suspects something does the exact search follow. */
+/* The checks of an allreduce, in which all ranks take part. A prescan comes first, on the route
+ * or here; only if that flags something does the exact search follow. */
 #ifndef ALLFOLD_CHECK_SEARCH_H
 #define ALLFOLD_CHECK_SEARCH_H
 
 #include "src/check/event.h"
 
 /* Folds a piece in host memory over all ranks, as the call itself would. */
-struct rehearsal {
+struct dry_run {
     enum status (*fold)(void *context, const struct call *piece);
     void *context;
 };
 
 /* For a checked call: false only if its input is good, and cannot make a result bad. */
-bool host_is_suspect(const struct call *call, int ranks);
+bool check_prescan_on_host(const struct call *call, int ranks);
 
-/* The quick look, for a call that goes to MPI: STATUS_SUSPECT on all ranks, or on none. Its
+/* The prescan, for a call that goes to MPI: STATUS_FLAGGED on all ranks, or on none. Its
  * operator is FOLD_OP_COUNT if Allfold does not know it. */
-enum status inquiry_look(const struct scene *scene, const struct call *call);
+enum status check_prescan(const struct check_context *context, const struct call *call);
 
 /* Where the ranks cannot vote: this one reports what it holds, and the call goes on. */
-void inquiry_look_alone(const struct scene *scene, const struct call *call);
+void check_prescan_alone(const struct check_context *context, const struct call *call);
 
 /* The exact search; one rank reports what it finds. STATUS_OK if the call is to be made now,
  * unchecked: all is well, or a warning is all that was asked for. */
-enum status inquiry_search(const struct scene *scene, const struct call *call,
-                           const struct rehearsal *rehearsal);
+enum status check_search(const struct check_context *context, const struct call *call,
+                         const struct dry_run *dry_run);
 
 #endif

@@ -30,11 +30,11 @@ const void *source_view(const struct source *source, struct range piece)
 }
 
 bool source_examine(const struct source *source, enum fold_check check, size_t count,
-                    struct evidence *evidence)
+                    struct bad_values *bad_values)
 {
-    struct finding *finding = &evidence->finding;
-    *evidence = (struct evidence){.device = source->memory == MEMORY_GPU ? source->buffer.device
-                                                                         : EVIDENCE_ON_HOST};
+    struct finding *finding = &bad_values->finding;
+    *bad_values = (struct bad_values){.device = source->memory == MEMORY_GPU ? source->buffer.device
+                                                                             : BAD_VALUES_ON_HOST};
     if (source->memory == MEMORY_HOST)
         *finding = simd_scan(source->type, check, count, source->data);
     else if (source->memory == MEMORY_GPU &&
@@ -45,6 +45,6 @@ bool source_examine(const struct source *source, enum fold_check check, size_t c
 
     const void *first = source_view(source, (struct range){finding->first, 1});
     if (first != NULL)
-        evidence->first_is_nan = simd_scan(source->type, FOLD_CHECK_NAN, 1, first).bad != 0;
+        bad_values->first_is_nan = simd_scan(source->type, FOLD_CHECK_NAN, 1, first).bad != 0;
     return first != NULL;
 }

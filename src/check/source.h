@@ -30,25 +30,25 @@ static inline struct range source_piece(const struct source *source, size_t coun
 const void *source_view(const struct source *source, struct range piece);
 
 /* The bad values in a buffer. */
-struct evidence {
+struct bad_values {
     struct finding finding;
     bool first_is_nan; /* else it is infinite */
-    int device;        /* EVIDENCE_ON_HOST, or the GPU's ordinal */
+    int device;        /* BAD_VALUES_ON_HOST, or the GPU's ordinal */
 };
 
-enum { EVIDENCE_ON_HOST = -1 };
+enum { BAD_VALUES_ON_HOST = -1 };
 
 /* Adds what was found in a later piece, which starts at element `first`. */
-static inline void evidence_add(struct evidence *evidence, size_t first,
-                                const struct evidence *piece)
+static inline void bad_values_add(struct bad_values *bad_values, size_t first,
+                                  const struct bad_values *piece)
 {
-    if (evidence->finding.bad == 0)
-        evidence->first_is_nan = piece->first_is_nan;
-    finding_add(&evidence->finding, first, piece->finding);
+    if (bad_values->finding.bad == 0)
+        bad_values->first_is_nan = piece->first_is_nan;
+    finding_add(&bad_values->finding, first, piece->finding);
 }
 
 /* What cannot be read has no bad values. False, with a message, if the GPU fails. */
 bool source_examine(const struct source *source, enum fold_check check, size_t count,
-                    struct evidence *evidence);
+                    struct bad_values *bad_values);
 
 #endif

@@ -33,11 +33,11 @@ static const struct unit duration_units[] = {
     {"h", "h|hr|hour|hours", 3600 * NS_PER_SECOND},
     {NULL, NULL, 0}};
 
-static const struct unit *units_of(enum spelling spelling)
+static const struct unit *units_of(enum value_kind kind)
 {
-    if (spelling == SPELLING_SIZE || spelling == SPELLING_ONSET)
+    if (kind == VALUE_SIZE || kind == VALUE_ONSET)
         return size_units;
-    return spelling == SPELLING_DURATION ? duration_units : no_units;
+    return kind == VALUE_DURATION ? duration_units : no_units;
 }
 
 static int plain(char letter)
@@ -47,7 +47,7 @@ static int plain(char letter)
     return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
 }
 
-bool spelling_is_blank(const char *text)
+bool parse_is_blank(const char *text)
 {
     return text[strspn(text, BLANKS)] == '\0';
 }
@@ -61,7 +61,7 @@ static int index_in(const char *words, const char *text)
         size_t same = 0;
         while (same < length && plain(text[same]) == words[same])
             same++;
-        if (same == length && spelling_is_blank(text + length))
+        if (same == length && parse_is_blank(text + length))
             return index;
         if (words[length] == '\0')
             return -1;
@@ -100,16 +100,16 @@ static bool parse_quantity(const struct unit *units, const char *text, uint64_t 
     }
     while (units->words != NULL && index_in(units->words, text) < 0)
         units++;
-    if (!any_digit || units->words == NULL || digits * units->factor / scale > SPELLING_NEVER)
+    if (!any_digit || units->words == NULL || digits * units->factor / scale > VALUE_NEVER)
         return false;
     *value = (uint64_t)(digits * units->factor / scale);
     /* 1.5 bytes lack their unit, 4.096 may mean thousands, and a speck must not pass for "off". */
     return (units->factor > 1 || scale == 1) && (*value > 0 || digits == 0);
 }
 
-bool spelling_allows(const struct spelling_form *form, uint64_t value)
+bool parse_allows(const struct value_form *form, uint64_t value)
 {
-    if (form->spelling == SPELLING_CHOICE) {
+    if (form->kind == VALUE_CHOICE) {
         uint64_t last = 0;
         for (const char *letter = form->words; *letter != '\0'; letter++)
             last += *letter == '|';
@@ -120,27 +120,27 @@ bool spelling_allows(const struct spelling_form *form, uint64_t value)
     return (value >= form->least && value <= form->most) || (value == 0 && form->words != NULL);
 }
 
-static bool parse_number(const struct spelling_form *form, const char *text, uint64_t *value)
+static bool parse_number(const struct value_form *form, const char *text, uint64_t *value)
 {
     *value = 0;
     if (form->words != NULL && index_in(form->words, text) >= 0)
         return true;
     if (index_in(OFF_WORDS, text) >= 0) {
-        *value = form->spelling == SPELLING_ONSET ? SPELLING_NEVER : 0;
-    } else if (form->spelling == SPELLING_SWITCH) {
+        *value = form->kind == VALUE_ONSET ? VALUE_NEVER : 0;
+    } else if (form->kind == VALUE_SWITCH) {
         *value = index_in(ON_WORDS, text) >= 0;
         return *value == 1 || index_in("0", text) >= 0;
-    } else if (!parse_quantity(units_of(form->spelling), text, value)) {
+    } else if (!parse_quantity(units_of(form->kind), text, value)) {
         return false;
     }
-    return spelling_allows(form, *value);
+    return parse_allows(form, *value);
 }
 
-bool spelling_parse(const struct spelling_form *form, const char *text, uint64_t *value)
+bool parse_text(const struct value_form *form, const char *text, uint64_t *value)
 {
-    if (spelling_is_blank(text) || form->spelling == SPELLING_TEXT)
+    if (parse_is_blank(text) || form->kind == VALUE_TEXT)
         return true;
-    if (form->spelling == SPELLING_CHOICE)
+    if (form->kind == VALUE_CHOICE)
         return parse_choice(form->words, text, value);
     uint64_t number = 0;
     if (!parse_number(form, text, &number))
@@ -150,84 +150,83 @@ bool spelling_parse(const struct spelling_form *form, const char *text, uint64_t
 }
 
 /* In the largest unit that leaves no fraction. */
-static void format_quantity(enum spelling spelling, uint64_t value, char *text)
+static void format_quantity(enum value_kind kind, uint64_t value, char *text)
 {
-    const struct unit *unit = units_of(spelling);
+    const struct unit *unit = units_of(kind);
     while (value != 0 && unit[1].shown != NULL && value % unit[1].factor == 0)
         unit++;
-    (void)snprintf(text, SPELLING_VALUE_BYTES, "%" PRIu64 "%s", value / unit->factor,
+    (void)snprintf(text, PARSE_VALUE_BYTES, "%" PRIu64 "%s", value / unit->factor,
                    value == 0 ? "" : unit->shown);
 }
 
-void spelling_format(const struct spelling_form *form, uint64_t value,
-                     char text[SPELLING_VALUE_BYTES])
+void parse_format(const struct value_form *form, uint64_t value, char text[PARSE_VALUE_BYTES])
 {
     const char *word = NULL;
-    if (form->spelling == SPELLING_TEXT)
+    if (form->kind == VALUE_TEXT)
         word = "";
-    else if (form->spelling == SPELLING_ONSET && value == SPELLING_NEVER)
+    else if (form->kind == VALUE_ONSET && value == VALUE_NEVER)
         word = "never";
-    else if (form->spelling == SPELLING_CHOICE || value == 0)
+    else if (form->kind == VALUE_CHOICE || value == 0)
         word = form->words;
     if (word == NULL) {
-        format_quantity(form->spelling, value, text);
+        format_quantity(form->kind, value, text);
         return;
     }
-    for (; form->spelling == SPELLING_CHOICE && value > 0; value--)
+    for (; form->kind == VALUE_CHOICE && value > 0; value--)
         word += strcspn(word, "|") + 1;
-    (void)snprintf(text, SPELLING_VALUE_BYTES, "%.*s", (int)strcspn(word, "|"), word);
+    (void)snprintf(text, PARSE_VALUE_BYTES, "%.*s", (int)strcspn(word, "|"), word);
 }
 
-static void describe_range(const struct spelling_form *form, char *text, size_t room)
+static void describe_range(const struct value_form *form, char *text, size_t room)
 {
-    static const char *const examples[] = {[SPELLING_COUNT] = "",
-                                           [SPELLING_SIZE] = " such as 4096, 64k or 1.5 GiB",
-                                           [SPELLING_ONSET] = " such as 4096, 64k or 1.5 GiB",
-                                           [SPELLING_DURATION] = " such as 30s, 500ms or 2min"};
-    char least[SPELLING_VALUE_BYTES];
-    char most[SPELLING_VALUE_BYTES];
-    format_quantity(form->spelling, form->least, least);
-    format_quantity(form->spelling, form->most, most);
+    static const char *const examples[] = {[VALUE_COUNT] = "",
+                                           [VALUE_SIZE] = " such as 4096, 64k or 1.5 GiB",
+                                           [VALUE_ONSET] = " such as 4096, 64k or 1.5 GiB",
+                                           [VALUE_DURATION] = " such as 30s, 500ms or 2min"};
+    char least[PARSE_VALUE_BYTES];
+    char most[PARSE_VALUE_BYTES];
+    format_quantity(form->kind, form->least, least);
+    format_quantity(form->kind, form->most, most);
     if (form->step != 0)
         (void)snprintf(text, room, " from %s to %s, in steps of %u", least, most,
                        (unsigned)form->step);
-    else if (form->most < SPELLING_NEVER)
+    else if (form->most < VALUE_NEVER)
         (void)snprintf(text, room, " from %s to %s", least, most);
     else if (form->least > 0)
         (void)snprintf(text, room, " of at least %s", least);
     else
-        (void)snprintf(text, room, "%s", examples[form->spelling]);
+        (void)snprintf(text, room, "%s", examples[form->kind]);
 }
 
-void spelling_help(const struct spelling_form *form, char text[SPELLING_HELP_BYTES])
+void parse_help(const struct value_form *form, char text[PARSE_HELP_BYTES])
 {
-    static const char *const kinds[] = {[SPELLING_SWITCH] =
+    static const char *const kinds[] = {[VALUE_SWITCH] =
                                             "1 or 0 (on or off, true or false, yes or no)",
-                                        [SPELLING_COUNT] = "a whole number",
-                                        [SPELLING_SIZE] = "a size",
-                                        [SPELLING_ONSET] = "a size",
-                                        [SPELLING_DURATION] = "a time",
-                                        [SPELLING_TEXT] = "a path"};
-    enum spelling spelling = form->spelling;
-    if (spelling == SPELLING_CHOICE || spelling == SPELLING_SWITCH || spelling == SPELLING_TEXT) {
-        (void)snprintf(text, SPELLING_HELP_BYTES, "%s",
-                       spelling == SPELLING_CHOICE ? form->words : kinds[spelling]);
+                                        [VALUE_COUNT] = "a whole number",
+                                        [VALUE_SIZE] = "a size",
+                                        [VALUE_ONSET] = "a size",
+                                        [VALUE_DURATION] = "a time",
+                                        [VALUE_TEXT] = "a path"};
+    enum value_kind kind = form->kind;
+    if (kind == VALUE_CHOICE || kind == VALUE_SWITCH || kind == VALUE_TEXT) {
+        (void)snprintf(text, PARSE_HELP_BYTES, "%s",
+                       kind == VALUE_CHOICE ? form->words : kinds[kind]);
         return;
     }
-    char range[3 * SPELLING_VALUE_BYTES + 4];
+    char range[3 * PARSE_VALUE_BYTES + 4];
     describe_range(form, range, sizeof(range));
-    (void)snprintf(text, SPELLING_HELP_BYTES, "%s%s%s%s%s", kinds[spelling], range,
-                   spelling == SPELLING_ONSET ? ", or never" : "",
-                   form->words != NULL ? ", or " : "", form->words != NULL ? form->words : "");
+    (void)snprintf(text, PARSE_HELP_BYTES, "%s%s%s%s%s", kinds[kind], range,
+                   kind == VALUE_ONSET ? ", or never" : "", form->words != NULL ? ", or " : "",
+                   form->words != NULL ? form->words : "");
 }
 
 /* Levenshtein's distance, in which two swapped letters are one slip. */
-size_t spelling_distance(const char *typed, size_t length, const char *name)
+size_t parse_distance(const char *typed, size_t length, const char *name)
 {
     enum { LONGEST = 48 };
     size_t columns = strlen(name);
     if (length > LONGEST || columns > LONGEST || length > 2 * columns || columns > 2 * length)
-        return SPELLING_FAR;
+        return PARSE_FAR;
     uint8_t slips[LONGEST + 1][LONGEST + 1];
     for (size_t i = 0; i <= length; i++)
         for (size_t j = 0; j <= columns; j++) {
@@ -242,5 +241,5 @@ size_t spelling_distance(const char *typed, size_t length, const char *name)
             slips[i][j] = (uint8_t)least;
         }
     return 2 * (size_t)slips[length][columns] <= size_max(length, columns) ? slips[length][columns]
-                                                                           : SPELLING_FAR;
+                                                                           : PARSE_FAR;
 }

@@ -18,36 +18,36 @@ struct setting {
     const char *name;
     size_t offset; /* of no use for a text */
     enum setting_group group;
-    struct spelling_form form;
+    struct value_form form;
     uint64_t initial;
     const char *meaning;
 };
 
 /* The forms that the list uses. */
-#define UNBOUNDED SPELLING_NEVER
+#define UNBOUNDED VALUE_NEVER
 #define WORD(name, text) "|" text
-#define SWITCH SPELLING_SWITCH, NULL, 0, 1, 0
-#define CHOICE(words) SPELLING_CHOICE, words, 0, UNBOUNDED, 0
-#define COUNT(zero, least, most) SPELLING_COUNT, zero, least, most, 0
-#define WARPS(least, most) SPELLING_COUNT, NULL, least, most, 32
-#define SIZE(zero, least, most) SPELLING_SIZE, zero, least, most, 0
+#define SWITCH VALUE_SWITCH, NULL, 0, 1, 0
+#define CHOICE(words) VALUE_CHOICE, words, 0, UNBOUNDED, 0
+#define COUNT(zero, least, most) VALUE_COUNT, zero, least, most, 0
+#define WARPS(least, most) VALUE_COUNT, NULL, least, most, 32
+#define SIZE(zero, least, most) VALUE_SIZE, zero, least, most, 0
 #define ANY_SIZE SIZE(NULL, 0, UNBOUNDED)
-#define ONSET(zero) SPELLING_ONSET, zero, 0, UNBOUNDED, 0
-#define DURATION(zero, least, most) SPELLING_DURATION, zero, least, most, 0
+#define ONSET(zero) VALUE_ONSET, zero, 0, UNBOUNDED, 0
+#define DURATION(zero, least, most) VALUE_DURATION, zero, least, most, 0
 #define ROW(name, field, group, form, initial, meaning) \
     {PREFIX #name, offsetof(struct settings, field), GROUP_##group, {form}, initial, meaning},
 
 static const struct setting table[] = {
     {.name = REPORT_FILE,
      .group = GROUP_GENERAL,
-     .form = {.spelling = SPELLING_TEXT},
+     .form = {.kind = VALUE_TEXT},
      .meaning = "rank 0 writes the report to this file, as JSON"},
     SETTINGS(ROW)};
 _Static_assert(LENGTH_OF(table) == SETTINGS_COUNT, "an index names a row");
 
 static bool is_text(const struct setting *setting)
 {
-    return setting->form.spelling == SPELLING_TEXT;
+    return setting->form.kind == VALUE_TEXT;
 }
 
 static uint64_t get(const struct settings *settings, const struct setting *setting)
@@ -89,10 +89,10 @@ static void complain_of_name(const char *variable)
 {
     size_t length = strcspn(variable, "=");
     const char *nearest = NULL;
-    size_t least = SPELLING_FAR;
+    size_t least = PARSE_FAR;
     for (size_t i = 0; i < LENGTH_OF(table); i++) {
-        size_t distance = spelling_distance(variable + strlen(PREFIX), length - strlen(PREFIX),
-                                            table[i].name + strlen(PREFIX));
+        size_t distance = parse_distance(variable + strlen(PREFIX), length - strlen(PREFIX),
+                                         table[i].name + strlen(PREFIX));
         if (distance < least) {
             least = distance;
             nearest = table[i].name;
@@ -110,11 +110,11 @@ static bool read_value(const struct setting *setting, const char *text, bool com
                        struct settings *settings)
 {
     uint64_t value = setting->initial;
-    bool valid = spelling_parse(&setting->form, text, &value);
+    bool valid = parse_text(&setting->form, text, &value);
     set(settings, setting, value);
     if (!valid && complain) {
-        char allowed[SPELLING_HELP_BYTES];
-        spelling_help(&setting->form, allowed);
+        char allowed[PARSE_HELP_BYTES];
+        parse_help(&setting->form, allowed);
         message_say("%s=\"%.80s\" is ignored; it takes %s", setting->name, text, allowed);
     }
     return valid;
@@ -127,12 +127,12 @@ bool settings_parse_threshold(const char *name, const char *text, struct setting
         if (strcmp(setting->name, name) != 0 || setting->group <= GROUP_FORCING)
             continue;
         uint64_t value = setting->initial;
-        if (spelling_parse(&setting->form, text, &value)) {
+        if (parse_text(&setting->form, text, &value)) {
             set(settings, setting, value);
             return true;
         }
-        char allowed[SPELLING_HELP_BYTES];
-        spelling_help(&setting->form, allowed);
+        char allowed[PARSE_HELP_BYTES];
+        parse_help(&setting->form, allowed);
         message_add(complaint, "%s takes %s, not \"%.80s\"", name, allowed, text);
         return false;
     }
@@ -191,13 +191,13 @@ int settings_read(char *const *environment, bool complain, struct settings *sett
 const char *settings_report_file(char *const *environment)
 {
     const char *text = text_in(REPORT_FILE, environment);
-    return text == NULL || spelling_is_blank(text) ? NULL : text;
+    return text == NULL || parse_is_blank(text) ? NULL : text;
 }
 
 void settings_reset_invalid(struct settings *settings)
 {
     for (size_t i = 0; i < LENGTH_OF(table); i++)
-        if (!spelling_allows(&table[i].form, get(settings, &table[i])))
+        if (!parse_allows(&table[i].form, get(settings, &table[i])))
             set(settings, &table[i], table[i].initial);
 }
 
@@ -218,10 +218,10 @@ void settings_say_overruled(size_t index, int rank, const struct settings *own,
                             const struct settings *used)
 {
     const struct setting *setting = &table[index];
-    char own_value[SPELLING_VALUE_BYTES];
-    char used_value[SPELLING_VALUE_BYTES];
-    spelling_format(&setting->form, get(own, setting), own_value);
-    spelling_format(&setting->form, get(used, setting), used_value);
+    char own_value[PARSE_VALUE_BYTES];
+    char used_value[PARSE_VALUE_BYTES];
+    parse_format(&setting->form, get(own, setting), own_value);
+    parse_format(&setting->form, get(used, setting), used_value);
     message_say("%s differs between ranks 0 and %d; all ranks use rank 0's %s, not %s",
                 setting->name, rank, used_value, own_value);
 }
@@ -238,12 +238,12 @@ bool settings_view(size_t index, char *const *environment, struct setting_view *
                                   .source = SOURCE_DEFAULT,
                                   .form = setting->form};
     uint64_t value = setting->initial;
-    if (view->given != NULL && !spelling_is_blank(view->given))
-        view->source = spelling_parse(&setting->form, view->given, &value) ? SOURCE_ENVIRONMENT
-                                                                           : SOURCE_REJECTED;
-    spelling_help(&setting->form, view->allowed);
-    spelling_format(&setting->form, setting->initial, view->initial);
-    spelling_format(&setting->form, value, view->value);
+    if (view->given != NULL && !parse_is_blank(view->given))
+        view->source =
+            parse_text(&setting->form, view->given, &value) ? SOURCE_ENVIRONMENT : SOURCE_REJECTED;
+    parse_help(&setting->form, view->allowed);
+    parse_format(&setting->form, setting->initial, view->initial);
+    parse_format(&setting->form, value, view->value);
     if (is_text(setting) && view->source == SOURCE_ENVIRONMENT)
         (void)snprintf(view->value, sizeof(view->value), "%s", view->given);
     return true;

@@ -76,9 +76,9 @@ struct setting_view {
     const char *meaning;
     const char *given; /* the variable's own text, or NULL */
     enum setting_source source;
-    struct spelling_form form;
-    char allowed[SPELLING_HELP_BYTES];
-    char initial[SPELLING_VALUE_BYTES];
+    struct value_form form;
+    char allowed[PARSE_HELP_BYTES];
+    char initial[PARSE_VALUE_BYTES];
     char value[4096]; /* a longer path is cut off */
 };
 

@@ -89,7 +89,7 @@
     X(HOST_PIPELINE_LEAST_CHUNK, host_pipeline_least_chunk, HOST, \
       SIZE(NULL, 64, 512 * KIB), 32 * KIB, \
       "but in none smaller than this") \
-    /* A smaller input is still in the cache after a look. */ \
+    /* A smaller input is still in the cache after a prescan. */ \
     X(HOST_LOOK_LATER_FROM, host_look_later_from, HOST, ONSET(NULL), 512 * KIB, \
       "from this size a check looks at the input during the fold, and not before it") \
     X(EXCHANGE_WHOLE_UP_TO, exchange_whole_up_to, HOST, SIZE(NULL, 0, 64 * MIB), 64 * KIB, \
@@ -162,7 +162,7 @@
     \
     X(NODES_MOST_LANES, nodes_most_lanes, NODES, COUNT(NULL, 1, 16), 16, \
       "the most ranks of a node that carry data to other nodes") \
-    /* From 1K no lane is empty, and a message that fits a slot has one lane. */ \
+    /* From 1K no leader (lane) is idle, and a message that fits a slot has one. */ \
     X(NODES_LEAST_SHARE, nodes_least_share, NODES, SIZE(NULL, KIB, UNBOUNDED), 8 * KIB, \
       "another lane is used only if each then has this much") \
     X(NODES_CHUNK, nodes_chunk, NODES, SIZE(NULL, KIB, 512 * KIB), 512 * KIB, \
@@ -172,7 +172,7 @@
     /* It stays in the rank's cache. */ \
     X(NODES_ROUND, nodes_round, NODES, SIZE(NULL, KIB, 512 * KIB), 256 * KIB, \
       "what a rank hands to its node's lanes in one round") \
-    /* What a lane folds in about the time of ten rounds. */ \
+    /* What a leader folds in about the time of ten rounds. */ \
     X(NODES_SHARED_FOLD_FROM, nodes_shared_fold_from, NODES, ONSET(NULL), 128 * KIB, \
       "all ranks of a node help its lanes if each lane has this much to fold in a round") \
     X(NODES_VOTE_FIRST_FROM, nodes_vote_first_from, NODES, ONSET(NULL), 2 * MIB, \

@@ -28,7 +28,8 @@ bool gpu_is_in_use(void)
     return false;
 }
 
-void gpu_footprint(const struct gpu *gpu, uint64_t *pinned, uint64_t *exported, uint64_t *workspace)
+void gpu_memory_held(const struct gpu *gpu, uint64_t *pinned, uint64_t *exported,
+                     uint64_t *workspace)
 {
     (void)gpu;
     *pinned = *exported = *workspace = 0;
@@ -38,7 +39,7 @@ enum memory gpu_buffer_open(struct gpu *gpu, const void *data, struct gpu_buffer
 {
     (void)gpu;
     buffer->context = NULL;
-    return presence_is_host(data) || presence_drivers() == 0 ? MEMORY_HOST : MEMORY_UNKNOWN;
+    return pointer_is_on_host(data) || drivers_loaded() == 0 ? MEMORY_HOST : MEMORY_UNKNOWN;
 }
 
 /* Nothing is ever located on a GPU, so no call comes this far. */

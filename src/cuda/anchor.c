@@ -48,7 +48,7 @@ void anchor_drop(void)
     if (last.address == last_before_mpi && last.address != last_at_load)
         return;
     handle = dlopen(last.name, RTLD_LAZY | RTLD_NOLOAD);
-    if (handle == NULL || presence_drivers() != 0 ||
+    if (handle == NULL || drivers_loaded() != 0 ||
         dlinfo(handle, RTLD_DI_LINKMAP, (void *)&anchor) != 0)
         anchor_lift();
 }

@@ -1,4 +1,4 @@
-/* Two loads that can tell that the process has no GPU driver, where presence_drivers takes the
+/* Two loads that can tell that the process has no GPU driver, where drivers_loaded takes the
  * loader's lock. The loader appends to its list of objects, so while one that was last without a
  * driver is still last, there is none. That object is the anchor, and is kept loaded. */
 #ifndef ALLFOLD_CUDA_ANCHOR_H

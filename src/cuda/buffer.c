@@ -1,6 +1,5 @@
 /* Finds out where a buffer lies, and makes it ready for use. */
-#include "src/cuda/buffer.h"
-
+#include "src/cuda/gpu.h"
 #include "src/cuda/pointer_kind.h"
 #include "src/cuda/streams.h"
 
@@ -62,20 +61,20 @@ static enum memory locate(struct gpu *gpu, const void *data, struct gpu_buffer *
 enum memory gpu_buffer_locate(struct gpu *gpu, const void *data, struct gpu_buffer *buffer)
 {
     buffer->context = NULL;
-    buffer->kit = NULL;
-    if (presence_is_host(data))
+    buffer->stream_set = NULL;
+    if (pointer_is_on_host(data))
         return MEMORY_HOST;
-    unsigned drivers = presence_drivers();
+    unsigned drivers = drivers_loaded();
     enum memory memory = MEMORY_HOST;
-    if (drivers & PRESENCE_CUDA)
+    if (drivers & LOADED_CUDA)
         memory = locate(gpu, data, buffer);
-    return memory == MEMORY_HOST && (drivers & PRESENCE_OTHER) ? MEMORY_UNKNOWN : memory;
+    return memory == MEMORY_HOST && (drivers & LOADED_OTHER) ? MEMORY_UNKNOWN : memory;
 }
 
 static bool await_in_own_context(struct gpu_buffer *buffer)
 {
-    buffer->kit = kit_take(buffer->context);
-    if (buffer->kit == NULL)
+    buffer->stream_set = stream_set_take(buffer->context);
+    if (buffer->stream_set == NULL)
         return false;
     context_enter(buffer->context);
     CUresult result = streams_await_default(buffer);
@@ -112,7 +111,7 @@ enum memory gpu_buffer_open(struct gpu *gpu, const void *data, struct gpu_buffer
 
 void gpu_buffer_close(struct gpu_buffer *buffer)
 {
-    if (buffer->kit != NULL)
-        kit_put_back(buffer->context, buffer->kit);
-    buffer->kit = NULL;
+    if (buffer->stream_set != NULL)
+        stream_set_put_back(buffer->context, buffer->stream_set);
+    buffer->stream_set = NULL;
 }

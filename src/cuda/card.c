@@ -1,7 +1,5 @@
 #include "src/cuda/card.h"
 
-#include "src/cuda/nvml.h"
-
 #include <string.h>
 
 static int attribute(CUdevice device, CUdevice_attribute name)
@@ -48,7 +46,7 @@ static void ask_of_visible(CUdevice own, const struct gpu_layout *layout, enum p
             continue;
         const struct gpu_name name = card_name(peer);
         for (int gpu = 0; gpu < layout->count; gpu++)
-            if (gpu_plan_same_card(&layout->seats[gpu].card, &name))
+            if (gpu_plan_same_card(&layout->ids[gpu].card, &name))
                 access[gpu] = ask(own, peer);
     }
 }
@@ -60,6 +58,6 @@ void card_ask_of_peers(CUdevice own, const struct gpu_layout *layout, enum peer_
     ask_of_visible(own, layout, access);
     const struct gpu_name name = card_name(own);
     for (int gpu = 0; gpu < layout->count; gpu++)
-        if (access[gpu] == PEER_HIDDEN && !gpu_plan_same_card(&layout->seats[gpu].card, &name))
-            access[gpu] = nvml_peer_access(&name, &layout->seats[gpu].card);
+        if (access[gpu] == PEER_HIDDEN && !gpu_plan_same_card(&layout->ids[gpu].card, &name))
+            access[gpu] = nvml_peer_access(&name, &layout->ids[gpu].card);
 }

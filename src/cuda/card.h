@@ -12,4 +12,7 @@ struct gpu_name card_name(CUdevice device);
  */
 void card_ask_of_peers(CUdevice own, const struct gpu_layout *layout, enum peer_access *access);
 
+/* PEER_HIDDEN if there is no NVML, or if a cgroup keeps it from either card. */
+enum peer_access nvml_peer_access(const struct gpu_name *own, const struct gpu_name *peer);
+
 #endif

@@ -7,8 +7,8 @@
 #include "src/cuda/module.h"
 #include "src/cuda/stream_set.h"
 
-struct link_proof {
-    struct gpu_seat peer;
+struct link_result {
+    struct gpu_id peer;
     enum path outcome;
 };
 
@@ -28,15 +28,15 @@ struct gpu_context {
     int multiprocessors;
     bool shares_managed; /* the host may touch managed memory while kernels run */
     bool under_mps;      /* it shares the card without taking turns */
-    struct gpu_kit *idle_kits;
-    int kit_count;
+    struct stream_set *idle_stream_sets;
+    int stream_set_count;
     struct module module;
     struct mapping **mappings; /* by node rank, then by export; made when needed */
     uint32_t retirements;      /* the arena's count at the last sweep */
     struct deferred *deferred;
     CUevent idle_event;
-    int proof_count;
-    struct link_proof proofs[GPU_PLAN_MOST_GPUS];
+    int tested_count;
+    struct link_result tested[GPU_PLAN_MOST_GPUS];
 };
 
 /* The context for memory that belongs to `handle` or, if that is NULL, only to `device`. NULL if
@@ -44,9 +44,9 @@ struct gpu_context {
 struct gpu_context *context_find(struct gpu *gpu, CUcontext handle, CUdevice device);
 
 /* If not, its `stream` is the default stream, and there is neither a follower nor a mark. */
-static inline bool kit_has_streams(const struct gpu_kit *kit)
+static inline bool stream_set_has_own(const struct stream_set *stream_set)
 {
-    return kit->mark != NULL;
+    return stream_set->mark != NULL;
 }
 
 static inline bool context_has_ended(const struct gpu_context *context)
@@ -73,5 +73,11 @@ bool context_forget_ended(struct gpu *gpu, CUcontext destroyed, CUdevice device)
 void context_enter(const struct gpu_context *context);
 void context_leave(void);
 bool context_is_entered(void);
+
+/* The context must be current. NULL on failure. `registered` is for pinned_free. */
+void *pinned_allocate(const struct gpu_context *context, size_t bytes, bool *registered);
+
+/* If the context is `alive`, it must be current. */
+void pinned_free(void *memory, size_t bytes, bool registered, bool alive);
 
 #endif

@@ -1,5 +1,5 @@
-#include "src/cuda/copy.h"
-
+/* Copies between the host and a GPU buffer. They wait, and say why they fail. */
+#include "src/cuda/gpu.h"
 #include "src/cuda/idle.h"
 #include "src/cuda/state.h"
 #include "src/cuda/streams.h"
@@ -37,7 +37,7 @@ static CUresult upload_spaced(const struct upload *upload, size_t width, size_t 
                                  .dstPitch = to_pitch,
                                  .WidthInBytes = width,
                                  .Height = rows};
-    return driver.cuMemcpy2DAsync(&shape, upload->buffer->kit->stream);
+    return driver.cuMemcpy2DAsync(&shape, upload->buffer->stream_set->stream);
 }
 
 static CUresult upload_rows(const struct upload *upload, size_t offset, size_t width, size_t pitch,
@@ -52,7 +52,7 @@ static CUresult upload_plain(const struct upload *upload, size_t bytes)
     char *place = place_for_hosts_copy(upload->buffer, upload->to);
     if (place == NULL)
         return driver.cuMemcpyAsync(upload->to, (uintptr_t)upload->from, bytes,
-                                    upload->buffer->kit->stream);
+                                    upload->buffer->stream_set->stream);
     memcpy(place, upload->from, bytes);
     return CUDA_SUCCESS;
 }
@@ -61,7 +61,7 @@ static CUresult upload_plain(const struct upload *upload, size_t bytes)
  * card. One of two rows goes to a copy engine. */
 static CUresult upload_bytes(const struct upload *upload, size_t bytes)
 {
-    if (bytes == 1 || bytes > gpu_buffer_basis(upload->buffer)->settings.gpu_inline_upload_up_to)
+    if (bytes == 1 || bytes > gpu_buffer_inputs(upload->buffer)->settings.gpu_inline_upload_up_to)
         return upload_plain(upload, bytes);
     CUresult result = upload_rows(upload, 0, bytes / 2, bytes / 2, 2);
     if (result == CUDA_SUCCESS && bytes % 2 != 0)
@@ -103,7 +103,7 @@ static CUresult start_download(const struct gpu_buffer *buffer, enum fold_type t
     size_t bytes = fold_span(type, piece.range.count);
     const char *place = place_for_hosts_copy(buffer, from);
     if (place == NULL)
-        return driver.cuMemcpyAsync((uintptr_t)piece.host, from, bytes, buffer->kit->stream);
+        return driver.cuMemcpyAsync((uintptr_t)piece.host, from, bytes, buffer->stream_set->stream);
     memcpy(piece.host, place, bytes);
     return CUDA_SUCCESS;
 }
@@ -118,7 +118,7 @@ bool gpu_buffer_write(const struct gpu_buffer *buffer, enum fold_type type, stru
 
 void *gpu_buffer_read(const struct gpu_buffer *buffer, enum fold_type type, struct range piece)
 {
-    char *bounce = buffer->kit->bounce;
+    char *bounce = buffer->stream_set->bounce;
     context_enter(buffer->context);
     CUresult started = start_download(buffer, type, (struct gpu_piece){piece, bounce});
     return copy_finish(buffer, started, "a copy from the GPU") ? bounce : NULL;
@@ -156,7 +156,7 @@ static bool next_batch(struct batch *batch, const struct gpu_piece *last_end)
 
 static void bounce(const struct batch *batch)
 {
-    char *place = batch->buffer->kit->bounce;
+    char *place = batch->buffer->stream_set->bounce;
     for (const struct gpu_piece *piece = batch->first; piece < batch->end; piece++) {
         size_t bytes = piece->range.count * fold_traits(batch->type)->size;
         memcpy(batch->up ? place : piece->host, batch->up ? piece->host : place, bytes);
@@ -167,7 +167,7 @@ static void bounce(const struct batch *batch)
 /* Neighbours go as one copy. */
 static bool copy_batch(const struct batch *batch)
 {
-    char *place = batch->buffer->kit->bounce;
+    char *place = batch->buffer->stream_set->bounce;
     CUresult result = CUDA_SUCCESS;
     context_enter(batch->buffer->context);
     for (const struct gpu_piece *piece = batch->first;
@@ -224,7 +224,7 @@ static CUresult ship(struct shipment *shipment, struct gpu_rows rows)
             return result;
         shipment->used = 0;
     }
-    char *place = buffer->kit->bounce + shipment->used;
+    char *place = buffer->stream_set->bounce + shipment->used;
     shipment->used += bytes;
     for (size_t row = 0; row < rows.count; row++)
         memcpy(place + row * rows.width, shipment->host + rows.offset + row * rows.pitch,
@@ -253,8 +253,8 @@ static CUresult ship_in_parts(struct shipment *shipment, struct gpu_rows rows)
 bool gpu_buffer_put(struct gpu_buffer *buffer, const char *host, const struct gpu_rows *rows,
                     size_t length)
 {
-    buffer->kit = kit_take(buffer->context);
-    if (buffer->kit == NULL)
+    buffer->stream_set = stream_set_take(buffer->context);
+    if (buffer->stream_set == NULL)
         return false;
     struct shipment shipment = {buffer, host, 0};
     CUresult result = CUDA_SUCCESS;

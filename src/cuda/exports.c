@@ -44,7 +44,7 @@ static bool has_page(struct gpu *gpu)
     if (!gpu->exports.has_page) {
         gpu_state_publish(gpu);
         gpu->exports.has_page =
-            arena_allocate(&gpu->runtime->arena, publications(gpu), HOME_EXPORTS_BYTES);
+            arena_allocate(&gpu->runtime->arena, publications(gpu), SEGMENT_EXPORTS_BYTES);
     }
     return gpu->exports.has_page;
 }
@@ -117,7 +117,7 @@ static int admit(struct gpu *gpu, const struct gpu_buffer *buffer)
 
 static bool make_room(struct gpu *gpu, uint64_t bytes)
 {
-    uint64_t cap = gpu->runtime->basis.settings.gpu_cache;
+    uint64_t cap = gpu->runtime->inputs.settings.gpu_cache;
     if (bytes > cap)
         return false;
     while (gpu->exports.published_bytes > cap - bytes)
@@ -128,7 +128,7 @@ static bool make_room(struct gpu *gpu, uint64_t bytes)
 
 static enum path without_cache(const struct gpu *gpu, const struct gpu_buffer *buffer, size_t bytes)
 {
-    return plan_without_cache(&gpu->runtime->basis, bytes, buffer->bytes);
+    return plan_without_cache(&gpu->runtime->inputs, bytes, buffer->bytes);
 }
 
 static enum path take(struct gpu *gpu, struct gpu_buffer *buffer, size_t bytes)
@@ -150,7 +150,7 @@ static enum path take(struct gpu *gpu, struct gpu_buffer *buffer, size_t bytes)
     if (!entry->published) {
         entry->calls++;
         entry->moved += bytes;
-        if (!plan_has_earned_mapping(&gpu->runtime->basis, entry->calls, entry->moved,
+        if (!plan_has_earned_mapping(&gpu->runtime->inputs, entry->calls, entry->moved,
                                      entry->bytes))
             return PATH_VIA_HOST_UNEARNED;
         if (!make_room(gpu, weight(entry)))

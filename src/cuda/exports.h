@@ -1,9 +1,10 @@
 /* The allocations of this rank that calls have used, and which of them peers may keep mapped.
  *
  * The exporter decides, so it can hold ALLFOLD_GPU_CACHE. It publishes each such allocation's
- * buffer id in its home, where peers count their mappings of it. To retire one it clears the id and
- * counts up the arena's `retirements`, which wakes the peers' service threads. Only an allocation
- * whose free the hooks will see is published, and only a free retires one that a call uses. */
+ * buffer id in its segment, where peers count their mappings of it. To retire one it clears the id
+ * and counts up the arena's `retirements`, which wakes the peers' service threads. Only an
+ * allocation whose free the hooks will see is published, and only a free retires one that a call
+ * uses. */
 #ifndef ALLFOLD_CUDA_EXPORTS_H
 #define ALLFOLD_CUDA_EXPORTS_H
 
@@ -14,7 +15,10 @@ struct publication {
     _Atomic uint32_t holders;
 };
 
-enum { EXPORTS = HOME_EXPORTS_BYTES / sizeof(struct publication), EXPORT_WORKSPACE = EXPORTS - 1 };
+enum {
+    EXPORTS = SEGMENT_EXPORTS_BYTES / sizeof(struct publication),
+    EXPORT_WORKSPACE = EXPORTS - 1
+};
 
 struct export
 {
@@ -38,7 +42,7 @@ struct exports {
 
 static inline struct publication *exports_published(const struct arena *arena, int node_rank)
 {
-    return (struct publication *)(arena_home(arena, node_rank) + HOME_EXPORTS);
+    return (struct publication *)(arena_segment(arena, node_rank) + SEGMENT_EXPORTS);
 }
 
 /* Counts a call of `bytes` on a buffer. Returns PATH_NONE with `buffer->export` set, to be put

@@ -1,6 +1,5 @@
 #include "src/cuda/gate.h"
 
-#include "src/cuda/state.h"
 #include "src/cuda/streams.h"
 
 /* Low halves are odd, so that none is that of a gate that was never used. */
@@ -14,16 +13,16 @@ struct gate gate_make(int index, void *pinned)
 
 static CUdeviceptr words_of(const struct gpu_buffer *own)
 {
-    const struct gate *gate = &own->kit->gate;
-    return gate->halves != NULL && kit_has_streams(own->kit)
+    const struct gate *gate = &own->stream_set->gate;
+    return gate->halves != NULL && stream_set_has_own(own->stream_set)
                ? own->context->module.gates + (size_t)gate->index * sizeof(uint64_t)
                : 0;
 }
 
 struct kernel_gate gate_admit(const struct gpu_buffer *own, size_t bytes)
 {
-    own->kit->gate.bytes += size_max(bytes, 1);
-    return (struct kernel_gate){words_of(own), own->kit->gate.ticket};
+    own->stream_set->gate.bytes += size_max(bytes, 1);
+    return (struct kernel_gate){words_of(own), own->stream_set->gate.ticket};
 }
 
 /* A copy of rows goes to a copy engine, and writes each half in one piece. */
@@ -38,7 +37,7 @@ static CUresult copy_halves(const struct gpu_buffer *own, CUdeviceptr to, size_t
                                  .dstPitch = to_pitch,
                                  .WidthInBytes = sizeof(uint32_t),
                                  .Height = KERNEL_GATE_WORDS};
-    return driver.cuMemcpy2DAsync(&shape, own->kit->stream);
+    return driver.cuMemcpy2DAsync(&shape, own->stream_set->stream);
 }
 
 /* Whether no block has begun; then none will. */
@@ -46,7 +45,7 @@ static bool shut(const struct gpu_buffer *own)
 {
     const size_t half = sizeof(uint32_t);
     const size_t pitch = KERNEL_GATES * sizeof(uint64_t);
-    struct gate *gate = &own->kit->gate;
+    struct gate *gate = &own->stream_set->gate;
     for (int word = 0; word < KERNEL_GATE_WORDS; word++)
         gate->halves[word] = (uint32_t)(gate->ticket >> HALF_BITS) + 1;
     gate->ticket += (uint64_t)2 << HALF_BITS;
@@ -61,20 +60,20 @@ static bool shut(const struct gpu_buffer *own)
 
 static CUresult withdraw_or_await(const struct gpu_buffer *own)
 {
-    struct gpu_kit *kit = own->kit;
-    CUstream stream = kit->stream;
-    kit->stream = kit->follower;
+    struct stream_set *stream_set = own->stream_set;
+    CUstream stream = stream_set->stream;
+    stream_set->stream = stream_set->follower;
     if (shut(own)) {
-        kit->gate.stranded = stream;
+        stream_set->gate.stranded = stream;
         return GATE_WITHDRAWN;
     }
-    kit->stream = stream;
+    stream_set->stream = stream;
     return streams_await(own);
 }
 
 CUresult gate_await(const struct gpu_buffer *own)
 {
-    struct gate *gate = &own->kit->gate;
+    struct gate *gate = &own->stream_set->gate;
     if (gate->bytes == 0)
         return CUDA_SUCCESS;
     CUresult result =
@@ -86,10 +85,10 @@ CUresult gate_await(const struct gpu_buffer *own)
     return result;
 }
 
-void gate_recover(struct gpu_kit *kit)
+void gate_recover(struct stream_set *stream_set)
 {
-    if (driver.cuStreamQuery(kit->gate.stranded) == CUDA_ERROR_NOT_READY)
+    if (driver.cuStreamQuery(stream_set->gate.stranded) == CUDA_ERROR_NOT_READY)
         return;
-    kit->stream = kit->gate.stranded;
-    kit->gate.stranded = NULL;
+    stream_set->stream = stream_set->gate.stranded;
+    stream_set->gate.stranded = NULL;
 }

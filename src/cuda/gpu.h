@@ -19,7 +19,7 @@ enum memory { MEMORY_HOST, MEMORY_GPU, MEMORY_UNKNOWN, MEMORY_FAILED };
 /* Where a buffer lies. On the host, `context` is NULL and the rest means nothing. */
 struct gpu_buffer {
     struct gpu_context *context;
-    struct gpu_kit *kit;
+    struct stream_set *stream_set;
     uint64_t address;
     /* Of the whole allocation. */
     uint64_t base;
@@ -44,8 +44,8 @@ void gpu_drop_mappings(struct gpu *gpu);
 bool gpu_is_in_use(void);
 
 /* What is held between calls, in bytes. */
-void gpu_footprint(const struct gpu *gpu, uint64_t *pinned, uint64_t *exported,
-                   uint64_t *workspace);
+void gpu_memory_held(const struct gpu *gpu, uint64_t *pinned, uint64_t *exported,
+                     uint64_t *workspace);
 
 /* One rank's own use of a buffer, wherever it lies. Opening waits for the default stream. What has
  * opened as MEMORY_GPU must be closed, and the functions below take nothing else. They all say why
@@ -90,5 +90,20 @@ struct gpu_rows {
  * this does not wait for the default stream again. */
 bool gpu_buffer_put(struct gpu_buffer *buffer, const char *host, const struct gpu_rows *rows,
                     size_t length);
+
+/* The two halves of gpu_buffer_open. */
+enum memory gpu_buffer_locate(struct gpu *gpu, const void *data, struct gpu_buffer *buffer);
+
+/* Waits for the default stream of a GPU buffer's context, and takes a stream set. Says why it
+ * fails. */
+bool gpu_buffer_prepare(struct gpu_buffer *buffer);
+
+/* Piece by piece from the start, so the ranges may overlap if `to` is the lower. */
+bool copy_via_host(const struct gpu_buffer *from, const struct gpu_buffer *to, enum fold_type type,
+                   size_t count);
+
+/* Leaves the padding of pairs alone. */
+bool gpu_buffer_write(const struct gpu_buffer *buffer, enum fold_type type, struct range range,
+                      void *elements);
 
 #endif

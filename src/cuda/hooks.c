@@ -1,8 +1,8 @@
 #include "src/cuda/hooks.h"
 
 #include "src/base/clock.h"
-#include "src/cuda/buffer.h"
 #include "src/cuda/deferred.h"
+#include "src/cuda/gpu.h"
 #include "src/cuda/observer.h"
 #include "src/cuda/state.h"
 

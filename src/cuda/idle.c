@@ -11,7 +11,7 @@ static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 
 bool idle_is_known(const struct gpu *gpu)
 {
-    uint64_t asked = gpu->runtime->basis.settings.route;
+    uint64_t asked = gpu->runtime->inputs.settings.route;
     return driver.cuCtxRecordEvent != NULL || asked == ROUTE_GPU_DIRECT ||
            asked == ROUTE_GPU_WORKSPACE;
 }

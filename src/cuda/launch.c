@@ -37,7 +37,7 @@ enum path launch_load(struct gpu_context *context, const struct call *call)
 
 static struct kernel_shape shape_for(const struct gpu_buffer *own, size_t bytes)
 {
-    return gpu_plan_shape(&gpu_buffer_basis(own)->settings, bytes,
+    return gpu_plan_shape(&gpu_buffer_inputs(own)->settings, bytes,
                           (uint32_t)own->context->multiprocessors);
 }
 
@@ -45,12 +45,12 @@ static struct kernel_shape shape_for(const struct gpu_buffer *own, size_t bytes)
 static CUresult launch(const struct gpu_buffer *own, struct kernel kernel, size_t bytes,
                        struct kernel_shape shape, struct kernel_gate *arguments)
 {
-    if (gate_is_stranded(&own->kit->gate))
+    if (gate_is_stranded(&own->stream_set->gate))
         return GATE_WITHDRAWN;
     *arguments = gate_admit(own, bytes);
     void *list[] = {arguments};
     return driver.cuLaunchKernel(module_function(&own->context->module, kernel), shape.blocks, 1, 1,
-                                 shape.threads, 1, 1, 0, own->kit->stream, list, NULL);
+                                 shape.threads, 1, 1, 0, own->stream_set->stream, list, NULL);
 }
 
 CUresult launch_await(const struct gpu_buffer *own, CUresult launched)
@@ -59,13 +59,13 @@ CUresult launch_await(const struct gpu_buffer *own, CUresult launched)
     return launched != CUDA_SUCCESS ? launched : finished;
 }
 
-unsigned launch_flags(CUresult folded, bool suspect)
+unsigned launch_flags(CUresult folded, bool flagged)
 {
     if (folded == GATE_WITHDRAWN)
         return LAUNCH_WITHDRAWN;
     if (!driver_succeeds(folded, "the fold's CUDA kernel"))
         return RECORD_FAILED;
-    return suspect ? RECORD_SUSPECT : 0;
+    return flagged ? RECORD_FLAGGED : 0;
 }
 
 static CUresult launch_plain(const struct gpu_buffer *own, const struct call *call,
@@ -138,33 +138,34 @@ static bool overwrites_a_source(const struct kernel_fold_args *arguments)
 
 static CUresult run_checked(const struct gpu_buffer *own, const struct call *call,
                             struct kernel_shape shape, struct kernel_fold_args *arguments,
-                            bool *suspect)
+                            bool *flagged)
 {
-    volatile uint32_t *alarm = (uint32_t *)own->kit->bounce;
+    volatile uint32_t *alarm = (uint32_t *)own->stream_set->bounce;
     *alarm = 0;
-    arguments->alarm = (uintptr_t)own->kit->bounce;
+    arguments->alarm = (uintptr_t)own->stream_set->bounce;
     arguments->check = call->check;
     CUresult result = launch_await(own, launch(own, fold_kernel(KERNEL_CHECKED_FOLD, call),
                                                call_bytes(call), shape, &arguments->gate));
-    *suspect = *alarm != 0;
+    *flagged = *alarm != 0;
     return result;
 }
 
 static CUresult fold_checked(const struct gpu_buffer *own, const struct call *call,
-                             struct kernel_fold_args *arguments, bool *suspect)
+                             struct kernel_fold_args *arguments, bool *flagged)
 {
     struct kernel_shape shape = shape_for(own, call_bytes(call));
     bool in_place = overwrites_a_source(arguments);
-    bool looks_only = in_place && !plan_looks_in_one_block(gpu_buffer_basis(own),
-                                                           arguments->sources, call_bytes(call));
-    if (looks_only) {
+    bool prescans_only =
+        in_place &&
+        !plan_prescans_in_one_block(gpu_buffer_inputs(own), arguments->sources, call_bytes(call));
+    if (prescans_only) {
         arguments->destinations = 0;
     } else if (in_place) {
         arguments->look_first = 1;
         shape = kernel_look_first_shape(call_bytes(call));
     }
-    CUresult result = run_checked(own, call, shape, arguments, suspect);
-    if (result != CUDA_SUCCESS || *suspect || !looks_only)
+    CUresult result = run_checked(own, call, shape, arguments, flagged);
+    if (result != CUDA_SUCCESS || *flagged || !prescans_only)
         return result;
     arguments->destinations = arguments->sources;
     return launch_await(own, launch_plain(own, call, arguments));
@@ -186,38 +187,39 @@ unsigned launch_fold(const struct gpu_buffer *own, const struct call *call, int 
     struct kernel_fold_args arguments = {.count = call->count};
     arguments.sources = fill(arguments.source, KERNEL_MAX_POINTERS, sources, ranks);
     arguments.destinations = fill(arguments.destination, KERNEL_MAX_POINTERS, destinations, ranks);
-    bool suspect = false;
+    bool flagged = false;
     CUresult result = CUDA_SUCCESS;
     if (ranks > KERNEL_MAX_POINTERS)
         result = fold_in_passes(own, call, ranks, sources, destinations);
     else if (call->scaling != NULL)
         result = fold_scaled(own, call, &arguments);
     else if (call->check != FOLD_CHECK_OFF)
-        result = fold_checked(own, call, &arguments, &suspect);
+        result = fold_checked(own, call, &arguments, &flagged);
     else if (ranks > 1 || sources[0] != destinations[0])
         result = launch_await(own, launch_plain(own, call, &arguments));
-    return launch_flags(result, suspect);
+    return launch_flags(result, flagged);
 }
 
-unsigned launch_look(const struct gpu_buffer *own, const struct call *call, int ranks,
-                     const CUdeviceptr *sources)
+unsigned launch_prescan(const struct gpu_buffer *own, const struct call *call, int ranks,
+                        const CUdeviceptr *sources)
 {
     struct kernel_fold_args arguments = {.count = call->count};
     arguments.sources = fill(arguments.source, KERNEL_MAX_POINTERS, sources, ranks);
-    bool suspect = false;
+    bool flagged = false;
     CUresult result =
-        run_checked(own, call, shape_for(own, call_bytes(call)), &arguments, &suspect);
-    return launch_flags(result, suspect);
+        run_checked(own, call, shape_for(own, call_bytes(call)), &arguments, &flagged);
+    return launch_flags(result, flagged);
 }
 
 CUresult launch_scan(const struct gpu_buffer *buffer, enum fold_type type, enum fold_check check,
                      size_t count, struct finding *finding)
 {
     const struct kernel kernel = {KERNEL_SCAN, type, FOLD_SUM};
-    if (!fold_type_on_device(type) || !buffer->kit->pinned ||
+    if (!fold_type_on_device(type) || !buffer->stream_set->pinned ||
         module_load(buffer->context, kernel) != PATH_NONE)
         return GATE_WITHDRAWN;
-    volatile struct kernel_scan_result *found = (struct kernel_scan_result *)buffer->kit->bounce;
+    volatile struct kernel_scan_result *found =
+        (struct kernel_scan_result *)buffer->stream_set->bounce;
     found->first = UINT64_MAX;
     found->bad = 0;
     struct kernel_scan_args arguments = {{0}, count, buffer->address, (uintptr_t)found, check};
@@ -234,12 +236,15 @@ CUresult launch_total(const struct gpu_buffer *buffer, enum fold_type type, enum
     _Static_assert(KERNEL_TOTAL_MOST_BLOCKS * sizeof(double) <= GPU_PIECE_BYTES, "they fit");
     const struct kernel kernel = {KERNEL_TOTAL, type, total};
     size_t size = fold_traits(type)->size;
-    if (buffer->address % size != 0 || !buffer->kit->pinned ||
+    if (buffer->address % size != 0 || !buffer->stream_set->pinned ||
         module_load(buffer->context, kernel) != PATH_NONE)
         return GATE_WITHDRAWN;
     const struct kernel_shape shape = kernel_total_shape(count * size);
-    struct kernel_total_args arguments = {
-        {0}, count, buffer->address, (uintptr_t)buffer->kit->bounce, fold_total_identity(total)};
+    struct kernel_total_args arguments = {{0},
+                                          count,
+                                          buffer->address,
+                                          (uintptr_t)buffer->stream_set->bounce,
+                                          fold_total_identity(total)};
     *blocks = shape.blocks;
     return launch_await(buffer, launch(buffer, kernel, count * size, shape, &arguments.gate));
 }

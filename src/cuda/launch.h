@@ -18,8 +18,8 @@ unsigned launch_fold(const struct gpu_buffer *own, const struct call *call, int 
                      const CUdeviceptr *sources, const CUdeviceptr *destinations);
 
 /* The check of a fold alone. It waits, and returns the same flags. */
-unsigned launch_look(const struct gpu_buffer *own, const struct call *call, int ranks,
-                     const CUdeviceptr *sources);
+unsigned launch_prescan(const struct gpu_buffer *own, const struct call *call, int ranks,
+                        const CUdeviceptr *sources);
 
 /* Starts a copy to those of the destinations that are not the source, with the call's kernel. */
 CUresult launch_copy(const struct gpu_buffer *own, const struct call *call, CUdeviceptr source,
@@ -34,13 +34,14 @@ CUresult launch_fold_to(const struct gpu_buffer *own, const struct call *call, i
 CUresult launch_await(const struct gpu_buffer *own, CUresult launched);
 
 /* The record flags of a fold that is over. Says why it has failed. */
-unsigned launch_flags(CUresult folded, bool suspect);
+unsigned launch_flags(CUresult folded, bool flagged);
 
 /* GATE_WITHDRAWN also if no kernel is at hand for it. */
 CUresult launch_scan(const struct gpu_buffer *buffer, enum fold_type type, enum fold_check check,
                      size_t count, struct finding *finding);
 
-/* Leaves a double for each of `blocks` in the kit's bounce buffer. GATE_WITHDRAWN likewise. */
+/* Leaves a double for each of `blocks` in the stream set's bounce buffer. GATE_WITHDRAWN likewise.
+ */
 CUresult launch_total(const struct gpu_buffer *buffer, enum fold_type type, enum fold_total total,
                       size_t count, size_t *blocks);
 

@@ -39,7 +39,7 @@ static void forget(struct gpu_context *context, bool release)
 {
     atomic_store_explicit(&context->alive, false, memory_order_release);
     atomic_store_explicit(&context->served, false, memory_order_relaxed);
-    kit_forget_all(context, release);
+    stream_set_forget_all(context, release);
     mappings_forget(context);
     deferred_forget(context, release);
     workspace_forget(context, release);
@@ -201,8 +201,9 @@ static void context_release_all(struct gpu *gpu)
         struct gpu_context *context = gpu->contexts;
         bool idle = begin_release(context);
         /* Unmapped, a range that is still registered could be handed out again. */
-        for (struct gpu_kit *kit = context->idle_kits; !idle && kit != NULL; kit = kit->next)
-            kit->registered = false;
+        for (struct stream_set *stream_set = context->idle_stream_sets; !idle && stream_set != NULL;
+             stream_set = stream_set->next)
+            stream_set->registered = false;
         if (!context_has_ended(context))
             forget(context, idle);
         if (idle)
@@ -262,16 +263,18 @@ void gpu_drop_mappings(struct gpu *gpu)
 
 bool gpu_is_in_use(void)
 {
-    return (presence_drivers() & PRESENCE_CUDA) != 0;
+    return (drivers_loaded() & LOADED_CUDA) != 0;
 }
 
-void gpu_footprint(const struct gpu *gpu, uint64_t *pinned, uint64_t *exported, uint64_t *workspace)
+void gpu_memory_held(const struct gpu *gpu, uint64_t *pinned, uint64_t *exported,
+                     uint64_t *workspace)
 {
     *pinned = 0;
     for (const struct gpu_context *context = gpu->contexts; context != NULL;
          context = context->next)
-        for (const struct gpu_kit *kit = context->idle_kits; kit != NULL; kit = kit->next)
-            *pinned += kit->pinned ? GPU_PIECE_BYTES : 0;
+        for (const struct stream_set *stream_set = context->idle_stream_sets; stream_set != NULL;
+             stream_set = stream_set->next)
+            *pinned += stream_set->pinned ? GPU_PIECE_BYTES : 0;
     *exported = gpu->exports.published_bytes;
     /* A reset may have freed it since the last call. */
     const struct gpu_buffer *own = &gpu->workspace.buffer;

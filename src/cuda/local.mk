@@ -8,11 +8,11 @@ src_libruntime_la_SOURCES += \
 if HAVE_CUDA
 src_libruntime_la_SOURCES += \
     src/cuda/allocations.c src/cuda/allocations.h \
-    src/cuda/buffer.c src/cuda/buffer.h \
+    src/cuda/buffer.c \
     src/cuda/captures.c src/cuda/captures.h \
     src/cuda/card.c src/cuda/card.h \
     src/cuda/context.c src/cuda/context.h \
-    src/cuda/copy.c src/cuda/copy.h \
+    src/cuda/copy.c \
     src/cuda/deferred.c src/cuda/deferred.h \
     src/cuda/driver.c src/cuda/driver.h \
     src/cuda/exports.c src/cuda/exports.h \
@@ -25,9 +25,9 @@ src_libruntime_la_SOURCES += \
     src/cuda/mappings.c src/cuda/mappings.h \
     src/cuda/module.c src/cuda/module.h \
     src/cuda/move.c \
-    src/cuda/nvml.c src/cuda/nvml.h \
+    src/cuda/nvml.c \
     src/cuda/observer.c src/cuda/observer.h \
-    src/cuda/pinned.c src/cuda/pinned.h \
+    src/cuda/pinned.c \
     src/cuda/scale.c \
     src/cuda/scan.c \
     src/cuda/state.c src/cuda/state.h \
@@ -44,7 +44,7 @@ src_libruntime_la_SOURCES += \
     src/route/gpu/offer.c src/route/gpu/offer.h \
     src/route/gpu/peers.c src/route/gpu/peers.h \
     src/route/gpu/route.c \
-    src/route/gpu/slices.c src/route/gpu/slices.h \
+    src/route/gpu/slices.c \
     src/route/gpu/spread.c \
     src/route/gpu/team_gpus.c src/route/gpu/team_gpus.h \
     src/route/gpu/via_host.c \

@@ -1,5 +1,5 @@
 /* Moves elements within one GPU buffer, for a reduce-scatter in place. */
-#include "src/cuda/copy.h"
+#include "src/cuda/gpu.h"
 #include "src/cuda/launch.h"
 
 /* In steps that do not overlap themselves; the stream keeps them in order. By a kernel, since the

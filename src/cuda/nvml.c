@@ -1,4 +1,6 @@
-#include "src/cuda/nvml.h"
+/* NVIDIA's management library, which also knows the cards that CUDA_VISIBLE_DEVICES hides. It comes
+ * with the driver, and is loaded on first need. It makes no context. */
+#include "src/cuda/card.h"
 
 #include <dlfcn.h>
 #include <pthread.h>

@@ -1,5 +1,5 @@
-#include "src/cuda/pinned.h"
-
+/* Host memory that kernels and streams can reach at its own address, near the context's GPU. */
+#include "src/cuda/context.h"
 #include "src/cuda/state.h"
 
 #include <stdio.h>

@@ -16,7 +16,7 @@ struct span {
 };
 
 static struct span static_data;
-uintptr_t presence_heap_start;
+uintptr_t pointer_heap_start;
 static _Thread_local struct span stack __attribute__((tls_model("initial-exec")));
 
 static bool holds(struct span span, uintptr_t address)
@@ -39,7 +39,7 @@ static int find_static_data(struct dl_phdr_info *object, size_t size, void *unus
 
 __attribute__((constructor)) static void survey(void)
 {
-    presence_heap_start = (uintptr_t)sbrk(0);
+    pointer_heap_start = (uintptr_t)sbrk(0);
     dl_iterate_phdr(find_static_data, NULL);
 }
 
@@ -71,10 +71,10 @@ static bool is_on_stack(uintptr_t address)
     return holds(stack, frame) && holds((struct span){frame, stack.end}, address);
 }
 
-bool presence_is_host(const void *address)
+bool pointer_is_on_host(const void *address)
 {
     uintptr_t at = (uintptr_t)address;
-    return is_on_stack(at) || holds(static_data, at) || presence_is_on_heap(address);
+    return is_on_stack(at) || holds(static_data, at) || pointer_is_on_heap(address);
 }
 
 struct census {
@@ -87,9 +87,9 @@ static int note_driver(struct dl_phdr_info *object, size_t size, void *drivers)
     static const struct {
         const char *name;
         unsigned driver;
-    } known[] = {{"libcuda.so", PRESENCE_CUDA},
-                 {"libamdhip64.so", PRESENCE_OTHER},
-                 {"libze_intel_gpu.so", PRESENCE_OTHER}};
+    } known[] = {{"libcuda.so", LOADED_CUDA},
+                 {"libamdhip64.so", LOADED_OTHER},
+                 {"libze_intel_gpu.so", LOADED_OTHER}};
     (void)size;
     for (size_t i = 0; i < LENGTH_OF(known); i++)
         if (strstr(object->dlpi_name, known[i].name) != NULL)
@@ -97,7 +97,7 @@ static int note_driver(struct dl_phdr_info *object, size_t size, void *drivers)
     return 0;
 }
 
-unsigned presence_drivers(void)
+unsigned drivers_loaded(void)
 {
     static _Thread_local struct census census __attribute__((tls_model("initial-exec")));
     unsigned long long loads = objects_loaded();

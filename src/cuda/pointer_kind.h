@@ -5,16 +5,16 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { PRESENCE_CUDA = 1 << 0, PRESENCE_OTHER = 1 << 1 };
+enum { LOADED_CUDA = 1 << 0, LOADED_OTHER = 1 << 1 };
 
-extern uintptr_t presence_heap_start __attribute__((visibility("hidden")));
+extern uintptr_t pointer_heap_start __attribute__((visibility("hidden")));
 
 /* The brk heap. UCX turns sbrk(0) into a system call, so this reads what glibc's would return. */
-static inline bool presence_is_on_heap(const void *address)
+static inline bool pointer_is_on_heap(const void *address)
 {
 #ifdef __GLIBC__
     extern void *__curbrk; /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-    return (uintptr_t)address >= presence_heap_start &&
+    return (uintptr_t)address >= pointer_heap_start &&
            (uintptr_t)address < (uintptr_t)__atomic_load_n(&__curbrk, __ATOMIC_RELAXED);
 #else
     (void)address;
@@ -24,9 +24,9 @@ static inline bool presence_is_on_heap(const void *address)
 
 /* True for this thread's stack, the program's static data and the brk heap: where most small
  * buffers lie. False says nothing. */
-bool presence_is_host(const void *address);
+bool pointer_is_on_host(const void *address);
 
 /* The GPU drivers that this process has loaded by now. Allfold never loads one. */
-unsigned presence_drivers(void);
+unsigned drivers_loaded(void);
 
 #endif

@@ -1,5 +1,5 @@
 /* Scales one GPU buffer in place: by a kernel, or else piece by piece on the host. */
-#include "src/cuda/copy.h"
+#include "src/cuda/gpu.h"
 #include "src/cuda/launch.h"
 #include "src/cuda/state.h"
 #include "src/simd/simd.h"
@@ -22,7 +22,7 @@ bool gpu_buffer_scale(const struct gpu_buffer *buffer, const struct call *call)
 {
     const CUdeviceptr address = buffer->address;
     context_enter(buffer->context);
-    bool launches = plan_scans_on_gpu(gpu_buffer_basis(buffer), call_bytes(call)) &&
+    bool launches = plan_scans_on_gpu(gpu_buffer_inputs(buffer), call_bytes(call)) &&
                     launch_load(buffer->context, call) == PATH_NONE;
     unsigned flags = launches ? launch_fold(buffer, call, 1, &address, &address) : LAUNCH_WITHDRAWN;
     context_leave();

@@ -21,7 +21,7 @@ bool gpu_buffer_scan(const struct gpu_buffer *buffer, enum fold_type type, enum 
                      size_t count, struct finding *finding, bool *by_kernel)
 {
     CUresult result = GATE_WITHDRAWN;
-    if (plan_scans_on_gpu(gpu_buffer_basis(buffer), count * fold_traits(type)->size)) {
+    if (plan_scans_on_gpu(gpu_buffer_inputs(buffer), count * fold_traits(type)->size)) {
         context_enter(buffer->context);
         result = launch_scan(buffer, type, check, count, finding);
         context_leave();

@@ -9,8 +9,8 @@
 
 struct gpu {
     struct runtime *runtime;
-    /* Guards the contexts, their kits, mappings, deferred work and proofs, the exports and the
-     * workspace. It is never held across a wait or a driver call that can wait. */
+    /* Guards the contexts, their stream sets, mappings, deferred work and link tests, the exports
+     * and the workspace. It is never held across a wait or a driver call that can wait. */
     pthread_mutex_t lock;
     struct gpu_context *contexts;
     struct exports exports;
@@ -38,9 +38,9 @@ bool gpu_start_service(struct gpu_context *context);
 /* The same without the lock, and wakes the thread. */
 bool gpu_call_service(struct gpu_context *context);
 
-static inline const struct plan_basis *gpu_buffer_basis(const struct gpu_buffer *buffer)
+static inline const struct plan_inputs *gpu_buffer_inputs(const struct gpu_buffer *buffer)
 {
-    return &buffer->context->gpu->runtime->basis;
+    return &buffer->context->gpu->runtime->inputs;
 }
 
 #endif

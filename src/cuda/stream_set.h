@@ -8,16 +8,16 @@
 
 struct gpu_context;
 
-enum kit_signal { SIGNAL_KERNEL_DONE, SIGNAL_UNREAD };
+enum stream_set_signal { SIGNAL_KERNEL_DONE, SIGNAL_UNREAD };
 
-struct gpu_kit {
-    struct gpu_kit *next;
+struct stream_set {
+    struct stream_set *next;
     CUstream stream;   /* waits for no other, and goes before them; but see gate.h */
     CUstream follower; /* waits for the default stream, and as a rule takes only `mark` */
     CUevent mark;
     char *bounce;    /* GPU_PIECE_BYTES on the host, for copies and for what kernels report */
     bool pinned;     /* else only copies can use it, and there are no signals */
-    bool registered; /* see pinned.h */
+    bool registered; /* see pinned_allocate */
     _Atomic uint32_t *signals; /* words that streams write */
     uint32_t kernels;          /* waited for so far */
     struct gate gate;
@@ -26,10 +26,10 @@ struct gpu_kit {
 };
 
 /* NULL, with a message, on failure. */
-struct gpu_kit *kit_take(struct gpu_context *context);
-void kit_put_back(struct gpu_context *context, struct gpu_kit *kit);
+struct stream_set *stream_set_take(struct gpu_context *context);
+void stream_set_put_back(struct gpu_context *context, struct stream_set *stream_set);
 
 /* Frees the idle ones. If the context is `alive`, it must be current. */
-void kit_forget_all(struct gpu_context *context, bool alive);
+void stream_set_forget_all(struct gpu_context *context, bool alive);
 
 #endif

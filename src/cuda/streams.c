@@ -8,11 +8,12 @@
 #include "src/cuda/state.h"
 #include "src/shm/wait.h"
 
-static bool write_signal(struct gpu_kit *kit, CUstream stream, enum kit_signal signal,
-                         uint32_t value)
+static bool write_signal(struct stream_set *stream_set, CUstream stream,
+                         enum stream_set_signal signal, uint32_t value)
 {
-    return kit->pinned && driver.cuStreamWriteValue32(stream, (uintptr_t)&kit->signals[signal],
-                                                      value, 0) == CUDA_SUCCESS;
+    return stream_set->pinned &&
+           driver.cuStreamWriteValue32(stream, (uintptr_t)&stream_set->signals[signal], value, 0) ==
+               CUDA_SUCCESS;
 }
 
 /* Work in the default stream orders all blocking streams, and even a query of it would end a graph
@@ -24,32 +25,33 @@ static bool default_is_free(void)
            driver.cuStreamQuery(CU_STREAM_LEGACY) == CUDA_SUCCESS;
 }
 
-static void speed_up_bursts(const struct plan_basis *basis, struct gpu_kit *kit)
+static void speed_up_bursts(const struct plan_inputs *inputs, struct stream_set *stream_set)
 {
     uint64_t now = clock_ns();
-    kit->burst = plan_continues_burst(basis, kit->last_call, now) ? kit->burst + 1 : 1;
-    kit->last_call = now;
+    stream_set->burst =
+        plan_continues_burst(inputs, stream_set->last_call, now) ? stream_set->burst + 1 : 1;
+    stream_set->last_call = now;
     /* Another thread could begin a capture between the question and the write. */
-    if (!plan_burst_is_long(basis, kit->burst) || !observer->lock_idle())
+    if (!plan_burst_is_long(inputs, stream_set->burst) || !observer->lock_idle())
         return;
     if (default_is_free())
-        write_signal(kit, CU_STREAM_LEGACY, SIGNAL_UNREAD, 0);
+        write_signal(stream_set, CU_STREAM_LEGACY, SIGNAL_UNREAD, 0);
     observer->unlock_idle();
 }
 
 /* A query of the default stream itself would wait for the program's other blocking streams too. */
 CUresult streams_await_default(const struct gpu_buffer *buffer)
 {
-    struct gpu_kit *kit = buffer->kit;
-    if (!kit_has_streams(kit))
+    struct stream_set *stream_set = buffer->stream_set;
+    if (!stream_set_has_own(stream_set))
         return streams_await(buffer);
     struct wait wait = wait_begin(buffer->context->gpu->runtime);
-    CUresult result = driver.cuEventRecord(kit->mark, kit->follower);
+    CUresult result = driver.cuEventRecord(stream_set->mark, stream_set->follower);
     if (result == CUDA_SUCCESS)
-        while ((result = driver.cuEventQuery(kit->mark)) == CUDA_ERROR_NOT_READY)
+        while ((result = driver.cuEventQuery(stream_set->mark)) == CUDA_ERROR_NOT_READY)
             (void)wait_continue(&wait);
     if (result == CUDA_SUCCESS)
-        speed_up_bursts(&wait.runtime->basis, kit);
+        speed_up_bursts(&wait.runtime->inputs, stream_set);
     return result;
 }
 
@@ -58,7 +60,7 @@ static CUresult await_within(const struct gpu_buffer *buffer, uint64_t patience_
     struct wait wait = wait_begin(buffer->context->gpu->runtime);
     struct stopwatch stopwatch = {0};
     CUresult result = CUDA_SUCCESS;
-    while ((result = driver.cuStreamQuery(buffer->kit->stream)) == CUDA_ERROR_NOT_READY &&
+    while ((result = driver.cuStreamQuery(buffer->stream_set->stream)) == CUDA_ERROR_NOT_READY &&
            (patience_ns == 0 || stopwatch_read(&stopwatch, patience_ns) < patience_ns))
         (void)wait_continue(&wait);
     return result;
@@ -71,13 +73,13 @@ CUresult streams_await(const struct gpu_buffer *buffer)
 
 static bool is_signalled_soon(const struct gpu_buffer *buffer)
 {
-    struct gpu_kit *kit = buffer->kit;
-    if (!write_signal(kit, kit->stream, SIGNAL_KERNEL_DONE, ++kit->kernels))
+    struct stream_set *stream_set = buffer->stream_set;
+    if (!write_signal(stream_set, stream_set->stream, SIGNAL_KERNEL_DONE, ++stream_set->kernels))
         return false;
-    uint64_t patience = gpu_buffer_basis(buffer)->settings.gpu_signal_patience;
+    uint64_t patience = gpu_buffer_inputs(buffer)->settings.gpu_signal_patience;
     for (uint64_t start = clock_ns(); clock_ns() - start < patience; wait_relax())
-        if (atomic_load_explicit(&kit->signals[SIGNAL_KERNEL_DONE], memory_order_acquire) ==
-            kit->kernels)
+        if (atomic_load_explicit(&stream_set->signals[SIGNAL_KERNEL_DONE], memory_order_acquire) ==
+            stream_set->kernels)
             return true;
     return false;
 }

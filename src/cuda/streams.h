@@ -8,8 +8,8 @@
 /* For what the program has put in the legacy default stream. */
 CUresult streams_await_default(const struct gpu_buffer *buffer);
 
-/* For the kit's stream. The second is faster after a short kernel, and returns CUDA_ERROR_NOT_READY
- * after `patience_ns`, unless that is 0. */
+/* For the stream set's stream. The second is faster after a short kernel, and returns
+ * CUDA_ERROR_NOT_READY after `patience_ns`, unless that is 0. */
 CUresult streams_await(const struct gpu_buffer *buffer);
 CUresult streams_await_kernel(const struct gpu_buffer *buffer, uint64_t patience_ns);
 

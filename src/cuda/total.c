@@ -23,7 +23,7 @@ bool gpu_buffer_total(const struct gpu_buffer *buffer, enum fold_type type, enum
 {
     CUresult outcome = GATE_WITHDRAWN;
     size_t blocks = 0;
-    if (plan_scans_on_gpu(gpu_buffer_basis(buffer), count * fold_traits(type)->size)) {
+    if (plan_scans_on_gpu(gpu_buffer_inputs(buffer), count * fold_traits(type)->size)) {
         context_enter(buffer->context);
         outcome = launch_total(buffer, type, total, count, &blocks);
         context_leave();
@@ -32,6 +32,6 @@ bool gpu_buffer_total(const struct gpu_buffer *buffer, enum fold_type type, enum
     if (!*by_kernel)
         return total_on_host(buffer, type, total, count, result);
     if (outcome == CUDA_SUCCESS)
-        *result = simd_join_totals(total, blocks, (const double *)buffer->kit->bounce);
+        *result = simd_join_totals(total, blocks, (const double *)buffer->stream_set->bounce);
     return driver_succeeds(outcome, "the total's CUDA kernel");
 }

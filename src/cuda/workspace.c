@@ -14,7 +14,7 @@ bool workspace_is_earned(struct gpu_context *context, size_t bytes)
         workspace->calls++;
         workspace->moved += bytes;
         earned =
-            plan_has_earned_workspace(&gpu->runtime->basis, workspace->calls, workspace->moved);
+            plan_has_earned_workspace(&gpu->runtime->inputs, workspace->calls, workspace->moved);
     }
     pthread_mutex_unlock(&gpu->lock);
     return earned;
@@ -84,7 +84,7 @@ static void give_back(struct gpu *gpu)
 static void try_later(struct gpu *gpu)
 {
     pthread_mutex_lock(&gpu->lock);
-    gpu->workspace.retry = plan_gpu_retry(&gpu->runtime->basis, gpu->workspace.calls);
+    gpu->workspace.retry = plan_gpu_retry(&gpu->runtime->inputs, gpu->workspace.calls);
     pthread_mutex_unlock(&gpu->lock);
 }
 
@@ -96,7 +96,7 @@ static enum path replace(const struct gpu_buffer *beside, size_t bytes, struct g
         return PATH_VIA_HOST_NOT_IDLE;
     give_back(gpu);
 
-    bytes = plan_workspace_bytes(&gpu->runtime->basis, bytes);
+    bytes = plan_workspace_bytes(&gpu->runtime->inputs, bytes);
     bool allocated = has_ample_memory(beside->context, bytes) && allocate(beside, bytes, buffer);
     pthread_mutex_lock(&gpu->lock);
     bool published = allocated && exports_publish_workspace(gpu, buffer);
@@ -118,7 +118,7 @@ enum path workspace_take(const struct gpu_buffer *beside, size_t bytes, struct g
     pthread_mutex_lock(&gpu->lock);
     bool busy = workspace->taken;
     bool due = workspace->calls >= workspace->retry;
-    bool reviews = !busy && plan_reviews_workspace(&gpu->runtime->basis, ++workspace->uses);
+    bool reviews = !busy && plan_reviews_workspace(&gpu->runtime->inputs, ++workspace->uses);
     workspace->taken = true;
     *buffer = workspace->buffer;
     pthread_mutex_unlock(&gpu->lock);
@@ -135,7 +135,7 @@ enum path workspace_take(const struct gpu_buffer *beside, size_t bytes, struct g
     }
     if (obstacle != PATH_NONE)
         workspace_put_back(gpu);
-    buffer->kit = beside->kit;
+    buffer->stream_set = beside->stream_set;
     return obstacle;
 }
 

@@ -19,8 +19,8 @@ struct workspace {
 /* Before the meeting: counts a call of `bytes` in a context, and says whether to use it there. */
 bool workspace_is_earned(struct gpu_context *context, size_t bytes);
 
-/* Takes it, with at least `bytes` in the context of `beside`, whose kit `buffer` shares. Never
- * waits for another thread. Returns PATH_NONE, or why the call should go through the host. */
+/* Takes it, with at least `bytes` in the context of `beside`, whose stream set `buffer` shares.
+ * Never waits for another thread. Returns PATH_NONE, or why the call should go through the host. */
 enum path workspace_take(const struct gpu_buffer *beside, size_t bytes, struct gpu_buffer *buffer);
 void workspace_put_back(struct gpu *gpu);
 

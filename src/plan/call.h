@@ -49,9 +49,9 @@ static inline bool call_can_overflow(const struct call *call)
     return call->op == FOLD_SUM || call->op == FOLD_PROD;
 }
 
-static inline enum delivery call_delivery(const struct call *call)
+static inline enum collective_kind call_collective(const struct call *call)
 {
-    return call->shares == NULL ? DELIVER_TO_ALL : call->shares->delivery;
+    return call->shares == NULL ? COLLECTIVE_ALLREDUCE : call->shares->collective;
 }
 
 /* The elements of the result that a rank wants. */
@@ -100,11 +100,11 @@ enum record_flag {
     RECORD_NO_STAGING = 1 << 1, /* the host algorithm needs the staging area, which is not free */
     RECORD_INVALID = 1 << 2,
     RECORD_UNKNOWN_MEMORY = 1 << 3,
-    RECORD_FAILED = 1 << 4,      /* the rank has said why */
-    RECORD_SUSPECT = 1 << 5,     /* checks are on, and the input needs a closer look */
-    RECORD_LOOKS_LATER = 1 << 6, /* the input is checked on its way, and a last round votes */
-    RECORD_SPARE = 1 << 7,       /* for a route's own rounds */
-    RECORD_LEAVES = RECORD_SPARE /* in an entry: the rank has not waited */
+    RECORD_FAILED = 1 << 4,         /* the rank has said why */
+    RECORD_FLAGGED = 1 << 5,        /* checks are on, and the input needs a closer look */
+    RECORD_PRESCANS_LATER = 1 << 6, /* the input is checked on its way, and a last round votes */
+    RECORD_SPARE = 1 << 7,          /* for a route's own rounds */
+    RECORD_LEAVES = RECORD_SPARE    /* in an entry: the rank has not waited */
 };
 
 /* Whether a call can go on, given the flags of all ranks. */
@@ -112,7 +112,7 @@ static inline enum status record_status(unsigned any)
 {
     if (any & RECORD_FAILED)
         return STATUS_GPU_FAILED;
-    return any & RECORD_SUSPECT ? STATUS_SUSPECT : STATUS_OK;
+    return any & RECORD_FLAGGED ? STATUS_FLAGGED : STATUS_OK;
 }
 
 enum {
@@ -121,14 +121,14 @@ enum {
     RECORD_SIGNATURE_BITS = 20
 };
 
-_Static_assert(DELIVER_TO_ALL == 0 &&
-                   DELIVERIES == 1 << (32 - RECORD_HIGH_BITS - RECORD_SIGNATURE_BITS),
-               "a record's shape holds the delivery");
+_Static_assert(COLLECTIVE_ALLREDUCE == 0 &&
+                   COLLECTIVE_KINDS == 1 << (32 - RECORD_HIGH_BITS - RECORD_SIGNATURE_BITS),
+               "a record's shape holds the collective");
 
 /* The count is split so that a record packs behind a slot's 32-bit step. */
 struct record {
     uint32_t count_low;
-    /* From the low end: the rest of the count, the delivery, the signature. Bit-fields would be
+    /* From the low end: the rest of the count, the collective, the signature. Bit-fields would be
      * written one by one, which costs a small call a fifth of its time. */
     uint32_t shape;
     uint8_t type;
@@ -142,7 +142,7 @@ static inline struct record record_of(const struct call *call, unsigned flags)
     uint64_t count = call->count;
     uint32_t shape = (uint32_t)(count >> 32) & RECORD_HIGH_MASK;
     if (call->shares != NULL)
-        shape |= (uint32_t)call->shares->delivery << RECORD_HIGH_BITS |
+        shape |= (uint32_t)call->shares->collective << RECORD_HIGH_BITS |
                  call->shares->signature << (32 - RECORD_SIGNATURE_BITS);
     return (struct record){.count_low = (uint32_t)count,
                            .shape = shape,
@@ -158,9 +158,9 @@ static inline bool records_agree(const struct record *a, const struct record *b)
            a->op == b->op;
 }
 
-static inline enum delivery record_delivery(const struct record *record)
+static inline enum collective_kind record_collective(const struct record *record)
 {
-    return (enum delivery)((record->shape >> RECORD_HIGH_BITS) % DELIVERIES);
+    return (enum collective_kind)((record->shape >> RECORD_HIGH_BITS) % COLLECTIVE_KINDS);
 }
 
 static inline uint32_t record_signature(const struct record *record)

@@ -14,24 +14,24 @@ bool gpu_plan_same_card(const struct gpu_name *a, const struct gpu_name *b)
            a->pci_bus == b->pci_bus && a->pci_device == b->pci_device;
 }
 
-bool gpu_plan_same_seat(const struct gpu_seat *a, const struct gpu_seat *b)
+bool gpu_plan_same_id(const struct gpu_id *a, const struct gpu_id *b)
 {
     return a->part == b->part && gpu_plan_same_card(&a->card, &b->card);
 }
 
-struct gpu_seat gpu_plan_seat(const struct gpu_name *card, uint64_t split, int node_rank)
+struct gpu_id gpu_plan_id(const struct gpu_name *card, uint64_t split, int node_rank)
 {
-    return (struct gpu_seat){*card, split > 1 ? (uint32_t)((uint64_t)node_rank % split) : 0};
+    return (struct gpu_id){*card, split > 1 ? (uint32_t)((uint64_t)node_rank % split) : 0};
 }
 
-int gpu_plan_add_rank(struct gpu_layout *layout, const struct gpu_seat *seat, int rank)
+int gpu_plan_add_rank(struct gpu_layout *layout, const struct gpu_id *id, int rank)
 {
     for (int gpu = 0; gpu < layout->count; gpu++)
-        if (gpu_plan_same_seat(&layout->seats[gpu], seat))
+        if (gpu_plan_same_id(&layout->ids[gpu], id))
             return gpu;
     if (layout->count == GPU_PLAN_MOST_GPUS)
         return GPU_PLAN_FULL;
-    layout->seats[layout->count] = *seat;
+    layout->ids[layout->count] = *id;
     layout->first_ranks[layout->count] = rank;
     return layout->count++;
 }
@@ -41,7 +41,7 @@ int gpu_plan_cards(const struct gpu_layout *layout)
     int cards = 0;
     for (int gpu = 0; gpu < layout->count; gpu++) {
         int first = 0;
-        while (!gpu_plan_same_card(&layout->seats[first].card, &layout->seats[gpu].card))
+        while (!gpu_plan_same_card(&layout->ids[first].card, &layout->ids[gpu].card))
             first++;
         cards += first == gpu;
     }
@@ -79,10 +79,10 @@ struct gpu_verdict gpu_plan_links(const struct settings *settings, const struct 
                                   const enum peer_access *access)
 {
     struct gpu_verdict verdict = {.obstacle = PATH_NONE};
-    const struct gpu_name *card = &layout->seats[own].card;
+    const struct gpu_name *card = &layout->ids[own].card;
     bool many = gpu_plan_cards(layout) - 1 > MOST_PEERS;
     for (int gpu = 0; gpu < layout->count; gpu++) {
-        const struct gpu_name *peer = &layout->seats[gpu].card;
+        const struct gpu_name *peer = &layout->ids[gpu].card;
         if (gpu_plan_same_card(card, peer))
             continue;
         enum link_class class = class_of(map, card, peer, access[gpu]);

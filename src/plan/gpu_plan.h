@@ -10,7 +10,7 @@
 enum { GPU_PLAN_MOST_GPUS = GPU_MAP_MOST_GPUS, GPU_PLAN_FULL = -1 };
 
 /* What the plan takes for one GPU: a card or, under ALLFOLD_SPLIT_GPU, a part of one. */
-struct gpu_seat {
+struct gpu_id {
     struct gpu_name card;
     uint32_t part;
 };
@@ -18,27 +18,27 @@ struct gpu_seat {
 /* A communicator's GPUs, in the order of their first ranks. */
 struct gpu_layout {
     int count;
-    struct gpu_seat seats[GPU_PLAN_MOST_GPUS];
+    struct gpu_id ids[GPU_PLAN_MOST_GPUS];
     int first_ranks[GPU_PLAN_MOST_GPUS];
 };
 
 /* What a rank's driver says of the way to another card. PEER_HIDDEN: nothing, even through NVML. */
 enum peer_access { PEER_HIDDEN, PEER_NONE, PEER_PCI, PEER_NVLINK };
 
-/* Whether one GPU should reach the others itself, if the links pass their proof. With an obstacle,
- * no link may be touched, not even by the proof. */
+/* Whether one GPU should reach the others itself, if the links pass their link test. With an
+ * obstacle, no link may be touched, not even by the link test. */
 struct gpu_verdict {
     enum path obstacle;
-    bool timed[GPU_PLAN_MOST_GPUS]; /* the link is beyond a PCI switch: the proof measures it */
+    bool timed[GPU_PLAN_MOST_GPUS]; /* the link is beyond a PCI switch: the link test measures it */
 };
 
 bool gpu_plan_same_card(const struct gpu_name *a, const struct gpu_name *b);
-bool gpu_plan_same_seat(const struct gpu_seat *a, const struct gpu_seat *b);
+bool gpu_plan_same_id(const struct gpu_id *a, const struct gpu_id *b);
 
-struct gpu_seat gpu_plan_seat(const struct gpu_name *card, uint64_t split, int node_rank);
+struct gpu_id gpu_plan_id(const struct gpu_name *card, uint64_t split, int node_rank);
 
 /* For each rank in turn: the index of its GPU, or GPU_PLAN_FULL. */
-int gpu_plan_add_rank(struct gpu_layout *layout, const struct gpu_seat *seat, int rank);
+int gpu_plan_add_rank(struct gpu_layout *layout, const struct gpu_id *id, int rank);
 
 int gpu_plan_cards(const struct gpu_layout *layout);
 

@@ -6,11 +6,11 @@ static size_t part_of(size_t count, size_t parts, size_t size)
     return size_round_up(size_divide_up(count, parts), CACHE_LINE / size);
 }
 
-struct nodes_plan plan_nodes(const struct settings *settings, int nodes, int lanes,
+struct nodes_plan plan_nodes(const struct settings *settings, int nodes, int leaders,
                              enum fold_type type, size_t count)
 {
     size_t size = fold_traits(type)->size;
-    size_t most = size_min((size_t)lanes, settings->nodes_most_lanes);
+    size_t most = size_min((size_t)leaders, settings->nodes_most_lanes);
     size_t used = size_max(size_min(most, count * size / settings->nodes_least_share), 1);
     size_t share = used == 1 ? count : part_of(count, used, size);
     size_t chunks = size_divide_up(share * size, settings->nodes_chunk / CACHE_LINE * CACHE_LINE);
@@ -18,8 +18,8 @@ struct nodes_plan plan_nodes(const struct settings *settings, int nodes, int lan
     size_t box = settings->nodes_round / used / CACHE_LINE * CACHE_LINE / size;
     /* Between two nodes doubling sends no more than halving does. */
     bool doubles = nodes == 2 || chunk * size <= settings->nodes_doubling_up_to;
-    return (struct nodes_plan){.crossing = doubles ? CROSSING_DOUBLING : CROSSING_HALVING,
-                               .lanes = (int)used,
+    return (struct nodes_plan){.algorithm = doubles ? SCHEDULE_DOUBLING : SCHEDULE_HALVING,
+                               .leaders = (int)used,
                                .share = share,
                                .chunk = chunk,
                                .chunks = chunks,
@@ -31,7 +31,8 @@ bool plan_nodes_begin_alike(const struct nodes_plan *a, const struct nodes_plan 
 {
     if (a->votes_first || b->votes_first)
         return a->votes_first == b->votes_first;
-    return a->crossing == b->crossing && a->lanes == b->lanes && (a->chunks > 1) == (b->chunks > 1);
+    return a->algorithm == b->algorithm && a->leaders == b->leaders &&
+           (a->chunks > 1) == (b->chunks > 1);
 }
 
 enum path plan_nodes_order(const struct settings *settings, enum fold_type type, enum fold_op op)
@@ -54,7 +55,7 @@ enum path plan_nodes_call_order(const struct settings *settings, const struct ca
 
 enum path plan_nodes_path(const struct nodes_plan *plan, bool gpu_buffers, bool folded_on_gpus)
 {
-    bool halves = plan->crossing == CROSSING_HALVING;
+    bool halves = plan->algorithm == SCHEDULE_HALVING;
     if (folded_on_gpus)
         return halves ? PATH_NODES_HALVING_ON_GPUS : PATH_NODES_DOUBLING_ON_GPUS;
     if (gpu_buffers)
@@ -71,7 +72,7 @@ bool plan_nodes_leaves_to_mpi(const struct settings *settings, const struct call
 bool plan_nodes_share_fold(const struct settings *settings, const struct nodes_plan *plan,
                            enum fold_type type, int size)
 {
-    return size > 2 * plan->lanes &&
+    return size > 2 * plan->leaders &&
            plan->box * fold_traits(type)->size * (size_t)size >= settings->nodes_shared_fold_from;
 }
 

@@ -7,27 +7,27 @@
 
 #define NODES_MOST_CHUNK (512 * KIB)
 
-/* It depends on nothing that can differ by node, such as where buffers lie. Each lane has a share
+/* It depends on nothing that can differ by node, such as where buffers lie. Each leader has a share
  * of the elements, which crosses a chunk at a time. */
 struct nodes_plan {
-    enum crossing crossing;
-    int lanes;
+    enum schedule_algorithm algorithm;
+    int leaders;
     size_t share;
     size_t chunk;
     size_t chunks;
-    size_t box;       /* the elements that a rank hands to each lane in one round */
+    size_t box;       /* the elements that a rank hands to each leader in one round */
     bool votes_first; /* so that a node may write before the first chunk has crossed */
 };
 
 /* `count` is at least 1. */
-struct nodes_plan plan_nodes(const struct settings *settings, int nodes, int lanes,
+struct nodes_plan plan_nodes(const struct settings *settings, int nodes, int leaders,
                              enum fold_type type, size_t count);
 
-static inline struct range plan_chunk(const struct nodes_plan *plan, size_t count, int lane,
+static inline struct range plan_chunk(const struct nodes_plan *plan, size_t count, int leader,
                                       size_t chunk)
 {
-    return range_part(range_part((struct range){0, count}, plan->share, (size_t)lane), plan->chunk,
-                      chunk);
+    return range_part(range_part((struct range){0, count}, plan->share, (size_t)leader),
+                      plan->chunk, chunk);
 }
 
 /* Whether nodes that hold these plans take the same steps until the first chunk has failed. */
@@ -49,11 +49,11 @@ static inline bool plan_nodes_may_fold_on_gpus(const struct nodes_plan *plan,
 
 enum path plan_nodes_path(const struct nodes_plan *plan, bool gpu_buffers, bool folded_on_gpus);
 
-/* Whether a call is better left to the MPI. The crossing brings the whole result to every node,
- * which is twice the traffic that shares need. */
+/* Whether a call is better left to the MPI. The inter-node allreduce brings the whole result to
+ * every node, which is twice the traffic that shares need. */
 bool plan_nodes_leaves_to_mpi(const struct settings *settings, const struct call *call);
 
-/* Whether all `size` ranks of a node should fold for its lanes, at the cost of another round. */
+/* Whether all `size` ranks of a node should fold for its leaders, at the cost of another round. */
 bool plan_nodes_share_fold(const struct settings *settings, const struct nodes_plan *plan,
                            enum fold_type type, int size);
 

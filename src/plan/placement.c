@@ -25,8 +25,8 @@ static int survey(const struct residence *all, int ranks, int rank, struct place
     int home = 0;
     for (int first = 0, size = 0; first < ranks; first += size, placement->nodes++) {
         size = node_size(all, ranks, first);
-        if (size < placement->lanes)
-            placement->lanes = size;
+        if (size < placement->leaders)
+            placement->leaders = size;
         for (int member = 0; member < size; member++)
             if (all[first + member].address.rank == rank) {
                 home = first;
@@ -38,20 +38,20 @@ static int survey(const struct residence *all, int ranks, int rank, struct place
     return home;
 }
 
-static bool find_lane_peers(const struct residence *all, int ranks, struct placement *placement)
+static bool find_leader_peers(const struct residence *all, int ranks, struct placement *placement)
 {
-    for (int lane = 0; lane < placement->lanes; lane++)
-        if (placement_carrier(placement->size, placement->lanes, lane) == placement->rank)
-            placement->lane = lane;
-    if (placement->lane == PLACEMENT_NO_LANE)
+    for (int leader = 0; leader < placement->leaders; leader++)
+        if (placement_leader_rank(placement->size, placement->leaders, leader) == placement->rank)
+            placement->leader = leader;
+    if (placement->leader == PLACEMENT_NO_LEADER)
         return true;
-    placement->lane_peers = calloc((size_t)placement->nodes, sizeof(struct address));
-    if (placement->lane_peers == NULL)
+    placement->leader_peers = calloc((size_t)placement->nodes, sizeof(struct address));
+    if (placement->leader_peers == NULL)
         return false;
     for (int node = 0, first = 0; node < placement->nodes; node++) {
         int size = node_size(all, ranks, first);
-        placement->lane_peers[node] =
-            all[first + placement_carrier(size, placement->lanes, placement->lane)].address;
+        placement->leader_peers[node] =
+            all[first + placement_leader_rank(size, placement->leaders, placement->leader)].address;
         first += size;
     }
     return true;
@@ -60,20 +60,20 @@ static bool find_lane_peers(const struct residence *all, int ranks, struct place
 bool placement_make(struct residence *all, int ranks, int rank, struct placement *placement)
 {
     qsort(all, (size_t)ranks, sizeof(*all), compare);
-    *placement =
-        (struct placement){.lanes = PLACEMENT_MOST_LANES, .lane = PLACEMENT_NO_LANE, .size = 1};
+    *placement = (struct placement){
+        .leaders = PLACEMENT_MOST_LEADERS, .leader = PLACEMENT_NO_LEADER, .size = 1};
     int home = survey(all, ranks, rank, placement);
     placement->members = calloc((size_t)placement->size, sizeof(struct address));
     if (placement->members == NULL)
         return false;
     for (int member = 0; member < placement->size; member++)
         placement->members[member] = all[home + member].address;
-    return find_lane_peers(all, ranks, placement);
+    return find_leader_peers(all, ranks, placement);
 }
 
 void placement_free(struct placement *placement)
 {
-    free(placement->lane_peers);
+    free(placement->leader_peers);
     free(placement->members);
-    placement->lane_peers = placement->members = NULL;
+    placement->leader_peers = placement->members = NULL;
 }

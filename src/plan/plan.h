@@ -7,22 +7,22 @@
 #include "src/plan/path.h"
 #include "src/topo/topology.h"
 
-struct plan_basis {
+struct plan_inputs {
     struct settings settings;
     struct topology topology; /* read only where plan_needs_topology */
-    bool crowded;             /* ranks share cores */
+    bool oversubscribed;      /* ranks share cores */
 };
 
 /* What the plan needs to know of a communicator. */
 struct plan_team {
     int size;
-    enum path unshared; /* why it has no boards, or PATH_NONE */
+    enum path unshared; /* why it has no mailboxes, or PATH_NONE */
 };
 
 /* Why all calls go to the MPI, or PATH_NONE. */
 enum path plan_refusal(const struct settings *settings);
 
-/* The reason that a team without boards gives. */
+/* The reason that a team without mailboxes gives. */
 enum path plan_unshared(const struct settings *settings, bool has_arena);
 
 struct host_plan {
@@ -32,72 +32,73 @@ struct host_plan {
     bool stream;    /* results bypass the caches */
 };
 
-bool plan_needs_topology(const struct plan_basis *basis, const struct plan_team *team,
+bool plan_needs_topology(const struct plan_inputs *inputs, const struct plan_team *team,
                          size_t bytes);
 
 /* How to fold in host memory. It depends only on what MPI requires to be equal on all ranks, so a
  * rank can post its data for it before the meeting. */
-struct host_plan plan_host(const struct plan_basis *basis, const struct plan_team *team,
+struct host_plan plan_host(const struct plan_inputs *inputs, const struct plan_team *team,
                            enum fold_type type, size_t count);
 
 /* The same for a call with shares. */
-struct host_plan plan_host_shares(const struct plan_basis *basis, const struct plan_team *team,
+struct host_plan plan_host_shares(const struct plan_inputs *inputs, const struct plan_team *team,
                                   const struct call *call);
 
-static inline struct host_plan plan_host_call(const struct plan_basis *basis,
+static inline struct host_plan plan_host_call(const struct plan_inputs *inputs,
                                               const struct plan_team *team, const struct call *call)
 {
-    return call->shares == NULL ? plan_host(basis, team, call->type, call->count)
-                                : plan_host_shares(basis, team, call);
+    return call->shares == NULL ? plan_host(inputs, team, call->type, call->count)
+                                : plan_host_shares(inputs, team, call);
 }
 
 /* Whether the other ranks of an MPI_Reduce post their input and return, wherever it lies. */
-bool plan_only_root_waits(const struct plan_basis *basis, const struct plan_team *team,
+bool plan_only_root_waits(const struct plan_inputs *inputs, const struct plan_team *team,
                           const struct call *call);
 
 /* In place of the chain, for a fold that must see all sources at once. */
-struct host_plan plan_host_in_one_pass(const struct plan_basis *basis, const struct plan_team *team,
-                                       enum fold_type type, size_t count);
+struct host_plan plan_host_in_one_pass(const struct plan_inputs *inputs,
+                                       const struct plan_team *team, enum fold_type type,
+                                       size_t count);
 
 /* Whether a checked call should look at its input on the way, and vote in one more round. Else it
  * looks before the meeting, as it must in place. */
-bool plan_looks_later(const struct plan_basis *basis, const struct host_plan *plan,
-                      const struct call *call);
+bool plan_prescans_later(const struct plan_inputs *inputs, const struct host_plan *plan,
+                         const struct call *call);
 
 /* The exchange route's stride; the whole count if every rank is to fold everything. */
-size_t plan_exchange_stride(const struct plan_basis *basis, int ranks, enum fold_type type,
+size_t plan_exchange_stride(const struct plan_inputs *inputs, int ranks, enum fold_type type,
                             size_t count);
 
 /* The route, after the meeting. `gpu_obstacle` is the greatest that a rank has posted. */
 enum path plan_choose(const struct everyone *everyone, enum path host_path, enum path gpu_obstacle);
 
 /* Why these ranks cannot map each other's buffers, wherever they lie; or PATH_NONE. */
-enum path plan_gpu_obstacle(const struct plan_basis *basis, const struct plan_team *team,
+enum path plan_gpu_obstacle(const struct plan_inputs *inputs, const struct plan_team *team,
                             const struct call *call);
 
 /* Whether an allocation has been through the host so often that mapping it would have been
  * cheaper. `calls` and `bytes` include the present call. */
-bool plan_has_earned_mapping(const struct plan_basis *basis, uint64_t calls, uint64_t bytes,
+bool plan_has_earned_mapping(const struct plan_inputs *inputs, uint64_t calls, uint64_t bytes,
                              uint64_t allocation);
 
 /* Whether the rank that came last should take the launch over from the previous executor. */
-bool plan_changes_executor(const struct plan_basis *basis, uint64_t previous_arrival_ns,
+bool plan_changes_executor(const struct plan_inputs *inputs, uint64_t previous_arrival_ns,
                            uint64_t last_arrival_ns);
 
 /* Whether a call follows the last so closely that no kernel is likely to lie between them; and
  * whether this call of such a burst is the one in which to make its queries cheap. */
-bool plan_continues_burst(const struct plan_basis *basis, uint64_t last_call_ns, uint64_t now_ns);
-bool plan_burst_is_long(const struct plan_basis *basis, uint64_t calls);
+bool plan_continues_burst(const struct plan_inputs *inputs, uint64_t last_call_ns, uint64_t now_ns);
+bool plan_burst_is_long(const struct plan_inputs *inputs, uint64_t calls);
 
 /* Whether all ranks should map the buffers, after so many launches that the rank best placed for
  * them had to pass on. */
-bool plan_spreads_mappings(const struct plan_basis *basis, int ranks, unsigned missed_elections);
+bool plan_spreads_mappings(const struct plan_inputs *inputs, int ranks, unsigned missed_elections);
 
 /* What an allocation counts against ALLFOLD_GPU_CACHE. */
 uint64_t plan_mapping_weight(uint64_t allocation);
 
 /* For an allocation that cannot be kept: a call of `bytes` alone may pay for mapping it. */
-enum path plan_without_cache(const struct plan_basis *basis, uint64_t bytes, uint64_t allocation);
+enum path plan_without_cache(const struct plan_inputs *inputs, uint64_t bytes, uint64_t allocation);
 
 /* How many ranks share a card in time slices. */
 static inline int plan_turns(int ranks, int gpus, bool under_mps)
@@ -107,18 +108,18 @@ static inline int plan_turns(int ranks, int gpus, bool under_mps)
 
 /* Whether the GPU workspace is faster than the host, where `turns` ranks share a card in time
  * slices; and whether the calls for which it is have paid for allocating and mapping it. */
-bool plan_workspace_pays(const struct plan_basis *basis, int turns, size_t bytes);
-bool plan_has_earned_workspace(const struct plan_basis *basis, uint64_t calls, uint64_t bytes);
+bool plan_workspace_pays(const struct plan_inputs *inputs, int turns, size_t bytes);
+bool plan_has_earned_workspace(const struct plan_inputs *inputs, uint64_t calls, uint64_t bytes);
 
 /* The elements that pass through the workspace at a time, and what to allocate for such a chunk. */
-size_t plan_workspace_stride(const struct plan_basis *basis, enum fold_type type, size_t count);
-size_t plan_workspace_bytes(const struct plan_basis *basis, size_t chunk_bytes);
+size_t plan_workspace_stride(const struct plan_inputs *inputs, enum fold_type type, size_t count);
+size_t plan_workspace_bytes(const struct plan_inputs *inputs, size_t chunk_bytes);
 
 /* The call in which to try again, after mapping has failed in call number `call`. */
-uint64_t plan_gpu_retry(const struct plan_basis *basis, uint64_t call);
+uint64_t plan_gpu_retry(const struct plan_inputs *inputs, uint64_t call);
 
 /* The same after a call of `bytes` has found a GPU busy with the program's kernels. */
-uint64_t plan_gpu_retry_soon(const struct plan_basis *basis, uint64_t call, size_t bytes);
+uint64_t plan_gpu_retry_soon(const struct plan_inputs *inputs, uint64_t call, size_t bytes);
 
 /* How long launches on `bytes` may take to begin, in ns. */
 uint64_t plan_launch_patience(size_t bytes);
@@ -126,12 +127,12 @@ uint64_t plan_launch_patience(size_t bytes);
 /* Whether a card can spare `bytes` for the workspace; and whether to ask again at this use of it.
  */
 bool plan_leaves_ample_memory(size_t free, size_t total, size_t bytes);
-bool plan_reviews_workspace(const struct plan_basis *basis, uint64_t uses);
+bool plan_reviews_workspace(const struct plan_inputs *inputs, uint64_t uses);
 
 /* Whether one launch of one block should check and fold, in place; else it takes two launches. */
-bool plan_looks_in_one_block(const struct plan_basis *basis, unsigned ranks, size_t bytes);
+bool plan_prescans_in_one_block(const struct plan_inputs *inputs, unsigned ranks, size_t bytes);
 
 /* Whether a kernel should scan a GPU buffer; else it is copied to the host. */
-bool plan_scans_on_gpu(const struct plan_basis *basis, size_t bytes);
+bool plan_scans_on_gpu(const struct plan_inputs *inputs, size_t bytes);
 
 #endif

@@ -67,11 +67,11 @@ static bool halving_step(const struct schedule *schedule, int index, struct step
 
 size_t schedule_origin(const struct schedule *schedule)
 {
-    return schedule->crossing == CROSSING_HALVING ? block_start(schedule, 0) : 0;
+    return schedule->algorithm == SCHEDULE_HALVING ? block_start(schedule, 0) : 0;
 }
 
 bool schedule_step(const struct schedule *schedule, int index, struct step *step)
 {
-    return schedule->crossing == CROSSING_HALVING ? halving_step(schedule, index, step)
-                                                  : doubling_step(schedule, index, step);
+    return schedule->algorithm == SCHEDULE_HALVING ? halving_step(schedule, index, step)
+                                                   : doubling_step(schedule, index, step);
 }

@@ -1,5 +1,5 @@
-/* A crossing: the allreduce of one chunk among the nodes, as each node's list of steps. Every node
- * ends with the same bits. */
+/* The allreduce of one chunk among the nodes, as each node's list of
+ * steps. Every node ends with the same bits. */
 #ifndef ALLFOLD_PLAN_SCHEDULE_H
 #define ALLFOLD_PLAN_SCHEDULE_H
 
@@ -7,12 +7,12 @@
 
 #include <stdbool.h>
 
-enum crossing {
+enum schedule_algorithm {
     /* Recursive doubling: all elements in each of about log2(n) steps. */
-    CROSSING_DOUBLING,
+    SCHEDULE_DOUBLING,
     /* Reduce-scatter and allgather on a circulant graph: 2 (n - 1) / n of the elements in all, in
      * 2 ceil(log2(n)) steps, for any n. */
-    CROSSING_HALVING
+    SCHEDULE_HALVING
 };
 
 enum { STEP_NOBODY = -1 };
@@ -30,7 +30,7 @@ struct step {
 };
 
 struct schedule {
-    enum crossing crossing;
+    enum schedule_algorithm algorithm;
     int nodes;
     int node;
     size_t count;

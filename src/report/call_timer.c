@@ -3,19 +3,19 @@
 #include "src/base/clock.h"
 #include "src/base/trace.h"
 
-atomic_bool watching;
+atomic_bool call_timer_on;
 
-struct watch watch_begin(unsigned collective)
+struct call_timer call_timer_begin(unsigned collective)
 {
     trace_push(counts_collective_name(collective));
     arrival_is_pending = true;
-    return (struct watch){collective, clock_ns(), arrival_waited_ns};
+    return (struct call_timer){collective, clock_ns(), arrival_waited_ns};
 }
 
-void watch_end(const struct watch *watch, enum path path, uint64_t bytes)
+void call_timer_end(const struct call_timer *timer, enum path path, uint64_t bytes)
 {
-    counts_add(watch->collective, path, bytes, clock_ns() - watch->since,
-               arrival_waited_ns - watch->waited_ns);
+    counts_add(timer->collective, path, bytes, clock_ns() - timer->since,
+               arrival_waited_ns - timer->waited_ns);
     arrival_is_pending = false;
     if (path == PATH_NONE)
         trace_mark_route(NULL, NULL, bytes);

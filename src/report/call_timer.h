@@ -1,12 +1,12 @@
 /* Times a call, counts it and shows it to a profiler:
  *
- *     if (!watch_is_on())
+ *     if (!call_timer_is_on())
  *         return serve();
- *     const struct watch watch = watch_begin(collective);
+ *     const struct call_timer timer = call_timer_begin(collective);
  *     serve();
- *     watch_end(&watch, path, bytes);
+ *     call_timer_end(&timer, path, bytes);
  *
- * Watches may nest, since an operator or an error handler may reduce too. */
+ * Timers may nest, since an operator or an error handler may reduce too. */
 #ifndef ALLFOLD_REPORT_CALL_TIMER_H
 #define ALLFOLD_REPORT_CALL_TIMER_H
 
@@ -15,26 +15,26 @@
 
 #include <stdatomic.h>
 
-struct watch {
+struct call_timer {
     unsigned collective;
     uint64_t since;     /* ns */
     uint64_t waited_ns; /* by this thread, before the call */
 };
 
-extern atomic_bool watching __attribute__((visibility("hidden")));
+extern atomic_bool call_timer_on __attribute__((visibility("hidden")));
 
-static inline bool watch_is_on(void)
+static inline bool call_timer_is_on(void)
 {
-    return atomic_load_explicit(&watching, memory_order_relaxed);
+    return atomic_load_explicit(&call_timer_on, memory_order_relaxed);
 }
 
 /* For good: for a report, a profiler, or a program that asks for a figure. */
-static inline void watch_turn_on(void)
+static inline void call_timer_turn_on(void)
 {
-    atomic_store_explicit(&watching, true, memory_order_relaxed);
+    atomic_store_explicit(&call_timer_on, true, memory_order_relaxed);
 }
 
-struct watch watch_begin(unsigned collective);
-void watch_end(const struct watch *watch, enum path path, uint64_t bytes);
+struct call_timer call_timer_begin(unsigned collective);
+void call_timer_end(const struct call_timer *timer, enum path path, uint64_t bytes);
 
 #endif

@@ -12,8 +12,8 @@ static struct cell {
 
 const char *counts_collective_name(unsigned collective)
 {
-    if (collective < DELIVERIES)
-        return delivery_name((enum delivery)collective);
+    if (collective < COLLECTIVE_KINDS)
+        return collective_kind_name((enum collective_kind)collective);
     return collective == REPORT_IALLREDUCE ? "MPI_Iallreduce" : "MPI_Reduce_local";
 }
 

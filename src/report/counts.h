@@ -8,8 +8,8 @@
 
 #include <stdint.h>
 
-/* The collectives: each delivery, and these. */
-enum { REPORT_IALLREDUCE = DELIVERIES, REPORT_REDUCE_LOCAL, REPORT_COLLECTIVES };
+/* The collectives: those of enum collective_kind, and these. */
+enum { REPORT_IALLREDUCE = COLLECTIVE_KINDS, REPORT_REDUCE_LOCAL, REPORT_COLLECTIVES };
 
 /* Up to 64 bytes, up to 8 times that and so on, and over 128 MiB. */
 enum { REPORT_SIZE_CLASSES = 9 };

@@ -1,7 +1,6 @@
-#include "src/report/file.h"
-
+/* ALLFOLD_REPORT_FILE. */
 #include "src/base/message.h"
-#include "src/base/output.h"
+#include "src/report/report.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -10,7 +10,7 @@ struct held report_held(const struct runtime *runtime)
     struct held held = {0};
     if (runtime == NULL)
         return held;
-    gpu_footprint(runtime->gpu, &held.pinned, &held.exported, &held.workspace);
+    gpu_memory_held(runtime->gpu, &held.pinned, &held.exported, &held.workspace);
     if (runtime->node_rank == 0)
         held.shared = arena_allocated(&runtime->arena);
     return held;

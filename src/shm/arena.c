@@ -8,12 +8,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-_Static_assert(HOME_RINGS + HOME_RINGS_BYTES + 4 * KIB <= HOME_BYTES, "a staggered home fits");
+_Static_assert(SEGMENT_RINGS + SEGMENT_RINGS_BYTES + 4 * KIB <= SEGMENT_BYTES,
+               "a staggered segment fits");
 _Static_assert(sizeof(struct gpu_map) <= ARENA_GPU_MAP_BYTES, "the GPU map fits");
 
 static size_t bytes_for(int ranks)
 {
-    return ARENA_HOMES + (size_t)ranks * HOME_BYTES;
+    return ARENA_SEGMENTS + (size_t)ranks * SEGMENT_BYTES;
 }
 
 /* Past this limit the kernel would answer with SIGXFSZ. */

@@ -1,5 +1,5 @@
 /* The shared memory of a job on one node: a memfd, so that it has no name and dies with the job.
- * Every rank maps all of it and owns one home in it. It is sparse: an owner allocates its pages
+ * Every rank maps all of it and owns one segment in it. It is sparse: an owner allocates its pages
  * before anyone touches them, which also puts them on the owner's NUMA node. */
 #ifndef ALLFOLD_SHM_ARENA_H
 #define ALLFOLD_SHM_ARENA_H
@@ -10,21 +10,21 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The parts of a home. */
-#define HOME_EXPORTS ((size_t)0)
-#define HOME_EXPORTS_BYTES (8 * KIB)
-#define HOME_BOARDS (HOME_EXPORTS + HOME_EXPORTS_BYTES)
-#define HOME_BOARDS_BYTES (4 * MIB)
-#define HOME_STAGING (HOME_BOARDS + HOME_BOARDS_BYTES)
-#define HOME_STAGING_BYTES (2 * STAGING_HALF_BYTES)
-#define HOME_RINGS (HOME_STAGING + HOME_STAGING_BYTES)
-#define HOME_RINGS_BYTES (6912 * KIB)
-#define HOME_BYTES (12 * MIB)
+/* The parts of a segment. */
+#define SEGMENT_EXPORTS ((size_t)0)
+#define SEGMENT_EXPORTS_BYTES (8 * KIB)
+#define SEGMENT_MAILBOXES (SEGMENT_EXPORTS + SEGMENT_EXPORTS_BYTES)
+#define SEGMENT_MAILBOXES_BYTES (4 * MIB)
+#define SEGMENT_STAGING (SEGMENT_MAILBOXES + SEGMENT_MAILBOXES_BYTES)
+#define SEGMENT_STAGING_BYTES (2 * STAGING_HALF_BYTES)
+#define SEGMENT_RINGS (SEGMENT_STAGING + SEGMENT_STAGING_BYTES)
+#define SEGMENT_RINGS_BYTES (6912 * KIB)
+#define SEGMENT_BYTES (12 * MIB)
 
-/* Before the homes: one page, always allocated, and the GPU map, allocated when it is sought. */
+/* Before the segments: one page, always allocated, and the GPU map, allocated when it is sought. */
 #define ARENA_HEADER_BYTES (4 * KIB)
 #define ARENA_GPU_MAP_BYTES (12 * KIB)
-#define ARENA_HOMES (ARENA_HEADER_BYTES + ARENA_GPU_MAP_BYTES)
+#define ARENA_SEGMENTS (ARENA_HEADER_BYTES + ARENA_GPU_MAP_BYTES)
 
 /* Whoever first sets `is_sought` does the work; `is_known` then releases its results. */
 struct discovery {
@@ -79,11 +79,11 @@ static inline struct gpu_map *arena_gpu_map(const struct arena *arena)
     return (struct gpu_map *)(arena->base + ARENA_HEADER_BYTES);
 }
 
-/* Homes are staggered, so that a fold's sources fall into different cache sets. */
-static inline char *arena_home(const struct arena *arena, int node_rank)
+/* Segments are staggered, so that a fold's sources fall into different cache sets. */
+static inline char *arena_segment(const struct arena *arena, int node_rank)
 {
     size_t rank = (size_t)node_rank;
-    return arena->base + ARENA_HOMES + rank * HOME_BYTES + rank % 16 * 4 * CACHE_LINE;
+    return arena->base + ARENA_SEGMENTS + rank * SEGMENT_BYTES + rank % 16 * 4 * CACHE_LINE;
 }
 
 #endif

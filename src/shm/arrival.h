@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Of the watched calls in which this rank met others. */
+/* Of the timed calls in which this rank met others. */
 struct arrivals {
     uint64_t meetings;
     uint64_t came_last;

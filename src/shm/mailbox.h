@@ -1,4 +1,4 @@
-/* A board is where one rank of one communicator posts for the others. The protocol:
+/* A mailbox is where one rank of one communicator posts for the others. The protocol:
  *
  * Rounds. In round k every rank fills its slot k % 2, stores the step in it (release), and waits
  * until it has loaded that from every peer's (acquire). What a rank posts in round k, in its slot
@@ -11,8 +11,8 @@
  * its owner waits until every peer's `finished` has reached the last round that used it. A rank
  * that gives up on a round has finished it too.
  *
- * Leaving. A rank that frees the communicator adds 1 to `left` on every board. A board is handed
- * out again only when all have done so; nobody waits for that. */
+ * Leaving. A rank that frees the communicator adds 1 to `left` on every mailbox. A mailbox is
+ * handed out again only when all have done so; nobody waits for that. */
 #ifndef ALLFOLD_SHM_MAILBOX_H
 #define ALLFOLD_SHM_MAILBOX_H
 
@@ -29,7 +29,7 @@ struct slot {
     alignas(SLOT_HEADER_BYTES) char payload[SLOT_PAYLOAD_BYTES];
 };
 
-struct board {
+struct mailbox {
     struct slot slots[2];
     alignas(CACHE_LINE) _Atomic uint64_t folded; /* chunks, in the chain algorithm */
     alignas(CACHE_LINE) _Atomic uint64_t copied;
@@ -39,7 +39,7 @@ struct board {
     /* Seldom written: by peers, but for `rings`. */
     alignas(CACHE_LINE) _Atomic uint32_t left;
     _Atomic uint32_t poisoned;         /* by ranks that have given up waiting */
-    _Atomic bool settling;             /* on the first rank's board, the team's lock */
+    _Atomic bool settling;             /* on the first rank's mailbox, the team's lock */
     _Atomic uint8_t rings[RING_KINDS]; /* among the owner's, or NO_RING */
 };
 
@@ -49,36 +49,52 @@ _Static_assert(sizeof(struct slot) == SLOT_BYTES, "the record fits in the header
 _Static_assert(sizeof(struct entry) + SLOT_PAYLOAD_BYTES <= WIDE_ENTRY_BYTES,
                "an entry holds as much");
 
-enum { BOARDS_PER_RANK = 1024, NO_BOARD = -1 };
+enum { MAILBOXES_PER_RANK = 1024, NO_MAILBOX = -1 };
 
-_Static_assert(BOARDS_PER_RANK * sizeof(struct board) <= HOME_BOARDS_BYTES, "they fit in a home");
+_Static_assert(MAILBOXES_PER_RANK * sizeof(struct mailbox) <= SEGMENT_MAILBOXES_BYTES,
+               "they fit in a segment");
 
-/* One rank's boards and rings. */
-struct board_pool {
+/* One rank's mailboxes and rings. */
+struct mailbox_pool {
     pthread_mutex_t lock;
     int allocated;
-    uint32_t members[BOARDS_PER_RANK]; /* how many must leave before a board is free */
-    struct board *holders[RING_KINDS][NARROW_RINGS]; /* each ring's last; NULL: not allocated */
+    uint32_t members[MAILBOXES_PER_RANK]; /* how many must leave before a mailbox is free */
+    struct mailbox *holders[RING_KINDS][NARROW_RINGS]; /* each ring's last; NULL: not allocated */
 };
 
-static inline struct board *board_at(const struct arena *arena, int node_rank, int index)
+static inline struct mailbox *mailbox_at(const struct arena *arena, int node_rank, int index)
 {
-    return (struct board *)(arena_home(arena, node_rank) + HOME_BOARDS) + index;
+    return (struct mailbox *)(arena_segment(arena, node_rank) + SEGMENT_MAILBOXES) + index;
 }
 
-static inline struct entry *board_spare(struct board *board, uint64_t step)
+static inline struct entry *mailbox_spare(struct mailbox *mailbox, uint64_t step)
 {
-    return (struct entry *)board->spares[step % SPARE_ENTRIES];
+    return (struct entry *)mailbox->spares[step % SPARE_ENTRIES];
 }
 
-/* The index of a blank board for a communicator of `members` ranks, or NO_BOARD. */
-int board_take(struct board_pool *pool, const struct arena *arena, int node_rank, int members);
+/* Takes lines back from the caches of the peers that have read them, in the background. The next
+ * post to them then travels at once, and need not first invalidate those copies. */
+static inline void prefetch_for_write(const void *start, size_t bytes)
+{
+    for (size_t at = 0; at < bytes; at += CACHE_LINE) {
+#ifdef __x86_64__
+        /* The builtin gives this only under -mprfchw, though every x86-64 CPU takes it. */
+        __asm__ volatile("prefetchw %0" : : "m"(((const char *)start)[at]));
+#else
+        __builtin_prefetch((const char *)start + at, 1);
+#endif
+    }
+}
 
-/* Gives one of this rank's boards a blank ring, until the board is free. False if none is left. */
-bool board_take_ring(struct board_pool *pool, const struct arena *arena, int node_rank,
-                     struct board *board, enum ring_kind kind);
+/* The index of a blank mailbox for a communicator of `members` ranks, or NO_MAILBOX. */
+int mailbox_take(struct mailbox_pool *pool, const struct arena *arena, int node_rank, int members);
 
-/* Returns a board that no peer has used. */
-void board_put_back(struct board_pool *pool, int index);
+/* Gives one of this rank's mailboxes a blank ring, until the mailbox is free. False if none is
+ * left. */
+bool mailbox_take_ring(struct mailbox_pool *pool, const struct arena *arena, int node_rank,
+                       struct mailbox *mailbox, enum ring_kind kind);
+
+/* Returns a mailbox that no peer has used. */
+void mailbox_put_back(struct mailbox_pool *pool, int index);
 
 #endif

@@ -38,9 +38,9 @@ static inline bool all_have_posted(const struct team *team)
 
 /* A peer that waits for another node knows better who is missing. It may have begun a timeout later
  * than this rank, and then holds a roll call. */
-__attribute__((noinline)) static enum status outwait_lanes(struct team *team)
+__attribute__((noinline)) static enum status outwait_leaders(struct team *team)
 {
-    uint64_t limit = team->runtime->basis.settings.timeout + TRANSPORT_ROLL_CALL_NS;
+    uint64_t limit = team->runtime->inputs.settings.timeout + TRANSPORT_ROLL_CALL_NS;
     for (struct wait wait = wait_begin_among(team->runtime, team->group); !all_have_posted(team);)
         if (!wait_continue(&wait) && wait.stopwatch.elapsed > limit)
             return team_give_up(team, has_not_posted);
@@ -62,7 +62,7 @@ static inline enum status await_posts(struct team *team)
         if (run_ahead_looks_closer(&wait) && a_peer_holds_no_round(team))
             return run_ahead_dissent(team, team_slot(team, team->rank)->record);
         if (!wait_continue(&wait))
-            return team->patient ? outwait_lanes(team) : team_give_up(team, has_not_posted);
+            return team->patient ? outwait_leaders(team) : team_give_up(team, has_not_posted);
     }
     return STATUS_OK;
 }
@@ -74,7 +74,7 @@ __attribute__((noinline)) static enum status await_late_ranks(struct team *team,
     return status;
 }
 
-/* The first round of a watched call. It looks before it posts, so that at most one rank is last. */
+/* The first round of a timed call. It looks before it posts, so that at most one rank is last. */
 __attribute__((noinline)) static enum status arrive(struct team *team)
 {
     uint64_t round = team->round + 1;
@@ -83,7 +83,7 @@ __attribute__((noinline)) static enum status arrive(struct team *team)
         last &= rank == team->rank ||
                 atomic_load_explicit(&team->members[rank].slots[round % 2]->step,
                                      memory_order_relaxed) == (uint32_t)(team->step + 1);
-    arrival_count(team->size > 1 && team->title.delivery != DELIVER_TO_ROOT, last);
+    arrival_count(team->size > 1 && team->call_id.collective != COLLECTIVE_REDUCE, last);
     uint64_t since = last ? 0 : arrival_wait_begin();
     post(team);
     return last ? await_posts(team) : await_late_ranks(team, since);

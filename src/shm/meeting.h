@@ -1,9 +1,8 @@
-/* Rounds, as mailbox.h describes them. A team without boards holds them as an allgather of each
+/* Rounds, as mailbox.h describes them. A team without mailboxes holds them as an allgather of each
  * slot's first cache line. */
 #ifndef ALLFOLD_SHM_MEETING_H
 #define ALLFOLD_SHM_MEETING_H
 
-#include "src/base/prefetch.h"
 #include "src/shm/team.h"
 
 #define MEETING_LINE_PAYLOAD_BYTES (CACHE_LINE - SLOT_HEADER_BYTES)
@@ -23,7 +22,7 @@ static inline struct slot *meeting_next(const struct team *team)
 /* At the end of a call, for the next: it is likely to post as much. */
 static inline void meeting_prepare_next(const struct team *team, size_t payload_bytes)
 {
-    claim_lines(meeting_next(team), SLOT_HEADER_BYTES + payload_bytes);
+    prefetch_for_write(meeting_next(team), SLOT_HEADER_BYTES + payload_bytes);
 }
 
 /* Posts the next slot and waits for everyone's. */

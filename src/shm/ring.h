@@ -22,7 +22,7 @@ struct entry {
     alignas(16) char payload[];
 };
 
-/* Every board has two wide entries, its spares: the owner claims the lines of one while the root
+/* Every mailbox has two wide entries, its spares: the owner claims the lines of one while the root
  * reads the other. It gets a ring of a kind when they are not enough. */
 enum ring_kind { RING_NARROW, RING_WIDE, RING_KINDS };
 
@@ -38,8 +38,8 @@ enum {
 #define WIDE_ENTRY_BYTES (15 * CACHE_LINE)
 
 _Static_assert((NARROW_RINGS * NARROW_ENTRY_BYTES + WIDE_RINGS * WIDE_ENTRY_BYTES) * RING_ENTRIES <=
-                   HOME_RINGS_BYTES,
-               "the rings fit in a home");
+                   SEGMENT_RINGS_BYTES,
+               "the rings fit in a segment");
 
 static inline enum ring_kind ring_kind_for(size_t payload_bytes)
 {
@@ -62,7 +62,7 @@ static inline struct entry *ring_entry(const struct arena *arena, int node_rank,
 {
     size_t first = kind == RING_NARROW ? 0 : NARROW_ENTRY_BYTES * RING_ENTRIES * NARROW_RINGS;
     size_t index = (size_t)ring * RING_ENTRIES + step % RING_ENTRIES;
-    return (struct entry *)(arena_home(arena, node_rank) + HOME_RINGS + first +
+    return (struct entry *)(arena_segment(arena, node_rank) + SEGMENT_RINGS + first +
                             index * ring_entry_bytes(kind));
 }
 

@@ -1,6 +1,5 @@
 #include "src/shm/run_ahead.h"
 
-#include "src/base/prefetch.h"
 #include "src/shm/arrival.h"
 #include "src/shm/mismatch.h"
 
@@ -16,9 +15,9 @@ static inline struct entry *entry_at(const struct team *team, int rank, int plac
 {
     const struct member *member = &team->members[rank];
     if (place == SPARE)
-        return board_spare(member->board, step);
+        return mailbox_spare(member->mailbox, step);
     enum ring_kind kind = (enum ring_kind)place;
-    int ring = atomic_load_explicit(&member->board->rings[kind], memory_order_acquire);
+    int ring = atomic_load_explicit(&member->mailbox->rings[kind], memory_order_acquire);
     return ring < ring_count(kind)
                ? ring_entry(&team->runtime->arena, member->node_rank, kind, ring, step)
                : NULL;
@@ -46,7 +45,7 @@ static inline struct entry *find_open(const struct team *team, int rank, uint64_
 
 static bool has_passed(const struct team *team, int rank, uint64_t step)
 {
-    return atomic_load_explicit(&team->members[rank].board->passed, memory_order_acquire) >= step;
+    return atomic_load_explicit(&team->members[rank].mailbox->passed, memory_order_acquire) >= step;
 }
 
 static bool all_have_passed(const struct team *team, uint64_t step)
@@ -95,10 +94,10 @@ static void close_step(struct team *team, const struct entry *one, uint64_t step
     const struct everyone everyone = sum_up(team, one);
     bool unseen = !everyone.agree && (everyone.all & RECORD_LEAVES);
     if (unseen) {
-        const struct title present = team->title;
-        team->title = (struct title){record_delivery(&one->record), one->number};
+        const struct call_id present = team->call_id;
+        team->call_id = (struct call_id){record_collective(&one->record), one->number};
         mismatch_tell_of_entries(team);
-        team->title = present;
+        team->call_id = present;
     }
     for (int rank = 0; rank < team->size; rank++)
         if (team->members[rank].entry != NULL)
@@ -108,7 +107,7 @@ static void close_step(struct team *team, const struct entry *one, uint64_t step
 /* Closes any rank's entry, if it is open, all have passed its step, and the lock is free. */
 static void settle(struct team *team, const struct entry *entry)
 {
-    _Atomic bool *lock = &team->members[0].board->settling;
+    _Atomic bool *lock = &team->members[0].mailbox->settling;
     uint64_t tag = tag_of(entry);
     if (tag % ENTRY_STATES != ENTRY_OPEN || !all_have_passed(team, tag / ENTRY_STATES) ||
         atomic_exchange_explicit(lock, true, memory_order_acquire))
@@ -166,9 +165,9 @@ static struct entry *choose_entry(struct team *team, enum ring_kind kind)
     struct entry *entry = entry_at(team, team->rank, (int)kind, team->step);
     if (entry != NULL)
         return entry;
-    entry = board_spare(team_board(team), team->step);
-    if (!is_free(team, entry) && board_take_ring(&runtime->boards, &runtime->arena,
-                                                 runtime->node_rank, team_board(team), kind))
+    entry = mailbox_spare(team_mailbox(team), team->step);
+    if (!is_free(team, entry) && mailbox_take_ring(&runtime->mailboxes, &runtime->arena,
+                                                   runtime->node_rank, team_mailbox(team), kind))
         return entry_at(team, team->rank, (int)kind, team->step);
     return entry;
 }
@@ -179,10 +178,10 @@ enum status run_ahead_reserve(struct team *team, size_t payload_bytes)
     struct entry *entry = choose_entry(team, ring_kind_for(payload_bytes));
     enum status status = STATUS_OK;
     if (!is_free(team, entry)) {
-        bool watched = arrival_is_pending;
-        uint64_t since = watched ? arrival_wait_begin() : 0;
+        bool timed = arrival_is_pending;
+        uint64_t since = timed ? arrival_wait_begin() : 0;
         status = await_free(team, entry);
-        if (watched)
+        if (timed)
             arrival_wait_end(since);
     }
     team->members[team->rank].entry = entry;
@@ -192,7 +191,7 @@ enum status run_ahead_reserve(struct team *team, size_t payload_bytes)
 static void open_entry(struct team *team, struct record record)
 {
     struct entry *entry = team->members[team->rank].entry;
-    entry->number = team->title.number;
+    entry->number = team->call_id.number;
     entry->record = record;
     mark(entry, team->step, ENTRY_OPEN);
 }
@@ -206,7 +205,7 @@ static enum status take_failure(struct team *team)
 
 static enum status pass(struct team *team)
 {
-    atomic_store_explicit(&team_board(team)->passed, team->step, memory_order_release);
+    atomic_store_explicit(&team_mailbox(team)->passed, team->step, memory_order_release);
     if (++team->ahead.quiet_steps >= STEPS_PER_PROGRESS) {
         team->ahead.quiet_steps = 0;
         team->runtime->transport->progress();
@@ -225,8 +224,8 @@ enum status run_ahead_leave(struct team *team, const struct call *call, unsigned
     const struct entry *later =
         entry_at(team, team->rank, (int)ring_kind_for(bytes), team->step + CLAIMED_AHEAD);
     if (later == NULL)
-        later = board_spare(team_board(team), team->step + 1);
-    claim_lines(later, sizeof(*later) + bytes);
+        later = mailbox_spare(team_mailbox(team), team->step + 1);
+    prefetch_for_write(later, sizeof(*later) + bytes);
     return pass(team);
 }
 
@@ -276,10 +275,10 @@ enum status run_ahead_stay(struct team *team, const struct call *call, unsigned 
 {
     const struct entry *mine = team->members[team->rank].entry;
     open_entry(team, record_of(call, flags));
-    bool watched = arrival_is_pending && !all_have_entries(team);
-    uint64_t since = watched ? arrival_wait_begin() : 0;
+    bool timed = arrival_is_pending && !all_have_entries(team);
+    uint64_t since = timed ? arrival_wait_begin() : 0;
     enum status status = await_entries(team);
-    if (watched)
+    if (timed)
         arrival_wait_end(since);
     if (status != STATUS_OK)
         return status;
@@ -349,7 +348,7 @@ void run_ahead_look_back(struct team *team)
     if (team->poisoned || (team->ahead.first_left == 0 && !team->ahead.has_skipped))
         return;
     /* Orders the ranks that come here. */
-    atomic_fetch_add_explicit(&team->members[0].board->left, 0, memory_order_acq_rel);
+    atomic_fetch_add_explicit(&team->members[0].mailbox->left, 0, memory_order_acq_rel);
     for (int rank = 0; rank < team->size; rank++)
         if (rank == team->rank || team->ahead.has_skipped)
             settle_all_of(team, rank);

@@ -2,8 +2,8 @@
  * only the root waits, and a count of 0, in which nobody does. The protocol:
  *
  * Steps. Such calls and the rounds of mailbox.h are numbered together, as steps. A rank that is
- * done with such a call stores the step in its board's `passed` (release). For a count of 0 that is
- * all.
+ * done with such a call stores the step in its mailbox's `passed` (release). For a count of 0 that
+ * is all.
  *
  * Entries. In a small MPI_Reduce every rank fills an entry (ring.h) and opens it (release). All but
  * the root then leave. The root waits until each rank has opened an entry or passed the step,
@@ -43,7 +43,7 @@ static inline bool run_ahead_looks_closer(const struct wait *wait)
 static inline void run_ahead_skip(struct team *team)
 {
     team->ahead.has_skipped = true;
-    atomic_store_explicit(&team_board(team)->passed, ++team->step, memory_order_release);
+    atomic_store_explicit(&team_mailbox(team)->passed, ++team->step, memory_order_release);
 }
 
 /* Begins a step. On success this rank's member has an entry with room for the payload. */

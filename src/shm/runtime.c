@@ -11,7 +11,7 @@
 
 static void explain_no_arena(const struct runtime *runtime, int error)
 {
-    if (error != 0 && runtime->basis.settings.report)
+    if (error != 0 && runtime->inputs.settings.report)
         message_say("no shared memory on the node's rank %d: %s", runtime->node_rank,
                     strerror(error));
 }
@@ -27,7 +27,7 @@ static void serve_requests(const struct runtime *runtime, const struct request *
     for (int rank = 1; rank < runtime->node_size; rank++) {
         int error =
             requests[rank].listens ? fd_socket_send(&requests[rank].name, runtime->arena.fd) : 0;
-        if (error != 0 && runtime->basis.settings.report)
+        if (error != 0 && runtime->inputs.settings.report)
             message_say("cannot pass shared memory to the node's rank %d: %s", rank,
                         strerror(error));
     }
@@ -98,19 +98,19 @@ static enum status introduce(struct runtime *runtime, const struct group *node,
                              struct introduction *all, cpu_set_t *masks)
 {
     struct introduction mine = {0};
-    if (runtime->node_rank == 0 && runtime->basis.settings.shared_memory)
+    if (runtime->node_rank == 0 && runtime->inputs.settings.shared_memory)
         explain_no_arena(runtime, arena_create(runtime->node_size, &runtime->arena, &mine.locator));
     if (sched_getaffinity(0, sizeof(mine.cores), &mine.cores) != 0)
         memset(&mine.cores, 0xff, sizeof(mine.cores));
     double quota = cores_quota("/proc/self/cgroup", "/sys/fs/cgroup");
-    runtime->rationed = quota > 0 && quota < runtime->node_size;
+    runtime->under_cpu_quota = quota > 0 && quota < runtime->node_size;
 
     enum status status = runtime->transport->allgather(node, &mine, all, sizeof(mine));
     if (status != STATUS_OK)
         return status;
     for (int rank = 0; rank < runtime->node_size; rank++)
         masks[rank] = all[rank].cores;
-    runtime->basis.crowded = cores_are_crowded(masks, runtime->node_size);
+    runtime->inputs.oversubscribed = cores_are_oversubscribed(masks, runtime->node_size);
     return share_arena(runtime, node, &all[0].locator);
 }
 
@@ -118,12 +118,12 @@ enum status runtime_start(const struct transport *transport, const struct settin
                           const struct group *node, struct gpu *gpu, struct runtime *runtime)
 {
     *runtime = (struct runtime){.transport = transport,
-                                .basis.settings = *settings,
+                                .inputs.settings = *settings,
                                 .node_rank = node->rank,
                                 .node_size = node->size,
                                 .gpu = gpu,
                                 .topology_lock = PTHREAD_MUTEX_INITIALIZER,
-                                .boards.lock = PTHREAD_MUTEX_INITIALIZER};
+                                .mailboxes.lock = PTHREAD_MUTEX_INITIALIZER};
     if (!simd_select((enum simd_set)settings->simd)) {
         simd_select(SIMD_BEST);
         if (node->rank == 0)

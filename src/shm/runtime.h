@@ -9,15 +9,15 @@
 
 struct runtime {
     const struct transport *transport;
-    struct plan_basis basis; /* the same on all ranks of the node */
-    bool rationed;           /* a cgroup quota allows fewer cores than the node has ranks */
+    struct plan_inputs inputs; /* the same on all ranks of the node */
+    bool under_cpu_quota;      /* a cgroup quota allows fewer cores than the node has ranks */
     atomic_bool knows_topology;
     pthread_mutex_t topology_lock;
     const struct group *job; /* all its ranks, for messages; NULL until MPI_Init has made it */
     int node_rank;
     int node_size;
     struct arena arena;
-    struct board_pool boards;
+    struct mailbox_pool mailboxes;
     struct staging staging;
     struct gpu *gpu;
 };
@@ -28,8 +28,8 @@ struct runtime {
 enum status runtime_start(const struct transport *transport, const struct settings *settings,
                           const struct group *node, struct gpu *gpu, struct runtime *runtime);
 
-/* Fills in the basis's topology. That takes milliseconds, so a job of small calls never does. Needs
- * the arena. */
+/* Fills in the topology in `inputs`. That takes milliseconds, so a job of small calls never does.
+ * Needs the arena. */
 void runtime_learn_topology(struct runtime *runtime);
 
 /* The node's GPUs: the same map on all its ranks, and an empty one if there is no arena or hwloc

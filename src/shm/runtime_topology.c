@@ -27,10 +27,10 @@ static void time_out(const struct runtime *runtime, const struct discovery *disc
     int seeker = atomic_load_explicit(&discovery->seeker, memory_order_relaxed);
     struct missing missing = {0};
     if (seeker >= 0 && seeker < runtime->job->size)
-        missing_add(&missing, seeker, runtime->transport->resident(runtime->job, seeker));
+        missing_add(&missing, seeker, runtime->transport->rank_host(runtime->job, seeker));
     struct message message;
     message_begin(&message);
-    missing_tell(&missing, runtime->job->rank, runtime->basis.settings.timeout, &message);
+    missing_tell(&missing, runtime->job->rank, runtime->inputs.settings.timeout, &message);
     message_add(&message, "; aborting, since that rank is asking hwloc for the whole node");
     message_send(&message);
     runtime->transport->abort();
@@ -56,7 +56,7 @@ void runtime_learn_topology(struct runtime *runtime)
 
     pthread_mutex_lock(&runtime->topology_lock);
     if (!atomic_load_explicit(&runtime->knows_topology, memory_order_relaxed))
-        runtime->basis.topology = header->topology;
+        runtime->inputs.topology = header->topology;
     atomic_store_explicit(&runtime->knows_topology, true, memory_order_release);
     pthread_mutex_unlock(&runtime->topology_lock);
 }

@@ -5,8 +5,8 @@
 
 static bool is_still_read(const struct staging *staging, int rank)
 {
-    const struct board *board = staging->user->members[rank].board;
-    return atomic_load_explicit(&board->finished, memory_order_acquire) < staging->last_round;
+    const struct mailbox *mailbox = staging->user->members[rank].mailbox;
+    return atomic_load_explicit(&mailbox->finished, memory_order_acquire) < staging->last_round;
 }
 
 /* The last user's peers are past their last round, and need nothing more from this rank. If one
@@ -14,7 +14,7 @@ static bool is_still_read(const struct staging *staging, int rank)
 static bool await_readers(struct staging *staging)
 {
     const struct team *user = staging->user;
-    uint64_t limit = user->runtime->basis.settings.timeout / 4;
+    uint64_t limit = user->runtime->inputs.settings.timeout / 4;
     struct wait wait = wait_begin(user->runtime);
     for (int rank = 0; rank < user->size; rank++)
         while (is_still_read(staging, rank)) {
@@ -77,7 +77,7 @@ void staging_put_back(struct team *team)
 void staging_finish(struct team *team, bool by_rounds)
 {
     struct staging *staging = &team->runtime->staging;
-    atomic_store_explicit(&team_board(team)->finished, team->round, memory_order_release);
+    atomic_store_explicit(&team_mailbox(team)->finished, team->round, memory_order_release);
     staging->last_round = team->round;
     staging->by_rounds = by_rounds;
     staging->overdue = false;

@@ -4,11 +4,11 @@
 
 #include <stdlib.h>
 
-enum { NO_TEAM = NO_BOARD - 1 }; /* in place of a board: the rank is out of memory */
+enum { NO_TEAM = NO_MAILBOX - 1 }; /* in place of a mailbox: the rank is out of memory */
 
-struct seat {
+struct location {
     int32_t node_rank;
-    int32_t board;
+    int32_t mailbox;
 };
 
 static void team_free(struct team *team)
@@ -41,43 +41,43 @@ static struct team *team_allocate(struct runtime *runtime, const struct group *g
     return team;
 }
 
-static bool all_have_teams(const struct group *group, const struct seat *seats)
+static bool all_have_teams(const struct group *group, const struct location *locations)
 {
     for (int rank = 0; rank < group->size; rank++)
-        if (seats[rank].board == NO_TEAM)
+        if (locations[rank].mailbox == NO_TEAM)
             return false;
     return true;
 }
 
-static bool all_have_boards(const struct team *team, const struct seat *seats)
+static bool all_have_mailboxes(const struct team *team, const struct location *locations)
 {
     for (int rank = 0; rank < team->size; rank++)
-        if (seats[rank].board < 0 || seats[rank].board >= BOARDS_PER_RANK ||
-            seats[rank].node_rank < 0 || seats[rank].node_rank >= team->runtime->node_size)
+        if (locations[rank].mailbox < 0 || locations[rank].mailbox >= MAILBOXES_PER_RANK ||
+            locations[rank].node_rank < 0 || locations[rank].node_rank >= team->runtime->node_size)
             return false;
     return true;
 }
 
-static void seat_at_boards(struct team *team, const struct seat *seats)
+static void attach_mailboxes(struct team *team, const struct location *locations)
 {
     const struct arena *arena = &team->runtime->arena;
     for (int rank = 0; rank < team->size; rank++) {
-        int node_rank = seats[rank].node_rank;
-        struct board *board = board_at(arena, node_rank, seats[rank].board);
+        int node_rank = locations[rank].node_rank;
+        struct mailbox *mailbox = mailbox_at(arena, node_rank, locations[rank].mailbox);
         team->members[rank] = (struct member){node_rank,
-                                              board,
-                                              {&board->slots[0], &board->slots[1]},
-                                              arena_home(arena, node_rank) + HOME_STAGING,
+                                              mailbox,
+                                              {&mailbox->slots[0], &mailbox->slots[1]},
+                                              arena_segment(arena, node_rank) + SEGMENT_STAGING,
                                               NULL};
     }
     free(team->outgoing);
     team->outgoing = NULL;
 }
 
-static void seat_without_boards(struct team *team)
+static void attach_without_mailboxes(struct team *team)
 {
     const struct runtime *runtime = team->runtime;
-    team->unshared = plan_unshared(&runtime->basis.settings, runtime->arena.base != NULL);
+    team->unshared = plan_unshared(&runtime->inputs.settings, runtime->arena.base != NULL);
     for (int rank = 0; rank < team->size; rank++) {
         struct slot *line = (struct slot *)(team->scratch + (size_t)rank * CACHE_LINE);
         team->members[rank] = (struct member){.slots = {line, line}};
@@ -87,31 +87,32 @@ static void seat_without_boards(struct team *team)
 enum status team_create(struct runtime *runtime, const struct group *group, struct team **team)
 {
     struct team *made = team_allocate(runtime, group);
-    struct seat mine = {runtime->node_rank, made != NULL ? NO_BOARD : NO_TEAM};
+    struct location mine = {runtime->node_rank, made != NULL ? NO_MAILBOX : NO_TEAM};
     if (made != NULL && runtime->arena.base != NULL &&
-        runtime->basis.settings.route != ROUTE_EXCHANGE)
-        mine.board = board_take(&runtime->boards, &runtime->arena, runtime->node_rank, group->size);
+        runtime->inputs.settings.route != ROUTE_EXCHANGE)
+        mine.mailbox =
+            mailbox_take(&runtime->mailboxes, &runtime->arena, runtime->node_rank, group->size);
 
     /* Not on the heap, so that a rank without memory can tell its peers. */
-    struct seat seats[group->size];
-    enum status status = runtime->transport->allgather(group, &mine, seats, sizeof(mine));
+    struct location locations[group->size];
+    enum status status = runtime->transport->allgather(group, &mine, locations, sizeof(mine));
     if (made == NULL)
         return STATUS_NO_MEMORY;
     if (status != STATUS_OK) {
         team_free(made);
         return status;
     }
-    bool seated = all_have_boards(made, seats);
-    if (!seated && mine.board != NO_BOARD)
-        board_put_back(&runtime->boards, mine.board);
-    if (!all_have_teams(group, seats)) {
+    bool attached = all_have_mailboxes(made, locations);
+    if (!attached && mine.mailbox != NO_MAILBOX)
+        mailbox_put_back(&runtime->mailboxes, mine.mailbox);
+    if (!all_have_teams(group, locations)) {
         team_free(made);
         return STATUS_NO_MEMORY;
     }
-    if (seated)
-        seat_at_boards(made, seats);
+    if (attached)
+        attach_mailboxes(made, locations);
     else
-        seat_without_boards(made);
+        attach_without_mailboxes(made);
     *team = made;
     return STATUS_OK;
 }
@@ -120,7 +121,7 @@ bool team_create_unshared(struct runtime *runtime, const struct group *group, st
 {
     *team = team_allocate(runtime, group);
     if (*team != NULL)
-        seat_without_boards(*team);
+        attach_without_mailboxes(*team);
     return *team != NULL;
 }
 
@@ -136,28 +137,28 @@ void team_release(struct team *team)
     /* A communicator that the program never frees can outlive the arena. */
     if (team->unshared == PATH_NONE && team->runtime->arena.base != NULL)
         for (int rank = 0; rank < team->size; rank++)
-            atomic_fetch_add_explicit(&team->members[rank].board->left, 1, memory_order_release);
+            atomic_fetch_add_explicit(&team->members[rank].mailbox->left, 1, memory_order_release);
     team_free(team);
 }
 
 void team_begin_message(const struct team *team, struct message *message)
 {
     message_begin_call(message, team->runtime->transport, team->group,
-                       delivery_name(team->title.delivery), team->title.number);
+                       collective_kind_name(team->call_id.collective), team->call_id.number);
 }
 
 static uint32_t poison_of(const struct team *team, int rank)
 {
-    return atomic_load_explicit(&team->members[rank].board->poisoned, memory_order_relaxed);
+    return atomic_load_explicit(&team->members[rank].mailbox->poisoned, memory_order_relaxed);
 }
 
 static enum status poison(struct team *team, struct message *message)
 {
     team->poisoned = true;
     /* A late peer may yet complete the round, and then wants its staging area back. */
-    atomic_store_explicit(&team_board(team)->finished, team->round, memory_order_release);
+    atomic_store_explicit(&team_mailbox(team)->finished, team->round, memory_order_release);
     for (int rank = 0; rank < team->size; rank++)
-        atomic_fetch_or_explicit(&team->members[rank].board->poisoned,
+        atomic_fetch_or_explicit(&team->members[rank].mailbox->poisoned,
                                  rank == team->rank ? POISONED_BY_OWNER : POISONED_BY_PEER,
                                  memory_order_relaxed);
     if (team->buffers_offered)
@@ -190,12 +191,12 @@ enum status team_give_up(struct team *team, bool (*is_missing)(const struct team
         if (rank != team->rank && is_missing(team, rank) &&
             !(poison_of(team, rank) & POISONED_BY_OWNER))
             missing_add(&missing, team_name_of(team, rank),
-                        runtime->transport->resident(team->group, rank));
+                        runtime->transport->rank_host(team->group, rank));
     if (missing.ranks == 0 && poison_of(team, team->rank) != 0)
         return come_too_late(team);
     struct message message;
     team_begin_message(team, &message);
-    missing_tell(&missing, team_name_of(team, team->rank), runtime->basis.settings.timeout,
+    missing_tell(&missing, team_name_of(team, team->rank), runtime->inputs.settings.timeout,
                  &message);
     return poison(team, &message);
 }

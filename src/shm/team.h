@@ -11,15 +11,15 @@
 
 struct member {
     int node_rank;
-    struct board *board;   /* NULL without shared memory */
-    struct slot *slots[2]; /* on the board, or in `scratch` */
+    struct mailbox *mailbox; /* NULL without shared memory */
+    struct slot *slots[2];   /* on the mailbox, or in `scratch` */
     char *staging;
     struct entry *entry; /* in the step at hand, if that is no round */
 };
 
 /* What the ranks have found out about their GPUs. It holds until one of them offers another. */
-struct gpu_roster {
-    int gpus; /* 0: nothing yet */
+struct team_gpus {
+    int count; /* 0: nothing yet */
     enum path obstacle;
     int executors[GPU_PLAN_MOST_GPUS]; /* the rank that last ran each GPU's slice */
     /* This rank's GPU. */
@@ -45,14 +45,15 @@ struct team {
     uint64_t round;
     uint64_t step;  /* counts rounds, and calls that hold none */
     uint64_t calls; /* of all reductions on the communicator, this one included */
-    struct title title;
-    /* Why the ranks meet through MPI, or PATH_NONE if they have boards. */
+    struct call_id call_id;
+    /* Why the ranks meet through MPI, or PATH_NONE if they have mailboxes. */
     enum path unshared;
     bool buffers_offered; /* a peer may write to this rank's buffers */
     bool patient;         /* a peer may be waiting for another node, and must time out first */
     bool poisoned;
-    struct slot *outgoing; /* this rank's slot, if there are no boards */
-    char *scratch; /* without boards, the first line of everyone's slot; else for a route's use */
+    struct slot *outgoing; /* this rank's slot, if there are no mailboxes */
+    char
+        *scratch; /* without mailboxes, the first line of everyone's slot; else for a route's use */
     struct ahead ahead;
 
     /* What earlier calls have taught, alike on all ranks. */
@@ -61,7 +62,7 @@ struct team {
     uint64_t gpu_retry;
     int gpu_executor;
     unsigned gpu_missed_elections;
-    struct gpu_roster gpu_roster;
+    struct team_gpus gpus;
 
     /* Room for a fold's pointers: `size` of each, and at least two. */
     const void **sources;
@@ -79,13 +80,13 @@ enum status team_create(struct runtime *runtime, const struct group *group, stru
  * runs out. */
 bool team_create_unshared(struct runtime *runtime, const struct group *group, struct team **team);
 
-/* Any thread may call these. The last release leaves the boards, without waiting. */
+/* Any thread may call these. The last release leaves the mailboxes, without waiting. */
 void team_retain(struct team *team);
 void team_release(struct team *team);
 
-static inline struct board *team_board(const struct team *team)
+static inline struct mailbox *team_mailbox(const struct team *team)
 {
-    return team->members[team->rank].board;
+    return team->members[team->rank].mailbox;
 }
 
 /* What a rank posted in the last round. */

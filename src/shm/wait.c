@@ -49,7 +49,7 @@ static bool had_work(uint64_t poll)
 
 static bool naps(const struct wait *wait)
 {
-    return wait->runtime->rationed && wait->stopwatch.elapsed > PATIENCE_NS;
+    return wait->runtime->under_cpu_quota && wait->stopwatch.elapsed > PATIENCE_NS;
 }
 
 /* Whether to stay for the next message, after a poll that had work. Among ranks that share a core,
@@ -57,7 +57,7 @@ static bool naps(const struct wait *wait)
  * yields, which burn a quota. */
 static bool lingers(const struct wait *wait)
 {
-    if (!wait->runtime->basis.crowded)
+    if (!wait->runtime->inputs.oversubscribed)
         return true;
     return naps(wait) ? wait->gave_way || pace.quiet_polls > 0 : pace.absence > PATIENCE_NS;
 }
@@ -85,7 +85,7 @@ static void poll_mpi(struct wait *wait)
 static void come_back(const struct wait *wait, uint64_t absence)
 {
     pace.absence = absence;
-    if (!wait->runtime->basis.crowded && !wait->runtime->rationed)
+    if (!wait->runtime->inputs.oversubscribed && !wait->runtime->under_cpu_quota)
         pace.keep_until =
             wait->stopwatch.last_read + (absence > TIME_SLICE_NS ? 16 * absence : NAP_NS);
 }
@@ -96,7 +96,7 @@ static bool should_give_way(const struct wait *wait)
     if (wait->long_polls > 0 && wait->long_polls < MOST_LONG_POLLS && !naps(wait))
         return false;
     return !wait->gave_way && wait->stopwatch.last_read >= pace.keep_until &&
-           (wait->runtime->basis.crowded || wait->stopwatch.elapsed > PATIENCE_NS);
+           (wait->runtime->inputs.oversubscribed || wait->stopwatch.elapsed > PATIENCE_NS);
 }
 
 static void give_way(struct wait *wait)
@@ -113,7 +113,7 @@ static void give_way(struct wait *wait)
 bool wait_patiently(struct wait *wait)
 {
     const struct runtime *runtime = wait->runtime;
-    uint64_t timeout = runtime->basis.settings.timeout;
+    uint64_t timeout = runtime->inputs.settings.timeout;
     uint64_t before = wait->stopwatch.elapsed;
     uint64_t waited = stopwatch_read(&wait->stopwatch, timeout);
     if (wait->gave_way)

@@ -33,7 +33,7 @@ static inline struct wait wait_begin_among(const struct runtime *runtime, const 
 {
     return (struct wait){.runtime = runtime,
                          .group = group,
-                         .polls = runtime->basis.crowded ? WAIT_SPINS : wait_spins_skipped};
+                         .polls = runtime->inputs.oversubscribed ? WAIT_SPINS : wait_spins_skipped};
 }
 
 static inline struct wait wait_begin(const struct runtime *runtime)

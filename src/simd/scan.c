@@ -125,7 +125,7 @@ SIMD_INLINE uint64_t limit_of_check(enum fold_type type, enum fold_check check)
 
 /* The limit is a power of two, so float32 and wider formats hold the bound on every partial result
  * exactly; and rounding never crosses a number that the format holds. */
-SIMD_INLINE uint64_t limit_of_tame(enum fold_type type, enum fold_op op, int sources)
+SIMD_INLINE uint64_t overflow_limit(enum fold_type type, enum fold_op op, int sources)
 {
     struct simd_format format = simd_format_of(fold_traits(type)->scalar);
     if (sources <= 1 || (op != FOLD_SUM && op != FOLD_PROD))
@@ -177,15 +177,16 @@ struct finding simd_scan(enum fold_type type, enum fold_check check, size_t coun
     }
 }
 
-#define TAME_CASE(context, name, family, storage, scalar) \
-    case FOLD_##name:                                     \
-        return !fold_type_is_floating(FOLD_##name) ||     \
-               scan_##name(limit_of_tame(FOLD_##name, op, sources), count, data, true).bad == 0;
+#define OVERFLOW_CASE(context, name, family, storage, scalar) \
+    case FOLD_##name:                                         \
+        return !fold_type_is_floating(FOLD_##name) ||         \
+               scan_##name(overflow_limit(FOLD_##name, op, sources), count, data, true).bad == 0;
 
-bool simd_is_tame(enum fold_type type, enum fold_op op, int sources, size_t count, const void *data)
+bool simd_cannot_overflow(enum fold_type type, enum fold_op op, int sources, size_t count,
+                          const void *data)
 {
     switch (type) {
-        FOLD_TYPES(TAME_CASE, )
+        FOLD_TYPES(OVERFLOW_CASE, )
     default:
         return false;
     }

@@ -48,7 +48,7 @@ struct finding simd_scan(enum fold_type type, enum fold_check check, size_t coun
 
 /* True only if `data` is finite, and so small that a fold under `op` of `sources` arrays which all
  * pass this test is finite too. One pass, as fast as a scan. */
-bool simd_is_tame(enum fold_type type, enum fold_op op, int sources, size_t count,
-                  const void *data);
+bool simd_cannot_overflow(enum fold_type type, enum fold_op op, int sources, size_t count,
+                          const void *data);
 
 #endif

@@ -16,7 +16,7 @@ static int ranks_within(const cpu_set_t *cores, const cpu_set_t *masks, int rank
     return within;
 }
 
-bool cores_are_crowded(const cpu_set_t *masks, int ranks)
+bool cores_are_oversubscribed(const cpu_set_t *masks, int ranks)
 {
     cpu_set_t all;
     CPU_ZERO(&all);

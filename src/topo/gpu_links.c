@@ -1,6 +1,6 @@
-#include "src/topo/gpu_links.h"
-
+/* What joins GPUs to each other and to the host: the PCI tree, and NVLink where hwloc knows it. */
 #include "src/base/sizes.h"
+#include "src/topo/hardware.h"
 
 #include <string.h>
 

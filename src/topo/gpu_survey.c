@@ -1,6 +1,5 @@
-#include "src/topo/gpu_survey.h"
-
-#include "src/topo/gpu_links.h"
+/* Reads a node's GPUs and their links out of hwloc's tree. */
+#include "src/topo/hardware.h"
 
 #include <ctype.h>
 #include <stdbool.h>

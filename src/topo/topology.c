@@ -1,7 +1,6 @@
 #include "src/topo/topology.h"
 
 #include "src/base/sizes.h"
-#include "src/topo/gpu_survey.h"
 #include "src/topo/hardware.h"
 
 #include <limits.h>

@@ -7,11 +7,11 @@
 #include "tests/faults/restart.h"
 #include "tests/mpi/trial.h"
 
-/* Allfold has just started, so MPI_COMM_WORLD has each rank's first board. */
+/* Allfold has just started, so MPI_COMM_WORLD has each rank's first mailbox. */
 struct slot *slot_of_next_call(void)
 {
     const struct arena arena = {.base = arena_address()};
-    struct slot *slots = job.rank == 0 ? board_at(&arena, 1, 0)->slots : NULL;
+    struct slot *slots = job.rank == 0 ? mailbox_at(&arena, 1, 0)->slots : NULL;
     uint32_t last = 0;
     wait_for_all();
     for (int i = 0; slots != NULL && i < 2; i++)

@@ -10,7 +10,7 @@
 #include "tests/mpi/stand_in.h"
 #include "tests/mpi/trial.h"
 
-enum { EXPORTS = HOME_EXPORTS_BYTES / (2 * sizeof(uint64_t)) };
+enum { EXPORTS = SEGMENT_EXPORTS_BYTES / (2 * sizeof(uint64_t)) };
 
 /* Two ranks, and ALLFOLD_ROUTE=gpu-direct. Rank 0 executes, with its mappings open or not. */
 BEHAVIOUR(a_damaged_offer_reaches_no_kernel)

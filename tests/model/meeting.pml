@@ -21,7 +21,7 @@
 #endif
 
 /* Allreduces by three algorithms, one that no peer makes, and `whole` in another team. */
-mtype = { BOARD, WHOLE, SLICED, STRAY, IN_PAIR };
+mtype = { MAILBOX, WHOLE, SLICED, STRAY, IN_PAIR };
 
 /* The teams: all ranks, and ranks 0 and 1. */
 #define ALL 0
@@ -34,11 +34,11 @@ mtype = { BOARD, WHOLE, SLICED, STRAY, IN_PAIR };
 typedef Slot { byte number; byte stamp; mtype record }
 typedef Board { Slot slots[2]; byte finished }
 typedef Half { byte boxes[RANKS] }
-typedef Home { Board boards[2]; Half halves[2] }
+typedef Home { Board mailboxes[2]; Half halves[2] }
 Home homes[RANKS];
 
 #define FOLDED 100 /* added to a box's stamp once it holds a result */
-#define slot(r, n) homes[r].boards[team].slots[(n) % SLOTS]
+#define slot(r, n) homes[r].mailboxes[team].slots[(n) % SLOTS]
 #define box(owner, n, folder) homes[owner].halves[(n) % HALVES].boxes[folder]
 #define round rounds[team]
 #define has_posted(r) (slot(r, round).number == round)
@@ -57,7 +57,7 @@ inline next_call()
         if
         :: reached[call] == 0 ->
             if
-            :: program[call] = BOARD
+            :: program[call] = MAILBOX
 #ifdef STAGING
             :: program[call] = WHOLE
             :: program[call] = SLICED
@@ -72,7 +72,7 @@ inline next_call()
 #ifdef STRAYS
         if
         :: !strayed && me == 0 && kind != IN_PAIR -> kind = STRAY; strayed = true
-        :: !strayed && me == 2 && kind != IN_PAIR && kind != BOARD -> kind = BOARD; strayed = true
+        :: !strayed && me == 2 && kind != IN_PAIR && kind != MAILBOX -> kind = MAILBOX; strayed = true
         :: true
         fi;
 #endif
@@ -122,13 +122,13 @@ inline further_round()
     await_posts()
 }
 
-inline mismatch_report()
+inline meeting_report_mismatch()
 {
     named = true;
     further_round()
 }
 
-#define has_finished(r) (r >= size_of(user) || homes[r].boards[user].finished >= last_round)
+#define has_finished(r) (r >= size_of(user) || homes[r].mailboxes[user].finished >= last_round)
 
 inline staging_take()
 {
@@ -144,7 +144,7 @@ inline staging_take()
 
 inline staging_finish()
 {
-    d_step { homes[me].boards[team].finished = round; last_round = round }
+    d_step { homes[me].mailboxes[team].finished = round; last_round = round }
 }
 
 inline host_offer()
@@ -174,7 +174,7 @@ inline allreduce_run()
     post();
     await_posts();
     if
-    :: !agree -> mismatch_report()
+    :: !agree -> meeting_report_mismatch()
     :: agree && kind == SLICED -> sliced_execute(); staging_finish()
     :: agree && (kind == WHOLE || kind == IN_PAIR) -> fold(mine); staging_finish()
     :: else

@@ -13,16 +13,16 @@ mtype = { ROUND, TO_RANK_0, TO_RANK_1, EMPTY };
 
 typedef Entry { byte step; byte stamp; mtype record } /* free if `step` is 0 */
 typedef Board { byte slots[2]; Entry ring[ENTRIES]; byte passed }
-Board boards[RANKS];
+Board mailboxes[RANKS];
 
 #define all(holds, s) (holds(0, s) && holds(1, s) && holds(2, s))
 #define any(holds, s) (holds(0, s) || holds(1, s) || holds(2, s))
 #define each_rank(r) for (r : 0 .. RANKS - 1)
-#define entry(r, s) boards[r].ring[(s) % ENTRIES]
+#define entry(r, s) mailboxes[r].ring[(s) % ENTRIES]
 #define is_open(r, s) (entry(r, s).step == (s))
-#define has_passed(r, s) (boards[r].passed >= (s))
+#define has_passed(r, s) (mailboxes[r].passed >= (s))
 #define has_reached(r, s) (is_open(r, s) || has_passed(r, s))
-#define has_posted(r, s) (boards[r].slots[round % 2] == (s))
+#define has_posted(r, s) (mailboxes[r].slots[round % 2] == (s))
 #define holds_no_round(r, s) (has_reached(r, s) && !has_posted(r, s))
 
 mtype program[CALLS];
@@ -81,7 +81,7 @@ inline free_entries(s)
 
 inline close_step(owner, index)
 {
-    old = boards[owner].ring[index].step;
+    old = mailboxes[owner].ring[index].step;
     sum_up(owner, old);
     assert(!agree); /* a root that agreed has freed them */
     named = named || all_left;
@@ -90,16 +90,16 @@ inline close_step(owner, index)
 }
 
 #ifdef NO_WAIT_TO_SETTLE
-#define can_settle(owner, index) (boards[owner].ring[index].step != 0)
+#define can_settle(owner, index) (mailboxes[owner].ring[index].step != 0)
 #else
 #define can_settle(owner, index) \
-    (boards[owner].ring[index].step != 0 && all(has_passed, boards[owner].ring[index].step))
+    (mailboxes[owner].ring[index].step != 0 && all(has_passed, mailboxes[owner].ring[index].step))
 #endif
 
 inline await_free(index)
 {
     if
-    :: boards[me].ring[index].step == 0
+    :: mailboxes[me].ring[index].step == 0
 #ifndef NO_SETTLING
     :: d_step { can_settle(me, index); close_step(me, index) }
 #endif
@@ -126,12 +126,12 @@ inline run_ahead_stay()
        ; d_step { free_entries(step) }
 #endif
     fi;
-    boards[me].passed = step
+    mailboxes[me].passed = step
 }
 
 inline meeting_round()
 {
-    d_step { round++; boards[me].slots[round % 2] = step };
+    d_step { round++; mailboxes[me].slots[round % 2] = step };
     if
     :: all(has_posted, step) -> await_free(0); await_free(1) /* run_ahead_audit */
 #ifndef NO_DISSENT
@@ -165,8 +165,8 @@ active [RANKS] proctype rank()
     :: step < CALLS ->
         next_call();
         if
-        :: kind == EMPTY -> d_step { has_skipped = true; boards[me].passed = step }
-        :: leaves(kind, me) -> open_entry(); boards[me].passed = step
+        :: kind == EMPTY -> d_step { has_skipped = true; mailboxes[me].passed = step }
+        :: leaves(kind, me) -> open_entry(); mailboxes[me].passed = step
         :: kind == ROUND -> meeting_round()
         :: else -> run_ahead_stay()
         fi;

@@ -10,8 +10,8 @@
 #include "tests/mpi/trial.h"
 
 /* The arena's layout, in units of the smallest page. */
-enum { PAGE = 4096, COMMON_PAGES = 4, HOME_PAGES = 2816, MOST_RANKS = 8 };
-enum { PAGES = COMMON_PAGES + (MOST_RANKS * HOME_PAGES) };
+enum { PAGE = 4096, COMMON_PAGES = 4, SEGMENT_PAGES = 2816, MOST_RANKS = 8 };
+enum { PAGES = COMMON_PAGES + (MOST_RANKS * SEGMENT_PAGES) };
 
 static unsigned char allocated[PAGES];
 static int arena = -1;
@@ -46,7 +46,7 @@ BEHAVIOUR(each_rank_allocates_its_own_shared_memory)
     if (file.st_blksize != PAGE)
         skip_job("shared memory has larger pages here");
     for (int page = COMMON_PAGES; page < PAGES; page++)
-        expect(!allocated[page] || (page - COMMON_PAGES) / HOME_PAGES == job.rank,
+        expect(!allocated[page] || (page - COMMON_PAGES) / SEGMENT_PAGES == job.rank,
                "page %d is another rank's", page);
 
     PMPI_Allreduce(MPI_IN_PLACE, allocated, PAGES, MPI_UNSIGNED_CHAR, MPI_MAX, MPI_COMM_WORLD);

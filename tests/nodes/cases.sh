@@ -21,7 +21,7 @@ on_nodes_gpu() {
 
 across=(route=nodes order=any)
 in_rank_order=(route=nodes order=rank)
-by_size=(only_large_calls_among_three_nodes_or_more_halve around_lanes_and_chunks
+by_size=(only_large_calls_among_three_nodes_or_more_halve around_leaders_and_chunks
     inexact_results_have_equal_bits_on_all_ranks)
 by_placement=(ranks_dealt_round_robin any_placement)
 
@@ -30,7 +30,7 @@ on_nodes values 4 2 ALLFOLD_REPORT=1 --says '^allfold: nodes +[1-9].* doubling' 
     unsigned_compares_as_unsigned logical_operators_give_0_or_1 one_nan_wins_min_and_max \
     float_mode_is_ignored_and_kept largest=4096 "${by_size[@]}" around_powers_of_two
 on_nodes one-rank-each 2 2 -- "${across[@]}" every_type_and_operator "${by_size[@]}" random_sizes
-on_nodes three-uneven 7 3 -- "${across[@]}" every_type_and_operator_in_lanes \
+on_nodes three-uneven 7 3 -- "${across[@]}" every_type_and_operator_with_several_leaders \
     largest=3072 "${by_size[@]}" random_sizes "${by_placement[@]}"
 on_nodes four 8 4 -- "${across[@]}" "${by_size[@]}" "${by_placement[@]}"
 on_nodes five 6 5 -- "${across[@]}" "${by_size[@]}" random_sizes
@@ -109,7 +109,7 @@ cuda_case nodes/stand-in/beside-another-vendor bash "$SOURCE/tests/nodes/other_v
 on_nodes_stand_in no-peer-access 4 2 FAKE_CUDA_DEVICES=2 'FAKE_CUDA_LINKS=*-*:none' \
     -- devices=2 "${on_gpus[@]}" reason='through the host' largest=3072 random_sizes
 
-on_nodes_gpu values 4 2 TEST_THREADS=1 -- "${on_gpus[@]}" largest=16384 around_lanes_and_chunks \
+on_nodes_gpu values 4 2 TEST_THREADS=1 -- "${on_gpus[@]}" largest=16384 around_leaders_and_chunks \
     random_sizes inexact_results_have_equal_bits_on_all_ranks default_stream_work_comes_first \
     a_thread_needs_no_context "${mixed[@]}" "${large[@]}"
 on_nodes_gpu three-uneven 5 3 -- "${on_gpus[@]}" largest=16384 a_few_calls ranks_dealt_round_robin \

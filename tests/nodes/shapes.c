@@ -22,25 +22,25 @@ static void run_around(struct trial *trial, size_t bytes)
 }
 
 /* The thresholds of src/plan/nodes_plan.c: a slot's payload, a round and the first vote; and for
- * each lane its least share, the end of doubling, and one, two and three chunks. */
-BEHAVIOUR(around_lanes_and_chunks)
+ * each leader its least share, the end of doubling, and one, two and three chunks. */
+BEHAVIOUR(around_leaders_and_chunks)
 {
     const size_t in_all[] = {880, 256 * KIB, 2 * MIB};
-    const size_t per_lane[] = {16 * KIB, 512 * KIB, MIB, 3 * MIB / 2};
-    size_t lanes = ranks_on_smallest_node();
+    const size_t per_leader[] = {16 * KIB, 512 * KIB, MIB, 3 * MIB / 2};
+    size_t leaders = ranks_on_smallest_node();
     struct trial trial;
     trial_open(&trial, MPI_COMM_WORLD, job.largest + sizeof(struct fold_long_double_complex));
     for (size_t i = 0; i < LENGTH(in_all); i++)
         run_around(&trial, in_all[i]);
-    for (size_t used = 1; used <= lanes; used++)
+    for (size_t used = 1; used <= leaders; used++)
         run_around(&trial, used * 8 * KIB);
-    for (size_t i = 0; i < LENGTH(per_lane); i++)
-        run_around(&trial, lanes * per_lane[i]);
+    for (size_t i = 0; i < LENGTH(per_leader); i++)
+        run_around(&trial, leaders * per_leader[i]);
     trial_close(&trial);
 }
 
-/* Large enough for two lanes that halve. */
-BEHAVIOUR(every_type_and_operator_in_lanes)
+/* Large enough for two leaders that halve. */
+BEHAVIOUR(every_type_and_operator_with_several_leaders)
 {
     struct trial trial;
     trial_open(&trial, MPI_COMM_WORLD, 48 * KIB);

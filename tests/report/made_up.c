@@ -14,7 +14,8 @@ int main(int argc, char **argv)
     for (enum path path = PATH_NONE; path < PATH_COUNT; path++)
         counts_add(REPORT_REDUCE_LOCAL, path, 1536, 1000, 0);
     for (int power = 0; power < 42; power++)
-        counts_add(DELIVER_TO_ALL, PATH_HOST_CHAIN, UINT64_C(1) << power, UINT64_C(1) << 56, 7000);
+        counts_add(COLLECTIVE_ALLREDUCE, PATH_HOST_CHAIN, UINT64_C(1) << power, UINT64_C(1) << 56,
+                   7000);
     counts_copy(&report.counts);
     report.totals = report_own(NULL, 0, UINT64_C(1) << 63).totals;
     for (int i = 1; i < argc; i++)

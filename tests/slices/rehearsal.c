@@ -119,19 +119,19 @@ static struct offered_buffer offered(uint64_t address)
 /* The team, just after the meeting. */
 static void meet(struct runtime *runtime, int own)
 {
-    static struct board boards[MOST_RANKS];
+    static struct mailbox mailboxes[MOST_RANKS];
     static alignas(CACHE_LINE) char scratch[MOST_RANKS * TEAM_SCRATCH_PER_RANK];
     *team = (struct team){.runtime = runtime,
                           .rank = own,
                           .size = stage->ranks,
                           .scratch = scratch,
                           .gpu_executor = stage->last_executor,
-                          .gpu_roster = stage->roster};
-    team->gpu_roster.own = stage->of[own].gpu;
+                          .gpus = stage->gpus};
+    team->gpus.own = stage->of[own].gpu;
     for (int rank = 0; rank < stage->ranks; rank++) {
-        struct slot *slots = boards[rank].slots;
+        struct slot *slots = mailboxes[rank].slots;
         team->members[rank] = (struct member){
-            .node_rank = rank, .board = &boards[rank], .slots = {&slots[0], &slots[1]}};
+            .node_rank = rank, .mailbox = &mailboxes[rank], .slots = {&slots[0], &slots[1]}};
         atomic_init(&slots[0].step, 0);
         atomic_init(&slots[1].step, 0);
         *(struct gpu_offer *)slots[0].payload = (struct gpu_offer){
@@ -150,9 +150,9 @@ enum path rehearse(const struct node *node, const struct call *call,
     static struct runtime runtime = {.transport = &transport};
     static struct gpu gpu = {.runtime = &runtime, .lock = PTHREAD_MUTEX_INITIALIZER};
     static struct gpu_context context = {.gpu = &gpu, .alive = true, .multiprocessors = 132};
-    static struct gpu_kit kit;
+    static struct stream_set stream_set;
     runtime.gpu = &gpu;
-    runtime.basis.settings = node->settings;
+    runtime.inputs.settings = node->settings;
     bind_driver();
     stage = node;
     noted = launches;
@@ -163,12 +163,15 @@ enum path rehearse(const struct node *node, const struct call *call,
     enum path agreed = PATH_NONE;
     for (int rank = 0; rank < node->ranks; rank++) {
         meet(&runtime, rank);
-        struct gpu_run run = {
-            .team = team,
-            .call = call,
-            .owners = owners,
-            .send = {.context = &context, .kit = &kit, .address = node->of[rank].send},
-            .receive = {.context = &context, .kit = &kit, .address = node->of[rank].receive}};
+        struct gpu_run run = {.team = team,
+                              .call = call,
+                              .owners = owners,
+                              .send = {.context = &context,
+                                       .stream_set = &stream_set,
+                                       .address = node->of[rank].send},
+                              .receive = {.context = &context,
+                                          .stream_set = &stream_set,
+                                          .address = node->of[rank].receive}};
         enum path path = PATH_GPU_MAPPED;
         assert_int_equal(gpu_direct_execute(&run, &path), STATUS_OK);
         assert_false(kernels_run);

@@ -11,7 +11,7 @@ enum { MOST_RANKS = 256, MOST_LAUNCHES = 1024, BUFFER_BITS = 48 };
 struct node {
     struct settings settings;
     int ranks;
-    struct gpu_roster roster; /* as earlier calls have left it */
+    struct team_gpus gpus; /* as earlier calls have left it */
     int last_executor;
     struct {
         int gpu;

@@ -50,29 +50,29 @@ static void make_node(int ranks)
     node = (struct node){.ranks = ranks, .last_executor = (int)below((size_t)ranks)};
     for (int rank = 0; rank < ranks; rank++) {
         const struct gpu_name card = machine_gpu_name((int)below(cards));
-        const struct gpu_seat seat = gpu_plan_seat(&card, 0, rank);
-        int gpu = node.of[rank].gpu = gpu_plan_add_rank(&layout, &seat, rank);
+        const struct gpu_id id = gpu_plan_id(&card, 0, rank);
+        int gpu = node.of[rank].gpu = gpu_plan_add_rank(&layout, &id, rank);
         if (layout.first_ranks[gpu] == rank || below(4) == 0)
-            node.roster.executors[gpu] = rank;
+            node.gpus.executors[gpu] = rank;
         node.of[rank].arrival = below(200000);
         node.of[rank].receive = allocate(2 * rank + 1);
         node.of[rank].send = in_place > below(2) ? node.of[rank].receive : allocate(2 * rank + 2);
     }
-    node.roster.gpus = layout.count;
+    node.gpus.count = layout.count;
     settings_read((char *const[]){NULL}, false, &node.settings);
 }
 
 /* One that the plan gives to a kernel. */
 static void make_call(size_t least_bytes)
 {
-    const struct plan_basis basis = {.settings = node.settings};
+    const struct plan_inputs inputs = {.settings = node.settings};
     const struct plan_team facts = {.size = node.ranks};
     do {
         call = (struct call){.type = (enum fold_type)below(FOLD_TYPE_COUNT),
                              .op = (enum fold_op)below(FOLD_OP_COUNT)};
         call.count = least_bytes / fold_traits(call.type)->size + 1 + below((size_t)2 << below(35));
     } while (!fold_op_applies(call.type, call.op) ||
-             plan_gpu_obstacle(&basis, &facts, &call) != PATH_NONE);
+             plan_gpu_obstacle(&inputs, &facts, &call) != PATH_NONE);
 }
 
 /* The element of its buffer that an address points at. */
@@ -132,7 +132,7 @@ static size_t run_launches(size_t element, int *folds)
 static void launch_all(const struct gpu_owners *owners)
 {
     enum path path = rehearse(&node, &call, owners, &launches);
-    bool sliced = gpu_plan_slices(&node.settings, node.roster.gpus, call_bytes(&call)) > 1;
+    bool sliced = gpu_plan_slices(&node.settings, node.gpus.count, call_bytes(&call)) > 1;
     assert_int_equal(path, sliced ? PATH_GPU_SLICED : PATH_GPU_MAPPED);
     int executors[MOST_GPUS] = {0}; /* rank + 1 */
     for (int index = 0; index < launches.count; index++) {
@@ -155,7 +155,7 @@ static void expect_everywhere(uint64_t answer, size_t element)
     for (int rank = 0; rank < node.ranks; rank++)
         if (*value_at(node.of[rank].receive) != answer)
             fail_msg("%d ranks on %d GPUs, %zu of %s: element %zu is wrong on rank %d", node.ranks,
-                     node.roster.gpus, call.count, fold_traits(call.type)->name, element, rank);
+                     node.gpus.count, call.count, fold_traits(call.type)->name, element, rank);
 }
 
 static void expect_fold(void)
@@ -181,23 +181,24 @@ static void expect_fold(void)
     }
 }
 
-/* After the crossing, only the carrier of an element's lane has its result. */
-static void expect_spread(int nodes, int lanes)
+/* After the crossing, only the carrier of an element's leader has its result. */
+static void expect_spread(int nodes, int leaders)
 {
-    const struct nodes_plan plan = plan_nodes(&node.settings, nodes, lanes, call.type, call.count);
-    int carriers[PLACEMENT_MOST_LANES];
-    for (int lane = 0; lane < plan.lanes; lane++)
-        carriers[lane] = placement_carrier(node.ranks, lanes, lane);
+    const struct nodes_plan plan =
+        plan_nodes(&node.settings, nodes, leaders, call.type, call.count);
+    int leader_ranks[PLACEMENT_MOST_LEADERS];
+    for (int leader = 0; leader < plan.leaders; leader++)
+        leader_ranks[leader] = placement_leader_rank(node.ranks, leaders, leader);
     for (int rank = 0; rank < node.ranks; rank++)
         node.of[rank].send = node.of[rank].receive;
-    launch_all(&(struct gpu_owners){plan.lanes, carriers, plan.share});
+    launch_all(&(struct gpu_owners){plan.leaders, leader_ranks, plan.share});
 
     size_t element = 0;
-    for (int lane = 0; lane < plan.lanes; lane++) {
-        const struct range last = plan_chunk(&plan, call.count, lane, plan.chunks - 1);
+    for (int leader = 0; leader < plan.leaders; leader++) {
+        const struct range last = plan_chunk(&plan, call.count, leader, plan.chunks - 1);
         while (element < last.first + last.count) {
             fill_buffers();
-            uint64_t answer = *value_at(node.of[carriers[lane]].receive);
+            uint64_t answer = *value_at(node.of[leader_ranks[leader]].receive);
             size_t end = run_launches(element, &(int){0});
             expect_everywhere(answer, element);
             element = size_min(end, last.first + last.count);
@@ -225,7 +226,7 @@ static void what_crosses_nodes_reaches_every_rank(void **state)
         make_call(2 * MIB);
         expect_fold();
         expect_spread(trial == 0 ? MOST_NODES : 2 + (int)below((MOST_NODES - 1) >> below(12)),
-                      1 + (int)below(size_min((size_t)node.ranks, PLACEMENT_MOST_LANES)));
+                      1 + (int)below(size_min((size_t)node.ranks, PLACEMENT_MOST_LEADERS)));
     }
 }
 

@@ -20,8 +20,8 @@ static int timed_links;
 
 static int add_rank(struct gpu_name card, uint64_t split, int rank)
 {
-    const struct gpu_seat seat = gpu_plan_seat(&card, split, rank);
-    return gpu_plan_add_rank(&layout, &seat, rank);
+    const struct gpu_id id = gpu_plan_id(&card, split, rank);
+    return gpu_plan_add_rank(&layout, &id, rank);
 }
 
 static void use_cards(int first, int count)

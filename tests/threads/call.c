@@ -31,7 +31,7 @@ static void require(const struct trial *trial, bool holds, const char *problem)
     if (holds)
         return;
     fprintf(stderr, "rank %d of %d: %s of %zu of type %d, %s: %s\n", trial->team->rank,
-            trial->team->size, delivery_name(call_delivery(call)), call->count, call->type,
+            trial->team->size, collective_kind_name(call_collective(call)), call->count, call->type,
             fold_op_name(call->op), problem);
     _Exit(EXIT_FAILURE);
 }
@@ -52,13 +52,13 @@ static void pick_shares(struct trial *trial)
     struct call *call = &trial->call;
     struct shares *shares = &trial->shares;
     size_t ranks = (size_t)trial->team->size;
-    *shares = (struct shares){.delivery = (enum delivery)below(trial, DELIVERIES),
+    *shares = (struct shares){.collective = (enum collective_kind)below(trial, COLLECTIVE_KINDS),
                               .root = (int)below(trial, ranks),
                               .block = call->count,
                               .starts = trial->starts};
-    if (shares->delivery == DELIVER_TO_ALL)
+    if (shares->collective == COLLECTIVE_ALLREDUCE)
         return;
-    if (shares->delivery == DELIVER_EQUAL_BLOCKS) {
+    if (shares->collective == COLLECTIVE_SCATTER_BLOCK) {
         shares->block /= ranks;
         call->count = shares->block * ranks;
     }
@@ -101,7 +101,7 @@ static enum status spoil(struct trial *trial)
     bool meets = team->unshared != PATH_NONE;
     if (call->count == 0)
         return STATUS_OK;
-    if (call_delivery(call) == DELIVER_TO_ROOT && call_bytes(call) <= SLOT_PAYLOAD_BYTES &&
+    if (call_collective(call) == COLLECTIVE_REDUCE && call_bytes(call) <= SLOT_PAYLOAD_BYTES &&
         !meets && below(trial, 8) == 0) {
         if (team->rank == (call->shares->root + 1) % team->size)
             call->count = 0;
@@ -116,7 +116,7 @@ static enum status spoil(struct trial *trial)
     }
     if (call->type != FOLD_F32)
         return STATUS_OK;
-    call->check = (enum fold_check)team->runtime->basis.settings.check;
+    call->check = (enum fold_check)team->runtime->inputs.settings.check;
     if (call->check == FOLD_CHECK_OFF || below(trial, 3) != 0)
         return STATUS_OK;
     float *elements = (float *)trial->inputs[team->rank];
@@ -132,18 +132,18 @@ static enum status fold_in_team(void *team, const struct call *piece)
 
 static enum status run(struct team *team, struct call *call, enum path *path)
 {
-    team->title = (struct title){call_delivery(call), ++team->calls};
+    team->call_id = (struct call_id){call_collective(call), ++team->calls};
     enum status status = allreduce_run(team, call, path);
-    if (status != STATUS_SUSPECT)
+    if (status != STATUS_FLAGGED)
         return status;
-    const struct scene scene = {.runtime = team->runtime,
-                                .group = team->group,
-                                .rank = team->rank,
-                                .world_rank = team->runtime->node_rank,
-                                .ranks = team->size,
-                                .collective = delivery_name(DELIVER_TO_ALL),
-                                .number = team->calls};
-    status = inquiry_search(&scene, call, &(struct rehearsal){fold_in_team, team});
+    const struct check_context context = {.runtime = team->runtime,
+                                          .group = team->group,
+                                          .rank = team->rank,
+                                          .world_rank = team->runtime->node_rank,
+                                          .ranks = team->size,
+                                          .collective = collective_kind_name(COLLECTIVE_ALLREDUCE),
+                                          .number = team->calls};
+    status = check_search(&context, call, &(struct dry_run){fold_in_team, team});
     call->check = FOLD_CHECK_OFF;
     return status == STATUS_OK ? allreduce_run(team, call, path) : status;
 }

@@ -1,5 +1,5 @@
 /* The runtime with threads as ranks, for ThreadSanitizer. Each rank has two threads, which share
- * its staging area and boards, and make random calls in overlapping teams that come and go.
+ * its staging area and mailboxes, and make random calls in overlapping teams that come and go.
  *
  *     [ALLFOLD_SETTING=VALUE]... ranks CALLS LARGEST_KIB DETAIL...
  *
@@ -77,11 +77,11 @@ static struct team *team_of(struct worker *worker, size_t which, bool renew)
     return *team;
 }
 
-static void call_watched(struct worker *worker, struct team *team, uint64_t seed)
+static void call_timed(struct worker *worker, struct team *team, uint64_t seed)
 {
-    const struct watch watch = watch_begin(DELIVER_TO_ALL);
+    const struct call_timer timer = call_timer_begin(COLLECTIVE_ALLREDUCE);
     enum path path = call_at_random(team, seed, largest);
-    watch_end(&watch, path, 0);
+    call_timer_end(&timer, path, 0);
     worker->took[path] = true;
 }
 
@@ -100,7 +100,7 @@ static void *work(void *argument)
             continue;
         struct team *team = team_of(worker, which, renew);
         if (settings.report)
-            call_watched(worker, team, seed);
+            call_timed(worker, team, seed);
         else
             worker->took[call_at_random(team, seed, largest)] = true;
     }

@@ -132,7 +132,7 @@ BEHAVIOUR(the_last_rank_is_missing_among_threads)
     sleep(LONGEST_STALL_S);
 }
 
-/* Two nodes of two. The first gives a communicator up, since its lane, rank 0, is late. What the
+/* Two nodes of two. The first gives a communicator up, since its leader, rank 0, is late. What the
  * second then sends must not end up in the next communicator's sum. */
 BEHAVIOUR(a_node_gives_up_before_the_other_sends)
 {

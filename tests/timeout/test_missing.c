@@ -28,8 +28,8 @@ static const char *told(const struct missing *missing)
 static void ranks_go_by_runs_and_hosts(void **state)
 {
     (void)state;
-    const struct resident a = {.host = "a"};
-    const struct resident b = {.host = "%s"};
+    const struct rank_host a = {.host = "a"};
+    const struct rank_host b = {.host = "%s"};
     struct missing missing = {0};
     assert_string_equal(told(&missing), "peers that it cannot name");
     missing_add(&missing, 1, &a);
@@ -44,13 +44,13 @@ static void ranks_go_by_runs_and_hosts(void **state)
 static void a_dead_rank_is_named_among_any_number(void **state)
 {
     (void)state;
-    struct resident hosts[2] = {0};
+    struct rank_host hosts[2] = {0};
     memset(hosts[0].host, 'a', 64);
     memset(hosts[1].host, 'b', 64);
     struct missing missing = {0};
     for (int rank = 1; rank <= 5000; rank++)
         missing_add(&missing, rank, &hosts[rank % 2]);
-    missing_add(&missing, 5001, &(struct resident){"a", {getpid(), process_self().start - 1}});
+    missing_add(&missing, 5001, &(struct rank_host){"a", {getpid(), process_self().start - 1}});
     char end[80];
     snprintf(end, sizeof end, "a and 4993 more; rank 5001 (pid %d) has died", getpid());
     assert_non_null(strstr(told(&missing), end));
@@ -98,7 +98,7 @@ static void send_and_wait(const struct process *child, int signal_number, int op
 static void assert_told(const struct process *process, const char *end)
 {
     struct missing missing = {0};
-    missing_add(&missing, 1, &(struct resident){"a", *process});
+    missing_add(&missing, 1, &(struct rank_host){"a", *process});
     const char *text = told(&missing);
     assert_string_equal(text + strlen(text) - strlen(end), end);
 }

@@ -12,7 +12,7 @@ enum { CHANGES_IN_A_STEP = 8, CALLS_IN_A_STEP = 6 };
 
 static void change(const struct threshold *threshold, enum pick pick, uint64_t *seed)
 {
-    char text[SPELLING_VALUE_BYTES];
+    char text[PARSE_VALUE_BYTES];
     threshold_pick(threshold, pick, seed, text);
     expect(allfold_set(threshold->name, text) == MPI_SUCCESS, "%s=%s is refused", threshold->name,
            text);

@@ -31,7 +31,7 @@ static void check_value(size_t index, const char *name, const char *text)
     REQUIRE(changed == NULL || (strcmp(changed, name) == 0 && view.source == SOURCE_ENVIRONMENT));
 
     uint64_t value = 0;
-    REQUIRE(spelling_parse(&view.form, view.value, &value));
+    REQUIRE(parse_text(&view.form, view.value, &value));
     REQUIRE((value >= view.form.least && value <= view.form.most) ||
             (value == 0 && view.form.words != NULL));
 

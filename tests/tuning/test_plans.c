@@ -18,7 +18,7 @@
 enum { SETTINGS_SAMPLES = 1000, CALL_SAMPLES = 50 };
 
 struct sample {
-    struct plan_basis basis;
+    struct plan_inputs inputs;
     struct plan_team team;
     enum fold_type type;
     size_t count, size;
@@ -34,19 +34,20 @@ static size_t spread(struct sample *sample, unsigned bits)
 
 static void for_any_thresholds(void (*check)(struct sample *))
 {
-    struct sample sample = {
-        .basis = {.settings = SETTINGS_DEFAULTS,
-                  .topology = {.private_cache = MIB, .shared_cache = 32 * MIB, .shared_caches = 1}},
-        .seed = 1};
+    struct sample sample = {.inputs = {.settings = SETTINGS_DEFAULTS,
+                                       .topology = {.private_cache = MIB,
+                                                    .shared_cache = 32 * MIB,
+                                                    .shared_caches = 1}},
+                            .seed = 1};
     for (unsigned i = 0; i < SETTINGS_SAMPLES; i++) {
         for (size_t index = 0; threshold_at(index) != NULL; index++) {
-            char text[SPELLING_VALUE_BYTES];
+            char text[PARSE_VALUE_BYTES];
             threshold_pick(threshold_at(index), i < PICK_ANY ? i : PICK_ANY, &sample.seed, text);
             assert_true(settings_parse_threshold(threshold_at(index)->name, text,
-                                                 &sample.basis.settings, &(struct message){0}));
+                                                 &sample.inputs.settings, &(struct message){0}));
         }
         for (int call = 0; call < CALL_SAMPLES; call++) {
-            sample.basis.crowded = call % 2;
+            sample.inputs.oversubscribed = call % 2;
             sample.team.size = 1 + (int)spread(&sample, 10);
             sample.type = (enum fold_type)(reference_random(&sample.seed) % FOLD_TYPE_COUNT);
             sample.size = fold_traits(sample.type)->size;
@@ -66,35 +67,36 @@ static void check_staging(const struct sample *sample, struct host_plan plan)
 
 static void check_host(struct sample *sample)
 {
-    const struct plan_basis *basis = &sample->basis;
+    const struct plan_inputs *inputs = &sample->inputs;
     size_t ranks = (size_t)sample->team.size;
-    check_staging(sample, plan_host(basis, &sample->team, sample->type, sample->count));
-    const struct shares shares = {.delivery = DELIVER_TO_ROOT, .block = sample->count};
+    check_staging(sample, plan_host(inputs, &sample->team, sample->type, sample->count));
+    const struct shares shares = {.collective = COLLECTIVE_REDUCE, .block = sample->count};
     const struct call reduce = {.count = sample->count, .shares = &shares, .type = sample->type};
-    check_staging(sample, plan_host_shares(basis, &sample->team, &reduce));
-    size_t stride = plan_exchange_stride(basis, sample->team.size, sample->type, sample->count);
+    check_staging(sample, plan_host_shares(inputs, &sample->team, &reduce));
+    size_t stride = plan_exchange_stride(inputs, sample->team.size, sample->type, sample->count);
     assert_in_range(stride * sample->size * ranks, 1, INT_MAX);
 }
 
 static void check_nodes(struct sample *sample)
 {
-    int lanes = 1 + (int)(reference_random(&sample->seed) % PLACEMENT_MOST_LANES);
+    int leaders = 1 + (int)(reference_random(&sample->seed) % PLACEMENT_MOST_LEADERS);
     size_t count = sample->count;
     const struct nodes_plan plan =
-        plan_nodes(&sample->basis.settings, sample->team.size, lanes, sample->type, count);
+        plan_nodes(&sample->inputs.settings, sample->team.size, leaders, sample->type, count);
     size_t room =
         count * sample->size <= SLOT_PAYLOAD_BYTES ? SLOT_PAYLOAD_BYTES : STAGING_HALF_BYTES;
-    assert_in_range(plan.lanes, 1, lanes);
+    assert_in_range(plan.leaders, 1, leaders);
     assert_in_range(plan.chunk * sample->size, 1, NODES_MOST_CHUNK);
-    assert_in_range(plan.box * sample->size * (size_t)plan.lanes, 1, room);
-    assert_true(plan.share * (size_t)plan.lanes >= count && plan.chunk * plan.chunks >= plan.share);
-    assert_true(plan_chunk(&plan, count, plan.lanes - 1, 0).count > 0);
+    assert_in_range(plan.box * sample->size * (size_t)plan.leaders, 1, room);
+    assert_true(plan.share * (size_t)plan.leaders >= count &&
+                plan.chunk * plan.chunks >= plan.share);
+    assert_true(plan_chunk(&plan, count, plan.leaders - 1, 0).count > 0);
     assert_true(plan_chunk(&plan, count, 0, plan.chunks - 1).count > 0);
 }
 
 static void check_gpus(struct sample *sample)
 {
-    const struct settings *settings = &sample->basis.settings;
+    const struct settings *settings = &sample->inputs.settings;
     size_t bytes = sample->count * sample->size;
     int gpus = (int)spread(sample, 5);
     int slices = gpu_plan_slices(settings, gpus, bytes);
@@ -119,7 +121,7 @@ static void host_data_fits(void **state)
     for_any_thresholds(check_host);
 }
 
-static void no_lane_is_empty_or_overfull(void **state)
+static void no_leader_is_empty_or_overfull(void **state)
 {
     (void)state;
     for_any_thresholds(check_nodes);
@@ -134,7 +136,7 @@ static void slices_and_launches_are_valid(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(host_data_fits),
-                                       cmocka_unit_test(no_lane_is_empty_or_overfull),
+                                       cmocka_unit_test(no_leader_is_empty_or_overfull),
                                        cmocka_unit_test(slices_and_launches_are_valid)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

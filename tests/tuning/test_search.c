@@ -14,7 +14,7 @@
 enum { BUDGET = 45, HOST = TRAIT_ONE_NODE | TRAIT_OWN_CORES, EVERY_TRAIT = 0xff };
 
 /* A call's cost under some settings, as a factor. */
-typedef double model(struct probe probe, const struct plan_basis *basis);
+typedef double model(struct probe probe, const struct plan_inputs *inputs);
 
 static struct {
     model *cost;
@@ -29,16 +29,16 @@ static double elapsed(void)
     return machine.now;
 }
 
-static struct plan_basis basis_of(const struct tuning *tuning)
+static struct plan_inputs inputs_of(const struct tuning *tuning)
 {
-    struct plan_basis basis = {.settings = SETTINGS_DEFAULTS, .topology.private_cache = MIB};
+    struct plan_inputs inputs = {.settings = SETTINGS_DEFAULTS, .topology.private_cache = MIB};
     struct message complaint = {0};
     for (const struct assignment *item = tuning->items; item < tuning->items + tuning->count;
          item++)
         if (strchr(item->value, ' ') != NULL ||
-            !settings_parse_threshold(item->name, item->value, &basis.settings, &complaint))
+            !settings_parse_threshold(item->name, item->value, &inputs.settings, &complaint))
             fail_msg("%s=%s: %s", item->name, item->value, complaint.text);
-    return basis;
+    return inputs;
 }
 
 static bool race(struct probe probe, const struct tuning *rivals, int count, double deadline,
@@ -49,11 +49,11 @@ static bool race(struct probe probe, const struct tuning *rivals, int count, dou
         return false;
     machine.now += machine.race_seconds;
     for (int rival = 0; rival < count; rival++) {
-        const struct plan_basis basis = basis_of(&rivals[rival]);
+        const struct plan_inputs inputs = inputs_of(&rivals[rival]);
         for (int round = 0; round < laps->rounds; round++) {
             double chance = (double)(reference_random(&machine.seed) % 1000) / 1000;
             laps->seconds[rival][round] =
-                machine.cost(probe, &basis) * (1 + machine.noise * chance);
+                machine.cost(probe, &inputs) * (1 + machine.noise * chance);
         }
     }
     return true;
@@ -78,23 +78,23 @@ static int reset(void **state)
     return 0;
 }
 
-static enum path path_among_4(struct probe probe, const struct plan_basis *basis)
+static enum path path_among_4(struct probe probe, const struct plan_inputs *inputs)
 {
-    return plan_host(basis, &(struct plan_team){.size = 4}, FOLD_F32, probe.bytes / 4).path;
+    return plan_host(inputs, &(struct plan_team){.size = 4}, FOLD_F32, probe.bytes / 4).path;
 }
 
-static double flat(struct probe probe, const struct plan_basis *basis)
+static double flat(struct probe probe, const struct plan_inputs *inputs)
 {
-    (void)probe, (void)basis;
+    (void)probe, (void)inputs;
     return 1;
 }
 
-static double whole_to_32k_and_chain_from_2m(struct probe probe, const struct plan_basis *basis)
+static double whole_to_32k_and_chain_from_2m(struct probe probe, const struct plan_inputs *inputs)
 {
     enum path best = probe.bytes <= 32 * KIB ? PATH_HOST_WHOLE
                      : probe.bytes < 2 * MIB ? PATH_HOST_SLICED
                                              : PATH_HOST_CHAIN;
-    return path_among_4(probe, basis) == best ? 1 : 1.3;
+    return path_among_4(probe, inputs) == best ? 1 : 1.3;
 }
 
 static void it_finds_the_crossovers(void **state)
@@ -108,9 +108,9 @@ static void it_finds_the_crossovers(void **state)
     assert_string_equal(tuning_value(&tuned, "ALLFOLD_HOST_CHAIN_FROM_RANKS"), "4");
 }
 
-static double likes_512_threads(struct probe probe, const struct plan_basis *basis)
+static double likes_512_threads(struct probe probe, const struct plan_inputs *inputs)
 {
-    return probe.memory == MEMORY_GPU && basis->settings.gpu_threads == 512 ? 0.8 : 1;
+    return probe.memory == MEMORY_GPU && inputs->settings.gpu_threads == 512 ? 0.8 : 1;
 }
 
 static void it_turns_the_gpu_only_if_asked(void **state)
@@ -132,9 +132,9 @@ static void noise_alone_changes_nothing(void **state)
     }
 }
 
-static double a_chunk_that_slows_reduce(struct probe probe, const struct plan_basis *basis)
+static double a_chunk_that_slows_reduce(struct probe probe, const struct plan_inputs *inputs)
 {
-    if (basis->settings.host_chunk != 64 * KIB)
+    if (inputs->settings.host_chunk != 64 * KIB)
         return 1;
     return probe.collective == REDUCE ? 1.1 : 0.5;
 }
@@ -146,25 +146,25 @@ static void a_gain_at_another_collectives_cost_is_refused(void **state)
 }
 
 /* The chunk spoils calls of 1 KiB, at which only the first knob looks. */
-static double a_chunk_that_slows_small_calls(struct probe probe, const struct plan_basis *basis)
+static double a_chunk_that_slows_small_calls(struct probe probe, const struct plan_inputs *inputs)
 {
     double chunk = probe.bytes == KIB ? 1.2 : 0.5;
-    return whole_to_32k_and_chain_from_2m(probe, basis) *
-           (basis->settings.host_chunk == 64 * KIB ? chunk : 1);
+    return whole_to_32k_and_chain_from_2m(probe, inputs) *
+           (inputs->settings.host_chunk == 64 * KIB ? chunk : 1);
 }
 
 static void the_whole_set_must_beat_the_defaults(void **state)
 {
     (void)state;
     const struct tuning tuned = search(a_chunk_that_slows_small_calls, HOST, 4);
-    const struct plan_basis basis = basis_of(&tuned);
+    const struct plan_inputs inputs = inputs_of(&tuned);
     assert_int_equal(tuned.count, 4);
-    assert_int_equal(basis.settings.host_chunk, 0);
+    assert_int_equal(inputs.settings.host_chunk, 0);
 }
 
-static double a_gain_that_passes(struct probe probe, const struct plan_basis *basis)
+static double a_gain_that_passes(struct probe probe, const struct plan_inputs *inputs)
 {
-    return machine.now < 0.45 ? whole_to_32k_and_chain_from_2m(probe, basis) : 1;
+    return machine.now < 0.45 ? whole_to_32k_and_chain_from_2m(probe, inputs) : 1;
 }
 
 static void a_gain_that_does_not_repeat_is_given_up(void **state)
@@ -184,26 +184,26 @@ static void a_plain_gain_survives_much_noise(void **state)
     assert_in_range(kept, 40, 50);
 }
 
-static double a_fluke_against_the_chain(struct probe probe, const struct plan_basis *basis)
+static double a_fluke_against_the_chain(struct probe probe, const struct plan_inputs *inputs)
 {
-    if (path_among_4(probe, basis) == PATH_HOST_CHAIN)
+    if (path_among_4(probe, inputs) == PATH_HOST_CHAIN)
         return 2;
-    return basis->settings.host_chain_from > MIB ? 0.8 : 1;
+    return inputs->settings.host_chain_from > MIB ? 0.8 : 1;
 }
 
 static void a_way_that_always_loses_is_not_opened_beyond_the_probes(void **state)
 {
     (void)state;
     const struct tuning tuned = search(a_fluke_against_the_chain, HOST, 4);
-    const struct plan_basis basis = basis_of(&tuned);
+    const struct plan_inputs inputs = inputs_of(&tuned);
     assert_int_equal(tuned.count, 1);
-    assert_int_equal(path_among_4((struct probe){.bytes = 64 * MIB}, &basis), PATH_HOST_SLICED);
+    assert_int_equal(path_among_4((struct probe){.bytes = 64 * MIB}, &inputs), PATH_HOST_SLICED);
 }
 
-static double stalls_after_the_first_knob(struct probe probe, const struct plan_basis *basis)
+static double stalls_after_the_first_knob(struct probe probe, const struct plan_inputs *inputs)
 {
     machine.race_seconds = machine.now > 0.3 ? 5 : 0.01;
-    return whole_to_32k_and_chain_from_2m(probe, basis);
+    return whole_to_32k_and_chain_from_2m(probe, inputs);
 }
 
 static void what_there_is_no_time_to_confirm_is_given_up(void **state)

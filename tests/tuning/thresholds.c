@@ -24,13 +24,13 @@ const struct threshold *threshold_at(size_t index)
     return index < threshold_count() ? &thresholds[index] : NULL;
 }
 
-static uint64_t any_value(const struct spelling_form *form, uint64_t *seed)
+static uint64_t any_value(const struct value_form *form, uint64_t *seed)
 {
     const uint64_t ends[] = {form->least, form->most, form->words != NULL ? 0 : form->least};
     uint64_t kind = reference_random(seed) % (2 * LENGTH_OF(ends));
     if (kind < LENGTH_OF(ends))
         return ends[kind];
-    unsigned bits = form->spelling == SPELLING_COUNT ? 8 : 21;
+    unsigned bits = form->kind == VALUE_COUNT ? 8 : 21;
     uint64_t above = UINT64_C(2) << reference_random(seed) % bits;
     uint64_t step = form->step != 0 ? form->step : 1;
     return form->least +
@@ -38,9 +38,9 @@ static uint64_t any_value(const struct spelling_form *form, uint64_t *seed)
 }
 
 void threshold_pick(const struct threshold *threshold, enum pick pick, uint64_t *seed,
-                    char text[SPELLING_VALUE_BYTES])
+                    char text[PARSE_VALUE_BYTES])
 {
-    const struct spelling_form *form = &threshold->form;
+    const struct value_form *form = &threshold->form;
     uint64_t value = pick == PICK_LEAST ? form->least : form->most;
-    spelling_format(form, pick == PICK_ANY ? any_value(form, seed) : value, text);
+    parse_format(form, pick == PICK_ANY ? any_value(form, seed) : value, text);
 }

@@ -6,7 +6,7 @@
 
 struct threshold {
     const char *name;
-    struct spelling_form form;
+    struct value_form form;
 };
 
 /* NULL past the last. */
@@ -17,6 +17,6 @@ size_t threshold_count(void);
 enum pick { PICK_LEAST, PICK_MOST, PICK_ANY };
 
 void threshold_pick(const struct threshold *threshold, enum pick pick, uint64_t *seed,
-                    char text[SPELLING_VALUE_BYTES]);
+                    char text[PARSE_VALUE_BYTES]);
 
 #endif

@@ -5,7 +5,7 @@ unit_case() {
     if [[ $HAVE_CMOCKA == yes ]]; then test_case "$@"; else skip_case "$1" "built without cmocka"; fi
 }
 
-for module in nodes span reference cores plan settings spelling wait; do
+for module in nodes multinode reference cores plan settings parse wait; do
     unit_case "unit/$module" "$BUILD/tests/unit/test_$module"
 done
 

@@ -33,10 +33,10 @@ tests_unit_test_settings_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS)
 tests_unit_test_settings_LDFLAGS = -no-install
 tests_unit_test_settings_LDADD = src/libruntime.la $(CMOCKA_LIBS)
 
-check_PROGRAMS += tests/unit/test_spelling
-tests_unit_test_spelling_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS)
-tests_unit_test_spelling_LDFLAGS = -no-install
-tests_unit_test_spelling_LDADD = src/libruntime.la $(CMOCKA_LIBS)
+check_PROGRAMS += tests/unit/test_parse
+tests_unit_test_parse_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS)
+tests_unit_test_parse_LDFLAGS = -no-install
+tests_unit_test_parse_LDADD = src/libruntime.la $(CMOCKA_LIBS)
 
 check_PROGRAMS += tests/unit/test_wait
 tests_unit_test_wait_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS)
@@ -63,9 +63,9 @@ tests_unit_test_nodes_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS)
 tests_unit_test_nodes_LDFLAGS = -no-install
 tests_unit_test_nodes_LDADD = src/libruntime.la tests/support/libreference.la $(CMOCKA_LIBS)
 
-check_PROGRAMS += tests/unit/test_span
-tests_unit_test_span_SOURCES = tests/unit/test_span.c tests/threads/transport.c
-tests_unit_test_span_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS)
-tests_unit_test_span_LDFLAGS = -no-install
-tests_unit_test_span_LDADD = src/libruntime.la $(CMOCKA_LIBS)
+check_PROGRAMS += tests/unit/test_multinode
+tests_unit_test_multinode_SOURCES = tests/unit/test_multinode.c tests/threads/transport.c
+tests_unit_test_multinode_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS)
+tests_unit_test_multinode_LDFLAGS = -no-install
+tests_unit_test_multinode_LDADD = src/libruntime.la $(CMOCKA_LIBS)
 endif

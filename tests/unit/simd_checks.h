@@ -17,8 +17,8 @@
     X(scans_count_what_the_reference_counts)     \
     X(scans_find_one_value_anywhere_inside_only) \
     X(scans_take_invalid_x87_codes_for_nan)      \
-    X(tame_inputs_fold_to_finite_results)        \
-    X(one_large_value_anywhere_is_not_tame)
+    X(bounded_inputs_fold_to_finite_results)     \
+    X(one_large_value_anywhere_is_not_bounded)
 
 #define SIMD_CHECK_PROTOTYPE(name) bool name(void);
 SIMD_CHECKS(SIMD_CHECK_PROTOTYPE)

@@ -65,14 +65,14 @@ static int rounding;
 
 struct verdicts {
     struct finding found;
-    bool tame;
+    bool bounded;
 };
 
 static struct verdicts judge_first_source(const struct fold *fold)
 {
     return (struct verdicts){
         simd_scan(fold->type, FOLD_CHECK_FINITE, fold->count, fold->source[0]),
-        simd_is_tame(fold->type, fold->op, fold->sources, fold->count, fold->source[0])};
+        simd_cannot_overflow(fold->type, fold->op, fold->sources, fold->count, fold->source[0])};
 }
 
 static bool run_in_mode(const struct fold *fold, enum simd_stores stores)
@@ -88,7 +88,7 @@ static bool run_in_mode(const struct fold *fold, enum simd_stores stores)
     uint64_t after = get_controls();
     set_controls(usual);
     (void)fesetround(FE_TONEAREST);
-    if (actual.found.bad != expected.found.bad || actual.tame != expected.tame)
+    if (actual.found.bad != expected.found.bad || actual.bounded != expected.bounded)
         return failure("a scan depends on the mode");
     return after == before || failure("mode %#" PRIx64 " became %#" PRIx64, before, after);
 }

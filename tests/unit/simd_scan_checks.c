@@ -180,15 +180,15 @@ static void store_in_all_parts(enum fold_type type, long double value, char *ele
 }
 
 /* Bisects over magnitudes from 1/16 up, in sixteenths of a power of two. */
-static long double store_largest_tame(enum fold_type type, enum fold_op op, int sources,
-                                      char *element)
+static long double store_largest_bounded(enum fold_type type, enum fold_op op, int sources,
+                                         char *element)
 {
     long double largest = 0;
     for (int low = 0, high = 16 * (LDBL_MAX_EXP + 5); low < high;) {
         int middle = (low + high) / 2;
         long double value = ldexpl(16 + middle % 16, middle / 16 - 8);
         store_in_all_parts(type, value, element);
-        if (simd_is_tame(type, op, sources, 1, element)) {
+        if (simd_cannot_overflow(type, op, sources, 1, element)) {
             largest = value;
             low = middle + 1;
         } else {
@@ -210,12 +210,12 @@ static bool folds_to_finite(enum fold_type type, enum fold_op op, int sources, c
 }
 
 /* The largest tame value must be safe, and within a factor of 8 of one that is not. */
-static bool tame_is_safe_and_tight(enum fold_type type, enum fold_op op)
+static bool bounded_is_safe_and_tight(enum fold_type type, enum fold_op op)
 {
     for (int sources = 1; fold_type_is_floating(type) && sources <= 1024;
          sources += sources < 17 ? 1 : sources) {
         char element[LARGEST_ELEMENT] = {0};
-        long double largest = store_largest_tame(type, op, sources, element);
+        long double largest = store_largest_bounded(type, op, sources, element);
         bool safe = folds_to_finite(type, op, sources, element);
         store_in_all_parts(type, 8 * largest, element);
         if (!safe || folds_to_finite(type, op, sources, element))
@@ -225,9 +225,9 @@ static bool tame_is_safe_and_tight(enum fold_type type, enum fold_op op)
     return true;
 }
 
-bool tame_inputs_fold_to_finite_results(void)
+bool bounded_inputs_fold_to_finite_results(void)
 {
-    return for_each_combination(tame_is_safe_and_tight);
+    return for_each_combination(bounded_is_safe_and_tight);
 }
 
 static bool notices_one_large_value(enum fold_type type, enum fold_op op)
@@ -238,16 +238,16 @@ static bool notices_one_large_value(enum fold_type type, enum fold_op op)
     enum oddity large = op == FOLD_SUM || op == FOLD_PROD ? LARGEST : MINUS_INFINITY;
     for (size_t part = 0; fold_type_is_floating(type) && part < count * parts_of(type); part++) {
         store_oddity(scalar, large, part_at(type, data, part));
-        if (simd_is_tame(type, op, 2, count, data))
+        if (simd_cannot_overflow(type, op, 2, count, data))
             return failure("%s %s: missed part %zu", fold_traits(type)->name, fold_op_name(op),
                            part);
         scalar_store_long_double(scalar, -1, part_at(type, data, part));
     }
-    return simd_is_tame(type, op, 2, count, data) ||
+    return simd_cannot_overflow(type, op, 2, count, data) ||
            failure("%s %s: ones are not tame", fold_traits(type)->name, fold_op_name(op));
 }
 
-bool one_large_value_anywhere_is_not_tame(void)
+bool one_large_value_anywhere_is_not_bounded(void)
 {
     return for_each_combination(notices_one_large_value);
 }

@@ -17,38 +17,40 @@
 #include <cmocka.h>
 
 /* Bit i of a rank's word stands for core `first + i`. */
-static bool crowded(int first, const unsigned *words, size_t ranks)
+static bool oversubscribed(int first, const unsigned *words, size_t ranks)
 {
     cpu_set_t masks[8] = {0};
     for (size_t rank = 0; rank < ranks; rank++)
         for (int bit = 0; bit < 8; bit++)
             if (words[rank] >> bit & 1)
                 CPU_SET(first + bit, &masks[rank]);
-    return cores_are_crowded(masks, (int)ranks);
+    return cores_are_oversubscribed(masks, (int)ranks);
 }
 
-#define CROWDED(first, ...) \
-    crowded(first, (const unsigned[]){__VA_ARGS__}, LENGTH_OF(((const unsigned[]){__VA_ARGS__})))
+#define OVERSUBSCRIBED(first, ...)                         \
+    oversubscribed(first, (const unsigned[]){__VA_ARGS__}, \
+                   LENGTH_OF(((const unsigned[]){__VA_ARGS__})))
 
-static void ranks_with_a_core_each_are_not_crowded(void **state)
+static void ranks_with_a_core_each_are_not_oversubscribed(void **state)
 {
     (void)state;
-    assert_false(CROWDED(0, 0x1));
-    assert_false(CROWDED(0, 0x1, 0x2, 0x4, 0x8));       /* bound to cores */
-    assert_false(CROWDED(0, 0xf, 0xf, 0xf, 0xf));       /* unbound */
-    assert_false(CROWDED(0, 0x3, 0xc, 0x3, 0xc));       /* bound to packages */
-    assert_false(CROWDED(0, 0x1, 0x3, 0x7));            /* nested */
-    assert_false(CROWDED(CPU_SETSIZE - 8, 0x80, 0x40)); /* the last cores */
+    assert_false(OVERSUBSCRIBED(0, 0x1));
+    assert_false(OVERSUBSCRIBED(0, 0x1, 0x2, 0x4, 0x8));       /* bound to cores */
+    assert_false(OVERSUBSCRIBED(0, 0xf, 0xf, 0xf, 0xf));       /* unbound */
+    assert_false(OVERSUBSCRIBED(0, 0x3, 0xc, 0x3, 0xc));       /* bound to packages */
+    assert_false(OVERSUBSCRIBED(0, 0x1, 0x3, 0x7));            /* nested */
+    assert_false(OVERSUBSCRIBED(CPU_SETSIZE - 8, 0x80, 0x40)); /* the last cores */
 }
 
-static void ranks_that_must_share_are_crowded(void **state)
+static void ranks_that_must_share_are_oversubscribed(void **state)
 {
     (void)state;
-    assert_true(CROWDED(0, 0x3, 0x3, 0x3));
-    assert_true(CROWDED(0, 0x1, 0xfe, 0x1));      /* enough cores, but two ranks on one */
-    assert_true(CROWDED(0, 0x3, 0x1, 0x2, 0xf0)); /* one package is overfull */
-    assert_true(CROWDED(0, 0x3, 0x6, 0x5, 0x3));  /* no mask is overfull, but all together are */
-    assert_true(CROWDED(CPU_SETSIZE - 8, 0x80, 0x80));
+    assert_true(OVERSUBSCRIBED(0, 0x3, 0x3, 0x3));
+    assert_true(OVERSUBSCRIBED(0, 0x1, 0xfe, 0x1));      /* enough cores, but two ranks on one */
+    assert_true(OVERSUBSCRIBED(0, 0x3, 0x1, 0x2, 0xf0)); /* one package is overfull */
+    assert_true(
+        OVERSUBSCRIBED(0, 0x3, 0x6, 0x5, 0x3)); /* no mask is overfull, but all together are */
+    assert_true(OVERSUBSCRIBED(CPU_SETSIZE - 8, 0x80, 0x80));
 }
 
 static char folder[PATH_MAX];
@@ -161,12 +163,13 @@ static void what_cannot_be_read_means_no_limit(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(ranks_with_a_core_each_are_not_crowded),
-                                       cmocka_unit_test(ranks_that_must_share_are_crowded),
-                                       IN_FOLDER(version_2_has_time_and_period_in_one_file),
-                                       IN_FOLDER(the_tightest_ancestor_binds),
-                                       IN_FOLDER(version_1_follows_the_cpu_controller_alone),
-                                       IN_FOLDER(a_container_finds_its_quota_at_the_root),
-                                       IN_FOLDER(what_cannot_be_read_means_no_limit)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(ranks_with_a_core_each_are_not_oversubscribed),
+        cmocka_unit_test(ranks_that_must_share_are_oversubscribed),
+        IN_FOLDER(version_2_has_time_and_period_in_one_file),
+        IN_FOLDER(the_tightest_ancestor_binds),
+        IN_FOLDER(version_1_follows_the_cpu_controller_alone),
+        IN_FOLDER(a_container_finds_its_quota_at_the_root),
+        IN_FOLDER(what_cannot_be_read_means_no_limit)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

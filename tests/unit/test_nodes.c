@@ -23,25 +23,25 @@ static size_t spread(uint64_t *seed, size_t most)
     return 1 + reference_random(seed) % bound;
 }
 
-static void lanes_carry_each_element_once(void **state)
+static void leaders_carry_each_element_once(void **state)
 {
     (void)state;
     for (uint64_t sample = 0, seed = 1; sample < 20000; sample++) {
         enum fold_type type = (enum fold_type)(reference_random(&seed) % FOLD_TYPE_COUNT);
         size_t size = fold_traits(type)->size;
         size_t count = spread(&seed, 1024 * MIB / size);
-        int lanes = (int)spread(&seed, PLACEMENT_MOST_LANES);
+        int leaders = (int)spread(&seed, PLACEMENT_MOST_LEADERS);
         struct nodes_plan plan =
-            plan_nodes(&defaults, 1 + (int)spread(&seed, MOST_NODES), lanes, type, count);
-        assert_in_range(plan.lanes, 1, lanes);
+            plan_nodes(&defaults, 1 + (int)spread(&seed, MOST_NODES), leaders, type, count);
+        assert_in_range(plan.leaders, 1, leaders);
         assert_in_range(plan.chunk * size, 1, size_min(NODES_MOST_CHUNK, STAGING_HALF_BYTES));
-        assert_in_range(plan.box * size * (size_t)plan.lanes, 1, STAGING_HALF_BYTES);
+        assert_in_range(plan.box * size * (size_t)plan.leaders, 1, STAGING_HALF_BYTES);
         size_t next = 0;
-        for (int lane = 0; lane < plan.lanes; lane++)
+        for (int leader = 0; leader < plan.leaders; leader++)
             for (size_t index = 0; index < plan.chunks; index++) {
-                struct range chunk = plan_chunk(&plan, count, lane, index);
+                struct range chunk = plan_chunk(&plan, count, leader, index);
                 assert_int_equal(chunk.first, next);
-                /* The node's rounds follow the first lane. */
+                /* The node's rounds follow the first leader. */
                 assert_true(chunk.count <= plan_chunk(&plan, count, 0, index).count);
                 next += chunk.count;
             }
@@ -122,14 +122,15 @@ static bool complete(struct node *node)
     return true;
 }
 
-static void expect_crossing(enum crossing crossing, int count_of_nodes, size_t count, uint64_t seed)
+static void expect_schedule(enum schedule_algorithm algorithm, int count_of_nodes, size_t count,
+                            uint64_t seed)
 {
     size_t n = (size_t)count_of_nodes;
     struct node *nodes = test_calloc(n, sizeof(*nodes));
     struct value *values = test_calloc((2 * n + 1) * count + 1, sizeof(*values));
     struct value *answer = values + 2 * n * count;
     for (size_t k = 0; k < n; k++) {
-        nodes[k] = (struct node){.schedule = {crossing, count_of_nodes, (int)k, count},
+        nodes[k] = (struct node){.schedule = {algorithm, count_of_nodes, (int)k, count},
                                  .work = values + 2 * k * count,
                                  .incoming = values + (2 * k + 1) * count};
         for (size_t i = 0; i < count; i++) {
@@ -149,33 +150,34 @@ static void expect_crossing(enum crossing crossing, int count_of_nodes, size_t c
     size_t rounds = (size_t)(64 - __builtin_clzll(n - 1));
     for (size_t k = 0; k < n; k++) {
         assert_false(nodes[k].busy);
-        assert_int_equal(nodes[k].completions, crossing == CROSSING_DOUBLING);
+        assert_int_equal(nodes[k].completions, algorithm == SCHEDULE_DOUBLING);
         assert_true((size_t)nodes[k].index <= 2 * rounds + 1);
         for (size_t i = 0; i < count; i++) {
             assert_int_equal(nodes[k].work[i].sum, answer[i].sum);
             assert_int_equal(nodes[k].work[i].shape, nodes[0].work[i].shape);
         }
         /* Blocks differ by an element at most. */
-        if (crossing == CROSSING_HALVING)
+        if (algorithm == SCHEDULE_HALVING)
             assert_true(nodes[k].sent <= 2 * (n - 1) * count / n + 2 * rounds);
     }
     test_free(values);
     test_free(nodes);
 }
 
-static void a_crossing_folds_each_node_once_and_alike_everywhere(void **state)
+static void a_schedule_folds_each_node_once_and_alike_everywhere(void **state)
 {
     (void)state;
     uint64_t seed = 2;
-    for (enum crossing crossing = CROSSING_DOUBLING; crossing <= CROSSING_HALVING; crossing++) {
+    for (enum schedule_algorithm algorithm = SCHEDULE_DOUBLING; algorithm <= SCHEDULE_HALVING;
+         algorithm++) {
         for (int nodes = 2; nodes <= 70; nodes++) {
-            expect_crossing(crossing, nodes, 0, seed);
-            expect_crossing(crossing, nodes, spread(&seed, 500), seed);
+            expect_schedule(algorithm, nodes, 0, seed);
+            expect_schedule(algorithm, nodes, spread(&seed, 500), seed);
         }
         for (int sample = 0; sample < 12; sample++)
-            expect_crossing(crossing, 1 + (int)spread(&seed, MOST_NODES), spread(&seed, 40), seed);
-        expect_crossing(crossing, MOST_NODES, 33, seed);
-        expect_crossing(crossing, 1000, 1003, seed);
+            expect_schedule(algorithm, 1 + (int)spread(&seed, MOST_NODES), spread(&seed, 40), seed);
+        expect_schedule(algorithm, MOST_NODES, 33, seed);
+        expect_schedule(algorithm, 1000, 1003, seed);
     }
 }
 
@@ -203,25 +205,25 @@ static void expect_members(const struct placement *view, const int *node_of, int
     assert_int_equal(view->members[view->rank].rank, rank);
 }
 
-/* Follows one lane from a random rank's node to another, and back. */
+/* Follows one leader from a random rank's node to another, and back. */
 static void expect_placement(const int *node_of, int ranks, int nodes, uint64_t *seed)
 {
     int rank = (int)(reference_random(seed) % size_max((size_t)ranks, 1));
     struct placement any = view_of(node_of, ranks, rank);
     expect_members(&any, node_of, ranks, rank);
     assert_int_equal(any.nodes, nodes);
-    assert_in_range(any.lanes, 1, any.size);
+    assert_in_range(any.leaders, 1, any.size);
 
-    int lane = (int)(reference_random(seed) % (size_t)any.lanes);
-    int carrier = any.members[placement_carrier(any.size, any.lanes, lane)].rank;
+    int leader = (int)(reference_random(seed) % (size_t)any.leaders);
+    int carrier = any.members[placement_leader_rank(any.size, any.leaders, leader)].rank;
     struct placement here = view_of(node_of, ranks, carrier);
-    assert_int_equal(here.lane, lane);
+    assert_int_equal(here.leader, leader);
     int other = (int)(reference_random(seed) % (size_t)nodes);
-    struct placement there = view_of(node_of, ranks, here.lane_peers[other].rank);
+    struct placement there = view_of(node_of, ranks, here.leader_peers[other].rank);
     assert_int_equal(there.node, other);
-    assert_int_equal(there.lanes, any.lanes);
-    assert_int_equal(there.lane, lane);
-    assert_int_equal(there.lane_peers[any.node].rank, carrier);
+    assert_int_equal(there.leaders, any.leaders);
+    assert_int_equal(there.leader, leader);
+    assert_int_equal(there.leader_peers[any.node].rank, carrier);
     placement_free(&there);
     placement_free(&here);
     placement_free(&any);
@@ -244,7 +246,7 @@ static void expect_machine(int nodes, size_t least, size_t most, uint64_t *seed)
     test_free(node_of);
 }
 
-static void nodes_keep_rank_order_and_agree_on_their_lanes(void **state)
+static void nodes_keep_rank_order_and_agree_on_their_leaders(void **state)
 {
     (void)state;
     uint64_t seed = 3;
@@ -262,10 +264,10 @@ static void a_rank_keeps_an_address_for_each_neighbour_and_node_alone(void **sta
     int *node_of = test_calloc(RANKS, sizeof(*node_of));
     for (int rank = 0; rank < RANKS; rank++)
         node_of[rank] = rank % MOST_NODES;
-    struct placement lane = view_of(node_of, RANKS, 0);
-    assert_in_range(malloc_usable_size(lane.members) + malloc_usable_size(lane.lane_peers), 1,
+    struct placement leader = view_of(node_of, RANKS, 0);
+    assert_in_range(malloc_usable_size(leader.members) + malloc_usable_size(leader.leader_peers), 1,
                     (MOST_NODES + MOST_RANKS_PER_NODE) * sizeof(struct address) + 8 * KIB);
-    placement_free(&lane);
+    placement_free(&leader);
     test_free(node_of);
 }
 
@@ -288,9 +290,9 @@ static void only_folds_that_round_need_rank_order(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(lanes_carry_each_element_once),
-        cmocka_unit_test(a_crossing_folds_each_node_once_and_alike_everywhere),
-        cmocka_unit_test(nodes_keep_rank_order_and_agree_on_their_lanes),
+        cmocka_unit_test(leaders_carry_each_element_once),
+        cmocka_unit_test(a_schedule_folds_each_node_once_and_alike_everywhere),
+        cmocka_unit_test(nodes_keep_rank_order_and_agree_on_their_leaders),
         cmocka_unit_test(a_rank_keeps_an_address_for_each_neighbour_and_node_alone),
         cmocka_unit_test(only_folds_that_round_need_rank_order),
     };

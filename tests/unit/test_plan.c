@@ -18,7 +18,7 @@ static const char *const algorithm_names[] = {"auto", HOST_ALGORITHMS(ALGORITHM_
 enum { SAMPLES = 100000 };
 
 struct sample {
-    struct plan_basis basis;
+    struct plan_inputs inputs;
     struct plan_team team;
     enum fold_type type;
     size_t count, size;
@@ -38,18 +38,18 @@ static bool coin(uint64_t *seed)
 
 static struct sample random_sample(uint64_t seed)
 {
-    struct sample sample = {.basis.topology = {.numa_nodes = 1, .packages = 1}};
-    struct plan_basis *basis = &sample.basis;
-    settings_read(NULL, false, &basis->settings);
+    struct sample sample = {.inputs.topology = {.numa_nodes = 1, .packages = 1}};
+    struct plan_inputs *inputs = &sample.inputs;
+    settings_read(NULL, false, &inputs->settings);
     if (coin(&seed))
-        basis->settings.host_algorithm = reference_random(&seed) % LENGTH_OF(algorithm_names);
+        inputs->settings.host_algorithm = reference_random(&seed) % LENGTH_OF(algorithm_names);
     if (coin(&seed))
-        basis->settings.host_chunk = spread(&seed, 32);
-    basis->topology.private_cache = 64 * KIB * spread(&seed, 8);
-    basis->topology.shared_cache = MIB * spread(&seed, 10);
-    basis->topology.shared_caches = (uint32_t)spread(&seed, 4);
-    basis->topology.cores = (uint32_t)spread(&seed, 9);
-    basis->crowded = coin(&seed);
+        inputs->settings.host_chunk = spread(&seed, 32);
+    inputs->topology.private_cache = 64 * KIB * spread(&seed, 8);
+    inputs->topology.shared_cache = MIB * spread(&seed, 10);
+    inputs->topology.shared_caches = (uint32_t)spread(&seed, 4);
+    inputs->topology.cores = (uint32_t)spread(&seed, 9);
+    inputs->oversubscribed = coin(&seed);
     sample.team.size = 1 + (int)spread(&seed, 10);
     sample.type = (enum fold_type)(reference_random(&seed) % FOLD_TYPE_COUNT);
     sample.size = fold_traits(sample.type)->size;
@@ -59,7 +59,7 @@ static struct sample random_sample(uint64_t seed)
 
 static struct host_plan plan_of(const struct sample *sample)
 {
-    return plan_host(&sample->basis, &sample->team, sample->type, sample->count);
+    return plan_host(&sample->inputs, &sample->team, sample->type, sample->count);
 }
 
 static bool uses(const struct host_plan *plan, const char *algorithm)
@@ -99,7 +99,7 @@ static void a_forced_algorithm_is_used_only_where_it_is_right(void **state)
         struct host_plan plan = plan_of(&sample);
         bool narrow = fold_traits(sample.type)->family == FOLD_FAMILY_NARROW;
         REQUIRE(!narrow || !uses(&plan, "chain")); /* it would round at every link */
-        uint64_t forced = sample.basis.settings.host_algorithm;
+        uint64_t forced = sample.inputs.settings.host_algorithm;
         if (forced != ALGORITHM_AUTO && !narrow && plan.path != PATH_HOST_BOARD)
             REQUIRE(uses(&plan, algorithm_names[forced]));
     }
@@ -111,10 +111,10 @@ static void the_topology_counts_only_where_it_is_asked_for(void **state)
     (void)state;
     for (int seed = 0; seed < SAMPLES; seed++) {
         struct sample sample = random_sample((uint64_t)seed);
-        if (plan_needs_topology(&sample.basis, &sample.team, sample.count * sample.size))
+        if (plan_needs_topology(&sample.inputs, &sample.team, sample.count * sample.size))
             continue;
         struct host_plan known = plan_of(&sample);
-        sample.basis.topology = (struct topology){0};
+        sample.inputs.topology = (struct topology){0};
         struct host_plan unknown = plan_of(&sample);
         REQUIRE(known.path == unknown.path && known.stride == unknown.stride &&
                 known.stream == unknown.stream);
@@ -139,7 +139,7 @@ static void exchange_advances_in_bounded_steps(void **state)
     for (int seed = 0; seed < SAMPLES; seed++) {
         struct sample sample = random_sample((uint64_t)seed);
         size_t stride =
-            plan_exchange_stride(&sample.basis, sample.team.size, sample.type, sample.count);
+            plan_exchange_stride(&sample.inputs, sample.team.size, sample.type, sample.count);
         REQUIRE(stride > 0 && stride <= sample.count);
         REQUIRE(stride * sample.size * (size_t)sample.team.size <= 4 * MIB);
     }
@@ -180,52 +180,52 @@ static void kernels_get_only_what_they_fold_right(void **state)
     const struct call floats = {.count = 1, .type = FOLD_F32};
     const struct call narrow = {.count = 1, .type = FOLD_BF16};
     const struct call wide = {.count = 1, .type = FOLD_LONG_DOUBLE};
-    assert_int_equal(plan_gpu_obstacle(&sample.basis, &team, &narrow), PATH_NONE);
-    assert_int_equal(plan_gpu_obstacle(&sample.basis, &team, &wide), PATH_VIA_HOST_NO_KERNEL);
+    assert_int_equal(plan_gpu_obstacle(&sample.inputs, &team, &narrow), PATH_NONE);
+    assert_int_equal(plan_gpu_obstacle(&sample.inputs, &team, &wide), PATH_VIA_HOST_NO_KERNEL);
     team.size++;
-    assert_int_equal(plan_gpu_obstacle(&sample.basis, &team, &floats), PATH_NONE);
-    assert_int_equal(plan_gpu_obstacle(&sample.basis, &team, &narrow), PATH_VIA_HOST_NO_KERNEL);
+    assert_int_equal(plan_gpu_obstacle(&sample.inputs, &team, &floats), PATH_NONE);
+    assert_int_equal(plan_gpu_obstacle(&sample.inputs, &team, &narrow), PATH_VIA_HOST_NO_KERNEL);
     team.unshared = PATH_EXCHANGE_NO_ARENA;
-    assert_int_equal(plan_gpu_obstacle(&sample.basis, &team, &floats), PATH_VIA_HOST_NO_BOARD);
-    sample.basis.settings.route = ROUTE_GPU_VIA_HOST;
-    assert_int_equal(plan_gpu_obstacle(&sample.basis, &team, &floats), PATH_VIA_HOST_ASKED);
+    assert_int_equal(plan_gpu_obstacle(&sample.inputs, &team, &floats), PATH_VIA_HOST_NO_BOARD);
+    sample.inputs.settings.route = ROUTE_GPU_VIA_HOST;
+    assert_int_equal(plan_gpu_obstacle(&sample.inputs, &team, &floats), PATH_VIA_HOST_ASKED);
 }
 
 static void use_earns_a_mapping_and_never_loses_it(void **state)
 {
     (void)state;
-    struct plan_basis basis = random_sample(1).basis;
-    assert_false(plan_has_earned_mapping(&basis, 1, 8, 0));
-    assert_true(plan_has_earned_mapping(&basis, 10000, 80000, 0));
-    assert_true(plan_has_earned_mapping(&basis, 1, 1024 * MIB, 65536 * MIB));
-    assert_true(plan_has_earned_mapping(&basis, 1, 4 * MIB, 4 * MIB));
-    assert_false(plan_has_earned_mapping(&basis, 1, 4 * MIB, 65536 * MIB));
+    struct plan_inputs inputs = random_sample(1).inputs;
+    assert_false(plan_has_earned_mapping(&inputs, 1, 8, 0));
+    assert_true(plan_has_earned_mapping(&inputs, 10000, 80000, 0));
+    assert_true(plan_has_earned_mapping(&inputs, 1, 1024 * MIB, 65536 * MIB));
+    assert_true(plan_has_earned_mapping(&inputs, 1, 4 * MIB, 4 * MIB));
+    assert_false(plan_has_earned_mapping(&inputs, 1, 4 * MIB, 65536 * MIB));
     uint64_t seed = 1;
     for (int i = 0; i < SAMPLES; i++) {
         uint64_t calls = spread(&seed, 12);
         uint64_t bytes = spread(&seed, 36);
-        if (plan_has_earned_mapping(&basis, calls, bytes, 0))
-            assert_true(plan_has_earned_mapping(&basis, calls + 1, bytes + spread(&seed, 36), 0));
+        if (plan_has_earned_mapping(&inputs, calls, bytes, 0))
+            assert_true(plan_has_earned_mapping(&inputs, calls + 1, bytes + spread(&seed, 36), 0));
     }
-    basis.settings.route = ROUTE_GPU_DIRECT;
-    assert_true(plan_has_earned_mapping(&basis, 1, 8, 0));
+    inputs.settings.route = ROUTE_GPU_DIRECT;
+    assert_true(plan_has_earned_mapping(&inputs, 1, 8, 0));
 }
 
 static void chunks_fit_in_a_bounded_workspace(void **state)
 {
     (void)state;
-    struct plan_basis basis = {.settings.route = ROUTE_GPU_WORKSPACE};
+    struct plan_inputs inputs = {.settings.route = ROUTE_GPU_WORKSPACE};
     uint64_t seed = 1;
     for (int i = 0; i < SAMPLES; i++) {
         enum fold_type type = (enum fold_type)(reference_random(&seed) % FOLD_TYPE_COUNT);
         size_t size = fold_traits(type)->size;
         size_t count = spread(&seed, 36);
-        size_t most = basis.settings.gpu_workspace = spread(&seed, 30) - 1;
-        if (!fold_type_on_device(type) || !plan_workspace_pays(&basis, 1, count * size))
+        size_t most = inputs.settings.gpu_workspace = spread(&seed, 30) - 1;
+        if (!fold_type_on_device(type) || !plan_workspace_pays(&inputs, 1, count * size))
             continue;
-        size_t chunk = size_min(plan_workspace_stride(&basis, type, count), count) * size;
+        size_t chunk = size_min(plan_workspace_stride(&inputs, type, count), count) * size;
         assert_in_range(chunk, size, most);
-        assert_in_range(plan_workspace_bytes(&basis, chunk), chunk, size_round_up(most, 2 * MIB));
+        assert_in_range(plan_workspace_bytes(&inputs, chunk), chunk, size_round_up(most, 2 * MIB));
     }
 }
 
@@ -235,11 +235,11 @@ static void each_share_has_a_box_in_the_staging_area(void **state)
     for (uint64_t seed = 0; seed < SAMPLES / 10; seed++) {
         const struct sample sample = random_sample(seed);
         size_t ranks = (size_t)sample.team.size;
-        const struct shares shares = {.delivery = DELIVER_EQUAL_BLOCKS,
+        const struct shares shares = {.collective = COLLECTIVE_SCATTER_BLOCK,
                                       .block = size_divide_up(sample.count, ranks)};
         const struct call call = {
             .count = shares.block * ranks, .shares = &shares, .type = sample.type};
-        const struct host_plan plan = plan_host_shares(&sample.basis, &sample.team, &call);
+        const struct host_plan plan = plan_host_shares(&sample.inputs, &sample.team, &call);
         if (plan.staging == 0)
             continue;
         assert_int_equal(plan.path, PATH_HOST_WHOLE);

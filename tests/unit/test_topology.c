@@ -34,7 +34,7 @@ static int start_node(void **state)
     int error = 0;
     for (int rank = 0; rank < RANKS && error == 0; rank++) {
         ranks[rank] = (struct runtime){.transport = &transport,
-                                       .basis.crowded = true,
+                                       .inputs.oversubscribed = true,
                                        .topology_lock = PTHREAD_MUTEX_INITIALIZER};
         error = rank == 0 ? arena_create(RANKS, &ranks[0].arena, &locator)
                           : arena_attach(&locator, RANKS, &ranks[rank].arena);
@@ -124,8 +124,8 @@ static void assert_all_see(int gpus, uint64_t shared_cache, uint32_t cores)
     for (int rank = 0; rank < RANKS; rank++) {
         runtime_learn_topology(&ranks[rank]);
         assert_int_equal(runtime_gpu_map(&ranks[rank])->count, gpus);
-        assert_int_equal(ranks[rank].basis.topology.shared_cache, shared_cache);
-        assert_int_equal(ranks[rank].basis.topology.cores, cores);
+        assert_int_equal(ranks[rank].inputs.topology.shared_cache, shared_cache);
+        assert_int_equal(ranks[rank].inputs.topology.cores, cores);
     }
 }
 

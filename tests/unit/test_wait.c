@@ -66,10 +66,10 @@ static void progress(void)
 }
 
 /* The peer is late. The wait ends when all its messages are answered. */
-static void serve(bool crowded, struct machine start, uint64_t late)
+static void serve(bool oversubscribed, struct machine start, uint64_t late)
 {
     const struct runtime runtime = {.transport = &(struct transport){.progress = progress},
-                                    .basis.crowded = crowded};
+                                    .inputs.oversubscribed = oversubscribed};
     machine = start;
     machine.next = now + late;
     machine.unserved = MESSAGES;

@@ -44,7 +44,7 @@ double job_clock(void)
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-static bool node_is_crowded(void)
+static bool node_is_oversubscribed(void)
 {
     cpu_set_t cores;
     if (sched_getaffinity(0, sizeof cores, &cores) != 0)
@@ -99,7 +99,7 @@ void job_start(void)
     int node_rank = 0;
     PMPI_Comm_rank(node, &node_rank);
     PMPI_Allreduce(&(int){node_rank == 0}, &job.nodes, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
-    job.crowded = node_is_crowded();
+    job.oversubscribed = node_is_oversubscribed();
     if (job.nodes == 1)
         gate_open();
     connect_all_pairs();
@@ -114,7 +114,7 @@ void job_finish(void)
 
 static void gate_wait(unsigned round)
 {
-    double spin_until = job.crowded ? 0 : job_clock() + SPIN_SECONDS;
+    double spin_until = job.oversubscribed ? 0 : job_clock() + SPIN_SECONDS;
     while (atomic_load_explicit(&gate->round, memory_order_acquire) == round) {
         if (job_clock() > spin_until) {
             /* A rank that is still inside the last call may need this one's progress. */
@@ -134,7 +134,7 @@ double job_line_up(void)
     unsigned round = atomic_load_explicit(&gate->round, memory_order_relaxed);
     if (atomic_fetch_add_explicit(&gate->arrived, 1, memory_order_acq_rel) == job.ranks - 1) {
         atomic_store_explicit(&gate->arrived, 0, memory_order_relaxed);
-        gate->start = job.crowded ? 0 : job_clock() + NOTICE_SECONDS;
+        gate->start = job.oversubscribed ? 0 : job_clock() + NOTICE_SECONDS;
         atomic_store_explicit(&gate->round, round + 1, memory_order_release);
     } else {
         gate_wait(round);

@@ -10,7 +10,7 @@ struct job {
     int ranks;
     int nodes;
     int node_ranks;
-    bool crowded; /* the node's ranks outnumber their cores */
+    bool oversubscribed; /* the node's ranks outnumber their cores */
 };
 
 extern struct job job;

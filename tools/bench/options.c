@@ -75,10 +75,10 @@ static bool parse_set(struct options *options, const char *text, namer *name, ui
 
 static bool parse_seconds(struct options *options, const char *text, double *seconds)
 {
-    static const struct spelling_form form = {
-        .spelling = SPELLING_DURATION, .least = 1, .most = 3600 * NS_PER_SECOND};
+    static const struct value_form form = {
+        .kind = VALUE_DURATION, .least = 1, .most = 3600 * NS_PER_SECOND};
     uint64_t ns = 0;
-    spelling_parse(&form, text, &ns);
+    parse_text(&form, text, &ns);
     *seconds = (double)ns / NS_PER_SECOND;
     return ns > 0 ||
            complain(options, "'%s' is not a number of seconds, or a time such as 2min, up to 1h",

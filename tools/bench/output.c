@@ -153,7 +153,7 @@ void output_start(const struct options *options, const struct memory *memory, bo
     printf("Allfold %s, %d rank%s", allfold_version(), job.ranks, job.ranks == 1 ? "" : "s");
     if (job.nodes > 1)
         printf(" of %d nodes", job.nodes);
-    printf("%s, %s buffers; times in microseconds\n", job.crowded ? " on fewer cores" : "",
+    printf("%s, %s buffers; times in microseconds\n", job.oversubscribed ? " on fewer cores" : "",
            options->memory == MEMORY_GPU ? "GPU" : memory->name);
     printf("Peer: %.*s%s\n", (int)strcspn(version, ",\n"), version,
            staged ? ", staged: copy to the host, call, copy back" : "");

@@ -11,16 +11,16 @@ static const char TOO_MANY[] = "there are more than 256 sizes";
 /* Reads a size, spelt as in a setting, and moves past it. */
 static bool take_size(const char **text, size_t *bytes)
 {
-    static const struct spelling_form form = {
-        .spelling = SPELLING_SIZE, .least = 1, .most = UINT64_C(1) << 40};
-    char word[SPELLING_VALUE_BYTES];
+    static const struct value_form form = {
+        .kind = VALUE_SIZE, .least = 1, .most = UINT64_C(1) << 40};
+    char word[PARSE_VALUE_BYTES];
     size_t length = strcspn(*text, ",:");
     uint64_t value = 0;
     if (length >= sizeof word)
         return false;
     snprintf(word, sizeof word, "%.*s", (int)length, *text);
     *text += length;
-    spelling_parse(&form, word, &value);
+    parse_text(&form, word, &value);
     *bytes = value;
     return value > 0;
 }

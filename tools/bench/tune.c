@@ -1,7 +1,6 @@
 #include "tools/bench/tune.h"
 
 #include "tools/bench/job.h"
-#include "tools/bench/tune_race.h"
 #include "tools/bench/tune_search.h"
 
 #include <stdlib.h>
@@ -27,7 +26,7 @@ static unsigned find_traits(const struct options *options, const struct memory *
     if (job.ranks == 1 || !(on_route("host") || on_route("nodes")))
         return 0;
     unsigned traits = on_route("host") ? TRAIT_ONE_NODE : TRAIT_NODES;
-    traits |= on_any_rank(job.crowded) ? TRAIT_CROWDED : TRAIT_OWN_CORES;
+    traits |= on_any_rank(job.oversubscribed) ? TRAIT_OVERSUBSCRIBED : TRAIT_OWN_CORES;
     traits |= job.ranks >= 4 ? TRAIT_FOUR_RANKS : 0;
     if (!options->gpu)
         return traits;

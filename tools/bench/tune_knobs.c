@@ -30,8 +30,8 @@ enum {
 static const struct knob knobs[] = {
     {"ALLFOLD_HOST_WHOLE_UP_TO", OWN_CORES, ON_HOST(K), 128 * K, .factor = 2,
      .companion_name = "ALLFOLD_HOST_WHOLE_TOTAL_UP_TO", .companion = COMPANION_TOTAL},
-    {"ALLFOLD_HOST_CROWDED_WHOLE_TOTAL_UP_TO", TRAIT_ONE_NODE | TRAIT_CROWDED, ON_HOST(K), 512 * K,
-     .factor = 2, .is_total = true},
+    {"ALLFOLD_HOST_CROWDED_WHOLE_TOTAL_UP_TO", TRAIT_ONE_NODE | TRAIT_OVERSUBSCRIBED, ON_HOST(K),
+     512 * K, .factor = 2, .is_total = true},
     {"ALLFOLD_HOST_CHAIN_FROM", OWN_CORES, ON_HOST(64 * K), 16 * M, .factor = 2,
      .companion_name = "ALLFOLD_HOST_CHAIN_FROM_RANKS", .companion = COMPANION_RANKS},
     {"ALLFOLD_HOST_CHUNK", TRAIT_ONE_NODE, ON_HOST(64 * K), 16 * M, .factor = 4,

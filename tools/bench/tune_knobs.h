@@ -37,7 +37,7 @@ enum trait {
     TRAIT_ONE_NODE = 1 << 0,
     TRAIT_NODES = 1 << 1,
     TRAIT_OWN_CORES = 1 << 2,
-    TRAIT_CROWDED = 1 << 3,
+    TRAIT_OVERSUBSCRIBED = 1 << 3,
     TRAIT_FOUR_RANKS = 1 << 4, /* or more */
     TRAIT_GPU = 1 << 5,        /* GPU settings are asked for */
     TRAIT_SEVERAL_GPUS = 1 << 6,

@@ -1,7 +1,7 @@
-#include "tools/bench/tune_race.h"
-
+/* The real timings of --tune: see struct tune_rig. All functions are collective. */
 #include "tools/bench/job.h"
 #include "tools/bench/trial.h"
+#include "tools/bench/tune.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "tools/bind/sites.h"
 
-#include "src/topo/gpu_survey.h"
+#include "src/topo/hardware.h"
 
 #include <stdlib.h>
 

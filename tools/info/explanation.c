@@ -127,16 +127,16 @@ struct search {
 /* Prints a value of a setting if it gives another path. */
 static bool try_value(struct search *search, const struct setting_view *view, uint64_t value)
 {
-    char text[SPELLING_VALUE_BYTES];
+    char text[PARSE_VALUE_BYTES];
     char variable[128];
     if (value < view->form.least || value > view->form.most)
         return false;
-    spelling_format(&view->form, value, text);
+    parse_format(&view->form, value, text);
     snprintf(variable, sizeof(variable), "%s=%s", view->name, text);
 
     struct walk walk = search->walk;
     search->environment[search->variables] = variable;
-    settings_read(search->environment, false, &walk.basis.settings);
+    settings_read(search->environment, false, &walk.inputs.settings);
     search->environment[search->variables] = NULL;
     enum path path = steady(walk);
     if (path == search->present)
@@ -159,8 +159,8 @@ static void try_quantity(struct search *search, const struct setting_view *view,
     found = false;
     for (uint64_t power = 1; power <= SETTINGS_UP_TO && !found; power *= 2)
         found = power > value && try_value(search, view, power);
-    if (!found && view->form.spelling == SPELLING_ONSET)
-        try_value(search, view, SPELLING_NEVER);
+    if (!found && view->form.kind == VALUE_ONSET)
+        try_value(search, view, VALUE_NEVER);
 }
 
 /* A setting that forces a way always would, so it is only taken back. */
@@ -177,12 +177,11 @@ static bool print_levers(struct walk walk, enum path present)
     for (size_t i = 0; settings_view(i, environ, &view); i++) {
         uint64_t value = 0;
         uint64_t initial = 0;
-        if (view.form.spelling == SPELLING_TEXT)
+        if (view.form.kind == VALUE_TEXT)
             continue;
-        spelling_parse(&view.form, view.value, &value);
-        spelling_parse(&view.form, view.initial, &initial);
-        bool is_quantity =
-            view.form.spelling != SPELLING_SWITCH && view.form.spelling != SPELLING_CHOICE;
+        parse_text(&view.form, view.value, &value);
+        parse_text(&view.form, view.initial, &initial);
+        bool is_quantity = view.form.kind != VALUE_SWITCH && view.form.kind != VALUE_CHOICE;
         if (!(value != initial && try_value(&search, &view, initial)) && is_quantity &&
             strncmp(view.name, "ALLFOLD_SPLIT_", strlen("ALLFOLD_SPLIT_")) != 0)
             try_quantity(&search, &view, value);
@@ -197,10 +196,10 @@ bool print_explanation(const struct machine *machine, const struct settings *set
     const struct walk walk = {
         .machine = machine,
         .question = question,
-        .basis = {.settings = *settings,
-                  .topology = machine->topology,
-                  .crowded =
-                      question->cores > 0 && question->cores < question_node_ranks(question)}};
+        .inputs = {.settings = *settings,
+                   .topology = machine->topology,
+                   .oversubscribed =
+                       question->cores > 0 && question->cores < question_node_ranks(question)}};
     enum path path = steady(walk);
     print_call(&walk);
     print_calls(walk, path);

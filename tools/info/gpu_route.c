@@ -69,8 +69,8 @@ static int survey(const struct walk *walk, int ranks, enum path *obstacle)
     *obstacle = PATH_NONE;
     for (int rank = 0; rank < ranks; rank++) {
         const struct gpu_name name = name_of(machine, source, rank % gpus);
-        const struct gpu_seat seat = gpu_plan_seat(&name, walk->basis.settings.split_gpu, rank);
-        if (gpu_plan_add_rank(&layout, &seat, rank) == GPU_PLAN_FULL)
+        const struct gpu_id id = gpu_plan_id(&name, walk->inputs.settings.split_gpu, rank);
+        if (gpu_plan_add_rank(&layout, &id, rank) == GPU_PLAN_FULL)
             *obstacle = PATH_VIA_HOST_MANY_PEERS;
     }
     bool timed = false;
@@ -81,7 +81,7 @@ static int survey(const struct walk *walk, int ranks, enum path *obstacle)
             access[peer] = access_of(machine, source, layout.first_ranks[own] % gpus,
                                      layout.first_ranks[peer] % gpus);
         const struct gpu_verdict verdict =
-            gpu_plan_links(&walk->basis.settings, &machine->map, &layout, own, access);
+            gpu_plan_links(&walk->inputs.settings, &machine->map, &layout, own, access);
         *obstacle = path_later(*obstacle, verdict.obstacle);
         for (int peer = 0; peer < layout.count; peer++)
             timed |= verdict.timed[peer];
@@ -112,13 +112,13 @@ static enum path offer_workspace(struct walk *walk, int ranks, size_t bytes, enu
     int turns = plan_turns(ranks, survey(&quiet, ranks, &obstacle), walk->question->mps);
     if (turns > 1)
         walk_say(walk, "%d ranks take turns on a GPU, which makes the workspace dearer", turns);
-    if (!plan_workspace_pays(&walk->basis, 1, bytes) ||
-        !plan_workspace_pays(&walk->basis, turns, bytes)) {
+    if (!plan_workspace_pays(&walk->inputs, 1, bytes) ||
+        !plan_workspace_pays(&walk->inputs, turns, bytes)) {
         walk_say(walk, "the GPU workspace does not pay at this size");
         return otherwise;
     }
     uint64_t calls = ++walk->history.for_workspace;
-    return plan_has_earned_workspace(&walk->basis, calls, calls * bytes) ? reason : otherwise;
+    return plan_has_earned_workspace(&walk->inputs, calls, calls * bytes) ? reason : otherwise;
 }
 
 /* As exports_take, for both buffers, with nothing else in the cache. */
@@ -126,23 +126,23 @@ static enum path take_exports(struct walk *walk, size_t bytes)
 {
     uint64_t calls = ++walk->history.for_mapping;
     size_t allocation = size_max(walk->question->allocation, bytes);
-    if (!plan_has_earned_mapping(&walk->basis, calls, calls * bytes, allocation))
+    if (!plan_has_earned_mapping(&walk->inputs, calls, calls * bytes, allocation))
         return PATH_VIA_HOST_UNEARNED;
     size_t weight = (walk->question->in_place ? 1 : 2) * plan_mapping_weight(allocation);
-    bool fits = weight <= walk->basis.settings.gpu_cache;
+    bool fits = weight <= walk->inputs.settings.gpu_cache;
     walk_say(walk, "a rank's allocations count as %s, which %s ALLFOLD_GPU_CACHE", SIZE_OF(weight),
              fits ? "fits in" : "is over");
-    return fits ? PATH_NONE : plan_without_cache(&walk->basis, bytes, allocation);
+    return fits ? PATH_NONE : plan_without_cache(&walk->inputs, bytes, allocation);
 }
 
 /* As export_buffers. */
 enum path gpu_route_offer(struct walk *walk, const struct plan_team *team, const struct call *call)
 {
     size_t bytes = call_bytes(call);
-    enum path obstacle = plan_gpu_obstacle(&walk->basis, team, call);
+    enum path obstacle = plan_gpu_obstacle(&walk->inputs, team, call);
     if (obstacle != PATH_NONE)
         return obstacle;
-    if (walk->basis.settings.route == ROUTE_GPU_WORKSPACE)
+    if (walk->inputs.settings.route == ROUTE_GPU_WORKSPACE)
         return offer_workspace(walk, team->size, bytes, PATH_WORKSPACE_ASKED,
                                PATH_VIA_HOST_NO_WORKSPACE);
     if (walk->question->memory != MEMORY_GPU)
@@ -167,10 +167,10 @@ enum path gpu_route_execute(const struct walk *walk, int ranks, const struct cal
     size_t count = call->count;
     size_t size = fold_traits(call->type)->size;
     if (path_route(path) == ROUTE_GPU_WORKSPACE) {
-        count = size_min(count, plan_workspace_stride(&walk->basis, call->type, count));
+        count = size_min(count, plan_workspace_stride(&walk->inputs, call->type, count));
         walk_say(walk, "a rank copies %s to its workspace at a time", SIZE_OF(count * size));
     }
-    int slices = gpu_plan_slices(&walk->basis.settings, gpus, count * size);
+    int slices = gpu_plan_slices(&walk->inputs.settings, gpus, count * size);
     if (slices > 1)
         walk_say(walk, "%d GPUs fold a slice each", slices);
     else

@@ -43,7 +43,7 @@ static void ask_driver(const struct visible *visible, struct machine *machine)
     }
     struct gpu_layout all = {.count = (int)size_min(visible->count, GPU_MAP_MOST_GPUS)};
     for (int i = 0; i < all.count; i++)
-        machine->cards[i].name = all.seats[i].card = visible->gpus[i].name;
+        machine->cards[i].name = all.ids[i].card = visible->gpus[i].name;
     for (int i = 0; i < all.count; i++)
         describe(library, &all, i, &machine->cards[i]);
     machine->card_count = all.count;

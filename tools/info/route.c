@@ -32,7 +32,7 @@ static void tell_of_host(const struct walk *walk, const struct host_plan *plan)
                  : "chunks travel down the ranks, which fold onto them");
     walk_say(walk, "a rank puts %s in shared memory at a time; results %s the caches",
              SIZE_OF(plan->staging), plan->stream ? "bypass" : "go through");
-    if (walk->basis.crowded)
+    if (walk->inputs.oversubscribed)
         walk_say(walk, "ranks outnumber cores, so the plan saves rounds");
 }
 
@@ -41,13 +41,13 @@ static enum path on_one_node(struct walk *walk, const struct plan_team *team,
                              const struct call *call)
 {
     unsigned flags = flags_of(walk);
-    if (plan_only_root_waits(&walk->basis, team, call)) {
+    if (plan_only_root_waits(&walk->inputs, team, call)) {
         walk_say(walk, "the other ranks post their small inputs, and return at once");
         return flags == RECORD_ON_GPU ? PATH_VIA_HOST_SMALL_REDUCE : PATH_HOST_BOARD;
     }
-    struct host_plan host = plan_host_call(&walk->basis, team, call);
+    struct host_plan host = plan_host_call(&walk->inputs, team, call);
     if (call->scaling != NULL && host.path == PATH_HOST_CHAIN)
-        host = plan_host_in_one_pass(&walk->basis, team, call->type, call->count);
+        host = plan_host_in_one_pass(&walk->inputs, team, call->type, call->count);
     enum path obstacle = flags == RECORD_ON_GPU ? gpu_route_offer(walk, team, call) : PATH_NONE;
     enum path path = plan_choose(&(struct everyone){flags, flags, true}, host.path, obstacle);
     if (flags == 0)
@@ -70,7 +70,7 @@ struct spread {
 static struct spread spread_of(const struct walk *walk)
 {
     const struct question *question = walk->question;
-    size_t parts = size_max(walk->basis.settings.split_node, 1);
+    size_t parts = size_max(walk->inputs.settings.split_node, 1);
     size_t first = (size_t)question_node_ranks(question);
     size_t least = (size_t)(question->ranks / question->nodes);
     size_t fuller = (size_t)(question->ranks % question->nodes);
@@ -83,7 +83,7 @@ static struct spread spread_of(const struct walk *walk)
 /* As nodes_allreduce. */
 static enum path across_nodes(struct walk *walk, struct spread spread, const struct call *call)
 {
-    const struct settings *settings = &walk->basis.settings;
+    const struct settings *settings = &walk->inputs.settings;
     if (!settings->across_nodes)
         return PATH_MPI_SEVERAL_NODES;
     if (plan_nodes_leaves_to_mpi(settings, call))
@@ -102,7 +102,7 @@ static enum path across_nodes(struct walk *walk, struct spread spread, const str
     const struct nodes_plan plan =
         plan_nodes(settings, spread.nodes, spread.least, call->type, call->count);
     walk_say(walk, "each of %d nodes folds first; %d of its ranks then cross%s, with %s at a time",
-             spread.nodes, plan.lanes, plan.lanes == 1 ? "es" : "",
+             spread.nodes, plan.leaders, plan.leaders == 1 ? "es" : "",
              SIZE_OF(plan.chunk * fold_traits(call->type)->size));
     bool on_gpu = flags_of(walk) == RECORD_ON_GPU;
     enum path inner = PATH_NONE;
@@ -119,13 +119,13 @@ static enum path alone(const struct walk *walk, const struct call *call)
 {
     if (flags_of(walk) != RECORD_ON_GPU)
         return flags_of(walk) == 0 ? PATH_HOST_LOCAL : PATH_MPI_UNKNOWN_MEMORY;
-    enum path obstacle = plan_gpu_obstacle(&walk->basis, &(struct plan_team){.size = 2}, call);
+    enum path obstacle = plan_gpu_obstacle(&walk->inputs, &(struct plan_team){.size = 2}, call);
     return obstacle != PATH_NONE ? obstacle : PATH_GPU_LOCAL;
 }
 
 static enum path serve(struct walk *walk, struct call call)
 {
-    const struct settings *settings = &walk->basis.settings;
+    const struct settings *settings = &walk->inputs.settings;
     const struct question *question = walk->question;
     if (plan_refusal(settings) != PATH_NONE)
         return plan_refusal(settings);
@@ -150,7 +150,7 @@ static enum path serve_api(struct walk *walk, struct call call)
     const struct fold_type_traits *traits = fold_traits(call.type);
     bool divides_later = question->collective == API_AVERAGE &&
                          traits->family != FOLD_FAMILY_NARROW && spread_of(walk).nodes > 1 &&
-                         plan_refusal(&walk->basis.settings) == PATH_NONE;
+                         plan_refusal(&walk->inputs.settings) == PATH_NONE;
     const struct scaling scaling = {0};
     if (question->collective != API && !divides_later) {
         call.count = call_bytes(&call) / fold_traits(traits->scalar)->size;
@@ -177,9 +177,9 @@ enum path route_of(struct walk *walk)
     if (collective_is_api(question->collective))
         return serve_api(walk, call);
     /* Listed blocks are taken to be even. */
-    struct shares shares = {.delivery = DELIVER_TO_ROOT, .block = call.count};
+    struct shares shares = {.collective = COLLECTIVE_REDUCE, .block = call.count};
     if (question->collective != REDUCE)
-        shares = (struct shares){.delivery = DELIVER_EQUAL_BLOCKS,
+        shares = (struct shares){.collective = COLLECTIVE_SCATTER_BLOCK,
                                  .block = size_divide_up(call.count, (size_t)question->ranks)};
     if (question->collective != ALLREDUCE && question->collective != REDUCE_LOCAL)
         call.shares = &shares;

@@ -17,7 +17,7 @@ struct history {
 struct walk {
     const struct machine *machine;
     const struct question *question;
-    struct plan_basis basis;
+    struct plan_inputs inputs;
     struct history history;
     bool aloud; /* prints its findings */
 };

@@ -31,7 +31,7 @@ void print_settings(void)
         group = view.group;
         printf("  %-*s  %-10s %-10s %s\n      %s", (int)width, view.name, printable(view.value),
                printable(view.initial), sources[view.source], view.meaning);
-        if (view.form.spelling == SPELLING_CHOICE)
+        if (view.form.kind == VALUE_CHOICE)
             printf(" (%s)", view.form.words);
         putchar('\n');
     }

@@ -17,4 +17,8 @@ enum status gpu_workspace_execute(struct gpu_run *run, enum path *path);
 /* Takes ranks with host buffers too. */
 enum status gpu_via_host_execute(const struct gpu_run *run);
 
+/* gpu-direct with an executor on each of several GPUs. `ready` is whether this rank has the
+ * mappings and the kernels. `path` is as in gpu_direct_execute. */
+enum status slices_execute(const struct peers *peers, bool ready, int slices, enum path *path);
+
 #endif

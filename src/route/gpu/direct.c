@@ -6,7 +6,6 @@
  * travel and mappings open, and a vote comes before the launch. */
 #include "src/route/gpu/algorithms.h"
 #include "src/route/gpu/executor.h"
-#include "src/route/gpu/slices.h"
 #include "src/route/gpu/team_gpus.h"
 
 enum { NOBODY = -1 };
@@ -49,7 +48,7 @@ static enum status fold_after_miss(const struct peers *peers, int elected, enum 
     struct team *team = peers->run->team;
     int ready = find_ready(team);
     if (ready != NOBODY &&
-        !plan_spreads_mappings(&team->runtime->basis, team->size, ++team->gpu_missed_elections))
+        !plan_spreads_mappings(&team->runtime->inputs, team->size, ++team->gpu_missed_elections))
         return fold_on(peers, ready, path);
 
     /* New buffers go to the rank that has the kernels already. */
@@ -86,10 +85,10 @@ enum status gpu_direct_execute(struct gpu_run *run, enum path *path)
 {
     struct peers peers;
     bool ready = peers_take(run, &peers) && executor_has_kernels(run);
-    enum status status = roster_update(&peers, path);
+    enum status status = team_gpus_update(&peers, path);
     if (status == STATUS_OK && path_route(*path) == ROUTE_GPU_DIRECT) {
-        int slices = gpu_plan_slices(&run->team->runtime->basis.settings,
-                                     run->team->gpu_roster.gpus, call_bytes(run->call));
+        int slices = gpu_plan_slices(&run->team->runtime->inputs.settings, run->team->gpus.count,
+                                     call_bytes(run->call));
         status = slices > 1 ? slices_execute(&peers, ready, slices, path)
                             : execute_whole(&peers, ready, path);
         if (status == STATUS_OK && run->call->shares != NULL &&

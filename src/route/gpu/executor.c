@@ -17,7 +17,7 @@ struct gpu_run gpu_run_part(const struct gpu_run *run, struct range range, struc
 /* Kernels report to a check through pinned memory. */
 static bool can_report(const struct gpu_run *run)
 {
-    return run->call->check == FOLD_CHECK_OFF || run->send.kit->pinned;
+    return run->call->check == FOLD_CHECK_OFF || run->send.stream_set->pinned;
 }
 
 bool executor_has_kernels(const struct gpu_run *run)
@@ -34,7 +34,7 @@ int executor_elect(const struct peers *peers, int previous, bool on_any_gpu)
         if (offers[rank].arrival > offers[last].arrival &&
             (on_any_gpu || offers[rank].gpu == offers[previous].gpu))
             last = rank;
-    return plan_changes_executor(&peers->run->team->runtime->basis, offers[previous].arrival,
+    return plan_changes_executor(&peers->run->team->runtime->inputs, offers[previous].arrival,
                                  offers[last].arrival)
                ? last
                : previous;
@@ -70,8 +70,8 @@ void executor_fall_back(const struct gpu_run *run, enum path obstacle, enum path
     *path = team->gpu_obstacle = obstacle;
     team->gpu_retry =
         path_is_passing(obstacle)
-            ? plan_gpu_retry_soon(&team->runtime->basis, team->calls, call_bytes(run->call))
-            : plan_gpu_retry(&team->runtime->basis, team->calls);
+            ? plan_gpu_retry_soon(&team->runtime->inputs, team->calls, call_bytes(run->call))
+            : plan_gpu_retry(&team->runtime->inputs, team->calls);
 }
 
 enum status executor_agree(struct team *team, unsigned flags, bool *withdrawn)
@@ -81,13 +81,13 @@ enum status executor_agree(struct team *team, unsigned flags, bool *withdrawn)
     return status == STATUS_OK ? record_status(flags) : status;
 }
 
-unsigned executor_look(const struct peers *peers, struct range slice)
+unsigned executor_prescan(const struct peers *peers, struct range slice)
 {
     const struct gpu_run *run = peers->run;
     const struct call part = call_part(run->call, slice);
     context_enter(run->send.context);
-    unsigned flags =
-        launch_look(&run->send, &part, run->team->size, peers_at(peers, OFFER_SEND, slice.first));
+    unsigned flags = launch_prescan(&run->send, &part, run->team->size,
+                                    peers_at(peers, OFFER_SEND, slice.first));
     context_leave();
     return flags;
 }

@@ -31,7 +31,7 @@ enum status executor_agree(struct team *team, unsigned flags, bool *withdrawn);
 
 /* These wait, and return record flags. The first only checks a slice; the second folds or spreads
  * it. */
-unsigned executor_look(const struct peers *peers, struct range slice);
+unsigned executor_prescan(const struct peers *peers, struct range slice);
 unsigned executor_write(const struct peers *peers, struct range slice, enum fold_check check);
 
 /* Collective: writes what the executor of one of several slices would have written. */

@@ -1,8 +1,8 @@
 #include "src/route/gpu/link_buffer.h"
 
 #include "src/base/clock.h"
-#include "src/cuda/copy.h"
 #include "src/cuda/deferred.h"
+#include "src/cuda/gpu.h"
 #include "src/cuda/idle.h"
 #include "src/cuda/launch.h"
 #include "src/cuda/mappings.h"
@@ -11,11 +11,12 @@
 #include <string.h>
 
 /* A whole block, so that it shares none with the program's allocations. */
-#define PROBE_BYTES (2 * MIB)
+#define LINK_BUFFER_BYTES (2 * MIB)
 #define CELL_BYTES (4 * KIB)
 #define TIMED_BYTES (512 * KIB)
 
-/* A probe's cells. It has an inbox for each peer to write, and room for what it reads of each. */
+/* A test buffer's cells. It has an inbox for each peer to write, and room for what it reads of
+ * each. */
 enum {
     CELL_PATTERN,
     CELL_INBOXES,
@@ -35,9 +36,9 @@ static struct call copy_of(size_t bytes)
     return (struct call){.count = bytes / sizeof(uint64_t), .type = FOLD_U64, .op = FOLD_SUM};
 }
 
-static CUdeviceptr cell(CUdeviceptr probe, int index)
+static CUdeviceptr cell(CUdeviceptr link_buffer, int index)
 {
-    return probe + (size_t)index * CELL_BYTES;
+    return link_buffer + (size_t)index * CELL_BYTES;
 }
 
 /* Never 0, and different for every GPU and word. */
@@ -54,35 +55,35 @@ static bool holds_pattern(const uint64_t *words, int gpu)
     return true;
 }
 
-/* The other cells are cleared: the memory may have been a probe before. */
-static bool fill(const struct probe *probe)
+/* The other cells are cleared: the memory may have been a test buffer before. */
+static bool fill(const struct link_buffer *link_buffer)
 {
-    uint64_t *words = (uint64_t *)probe->buffer.kit->bounce;
+    uint64_t *words = (uint64_t *)link_buffer->buffer.stream_set->bounce;
     memset(words, 0, CELL_BYTES * CELLS);
     for (size_t word = 0; word < CELL_WORDS; word++)
-        words[word] = pattern(probe->gpu, word);
-    return gpu_buffer_write(&probe->buffer, FOLD_U64, (struct range){0, (size_t)CELLS * CELL_WORDS},
-                            words);
+        words[word] = pattern(link_buffer->gpu, word);
+    return gpu_buffer_write(&link_buffer->buffer, FOLD_U64,
+                            (struct range){0, (size_t)CELLS * CELL_WORDS}, words);
 }
 
-enum path probe_prepare(struct gpu_context *context)
+enum path link_buffer_prepare(struct gpu_context *context)
 {
     const struct call copy = copy_of(CELL_BYTES);
     enum path obstacle = launch_load(context, &copy);
     return obstacle != PATH_NONE || idle_now(context) ? obstacle : PATH_VIA_HOST_NOT_IDLE;
 }
 
-enum path probe_make(const struct gpu_buffer *beside, int gpu, struct probe *probe,
-                     CUipcMemHandle *handle)
+enum path link_buffer_make(const struct gpu_buffer *beside, int gpu,
+                           struct link_buffer *link_buffer, CUipcMemHandle *handle)
 {
     CUdeviceptr address = 0;
     enum path obstacle = PATH_NONE;
     context_enter(beside->context);
-    if (driver.cuMemAlloc(&address, PROBE_BYTES) != CUDA_SUCCESS)
+    if (driver.cuMemAlloc(&address, LINK_BUFFER_BYTES) != CUDA_SUCCESS)
         address = 0;
-    *probe =
-        (struct probe){{.context = beside->context, .kit = beside->kit, .address = address}, gpu};
-    if (address == 0 || !fill(probe))
+    *link_buffer = (struct link_buffer){
+        {.context = beside->context, .stream_set = beside->stream_set, .address = address}, gpu};
+    if (address == 0 || !fill(link_buffer))
         obstacle = PATH_VIA_HOST_PROOF_FAILED;
     else if (driver.cuIpcGetMemHandle(handle, address) != CUDA_SUCCESS)
         obstacle = PATH_VIA_HOST_EXPORT_FAILED;
@@ -90,23 +91,24 @@ enum path probe_make(const struct gpu_buffer *beside, int gpu, struct probe *pro
     return obstacle;
 }
 
-static CUresult copy(const struct probe *probe, CUdeviceptr to, CUdeviceptr from, size_t bytes)
+static CUresult copy(const struct link_buffer *link_buffer, CUdeviceptr to, CUdeviceptr from,
+                     size_t bytes)
 {
     const struct call call = copy_of(bytes);
-    return launch_copy(&probe->buffer, &call, from, 1, &to);
+    return launch_copy(&link_buffer->buffer, &call, from, 1, &to);
 }
 
 /* Waits for what was `started`, and then reads a remote cell, which should hold a GPU's pattern. */
-static enum path expect(const struct probe *probe, CUresult started, CUdeviceptr remote,
+static enum path expect(const struct link_buffer *link_buffer, CUresult started, CUdeviceptr remote,
                         int landing, int gpu)
 {
     if (started == CUDA_SUCCESS)
-        started = copy(probe, cell(probe->buffer.address, landing), remote, CELL_BYTES);
-    CUresult result = launch_await(&probe->buffer, started);
+        started = copy(link_buffer, cell(link_buffer->buffer.address, landing), remote, CELL_BYTES);
+    CUresult result = launch_await(&link_buffer->buffer, started);
     if (result != CUDA_SUCCESS)
         return result == GATE_WITHDRAWN ? PATH_VIA_HOST_GPU_FULL : PATH_VIA_HOST_PROOF_FAILED;
     const uint64_t *seen = gpu_buffer_read(
-        &probe->buffer, FOLD_U64, (struct range){(size_t)landing * CELL_WORDS, CELL_WORDS});
+        &link_buffer->buffer, FOLD_U64, (struct range){(size_t)landing * CELL_WORDS, CELL_WORDS});
     if (seen == NULL)
         return PATH_VIA_HOST_PROOF_FAILED;
     return holds_pattern(seen, gpu) ? PATH_NONE : PATH_VIA_HOST_GARBAGE;
@@ -114,36 +116,40 @@ static enum path expect(const struct probe *probe, CUresult started, CUdeviceptr
 
 /* A link that reads from the wrong place would write there too. So nothing is written until the
  * peer's pattern has arrived; reading back then shows that writes work. */
-static enum path try_pattern(const struct probe *probe, int peer, CUdeviceptr remote)
+static enum path try_pattern(const struct link_buffer *link_buffer, int peer, CUdeviceptr remote)
 {
-    CUdeviceptr inbox = cell(remote, CELL_INBOXES + probe->gpu);
+    CUdeviceptr inbox = cell(remote, CELL_INBOXES + link_buffer->gpu);
     int landing = CELL_LANDINGS + 2 * peer;
-    enum path outcome = expect(probe, CUDA_SUCCESS, cell(remote, CELL_PATTERN), landing, peer);
+    enum path outcome =
+        expect(link_buffer, CUDA_SUCCESS, cell(remote, CELL_PATTERN), landing, peer);
     if (outcome != PATH_NONE)
         return outcome;
-    CUresult written = copy(probe, inbox, cell(probe->buffer.address, CELL_PATTERN), CELL_BYTES);
-    return expect(probe, written, inbox, landing + 1, probe->gpu);
+    CUresult written =
+        copy(link_buffer, inbox, cell(link_buffer->buffer.address, CELL_PATTERN), CELL_BYTES);
+    return expect(link_buffer, written, inbox, landing + 1, link_buffer->gpu);
 }
 
 /* Raises `best` to the speed of one read. */
-static bool measure(const struct probe *probe, CUdeviceptr from, double *best)
+static bool measure(const struct link_buffer *link_buffer, CUdeviceptr from, double *best)
 {
     uint64_t start = clock_ns();
-    CUresult result = copy(probe, probe->buffer.address + TIMED_BYTES, from, TIMED_BYTES);
-    result = launch_await(&probe->buffer, result);
+    CUresult result =
+        copy(link_buffer, link_buffer->buffer.address + TIMED_BYTES, from, TIMED_BYTES);
+    result = launch_await(&link_buffer->buffer, result);
     double speed = (double)TIMED_BYTES / (double)(clock_ns() - start + 1);
     *best = speed > *best ? speed : *best;
     return result == CUDA_SUCCESS;
 }
 
-static enum path try_speed(const struct probe *probe, CUdeviceptr remote)
+static enum path try_speed(const struct link_buffer *link_buffer, CUdeviceptr remote)
 {
-    const struct gpu_kit *kit = probe->buffer.kit;
-    const struct settings *settings = &gpu_buffer_basis(&probe->buffer)->settings;
+    const struct stream_set *stream_set = link_buffer->buffer.stream_set;
+    const struct settings *settings = &gpu_buffer_inputs(&link_buffer->buffer)->settings;
     double link = 0;
     double to_host = 0;
     for (int timings = 1; timings <= MOST_TIMINGS; timings++) {
-        if (!measure(probe, (uintptr_t)kit->bounce, &to_host) || !measure(probe, remote, &link))
+        if (!measure(link_buffer, (uintptr_t)stream_set->bounce, &to_host) ||
+            !measure(link_buffer, remote, &link))
             return PATH_VIA_HOST_PROOF_FAILED;
         if (timings >= LEAST_TIMINGS && !gpu_plan_link_is_slow(settings, link, to_host))
             return PATH_NONE;
@@ -153,7 +159,7 @@ static enum path try_speed(const struct probe *probe, CUdeviceptr remote)
 
 /* Of a card that is hidden from this process, this is the first that the driver says. The handle is
  * good, so a refusal of it is one of the card: under a device cgroup, CUDA_ERROR_INVALID_VALUE. */
-static enum path open_probe(const CUipcMemHandle *handle, CUdeviceptr *remote)
+static enum path open_link_buffer(const CUipcMemHandle *handle, CUdeviceptr *remote)
 {
     switch (mapping_open(handle, remote)) {
     case CUDA_SUCCESS:
@@ -174,28 +180,30 @@ static enum path open_probe(const CUipcMemHandle *handle, CUdeviceptr *remote)
     }
 }
 
-enum path probe_try(const struct probe *probe, int peer, const CUipcMemHandle *handle, bool timed)
+enum path link_buffer_try(const struct link_buffer *link_buffer, int peer,
+                          const CUipcMemHandle *handle, bool timed)
 {
-    struct gpu_context *context = probe->buffer.context;
+    struct gpu_context *context = link_buffer->buffer.context;
     CUdeviceptr remote = 0;
     context_enter(context);
-    enum path outcome = open_probe(handle, &remote);
+    enum path outcome = open_link_buffer(handle, &remote);
     if (outcome == PATH_NONE) {
-        outcome = try_pattern(probe, peer, remote);
+        outcome = try_pattern(link_buffer, peer, remote);
         /* Without pinned memory there is nothing to compare with, and the host's way is slower. */
-        if (outcome == PATH_NONE && timed && probe->buffer.kit->pinned)
-            outcome = try_speed(probe, remote);
+        if (outcome == PATH_NONE && timed && link_buffer->buffer.stream_set->pinned)
+            outcome = try_speed(link_buffer, remote);
         mapping_close(context, remote);
     }
     context_leave();
     return outcome;
 }
 
-void probe_free(struct probe *probe)
+void link_buffer_free(struct link_buffer *link_buffer)
 {
-    if (probe->buffer.address == 0)
+    if (link_buffer->buffer.address == 0)
         return;
-    deferred_submit(probe->buffer.context,
-                    (struct deferred){.action = DEFERRED_FREE, .base = probe->buffer.address});
-    probe->buffer.address = 0;
+    deferred_submit(
+        link_buffer->buffer.context,
+        (struct deferred){.action = DEFERRED_FREE, .base = link_buffer->buffer.address});
+    link_buffer->buffer.address = 0;
 }

@@ -6,7 +6,7 @@
 #include "src/route/gpu/peers.h"
 
 /* Whether another try would end in the same way. */
-static inline bool proof_is_final(enum path outcome)
+static inline bool link_test_is_final(enum path outcome)
 {
     return outcome == PATH_NONE || outcome == PATH_VIA_HOST_SLOW_LINK ||
            outcome == PATH_VIA_HOST_LOAD_FAILED || outcome == PATH_VIA_HOST_OPEN_REFUSED ||
@@ -15,11 +15,11 @@ static inline bool proof_is_final(enum path outcome)
 }
 
 /* Whether all links from GPU `own` have been tried. `obstacle` gets the greatest among those. */
-bool proof_recall(struct gpu_context *context, const struct gpu_layout *layout, int own,
-                  enum path *obstacle);
+bool link_test_recall(struct gpu_context *context, const struct gpu_layout *layout, int own,
+                      enum path *obstacle);
 
 /* Collective. `timed` is the plan's verdict. `obstacle` gets the greatest that a rank has met. */
-enum status proof_run(const struct peers *peers, const struct gpu_layout *layout, const bool *timed,
-                      enum path *obstacle);
+enum status link_test_run(const struct peers *peers, const struct gpu_layout *layout,
+                          const bool *timed, enum path *obstacle);
 
 #endif

@@ -1,6 +1,5 @@
 /* A fold of one rank's buffer onto another of its own. */
-#include "src/cuda/buffer.h"
-#include "src/cuda/copy.h"
+#include "src/cuda/gpu.h"
 #include "src/cuda/launch.h"
 #include "src/cuda/state.h"
 #include "src/route/gpu/route.h"
@@ -10,7 +9,7 @@ static enum path choose(const struct gpu *gpu, const struct call *call, const st
                         const struct gpu_buffer *inout)
 {
     const struct plan_team two_operands = {.size = 2};
-    enum path obstacle = plan_gpu_obstacle(&gpu->runtime->basis, &two_operands, call);
+    enum path obstacle = plan_gpu_obstacle(&gpu->runtime->inputs, &two_operands, call);
     if (obstacle != PATH_NONE)
         return obstacle;
     if (in->context != inout->context)
@@ -41,11 +40,11 @@ static void *on_host(const struct gpu_buffer *buffer, const void *data, enum fol
                                    : (char *)data + piece.first * fold_traits(type)->size;
 }
 
-/* Each GPU buffer takes a kit, and so has a bounce buffer of its own. */
+/* Each GPU buffer takes a stream set, and so has a bounce buffer of its own. */
 static bool fold_via_host(const struct call *call, struct gpu_buffer *in, struct gpu_buffer *inout)
 {
     if ((in->context != NULL && !gpu_buffer_prepare(in)) ||
-        (inout->context != NULL && inout->kit == NULL && !gpu_buffer_prepare(inout)))
+        (inout->context != NULL && inout->stream_set == NULL && !gpu_buffer_prepare(inout)))
         return false;
     for (size_t index = 0; gpu_piece_of(call->type, call->count, index).count > 0; index++) {
         const struct range piece = gpu_piece_of(call->type, call->count, index);

@@ -3,13 +3,12 @@
 #include "src/base/clock.h"
 #include "src/cuda/context.h"
 
-/* The index of the context's GPU in the team's roster, or OFFER_NEW_GPU. */
+/* The index of the context's GPU in the team's list of GPUs, or OFFER_NEW_GPU. */
 static uint8_t own_gpu(const struct team *team, const struct gpu_context *context)
 {
-    const struct gpu_roster *roster = &team->gpu_roster;
-    return roster->gpus > 0 && gpu_plan_same_card(&roster->card, &context->card)
-               ? (uint8_t)roster->own
-               : OFFER_NEW_GPU;
+    const struct team_gpus *gpus = &team->gpus;
+    return gpus->count > 0 && gpu_plan_same_card(&gpus->card, &context->card) ? (uint8_t)gpus->own
+                                                                              : OFFER_NEW_GPU;
 }
 
 void gpu_post_offer(const struct gpu_run *run, enum path obstacle)

@@ -18,7 +18,7 @@ struct gpu_offer {
     uint64_t arrival;               /* ns */
     int16_t exports[OFFER_BUFFERS]; /* GPU_NO_EXPORT: map it for this call only */
     uint8_t obstacle;               /* enum path; if it is on gpu-via-host, the rest is unset */
-    uint8_t gpu;                    /* its index in the team's roster, or OFFER_NEW_GPU */
+    uint8_t gpu;                    /* its index in the team's list of GPUs, or OFFER_NEW_GPU */
 };
 
 _Static_assert(sizeof(struct gpu_offer) <= MEETING_LINE_PAYLOAD_BYTES, "one cache line holds it");

@@ -1,6 +1,6 @@
 /* A call's way through the GPU routes: offer, execute, release. */
-#include "src/cuda/buffer.h"
 #include "src/cuda/deferred.h"
+#include "src/cuda/gpu.h"
 #include "src/cuda/idle.h"
 #include "src/cuda/mappings.h"
 #include "src/cuda/state.h"
@@ -19,21 +19,21 @@ static enum path export_buffers(struct gpu_run *run)
     const struct team *team = run->team;
     const struct call *call = run->call;
     const struct plan_team facts = team_facts(team);
-    enum path obstacle = plan_gpu_obstacle(&team->runtime->basis, &facts, call);
+    enum path obstacle = plan_gpu_obstacle(&team->runtime->inputs, &facts, call);
     if (obstacle != PATH_NONE)
         return obstacle;
     if (run->send.context != run->receive.context)
         return PATH_VIA_HOST_MIXED;
-    if (!kit_has_streams(run->send.kit))
+    if (!stream_set_has_own(run->send.stream_set))
         return PATH_VIA_HOST_NO_STREAM;
     if (!idle_is_known(team->runtime->gpu))
         return PATH_VIA_HOST_OLD_DRIVER;
-    if (gate_is_stranded(&run->send.kit->gate))
+    if (gate_is_stranded(&run->send.stream_set->gate))
         return PATH_VIA_HOST_GPU_FULL;
     if (overruns(&run->send, call->type, call->count) ||
         overruns(&run->receive, call->type, call_wanted(call).count))
         return PATH_VIA_HOST_OVERRUN;
-    if (team->runtime->basis.settings.route == ROUTE_GPU_WORKSPACE)
+    if (team->runtime->inputs.settings.route == ROUTE_GPU_WORKSPACE)
         return gpu_workspace_offer(run, PATH_WORKSPACE_ASKED);
     if (!run->send.exportable || !run->receive.exportable)
         return gpu_workspace_offer(run, PATH_WORKSPACE_NO_HANDLE);
@@ -49,14 +49,14 @@ static enum path export_buffers(struct gpu_run *run)
                                             : obstacle;
 }
 
-/* Buffers in one context share a kit. */
+/* Buffers in one context share a stream set. */
 static bool prepare_buffers(struct gpu_run *run)
 {
     if (run->send.context != NULL && !gpu_buffer_prepare(&run->send))
         return false;
     if (run->receive.context == run->send.context)
-        run->receive.kit = run->send.kit;
-    return run->receive.context == NULL || run->receive.kit != NULL ||
+        run->receive.stream_set = run->send.stream_set;
+    return run->receive.context == NULL || run->receive.stream_set != NULL ||
            gpu_buffer_prepare(&run->receive);
 }
 
@@ -105,7 +105,7 @@ void gpu_release(struct gpu_run *run)
     run->team->buffers_offered = false;
     exports_put_back(gpu, &run->send);
     exports_put_back(gpu, &run->receive);
-    if (run->receive.kit != run->send.kit)
+    if (run->receive.stream_set != run->send.stream_set)
         gpu_buffer_close(&run->receive);
     gpu_buffer_close(&run->send);
     /* Without the service thread, only peers' workspaces are kept. */

@@ -1,9 +1,9 @@
-/* Each executor maps everyone's buffers, and folds its slice of them. Unlike a lone executor it
- * cannot launch at once: a round first says that all are ready, and with checks on another says
- * that all slices have passed. The last round says "done". */
-#include "src/route/gpu/slices.h"
-
+/* gpu-direct with one executor on each of several GPUs. Each executor maps everyone's buffers, and
+ * folds its slice of them. Unlike a lone executor it cannot launch at once: a round first says that
+ * all are ready, and with checks on another says that all slices have passed. The last round says
+ * "done". */
 #include "src/cuda/launch.h"
+#include "src/route/gpu/algorithms.h"
 #include "src/route/gpu/executor.h"
 
 #include <string.h>
@@ -12,7 +12,7 @@ enum { NO_SLICE = -1 };
 
 static int own_slice(const struct team *team, const int *executors, int slices)
 {
-    int gpu = team->gpu_roster.own;
+    int gpu = team->gpus.own;
     return gpu < slices && executors[gpu] == team->rank ? gpu : NO_SLICE;
 }
 
@@ -21,7 +21,7 @@ static int own_slice(const struct team *team, const int *executors, int slices)
 static enum status appoint(const struct peers *peers, bool ready, int slices, enum path *obstacle)
 {
     struct team *team = peers->run->team;
-    int *executors = team->gpu_roster.executors;
+    int *executors = team->gpus.executors;
     enum status status = meeting_agree(team, ready ? VOTE_READY : 0);
     if (status != STATUS_OK)
         return status;
@@ -36,7 +36,7 @@ static enum status appoint(const struct peers *peers, bool ready, int slices, en
         all_ready &= executor_is_ready(team, executors[gpu]);
         missed |= executors[gpu] != elected[gpu];
     }
-    if (all_ready && !(missed && plan_spreads_mappings(&team->runtime->basis, team->size,
+    if (all_ready && !(missed && plan_spreads_mappings(&team->runtime->inputs, team->size,
                                                        ++team->gpu_missed_elections)))
         return STATUS_OK;
 
@@ -62,7 +62,7 @@ static enum status redo_withdrawn(const struct peers *peers, int slices)
     bool withdrawn[GPU_PLAN_MOST_GPUS];
     for (int gpu = 0; gpu < slices; gpu++)
         withdrawn[gpu] =
-            team_slot(team, team->gpu_roster.executors[gpu])->record.flags & LAUNCH_WITHDRAWN;
+            team_slot(team, team->gpus.executors[gpu])->record.flags & LAUNCH_WITHDRAWN;
     enum status status = STATUS_OK;
     for (int gpu = 0; status == STATUS_OK && gpu < slices; gpu++)
         if (withdrawn[gpu])
@@ -74,7 +74,7 @@ static enum status run_slices(const struct peers *peers, int slices, enum path *
 {
     const struct gpu_run *run = peers->run;
     struct team *team = run->team;
-    int index = own_slice(team, team->gpu_roster.executors, slices);
+    int index = own_slice(team, team->gpus.executors, slices);
     struct range slice = {0};
     if (index != NO_SLICE)
         slice = slice_of(run->call, slices, index);
@@ -83,10 +83,12 @@ static enum status run_slices(const struct peers *peers, int slices, enum path *
     unsigned flags = 0;
     bool unseen = false;
     if (run->call->check != FOLD_CHECK_OFF)
-        status = executor_agree(team, index != NO_SLICE ? executor_look(peers, slice) : 0, &unseen);
+        status =
+            executor_agree(team, index != NO_SLICE ? executor_prescan(peers, slice) : 0, &unseen);
     if (status == STATUS_OK && !unseen && index != NO_SLICE)
         flags = executor_write(peers, slice, FOLD_CHECK_OFF);
-    /* Before the round, also after a failed look: a peer may free its buffers once it returns. */
+    /* Before the round, also after a failed prescan: a peer may free its buffers once it returns.
+     */
     peers_put_back(peers);
     if (status == STATUS_TIMEOUT)
         return status;

@@ -15,13 +15,13 @@ static enum status introduce(const struct peers *peers, struct gpu_layout *layou
 {
     struct team *team = peers->run->team;
     const struct runtime *runtime = team->runtime;
-    struct gpu_seat seat = gpu_plan_seat(&peers->run->send.context->card,
-                                         runtime->basis.settings.split_gpu, runtime->node_rank);
-    memcpy(meeting_next(team)->payload, &seat, sizeof(seat));
+    struct gpu_id id = gpu_plan_id(&peers->run->send.context->card,
+                                   runtime->inputs.settings.split_gpu, runtime->node_rank);
+    memcpy(meeting_next(team)->payload, &id, sizeof(id));
     enum status status = meeting_round(team);
     for (int rank = 0; status == STATUS_OK && rank < team->size; rank++) {
-        memcpy(&seat, team_slot(team, rank)->payload, sizeof(seat));
-        int gpu = gpu_plan_add_rank(layout, &seat, rank);
+        memcpy(&id, team_slot(team, rank)->payload, sizeof(id));
+        int gpu = gpu_plan_add_rank(layout, &id, rank);
         if (gpu == GPU_PLAN_FULL)
             *obstacle = PATH_VIA_HOST_MANY_PEERS;
         peers->offers[rank].gpu = gpu == GPU_PLAN_FULL ? 0 : (uint8_t)gpu;
@@ -39,7 +39,7 @@ static struct gpu_verdict judge(const struct gpu_run *run, const struct gpu_layo
         (void)runtime_find_gpu(run->team->runtime, &context->card); /* for its warning */
         card_ask_of_peers(context->device, layout, access);
     }
-    return gpu_plan_links(&run->team->runtime->basis.settings, map, layout, own, access);
+    return gpu_plan_links(&run->team->runtime->inputs.settings, map, layout, own, access);
 }
 
 static enum status examine(const struct peers *peers, const struct gpu_layout *layout,
@@ -52,47 +52,47 @@ static enum status examine(const struct peers *peers, const struct gpu_layout *l
     if (layout->first_ranks[own] == run->team->rank) {
         enum path remembered = PATH_NONE;
         verdict = judge(run, layout, own);
-        flags = proof_recall(run->send.context, layout, own, &remembered) ? 0 : VOTE_UNPROVEN;
+        flags = link_test_recall(run->send.context, layout, own, &remembered) ? 0 : VOTE_UNPROVEN;
         *obstacle = path_later(verdict.obstacle, remembered);
     }
     enum status status = offer_vote(run->team, obstacle, &flags);
     if (status != STATUS_OK || *obstacle != PATH_NONE || !(flags & VOTE_UNPROVEN))
         return status;
-    return proof_run(peers, layout, verdict.timed, obstacle);
+    return link_test_run(peers, layout, verdict.timed, obstacle);
 }
 
 static enum status renew(const struct peers *peers, enum path *path)
 {
     struct team *team = peers->run->team;
-    struct gpu_roster *roster = &team->gpu_roster;
+    struct team_gpus *gpus = &team->gpus;
     struct gpu_layout layout = {0};
     enum path obstacle = PATH_NONE;
-    *roster = (struct gpu_roster){0};
+    *gpus = (struct team_gpus){0};
     enum status status = introduce(peers, &layout, &obstacle);
     if (status == STATUS_OK && obstacle == PATH_NONE && layout.count > 1)
         status = examine(peers, &layout, &obstacle);
     if (status != STATUS_OK)
         return status;
-    if (obstacle != PATH_NONE && !proof_is_final(obstacle)) {
+    if (obstacle != PATH_NONE && !link_test_is_final(obstacle)) {
         executor_fall_back(peers->run, obstacle, path);
         return STATUS_OK;
     }
-    *roster = (struct gpu_roster){.gpus = layout.count,
-                                  .own = peers->offers[team->rank].gpu,
-                                  .card = peers->run->send.context->card,
-                                  .obstacle = obstacle};
-    memcpy(roster->executors, layout.first_ranks, sizeof(roster->executors));
+    *gpus = (struct team_gpus){.count = layout.count,
+                               .own = peers->offers[team->rank].gpu,
+                               .card = peers->run->send.context->card,
+                               .obstacle = obstacle};
+    memcpy(gpus->executors, layout.first_ranks, sizeof(gpus->executors));
     return STATUS_OK;
 }
 
-enum status roster_update(const struct peers *peers, enum path *path)
+enum status team_gpus_update(const struct peers *peers, enum path *path)
 {
     const struct team *team = peers->run->team;
     bool news = false;
     for (int rank = 0; rank < team->size; rank++)
         news |= peers->offers[rank].gpu == OFFER_NEW_GPU;
     enum status status = news ? renew(peers, path) : STATUS_OK;
-    if (team->gpu_roster.obstacle != PATH_NONE)
-        *path = team->gpu_roster.obstacle;
+    if (team->gpus.obstacle != PATH_NONE)
+        *path = team->gpus.obstacle;
     return status;
 }

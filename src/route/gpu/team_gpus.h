@@ -4,8 +4,8 @@
 
 #include "src/route/gpu/peers.h"
 
-/* Brings the team's roster and the offers' `gpu` up to date: no work unless a rank offers a new
- * GPU. If the GPUs cannot work together, `path` gets the reason, on all ranks. */
-enum status roster_update(const struct peers *peers, enum path *path);
+/* Brings the team's list of GPUs and the offers' `gpu` up to date: no work unless a rank offers a
+ * new GPU. If the GPUs cannot work together, `path` gets the reason, on all ranks. */
+enum status team_gpus_update(const struct peers *peers, enum path *path);
 
 #endif

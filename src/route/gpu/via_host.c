@@ -1,7 +1,6 @@
 /* The gpu-via-host route: piece by piece to pinned memory, through the host route, and back. */
 #include "src/check/search.h"
-#include "src/cuda/context.h"
-#include "src/cuda/copy.h"
+#include "src/cuda/gpu.h"
 #include "src/route/gpu/algorithms.h"
 #include "src/route/host/route.h"
 #include "src/shm/meeting.h"
@@ -16,7 +15,7 @@ static bool download(const struct gpu_run *run, struct range piece, struct call 
 {
     *part = call_part(run->call, piece);
     if (run->receive.context != NULL)
-        part->receive = run->receive.kit->bounce;
+        part->receive = run->receive.stream_set->bounce;
     if (run->send.context != NULL)
         part->send = gpu_buffer_read(&run->send, part->type, piece);
     return part->send != NULL;
@@ -30,8 +29,8 @@ static enum status look_first(const struct gpu_run *run)
         struct call part;
         if (!download(run, piece_of(run->call, index), &part))
             flags = RECORD_FAILED;
-        else if (host_is_suspect(&part, run->team->size))
-            flags = RECORD_SUSPECT;
+        else if (check_prescan_on_host(&part, run->team->size))
+            flags = RECORD_FLAGGED;
     }
     return meeting_agree(run->team, flags);
 }

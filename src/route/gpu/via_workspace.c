@@ -5,7 +5,7 @@
  * share a wait, and so a turn on a time-sliced card. What is left after an obstacle goes through
  * the host.
  */
-#include "src/cuda/copy.h"
+#include "src/cuda/gpu.h"
 #include "src/cuda/launch.h"
 #include "src/cuda/state.h"
 #include "src/route/gpu/algorithms.h"
@@ -25,9 +25,9 @@ static bool pays(const struct gpu_run *run)
 {
     const struct team *team = run->team;
     /* Until the ranks know their GPUs, hope for the best: the route then finds out. */
-    int gpus = team->gpu_roster.gpus > 0 ? team->gpu_roster.gpus : team->size;
+    int gpus = team->gpus.count > 0 ? team->gpus.count : team->size;
     int turns = plan_turns(team->size, gpus, run->send.context->under_mps);
-    return plan_workspace_pays(&team->runtime->basis, turns, call_bytes(run->call));
+    return plan_workspace_pays(&team->runtime->inputs, turns, call_bytes(run->call));
 }
 
 /* The same reason, for a call that goes through the host. */
@@ -174,22 +174,22 @@ static void take_workspace(struct passage *passage)
 static enum status check_and_fold(struct passage *passage, bool mapped)
 {
     const struct call *call = passage->run->call;
-    unsigned looks_first = 0;
+    unsigned prescans_first = 0;
     enum status status = STATUS_OK;
     if (call->check != FOLD_CHECK_OFF && passage->stride < call->count)
         status = meeting_vote(passage->run->team, call->send == call->receive ? RECORD_SPARE : 0,
-                              &looks_first);
+                              &prescans_first);
     /* A share that shifts could overlap the inputs of its own chunk. */
     if (status == STATUS_OK && passage->obstacle == PATH_NONE &&
-        (!mapped || looks_first || call_shifts(call)))
+        (!mapped || prescans_first || call_shifts(call)))
         take_workspace(passage);
-    if (status == STATUS_OK && looks_first) {
+    if (status == STATUS_OK && prescans_first) {
         status = fold_chunks(passage, call->check, false);
         if (passage->obstacle != PATH_NONE)
             return status;
     }
     return status == STATUS_OK
-               ? fold_chunks(passage, looks_first ? FOLD_CHECK_OFF : call->check, true)
+               ? fold_chunks(passage, prescans_first ? FOLD_CHECK_OFF : call->check, true)
                : status;
 }
 
@@ -198,7 +198,7 @@ static enum status learn_gpus(struct gpu_run *run, enum path *obstacle)
 {
     struct peers peers;
     (void)peers_take(run, &peers);
-    enum status status = roster_update(&peers, obstacle);
+    enum status status = team_gpus_update(&peers, obstacle);
     peers_put_back(&peers);
     return status;
 }
@@ -210,7 +210,7 @@ enum status gpu_workspace_execute(struct gpu_run *run, enum path *path)
     enum path reason = (enum path)offer_of(team, team->rank)->obstacle;
     struct passage passage = {
         .run = run,
-        .stride = plan_workspace_stride(&team->runtime->basis, call->type, call->count)};
+        .stride = plan_workspace_stride(&team->runtime->inputs, call->type, call->count)};
     enum status status = learn_gpus(run, &passage.obstacle);
     if (status == STATUS_OK && passage.obstacle == PATH_NONE) {
         if (path_route(reason) == ROUTE_GPU_WORKSPACE && !pays(run))

@@ -50,12 +50,12 @@ static inline enum simd_stores run_stores(const struct host_run *run)
 }
 
 /* Each algorithm calls this for all of its input, while that is in the cache. */
-static inline void run_look(struct host_run *run, struct range range)
+static inline void run_prescan(struct host_run *run, struct range range)
 {
-    if (!run->looks || run->suspect)
+    if (!run->prescans || run->flagged)
         return;
     const struct call part = call_part(run->call, range);
-    run->suspect = host_is_suspect(&part, run->team->size);
+    run->flagged = check_prescan_on_host(&part, run->team->size);
 }
 
 static inline void run_copy_in(const struct host_run *run, struct range range, void *staged)

@@ -1,6 +1,6 @@
 /* Each chunk travels down the ranks in a ring of places, and every rank folds its input onto it;
  * then those that want the result copy it out. A rank writes each line to shared memory once, not
- * twice as when sliced, and waits for its neighbour only. The boards count the chunks that each
+ * twice as when sliced, and waits for its neighbour only. The mailboxes count the chunks that each
  * rank has folded and copied, over all calls. */
 #include "src/route/host/algorithms.h"
 
@@ -38,10 +38,10 @@ static size_t fold_limit(const struct chain *chain)
 {
     const struct team *team = chain->run->team;
     if (team->rank > 0)
-        return seen(chain, &team->members[team->rank - 1].board->folded);
+        return seen(chain, &team->members[team->rank - 1].mailbox->folded);
     size_t copied = chain->copied;
     for (int rank = 1; rank < team->size - 1; rank++)
-        copied = size_min(copied, seen(chain, &team->members[rank].board->copied));
+        copied = size_min(copied, seen(chain, &team->members[rank].mailbox->copied));
     return copied + chain->places;
 }
 
@@ -67,9 +67,9 @@ static bool try_fold(struct chain *chain)
         run_fold(run, 2, chunk.count, 1, last ? run_output(run, chunk) : NULL);
     }
     chain->copied += last;
-    atomic_store_explicit(&team_board(team)->folded, chain->before + ++chain->folded,
+    atomic_store_explicit(&team_mailbox(team)->folded, chain->before + ++chain->folded,
                           memory_order_release);
-    run_look(run, chunk);
+    run_prescan(run, chunk);
     return true;
 }
 
@@ -80,12 +80,12 @@ static bool try_copy(struct chain *chain)
     if (chain->copied == chain->folded)
         return false;
     if (chain->copied == chain->may_copy)
-        chain->may_copy = seen(chain, &team->members[team->size - 1].board->folded);
+        chain->may_copy = seen(chain, &team->members[team->size - 1].mailbox->folded);
     if (chain->copied == chain->may_copy)
         return false;
 
     run_copy_out(run, run_chunk(run, run->plan.stride, chain->copied), place(chain, chain->copied));
-    atomic_store_explicit(&team_board(team)->copied, chain->before + ++chain->copied,
+    atomic_store_explicit(&team_mailbox(team)->copied, chain->before + ++chain->copied,
                           memory_order_release);
     return true;
 }
@@ -99,15 +99,15 @@ static uint64_t counted(const _Atomic uint64_t *counter)
 static bool holds_up(const struct team *team, int rank)
 {
     int last = team->size - 1;
-    const struct board *board = team->members[rank].board;
-    if (rank < last && counted(&board->copied) < counted(&team->members[last].board->folded))
+    const struct mailbox *mailbox = team->members[rank].mailbox;
+    if (rank < last && counted(&mailbox->copied) < counted(&team->members[last].mailbox->folded))
         return true;
     if (rank > 0)
-        return counted(&board->folded) < counted(&team->members[rank - 1].board->folded);
+        return counted(&mailbox->folded) < counted(&team->members[rank - 1].mailbox->folded);
     uint64_t limit = team->chained_chunks;
     for (int peer = 0; peer < last; peer++)
-        limit = size_min(limit, counted(&team->members[peer].board->copied) + places_of(team));
-    return counted(&board->folded) < limit;
+        limit = size_min(limit, counted(&team->members[peer].mailbox->copied) + places_of(team));
+    return counted(&mailbox->folded) < limit;
 }
 
 enum status chain_execute(struct host_run *run)

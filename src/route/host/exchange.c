@@ -71,7 +71,7 @@ enum status exchange_execute(struct host_run *run)
 {
     struct team *team = run->team;
     size_t stride =
-        plan_exchange_stride(&team->runtime->basis, team->size, run->call->type, run->call->count);
+        plan_exchange_stride(&team->runtime->inputs, team->size, run->call->type, run->call->count);
     size_t total = stride * run->size * (size_t)team->size;
     char *memory = calloc(2, total);
     unsigned failed = 0;

@@ -15,27 +15,27 @@ static bool fits_in_slot(const struct host_run *run)
 unsigned host_offer(struct team *team, const struct call *call, struct host_run *run)
 {
     const struct plan_team facts = team_facts(team);
-    const struct plan_basis *basis = &team->runtime->basis;
-    if (plan_needs_topology(basis, &facts, call_bytes(call)))
+    const struct plan_inputs *inputs = &team->runtime->inputs;
+    if (plan_needs_topology(inputs, &facts, call_bytes(call)))
         runtime_learn_topology(team->runtime);
     *run = (struct host_run){.team = team,
                              .call = call,
                              .size = fold_traits(call->type)->size,
-                             .plan = plan_host_call(basis, &facts, call)};
+                             .plan = plan_host_call(inputs, &facts, call)};
     if (call->check != FOLD_CHECK_OFF) {
-        run->looks = plan_looks_later(basis, &run->plan, call);
-        if (!run->looks && host_is_suspect(call, team->size))
-            return RECORD_SUSPECT;
+        run->prescans = plan_prescans_later(inputs, &run->plan, call);
+        if (!run->prescans && check_prescan_on_host(call, team->size))
+            return RECORD_FLAGGED;
     }
     if (call->scaling != NULL && run->plan.path == PATH_HOST_CHAIN)
-        run->plan = plan_host_in_one_pass(&team->runtime->basis, &facts, call->type, call->count);
+        run->plan = plan_host_in_one_pass(&team->runtime->inputs, &facts, call->type, call->count);
     if (run->plan.staging == 0) {
         if (call->count > 0 && fits_in_slot(run))
             memcpy(meeting_next(team)->payload, call->send, fold_span(call->type, call->count));
         return 0;
     }
     run->has_staging = staging_take(team, run->plan.staging);
-    unsigned flags = run->looks ? RECORD_LOOKS_LATER : 0;
+    unsigned flags = run->prescans ? RECORD_PRESCANS_LATER : 0;
     if (!run->has_staging)
         return flags | RECORD_NO_STAGING;
     if (run->plan.path == PATH_HOST_WHOLE)
@@ -103,7 +103,7 @@ static enum status execute(struct host_run *run, enum path path)
     default:
         host_withdraw(run);
         run->plan.path = path;
-        run_look(run, (struct range){0, call->count});
+        run_prescan(run, (struct range){0, call->count});
         return fits_in_slot(run) ? fold_slots(run) : exchange_execute(run);
     }
 }
@@ -111,14 +111,14 @@ static enum status execute(struct host_run *run, enum path path)
 enum status host_execute(struct host_run *run, const struct everyone *everyone, enum path path)
 {
     /* A rank that works in place could not repeat the call after a late suspicion. */
-    if (everyone->any & ~everyone->all & RECORD_LOOKS_LATER) {
+    if (everyone->any & ~everyone->all & RECORD_PRESCANS_LATER) {
         host_withdraw(run);
-        return STATUS_SUSPECT;
+        return STATUS_FLAGGED;
     }
     enum status status = execute(run, path);
-    if (status != STATUS_OK || !run->looks)
+    if (status != STATUS_OK || !run->prescans)
         return status;
-    return meeting_agree(run->team, run->suspect ? RECORD_SUSPECT : 0);
+    return meeting_agree(run->team, run->flagged ? RECORD_FLAGGED : 0);
 }
 
 enum status host_allreduce(struct team *team, const struct call *call, bool failed)

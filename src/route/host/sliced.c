@@ -22,7 +22,7 @@ static void post_inputs(struct host_run *run, size_t chunk)
             continue;
         struct range slice = slice_of(run, chunk, rank);
         run_copy_in(run, slice, box(run, team->rank, team->round + 1, rank));
-        run_look(run, slice);
+        run_prescan(run, slice);
     }
 }
 
@@ -41,7 +41,7 @@ static void fold_slice(struct host_run *run, size_t chunk)
     }
     team->sources[team->rank] = run_input(run, slice);
     run_fold(run, team->size, slice.count, boxes, run_output(run, slice));
-    run_look(run, slice);
+    run_prescan(run, slice);
 }
 
 static void collect_results(const struct host_run *run, size_t chunk)

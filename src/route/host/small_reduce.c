@@ -1,6 +1,8 @@
-#include "src/route/host/small_reduce.h"
-
+/* An MPI_Reduce that fits in a slot. Only the root waits; run_ahead.h says how the others go on.
+ * They may be gone before the root knows where their buffers lie, so no route can be chosen
+ * together: each rank brings its input to the host by itself. */
 #include "src/cuda/gpu.h"
+#include "src/route/host/route.h"
 #include "src/shm/run_ahead.h"
 #include "src/simd/simd.h"
 

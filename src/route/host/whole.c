@@ -4,7 +4,6 @@
  *
  * A reduce-scatter in place writes its k-th chunk over inputs that lie no further into their own
  * shares, so those have been posted. */
-#include "src/base/prefetch.h"
 #include "src/route/host/algorithms.h"
 
 static struct range own_chunk(const struct host_run *run, size_t index)
@@ -56,7 +55,7 @@ static void fold(struct host_run *run, struct range chunk)
     if (!folds_from_own_box(run))
         team->sources[team->rank] = run_input(run, chunk);
     run_fold(run, team->size, chunk.count, 0, run_output(run, chunk));
-    run_look(run, chunk);
+    run_prescan(run, chunk);
 }
 
 void whole_offer(struct host_run *run)
@@ -73,9 +72,9 @@ enum status whole_execute(struct host_run *run)
             fold(run, chunk);
         if (!post(run, index + 1)) {
             if (run->call->shares == NULL)
-                claim_lines(run_half(run, team->rank, team->round + 1),
-                            size_min(chunk.count * run->size,
-                                     team->runtime->basis.settings.host_claim_up_to));
+                prefetch_for_write(run_half(run, team->rank, team->round + 1),
+                                   size_min(chunk.count * run->size,
+                                            team->runtime->inputs.settings.host_claim_up_to));
             return STATUS_OK;
         }
         enum status status = meeting_round(team);

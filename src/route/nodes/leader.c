@@ -10,31 +10,31 @@
 
 /* Two chunks, each with room to unwrap it, and one that comes in. Pages are touched as needed. */
 #define CHUNK_ROOM (2 * NODES_MOST_CHUNK + 4 * CACHE_LINE)
-#define LANE_MEMORY (2 * CHUNK_ROOM + NODES_MOST_CHUNK)
+#define LEADER_MEMORY (2 * CHUNK_ROOM + NODES_MOST_CHUNK)
 
 /* Kept between calls, so that its pages and the MPI's registration of them last. */
 static _Atomic(char *) spare;
 
-static void begin_message(const struct lane *lane, struct message *message)
+static void begin_message(const struct leader *leader, struct message *message)
 {
-    team_begin_message(lane->span->team, message);
-    message_add(message, "rank %d ", lane->span->group->rank);
+    team_begin_message(leader->multinode->team, message);
+    message_add(message, "rank %d ", leader->multinode->group->rank);
 }
 
-static _Noreturn void end_job(const struct lane *lane, struct message *message)
+static _Noreturn void end_job(const struct leader *leader, struct message *message)
 {
     message_add(message, "; aborting, since other nodes cannot be told");
     message_send(message);
-    lane->span->runtime->transport->abort();
+    leader->multinode->runtime->transport->abort();
     abort();
 }
 
-static _Noreturn void give_up(const struct lane *lane, const char *reason)
+static _Noreturn void give_up(const struct leader *leader, const char *reason)
 {
     struct message message;
-    begin_message(lane, &message);
+    begin_message(leader, &message);
     message_add(&message, "%s", reason);
-    end_job(lane, &message);
+    end_job(leader, &message);
 }
 
 static char *take_memory(void)
@@ -42,28 +42,29 @@ static char *take_memory(void)
     char *memory = atomic_exchange_explicit(&spare, NULL, memory_order_acquire);
     if (memory == NULL)
         memory =
-            mmap(NULL, LANE_MEMORY, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+            mmap(NULL, LEADER_MEMORY, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     return memory != MAP_FAILED ? memory : NULL;
 }
 
-void lane_open(struct lane *lane, const struct span *span, const struct call *call)
+void leader_open(struct leader *leader, const struct multinode_team *multinode,
+                 const struct call *call)
 {
-    lane->span = span;
-    lane->call = call;
-    lane->busy = false;
-    lane->memory = take_memory();
-    if (lane->memory == NULL)
-        give_up(lane, "is out of memory");
+    leader->multinode = multinode;
+    leader->call = call;
+    leader->busy = false;
+    leader->memory = take_memory();
+    if (leader->memory == NULL)
+        give_up(leader, "is out of memory");
 }
 
 static void keep(char *memory)
 {
     char *other = atomic_exchange_explicit(&spare, memory, memory_order_acq_rel);
     if (other != NULL)
-        munmap(other, LANE_MEMORY);
+        munmap(other, LEADER_MEMORY);
 }
 
-bool lane_reserve(void)
+bool leader_reserve(void)
 {
     if (atomic_load_explicit(&spare, memory_order_relaxed) != NULL)
         return true;
@@ -73,163 +74,164 @@ bool lane_reserve(void)
     return memory != NULL;
 }
 
-void lane_close(struct lane *lane)
+void leader_close(struct leader *leader)
 {
-    if (lane->busy)
-        give_up(lane, "must leave the call with messages under way");
-    keep(lane->memory);
+    if (leader->busy)
+        give_up(leader, "must leave the call with messages under way");
+    keep(leader->memory);
 }
 
-void lane_forget(void)
+void leader_forget(void)
 {
     keep(NULL);
 }
 
-char *lane_chunk(const struct lane *lane, size_t chunk)
+char *leader_chunk(const struct leader *leader, size_t chunk)
 {
-    return lane->memory + chunk % 2 * CHUNK_ROOM;
+    return leader->memory + chunk % 2 * CHUNK_ROOM;
 }
 
-static size_t bytes_of(const struct lane *lane, size_t count)
+static size_t bytes_of(const struct leader *leader, size_t count)
 {
-    return count * fold_traits(lane->call->type)->size;
+    return count * fold_traits(leader->call->type)->size;
 }
 
-static size_t message_bytes(const struct lane *lane, struct range range)
+static size_t message_bytes(const struct leader *leader, struct range range)
 {
-    return size_max(bytes_of(lane, range.count), 1);
+    return size_max(bytes_of(leader, range.count), 1);
 }
 
-static const struct address *peer(const struct lane *lane, int node)
+static const struct address *peer(const struct leader *leader, int node)
 {
-    return node == STEP_NOBODY ? NULL : &lane->span->placement.lane_peers[node];
+    return node == STEP_NOBODY ? NULL : &leader->multinode->placement.leader_peers[node];
 }
 
 /* Puts the elements before the schedule's origin behind the last, or back. */
-static void wrap(const struct lane *lane, bool back)
+static void wrap(const struct leader *leader, bool back)
 {
-    char *behind = lane->work + bytes_of(lane, lane->schedule.count);
-    if (!lane->troubled)
-        memcpy(back ? lane->work : behind, back ? behind : lane->work,
-               bytes_of(lane, schedule_origin(&lane->schedule)));
+    char *behind = leader->work + bytes_of(leader, leader->schedule.count);
+    if (!leader->troubled)
+        memcpy(back ? leader->work : behind, back ? behind : leader->work,
+               bytes_of(leader, schedule_origin(&leader->schedule)));
 }
 
-static char *target(const struct lane *lane)
+static char *target(const struct leader *leader)
 {
-    return lane->step.completes ? lane->result : lane->work;
+    return leader->step.completes ? leader->result : leader->work;
 }
 
-static void start_step(struct lane *lane)
+static void start_step(struct leader *leader)
 {
-    const struct step *step = &lane->step;
-    lane->busy = schedule_step(&lane->schedule, lane->index++, &lane->step);
-    if (!lane->busy) {
-        wrap(lane, true);
+    const struct step *step = &leader->step;
+    leader->busy = schedule_step(&leader->schedule, leader->index++, &leader->step);
+    if (!leader->busy) {
+        wrap(leader, true);
         return;
     }
-    bool direct = step->action == STEP_KEEP_THEIRS && step->received.count > 0 && !lane->troubled;
-    lane->transfer = (struct transfer){
-        .to = peer(lane, step->to),
-        .from = peer(lane, step->from),
-        .tag = lane->span->tag,
-        .outgoing = lane->held + bytes_of(lane, step->sent.first),
-        .outgoing_bytes = lane->troubled ? 0 : message_bytes(lane, step->sent),
-        .incoming = direct ? target(lane) + bytes_of(lane, step->received.first)
-                           : lane->memory + 2 * CHUNK_ROOM,
-        .incoming_bytes = direct ? message_bytes(lane, step->received) : NODES_MOST_CHUNK};
-    if (lane->span->runtime->transport->start(&lane->transfer) != STATUS_OK)
-        give_up(lane, "could not start a message to another node");
+    bool direct = step->action == STEP_KEEP_THEIRS && step->received.count > 0 && !leader->troubled;
+    leader->transfer = (struct transfer){
+        .to = peer(leader, step->to),
+        .from = peer(leader, step->from),
+        .tag = leader->multinode->tag,
+        .outgoing = leader->held + bytes_of(leader, step->sent.first),
+        .outgoing_bytes = leader->troubled ? 0 : message_bytes(leader, step->sent),
+        .incoming = direct ? target(leader) + bytes_of(leader, step->received.first)
+                           : leader->memory + 2 * CHUNK_ROOM,
+        .incoming_bytes = direct ? message_bytes(leader, step->received) : NODES_MOST_CHUNK};
+    if (leader->multinode->runtime->transport->start(&leader->transfer) != STATUS_OK)
+        give_up(leader, "could not start a message to another node");
 }
 
-static _Noreturn void reject(const struct lane *lane)
+static _Noreturn void reject(const struct leader *leader)
 {
     struct message message;
-    begin_message(lane, &message);
+    begin_message(leader, &message);
     message_add(&message,
                 "got a message of the wrong size from rank %d: a mismatch of count or datatype",
-                lane->transfer.from->rank);
-    end_job(lane, &message);
+                leader->transfer.from->rank);
+    end_job(leader, &message);
 }
 
-static void end_step(struct lane *lane)
+static void end_step(struct leader *leader)
 {
-    const struct step *step = &lane->step;
+    const struct step *step = &leader->step;
     if (step->from == STEP_NOBODY)
         return;
-    lane->troubled |= lane->transfer.incoming_bytes == 0;
-    if (lane->troubled)
+    leader->troubled |= leader->transfer.incoming_bytes == 0;
+    if (leader->troubled)
         return;
-    if (lane->transfer.incoming_bytes != message_bytes(lane, step->received))
-        reject(lane);
+    if (leader->transfer.incoming_bytes != message_bytes(leader, step->received))
+        reject(leader);
     if (step->action == STEP_KEEP_THEIRS || step->received.count == 0)
         return;
-    size_t offset = bytes_of(lane, step->received.first);
-    const void *sources[] = {lane->held + offset, lane->held + offset};
-    void *folded = target(lane) + offset;
-    sources[step->action == STEP_FOLD_THEIRS_LAST] = lane->transfer.incoming;
-    simd_fold(&(struct fold){lane->call->type, lane->call->op, step->received.count, 2, 1, sources,
-                             &folded},
+    size_t offset = bytes_of(leader, step->received.first);
+    const void *sources[] = {leader->held + offset, leader->held + offset};
+    void *folded = target(leader) + offset;
+    sources[step->action == STEP_FOLD_THEIRS_LAST] = leader->transfer.incoming;
+    simd_fold(&(struct fold){leader->call->type, leader->call->op, step->received.count, 2, 1,
+                             sources, &folded},
               SIMD_CACHED);
-    lane->held = target(lane);
+    leader->held = target(leader);
 }
 
-static void begin(struct lane *lane, enum crossing crossing, size_t count, bool troubled)
+static void begin(struct leader *leader, enum schedule_algorithm algorithm, size_t count,
+                  bool troubled)
 {
-    const struct placement *placement = &lane->span->placement;
-    lane->troubled = troubled;
-    lane->schedule = (struct schedule){crossing, placement->nodes, placement->node, count};
-    lane->index = 0;
-    wrap(lane, false);
-    start_step(lane);
+    const struct placement *placement = &leader->multinode->placement;
+    leader->troubled = troubled;
+    leader->schedule = (struct schedule){algorithm, placement->nodes, placement->node, count};
+    leader->index = 0;
+    wrap(leader, false);
+    start_step(leader);
 }
 
-void lane_begin(struct lane *lane, enum crossing crossing, size_t chunk, size_t count,
-                bool troubled)
+void leader_begin(struct leader *leader, enum schedule_algorithm algorithm, size_t chunk,
+                  size_t count, bool troubled)
 {
-    lane->held = lane->result = lane->work = lane_chunk(lane, chunk);
-    begin(lane, crossing, count, troubled);
+    leader->held = leader->result = leader->work = leader_chunk(leader, chunk);
+    begin(leader, algorithm, count, troubled);
 }
 
-void lane_begin_in_buffers(struct lane *lane, const void *input, void *result, size_t count,
-                           bool troubled)
+void leader_begin_in_buffers(struct leader *leader, const void *input, void *result, size_t count,
+                             bool troubled)
 {
-    lane->work = lane_chunk(lane, 0);
-    lane->held = input;
-    lane->result = result;
-    begin(lane, CROSSING_DOUBLING, count, troubled);
+    leader->work = leader_chunk(leader, 0);
+    leader->held = input;
+    leader->result = result;
+    begin(leader, SCHEDULE_DOUBLING, count, troubled);
 }
 
-void lane_advance(struct lane *lane)
+void leader_advance(struct leader *leader)
 {
-    while (lane->busy) {
+    while (leader->busy) {
         bool done = false;
-        enum status status = lane->span->runtime->transport->test(&lane->transfer, &done);
+        enum status status = leader->multinode->runtime->transport->test(&leader->transfer, &done);
         if (status == STATUS_MISMATCH)
-            reject(lane);
+            reject(leader);
         if (status != STATUS_OK)
-            give_up(lane, "lost a message to or from another node");
+            give_up(leader, "lost a message to or from another node");
         if (!done)
             return;
-        end_step(lane);
-        start_step(lane);
+        end_step(leader);
+        start_step(leader);
     }
 }
 
-static _Noreturn void time_out(const struct lane *lane)
+static _Noreturn void time_out(const struct leader *leader)
 {
-    const struct transfer *transfer = &lane->transfer;
+    const struct transfer *transfer = &leader->transfer;
     struct message message;
-    lane->span->runtime->transport->hold_roll_call(lane->span->group, &message);
+    leader->multinode->runtime->transport->hold_roll_call(leader->multinode->group, &message);
     message_add(&message, "; its next message between nodes is with rank %d",
                 (transfer->from != NULL ? transfer->from : transfer->to)->rank);
-    end_job(lane, &message);
+    end_job(leader, &message);
 }
 
-bool lane_finish(struct lane *lane)
+bool leader_finish(struct leader *leader)
 {
-    struct wait wait = wait_begin_among(lane->span->runtime, lane->span->group);
-    for (lane_advance(lane); lane->busy; lane_advance(lane))
+    struct wait wait = wait_begin_among(leader->multinode->runtime, leader->multinode->group);
+    for (leader_advance(leader); leader->busy; leader_advance(leader))
         if (!wait_continue(&wait))
-            time_out(lane);
-    return !lane->troubled;
+            time_out(leader);
+    return !leader->troubled;
 }

@@ -1,7 +1,9 @@
-/* A lane's crossings, one at a time, with a second chunk beside it for the node to work on.
+/* A leader's inter-node allreduces, one at a time, with a second chunk beside it for the node to
+ * work on.
  *
  * A node in trouble takes the same steps, with empty messages; every other message has a byte at
- * least. So trouble reaches all nodes within the crossing, at no cost to calls that have none.
+ * least. So trouble reaches all nodes within the inter-node allreduce, at no cost to calls that
+ * have none.
  *
  * A message cannot be called back. So a timeout, a failure of MPI, or a message of the wrong size
  * ends the job. */
@@ -11,11 +13,11 @@
 #include "src/plan/schedule.h"
 #include "src/route/nodes/multinode_team.h"
 
-struct lane {
-    const struct span *span;
+struct leader {
+    const struct multinode_team *multinode;
     const struct call *call;
     char *memory;
-    /* The present crossing. */
+    /* The present inter-node allreduce. */
     bool busy;
     bool troubled;
     char *work;
@@ -27,31 +29,32 @@ struct lane {
     struct transfer transfer;
 };
 
-void lane_open(struct lane *lane, const struct span *span, const struct call *call);
+void leader_open(struct leader *leader, const struct multinode_team *multinode,
+                 const struct call *call);
 
-/* Ends the job if a crossing is under way. */
-void lane_close(struct lane *lane);
+/* Ends the job if an inter-node allreduce is under way. */
+void leader_close(struct leader *leader);
 
 /* Gets the memory of a call ahead of it, at a time when other nodes can be told of a failure. */
-bool lane_reserve(void);
+bool leader_reserve(void);
 
 /* Releases the memory that is kept for the next call. */
-void lane_forget(void);
+void leader_forget(void);
 
 /* Where a chunk lies before and after it crosses. The chunk after the next takes its place. */
-char *lane_chunk(const struct lane *lane, size_t chunk);
+char *leader_chunk(const struct leader *leader, size_t chunk);
 
-void lane_begin(struct lane *lane, enum crossing crossing, size_t chunk, size_t count,
-                bool troubled);
+void leader_begin(struct leader *leader, enum schedule_algorithm algorithm, size_t chunk,
+                  size_t count, bool troubled);
 
 /* Doubling with no copy before or after. Trouble leaves `result` as it is. */
-void lane_begin_in_buffers(struct lane *lane, const void *input, void *result, size_t count,
-                           bool troubled);
+void leader_begin_in_buffers(struct leader *leader, const void *input, void *result, size_t count,
+                             bool troubled);
 
 /* Goes on as far as it can without waiting. */
-void lane_advance(struct lane *lane);
+void leader_advance(struct leader *leader);
 
 /* False if any node is in trouble. */
-bool lane_finish(struct lane *lane);
+bool leader_finish(struct leader *leader);
 
 #endif

@@ -33,58 +33,60 @@ static void put_back_tag(int tag)
                                   ~(UINT64_C(1) << tag % TAGS_PER_WORD), memory_order_relaxed);
 }
 
-static void leave_node(struct span *span)
+static void leave_node(struct multinode_team *multinode)
 {
-    if (span->team != NULL)
-        team_release(span->team);
-    span->team = NULL;
-    placement_free(&span->placement);
+    if (multinode->team != NULL)
+        team_release(multinode->team);
+    multinode->team = NULL;
+    placement_free(&multinode->placement);
 }
 
 /* `shares` is whether all nodes have shared memory. */
-static enum status join_node(struct span *span, struct residence *all, bool *shares)
+static enum status join_node(struct multinode_team *multinode, struct residence *all, bool *shares)
 {
-    const struct transport *transport = span->runtime->transport;
-    const struct placement *placement = &span->placement;
-    bool placed = placement_make(all, span->group->size, span->group->rank, &span->placement);
-    enum status status = transport_all_allocated(transport, span->group, placed);
+    const struct transport *transport = multinode->runtime->transport;
+    const struct placement *placement = &multinode->placement;
+    bool placed =
+        placement_make(all, multinode->group->size, multinode->group->rank, &multinode->placement);
+    enum status status = transport_all_allocated(transport, multinode->group, placed);
     if (status != STATUS_OK)
         return status;
-    span->neighbours = (struct group){span->group->communicator, placement->rank, placement->size,
-                                      placement->members, span->group->title};
-    status = team_create(span->runtime, &span->neighbours, &span->team);
+    multinode->neighbours =
+        (struct group){multinode->group->communicator, placement->rank, placement->size,
+                       placement->members, multinode->group->call_id};
+    status = team_create(multinode->runtime, &multinode->neighbours, &multinode->team);
     if (status != STATUS_OK && status != STATUS_NO_MEMORY)
         return status;
 
     enum { ALLOCATED, SHARES, BALLOT };
-    const struct team *team = span->team;
+    const struct team *team = multinode->team;
     int64_t ballot[BALLOT] = {[ALLOCATED] = team != NULL,
                               [SHARES] =
                                   team != NULL && (team->size == 1 || team->unshared == PATH_NONE)};
-    status = transport->least(span->group, ballot, BALLOT);
+    status = transport->least(multinode->group, ballot, BALLOT);
     *shares = ballot[SHARES];
     return status == STATUS_OK && !ballot[ALLOCATED] ? STATUS_NO_MEMORY : status;
 }
 
-static enum status settle(struct span *span, struct residence *all)
+static enum status settle(struct multinode_team *multinode, struct residence *all)
 {
-    for (int rank = 0; rank < span->group->size; rank++)
+    for (int rank = 0; rank < multinode->group->size; rank++)
         if (all[rank].address.tag == NO_TAG)
             return STATUS_OK;
     bool shares = false;
-    enum status status = join_node(span, all, &shares);
+    enum status status = join_node(multinode, all, &shares);
     if (status != STATUS_OK || shares)
         return status;
-    leave_node(span);
-    for (int rank = 0; rank < span->group->size; rank++)
+    leave_node(multinode);
+    for (int rank = 0; rank < multinode->group->size; rank++)
         all[rank].node = all[rank].address.rank;
-    return join_node(span, all, &shares);
+    return join_node(multinode, all, &shares);
 }
 
-enum status span_create(struct runtime *runtime, const struct group *group, int job_rank, int node,
-                        struct span **span)
+enum status multinode_create(struct runtime *runtime, const struct group *group, int job_rank,
+                             int node, struct multinode_team **multinode)
 {
-    struct span *made = calloc(1, sizeof(*made));
+    struct multinode_team *made = calloc(1, sizeof(*made));
     struct residence *all = calloc((size_t)group->size, sizeof(*all));
     enum status status =
         transport_all_allocated(runtime->transport, group, made != NULL && all != NULL);
@@ -93,65 +95,67 @@ enum status span_create(struct runtime *runtime, const struct group *group, int 
         free(made);
         return status;
     }
-    *made = (struct span){
-        .runtime = runtime, .group = group, .tag = lane_reserve() ? take_tag() : NO_TAG};
+    *made = (struct multinode_team){
+        .runtime = runtime, .group = group, .tag = leader_reserve() ? take_tag() : NO_TAG};
     const struct residence mine = {node, {group->rank, job_rank, made->tag}};
     status = runtime->transport->allgather(group, &mine, all, sizeof(mine));
     if (status == STATUS_OK)
         status = settle(made, all);
     free(all);
     if (status == STATUS_OK)
-        *span = made;
+        *multinode = made;
     else
-        span_destroy(made);
+        multinode_destroy(made);
     return status;
 }
 
-static struct team *make_whole(struct span *span)
+static struct team *make_whole(struct multinode_team *multinode)
 {
     struct team *whole = NULL;
-    bool made = team_create_unshared(span->runtime, span->group, &whole);
-    if (transport_all_allocated(span->runtime->transport, span->group, made) == STATUS_OK)
+    bool made = team_create_unshared(multinode->runtime, multinode->group, &whole);
+    if (transport_all_allocated(multinode->runtime->transport, multinode->group, made) == STATUS_OK)
         return whole;
     if (made)
         team_release(whole);
     return NULL;
 }
 
-struct team *span_whole(struct span *span)
+struct team *multinode_whole(struct multinode_team *multinode)
 {
-    if (span->whole == NULL)
-        span->whole = make_whole(span);
-    if (span->whole != NULL) {
-        span->whole->calls = span->calls;
-        span->whole->title = span->title;
+    if (multinode->whole == NULL)
+        multinode->whole = make_whole(multinode);
+    if (multinode->whole != NULL) {
+        multinode->whole->calls = multinode->calls;
+        multinode->whole->call_id = multinode->call_id;
     }
-    return span->whole;
+    return multinode->whole;
 }
 
-enum status span_compare(struct span *span, const struct call *call)
+enum status multinode_compare(struct multinode_team *multinode, const struct call *call)
 {
     const struct record record = record_of(call, 0);
     int64_t count = (int64_t)call->count;
-    int64_t collective = (int64_t)record_signature(&record) * DELIVERIES + record_delivery(&record);
+    int64_t collective =
+        (int64_t)record_signature(&record) * COLLECTIVE_KINDS + record_collective(&record);
     int64_t kind = collective << 16 | record.type << 8 | record.op;
     int64_t bounds[] = {count, -count, kind, -kind};
-    enum status status = span->runtime->transport->least(span->group, bounds, LENGTH_OF(bounds));
+    enum status status =
+        multinode->runtime->transport->least(multinode->group, bounds, LENGTH_OF(bounds));
     if (status != STATUS_OK || (bounds[0] == -bounds[1] && bounds[2] == -bounds[3]))
         return status;
-    struct team *whole = span_whole(span);
+    struct team *whole = multinode_whole(multinode);
     struct everyone everyone;
     status = whole != NULL ? meeting_join(whole, call, 0, &everyone) : STATUS_NO_MEMORY;
     return status == STATUS_OK ? meeting_report_mismatch(whole) : status;
 }
 
-void span_destroy(struct span *span)
+void multinode_destroy(struct multinode_team *multinode)
 {
-    if (span->whole != NULL)
-        team_release(span->whole);
+    if (multinode->whole != NULL)
+        team_release(multinode->whole);
     /* Other nodes may have sent what this one never received. */
-    if (!span->out_of_step && (span->team == NULL || !span->team->poisoned))
-        put_back_tag(span->tag);
-    leave_node(span);
-    free(span);
+    if (!multinode->out_of_step && (multinode->team == NULL || !multinode->team->poisoned))
+        put_back_tag(multinode->tag);
+    leave_node(multinode);
+    free(multinode);
 }

@@ -7,7 +7,7 @@
 #include "src/plan/placement.h"
 #include "src/shm/team.h"
 
-struct span {
+struct multinode_team {
     struct runtime *runtime;
     const struct group *group;
     int tag; /* of the messages to this rank */
@@ -16,33 +16,34 @@ struct span {
     struct team *team;       /* of those; NULL on all ranks if one of them has no tag */
     struct team *whole;      /* of all ranks, without shared memory; made at first need */
     uint64_t calls;          /* as in a team */
-    struct title title;      /* likewise */
+    struct call_id call_id;  /* likewise */
     uint64_t retry;          /* calls before this one go to MPI */
     uint64_t gpu_retry;      /* those before this one do not fold on the GPUs */
     bool out_of_step;        /* this node has left a call that the others may still be in */
 };
 
-/* Collective over `group`, which must outlive the span: an allgather and votes. `node` tells this
- * node from the job's others. Unless all nodes have shared memory, each rank counts as a node. */
-enum status span_create(struct runtime *runtime, const struct group *group, int job_rank, int node,
-                        struct span **span);
+/* Collective over `group`, which must outlive the multinode team: an allgather and votes. `node`
+ * tells this node from the job's others. Unless all nodes have shared memory, each rank counts as a
+ * node. */
+enum status multinode_create(struct runtime *runtime, const struct group *group, int job_rank,
+                             int node, struct multinode_team **multinode);
 
-static inline struct nodes_plan span_plan(const struct span *span, enum fold_type type,
-                                          size_t count)
+static inline struct nodes_plan multinode_plan(const struct multinode_team *multinode,
+                                               enum fold_type type, size_t count)
 {
-    return plan_nodes(&span->runtime->basis.settings, span->placement.nodes, span->placement.lanes,
-                      type, count);
+    return plan_nodes(&multinode->runtime->inputs.settings, multinode->placement.nodes,
+                      multinode->placement.leaders, type, count);
 }
 
 /* The team of all ranks, ready for the present call. Collective the first time; NULL on all ranks
  * if one is out of memory. */
-struct team *span_whole(struct span *span);
+struct team *multinode_whole(struct multinode_team *multinode);
 
 /* Collective: a vote on whether all ranks, on all nodes, make the same call. If not,
  * a message shows who passed what. */
-enum status span_compare(struct span *span, const struct call *call);
+enum status multinode_compare(struct multinode_team *multinode, const struct call *call);
 
 /* Needs no other rank. */
-void span_destroy(struct span *span);
+void multinode_destroy(struct multinode_team *multinode);
 
 #endif

@@ -1,5 +1,6 @@
-/* A node's part in a call across nodes: it gathers each chunk for its lanes, and spreads what they
- * bring back. Data passes through the slots if it fits there, else through the staging areas. */
+/* A node's part in a call across nodes: it gathers each chunk for its leaders, and spreads what
+ * they bring back. Data passes through the slots if it fits there, else through the staging areas.
+ */
 #ifndef ALLFOLD_ROUTE_NODES_NODE_STAGE_H
 #define ALLFOLD_ROUTE_NODES_NODE_STAGE_H
 
@@ -8,44 +9,66 @@
 #include "src/route/nodes/leader.h"
 
 /* One rank's part in a call. */
-struct relay {
-    struct span *span;
+struct node_stage {
+    struct multinode_team *multinode;
     struct team *team;
     const struct call *call;
     struct nodes_plan plan;
     struct gpu_run gpu;
-    struct lane lane;
-    bool is_lane;
+    struct leader leader;
+    bool is_leader;
     bool has_staging;
     bool streams;     /* results bypass the caches */
     bool posted;      /* the last round holds every rank's first boxes */
     bool folded;      /* the node's fold is in the receive buffers already */
-    bool keeps;       /* lanes write only their own receive buffers */
+    bool keeps;       /* leaders write only their own receive buffers */
     bool failed;      /* one of this rank's GPU copies */
     unsigned trouble; /* record flags, alike on the node: why it cannot contribute */
 };
 
-/* The node's rank that is a lane. */
-static inline int relay_carrier(const struct relay *relay, int lane)
+/* The node's rank that is a leader. */
+static inline int node_stage_leader_rank(const struct node_stage *stage, int leader)
 {
-    return placement_carrier(relay->team->size, relay->span->placement.lanes, lane);
+    return placement_leader_rank(stage->team->size, stage->multinode->placement.leaders, leader);
 }
 
 /* Before the meeting. Takes the staging area if it is needed, and with `post` hands over the first
  * boxes. Returns record flags. */
-unsigned relay_offer(struct relay *relay, bool post);
+unsigned node_stage_offer(struct node_stage *stage, bool post);
 
-/* Leaves the node's fold of a chunk with each lane. */
-enum status relay_gather(struct relay *relay, size_t chunk);
+/* Leaves the node's fold of a chunk with each leader. */
+enum status node_stage_gather(struct node_stage *stage, size_t chunk);
 
-/* Writes a chunk of each lane to the receive buffers, unless one of them says that it has not
+/* Writes a chunk of each leader to the receive buffers, unless one of them says that it has not
  * `crossed`. Then that is false on all ranks. */
-enum status relay_spread(struct relay *relay, size_t chunk, bool *crossed);
+enum status node_stage_spread(struct node_stage *stage, size_t chunk, bool *crossed);
 
 /* After the last chunk, if call_shifts: moves the result to the start of the buffer. */
-void relay_move_share(struct relay *relay);
+void node_stage_move_share(struct node_stage *stage);
 
 /* A round: STATUS_GPU_FAILED if a copy has failed on the node. */
-enum status relay_agree(struct relay *relay);
+enum status node_stage_agree(struct node_stage *stage);
+
+/* Whether the node can fold and spread on its GPUs. Right after the meeting; alike on the node. */
+bool on_gpus_is_possible(const struct node_stage *stage, const struct everyone *everyone);
+
+/* Before the first chunk, once no node can ask for the call to be repeated. */
+enum status on_gpus_fold(struct node_stage *stage);
+
+/* After the last chunk, if the leaders have kept their shares. */
+enum status on_gpus_spread(struct node_stage *stage);
+
+/* Among a node stage's `trouble`. */
+enum { TROUBLE_MISMATCH = RECORD_SPARE };
+
+/* After a meeting whose records disagree: names the mismatch. STATUS_OK if the node can still take
+ * its trouble to the others. */
+enum status nodes_mismatch_report(struct node_stage *stage);
+
+/* A meeting for a call that goes another way, in case a neighbour's does. */
+enum status nodes_mismatch_meet(struct multinode_team *multinode, const struct call *call);
+
+/* Fails a call of a node that is out of step. */
+enum status nodes_mismatch_refuse(const struct multinode_team *multinode);
 
 #endif

@@ -1,59 +1,61 @@
-#include "src/route/nodes/on_gpus.h"
-
+/* A node whose ranks can map each other's GPU buffers folds and spreads there, so that only each
+ * leader's share passes through the host. Other nodes see no difference. */
 #include "src/route/gpu/route.h"
+#include "src/route/nodes/node_stage.h"
 #include "src/run.h"
 
-bool on_gpus_is_possible(const struct relay *relay, const struct everyone *everyone)
+bool on_gpus_is_possible(const struct node_stage *stage, const struct everyone *everyone)
 {
-    return plan_nodes_may_fold_on_gpus(&relay->plan, relay->call, relay->team->size) &&
-           relay->trouble == 0 && relay->span->calls >= relay->span->gpu_retry &&
+    return plan_nodes_may_fold_on_gpus(&stage->plan, stage->call, stage->team->size) &&
+           stage->trouble == 0 && stage->multinode->calls >= stage->multinode->gpu_retry &&
            (everyone->all & RECORD_ON_GPU) &&
-           path_route(plan_choose(everyone, PATH_NONE, gpu_obstacle(relay->team))) ==
+           path_route(plan_choose(everyone, PATH_NONE, gpu_obstacle(stage->team))) ==
                ROUTE_GPU_DIRECT;
 }
 
 /* An obstacle that the meeting did not show makes the call dearer than one through the host. */
-static void stop_keeping(struct relay *relay)
+static void stop_keeping(struct node_stage *stage)
 {
-    relay->keeps = false;
-    relay->span->gpu_retry = plan_gpu_retry(&relay->team->runtime->basis, relay->span->calls);
+    stage->keeps = false;
+    stage->multinode->gpu_retry =
+        plan_gpu_retry(&stage->team->runtime->inputs, stage->multinode->calls);
 }
 
-enum status on_gpus_fold(struct relay *relay)
+enum status on_gpus_fold(struct node_stage *stage)
 {
     enum path path = PATH_NONE;
-    enum status status = allreduce_run(relay->team, relay->call, &path);
+    enum status status = allreduce_run(stage->team, stage->call, &path);
     /* If the driver cannot place a buffer this time, nothing has been folded. */
-    relay->folded = relay->keeps = path_route(path) != ROUTE_MPI;
+    stage->folded = stage->keeps = path_route(path) != ROUTE_MPI;
     if (status != STATUS_OK || path_route(path) != ROUTE_GPU_DIRECT)
-        stop_keeping(relay);
+        stop_keeping(stage);
     if (status == STATUS_OK || status == STATUS_TIMEOUT)
         return status;
-    relay->trouble |= RECORD_FAILED;
+    stage->trouble |= RECORD_FAILED;
     return STATUS_OK;
 }
 
-static enum status spread_through_host(struct relay *relay)
+static enum status spread_through_host(struct node_stage *stage)
 {
     enum status status = STATUS_OK;
     bool works = true;
-    stop_keeping(relay);
-    for (size_t chunk = 0; status == STATUS_OK && works && chunk < relay->plan.chunks; chunk++) {
-        status = relay_gather(relay, chunk);
-        works = !relay->failed;
+    stop_keeping(stage);
+    for (size_t chunk = 0; status == STATUS_OK && works && chunk < stage->plan.chunks; chunk++) {
+        status = node_stage_gather(stage, chunk);
+        works = !stage->failed;
         if (status == STATUS_OK)
-            status = relay_spread(relay, chunk, &works);
+            status = node_stage_spread(stage, chunk, &works);
     }
-    return status == STATUS_OK ? relay_agree(relay) : status;
+    return status == STATUS_OK ? node_stage_agree(stage) : status;
 }
 
-enum status on_gpus_spread(struct relay *relay)
+enum status on_gpus_spread(struct node_stage *stage)
 {
-    int owners[PLACEMENT_MOST_LANES];
-    for (int lane = 0; lane < relay->plan.lanes; lane++)
-        owners[lane] = relay_carrier(relay, lane);
+    int owners[PLACEMENT_MOST_LEADERS];
+    for (int leader = 0; leader < stage->plan.leaders; leader++)
+        owners[leader] = node_stage_leader_rank(stage, leader);
     bool done = false;
     enum status status =
-        gpu_spread(relay->team, relay->call, relay->plan.lanes, owners, relay->plan.share, &done);
-    return status == STATUS_OK && !done ? spread_through_host(relay) : status;
+        gpu_spread(stage->team, stage->call, stage->plan.leaders, owners, stage->plan.share, &done);
+    return status == STATUS_OK && !done ? spread_through_host(stage) : status;
 }

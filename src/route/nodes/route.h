@@ -6,6 +6,7 @@
 
 /* For an unchecked call. If `path` comes back on the `mpi` route, it does so on all ranks, and the
  * call is still to be made. */
-enum status nodes_allreduce(struct span *span, const struct call *call, enum path *path);
+enum status nodes_allreduce(struct multinode_team *multinode, const struct call *call,
+                            enum path *path);
 
 #endif

@@ -15,26 +15,25 @@
 #define UNTOUCHED UINT64_C(0xdeadbeef)
 #define SECOND UINT64_C(1000000000)
 
-static void expect_parse(enum spelling spelling, const char *text, bool valid, uint64_t expected)
+static void expect_parse(enum value_kind kind, const char *text, bool valid, uint64_t expected)
 {
     uint64_t value = UNTOUCHED;
-    const struct spelling_form form = {spelling, spelling == SPELLING_CHOICE ? CHOICES : NULL, 0,
-                                       SPELLING_NEVER, 0};
-    if (spelling_parse(&form, text, &value) != valid || value != expected)
+    const struct value_form form = {kind, kind == VALUE_CHOICE ? CHOICES : NULL, 0, VALUE_NEVER, 0};
+    if (parse_text(&form, text, &value) != valid || value != expected)
         fail_msg("\"%.40s\" should be %s, and gives %" PRIu64, text, valid ? "valid" : "invalid",
                  value);
 }
 
-static void expect_all(enum spelling spelling, bool valid, uint64_t value, const char *const *texts)
+static void expect_all(enum value_kind kind, bool valid, uint64_t value, const char *const *texts)
 {
     for (; *texts != NULL; texts++)
-        expect_parse(spelling, *texts, valid, value);
+        expect_parse(kind, *texts, valid, value);
 }
 
-#define MEAN(spelling, value, ...) \
-    expect_all(SPELLING_##spelling, true, value, (const char *const[]){__VA_ARGS__, NULL})
-#define INVALID(spelling, ...) \
-    expect_all(SPELLING_##spelling, false, UNTOUCHED, (const char *const[]){__VA_ARGS__, NULL})
+#define MEAN(kind, value, ...) \
+    expect_all(VALUE_##kind, true, value, (const char *const[]){__VA_ARGS__, NULL})
+#define INVALID(kind, ...) \
+    expect_all(VALUE_##kind, false, UNTOUCHED, (const char *const[]){__VA_ARGS__, NULL})
 
 static void switches(void **state)
 {
@@ -56,8 +55,8 @@ static void choices(void **state)
     INVALID(CHOICE, "gp", "gpu-", "gpu direct", "gpu-directs", "auto|off", "1", "on");
 
     uint64_t value = UNTOUCHED;
-    const struct spelling_form action = {SPELLING_CHOICE, "error|warn", 0, SPELLING_NEVER, 0};
-    assert_false(spelling_parse(&action, "off", &value));
+    const struct value_form action = {VALUE_CHOICE, "error|warn", 0, VALUE_NEVER, 0};
+    assert_false(parse_text(&action, "off", &value));
 }
 
 static void counts(void **state)
@@ -85,7 +84,7 @@ static void sizes(void **state)
 static void switching_an_onset_off_is_not_starting_it_at_0(void **state)
 {
     (void)state;
-    MEAN(ONSET, SPELLING_NEVER, "never", "off", "No", "disabled");
+    MEAN(ONSET, VALUE_NEVER, "never", "off", "No", "disabled");
     MEAN(ONSET, 0, "0");
     MEAN(ONSET, 64 * MIB, "64m", "64 MiB");
 }
@@ -93,16 +92,16 @@ static void switching_an_onset_off_is_not_starting_it_at_0(void **state)
 static void ranges_hold_at_both_ends(void **state)
 {
     (void)state;
-    const struct spelling_form form = {SPELLING_COUNT, "auto", 64, 128, 32};
+    const struct value_form form = {VALUE_COUNT, "auto", 64, 128, 32};
     const char *const texts[] = {"64", "96", "128", "Auto", "0", "32", "65", "160"};
     const uint64_t values[] = {64, 96, 128, 0, 0, UNTOUCHED, UNTOUCHED, UNTOUCHED};
     for (size_t i = 0; i < LENGTH_OF(texts); i++) {
         uint64_t value = UNTOUCHED;
-        assert_int_equal(spelling_parse(&form, texts[i], &value), values[i] != UNTOUCHED);
+        assert_int_equal(parse_text(&form, texts[i], &value), values[i] != UNTOUCHED);
         assert_int_equal(value, values[i]);
     }
-    const struct spelling_form positive = {SPELLING_SIZE, NULL, 1, SPELLING_NEVER, 0};
-    assert_false(spelling_parse(&positive, "off", &(uint64_t){0}));
+    const struct value_form positive = {VALUE_SIZE, NULL, 1, VALUE_NEVER, 0};
+    assert_false(parse_text(&positive, "off", &(uint64_t){0}));
 }
 
 static void durations(void **state)
@@ -121,7 +120,7 @@ static void every_count_of_milliseconds_is_exact(void **state)
     for (uint64_t ms = 0; ms < 20000; ms++) {
         char text[32];
         snprintf(text, sizeof text, "%" PRIu64 ".%03" PRIu64 "s", ms / 1000, ms % 1000);
-        expect_parse(SPELLING_DURATION, text, true, ms * 1000000);
+        expect_parse(VALUE_DURATION, text, true, ms * 1000000);
     }
 }
 

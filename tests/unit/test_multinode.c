@@ -13,64 +13,64 @@ enum { TAGS = 32768 };
 
 static struct bulletin alone;
 
-static struct span *open_span(void)
+static struct multinode_team *open_team(void)
 {
     static struct runtime runtime = {.transport = &thread_transport, .node_size = 1};
     static const struct group group = {.communicator = &alone, .size = 1};
-    struct span *span = NULL;
-    assert_int_equal(span_create(&runtime, &group, 0, 0, &span), STATUS_OK);
-    assert_non_null(span->team);
-    return span;
+    struct multinode_team *team = NULL;
+    assert_int_equal(multinode_create(&runtime, &group, 0, 0, &team), STATUS_OK);
+    assert_non_null(team->team);
+    return team;
 }
 
 /* Spans come and go, one for each tag. Returns which was the first to get `tag`, or -1. */
 static int next_holder_of(int tag)
 {
     for (int i = 0; i < TAGS; i++) {
-        struct span *span = open_span();
-        bool holds = span->tag == tag;
-        span_destroy(span);
+        struct multinode_team *team = open_team();
+        bool holds = team->tag == tag;
+        multinode_destroy(team);
         if (holds)
             return i;
     }
     return -1;
 }
 
-static int next_holder_after(struct span *span)
+static int next_holder_after(struct multinode_team *team)
 {
-    int tag = span->tag;
-    span_destroy(span);
+    int tag = team->tag;
+    multinode_destroy(team);
     return next_holder_of(tag);
 }
 
 static void a_tag_in_use_goes_to_no_other(void **state)
 {
     (void)state;
-    struct span *span = open_span();
-    assert_int_equal(next_holder_of(span->tag), -1);
-    span_destroy(span);
+    struct multinode_team *team = open_team();
+    assert_int_equal(next_holder_of(team->tag), -1);
+    multinode_destroy(team);
 }
 
 static void a_freed_tag_rests_and_comes_back(void **state)
 {
     (void)state;
-    assert_in_range(next_holder_after(open_span()), TAGS / 2, TAGS);
+    assert_in_range(next_holder_after(open_team()), TAGS / 2, TAGS);
 }
 
 static void a_tag_is_retired_after_a_timeout(void **state)
 {
     (void)state;
-    struct span *span = open_span();
-    span->team->poisoned = true;
-    assert_int_equal(next_holder_after(span), -1);
+    struct multinode_team *team = open_team();
+    team->team->poisoned = true;
+    assert_int_equal(next_holder_after(team), -1);
 }
 
 static void a_tag_is_retired_once_its_node_is_out_of_step(void **state)
 {
     (void)state;
-    struct span *span = open_span();
-    span->out_of_step = true;
-    assert_int_equal(next_holder_after(span), -1);
+    struct multinode_team *team = open_team();
+    team->out_of_step = true;
+    assert_int_equal(next_holder_after(team), -1);
 }
 
 int main(void)
