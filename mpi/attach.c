@@ -1,10 +1,10 @@
 /* Where the front hands this back end what it needs. */
 #include "config.h"
-#include "mpi/fortran.h"
+#include "mpi/entry/fortran.h"
 #include "mpi/front/interface.h"
 #include "mpi/pmpi.h"
-#include "src/gpu/observer.h"
-#include "src/gpu/presence.h"
+#include "src/cuda/observer.h"
+#include "src/cuda/pointer_kind.h"
 
 #include <string.h>
 
@@ -18,9 +18,9 @@ const char *back_end_attach(const struct front *front)
     const char *fault = pmpi_bind(front->mpi);
     if (fault != NULL)
         return fault;
-    presence_heap_start = front->heap_start;
+    pointer_heap_start = front->heap_start;
     if (front->sees_loads)
-        presence_expect_news();
+        drivers_expect_news();
 #ifdef HAVE_CUDA
     if (front->observer != NULL)
         observer_adopt(front->observer);
@@ -30,6 +30,6 @@ const char *back_end_attach(const struct front *front)
 
 void back_end_note_load(void)
 {
-    presence_note_load();
+    drivers_note_load();
     fortran_note_load();
 }

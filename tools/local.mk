@@ -3,7 +3,7 @@ noinst_LTLIBRARIES += tools/common/libcommon.la
 tools_common_libcommon_la_SOURCES = \
     tools/common/ending.c tools/common/ending.h \
     tools/common/words.c tools/common/words.h \
-    src/message.c src/output.c src/settings.c src/spelling.c
+    src/base/message.c src/base/output.c src/config/settings.c src/config/parse.c
 tools_common_libcommon_la_CFLAGS = $(LIBRARY_CFLAGS)
 
 bin_PROGRAMS += tools/allfold-run
@@ -59,7 +59,7 @@ tools_allfold_bench_SOURCES = tools/bench/main.c tools/bench/help.c \
     tools/bench/trial.c tools/bench/trial.h \
     tools/bench/tune.c tools/bench/tune.h \
     tools/bench/tune_knobs.c tools/bench/tune_knobs.h \
-    tools/bench/tune_race.c tools/bench/tune_race.h \
+    tools/bench/tune_race.c \
     tools/bench/tune_search.c tools/bench/tune_search.h \
     tools/bench/tune_verdict.c tools/bench/tune_verdict.h
 tools_allfold_bench_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS) $(CUDA_CPPFLAGS)

@@ -9,7 +9,7 @@
 #include "mpi/front/entries.h"
 #include "mpi/front/loader.h"
 #include "mpi/front/lookup.h"
-#include "src/gpu/interpose.h"
+#include "src/cuda/interpose.h"
 
 #include <dlfcn.h>
 #include <stddef.h>

@@ -2,7 +2,7 @@
 
 #include "mpi/front/chain.h"
 #include "mpi/front/loader.h"
-#include "src/sizes.h"
+#include "src/base/sizes.h"
 
 #include <errno.h>
 #include <stdatomic.h>

@@ -1,7 +1,7 @@
 #include "mpi/front/scope.h"
 
 #include "mpi/front/loader.h"
-#include "src/message.h"
+#include "src/base/message.h"
 
 #include <errno.h>
 #include <stdatomic.h>

@@ -3,13 +3,13 @@
 #ifndef ALLFOLD_REPORT_COUNTS_H
 #define ALLFOLD_REPORT_COUNTS_H
 
-#include "src/path.h"
-#include "src/shares.h"
+#include "src/base/shares.h"
+#include "src/plan/path.h"
 
 #include <stdint.h>
 
-/* The collectives: each delivery, and these. */
-enum { REPORT_IALLREDUCE = DELIVERIES, REPORT_REDUCE_LOCAL, REPORT_COLLECTIVES };
+/* The collectives: those of enum collective_kind, and these. */
+enum { REPORT_IALLREDUCE = COLLECTIVE_KINDS, REPORT_REDUCE_LOCAL, REPORT_COLLECTIVES };
 
 /* Up to 64 bytes, up to 8 times that and so on, and over 128 MiB. */
 enum { REPORT_SIZE_CLASSES = 9 };

@@ -1,7 +1,7 @@
 #include "src/report/report.h"
 
-#include "src/gpu/gpu.h"
-#include "src/runtime.h"
+#include "src/cuda/gpu.h"
+#include "src/shm/runtime.h"
 
 #include <unistd.h>
 
@@ -10,7 +10,7 @@ struct held report_held(const struct runtime *runtime)
     struct held held = {0};
     if (runtime == NULL)
         return held;
-    gpu_footprint(runtime->gpu, &held.pinned, &held.exported, &held.workspace);
+    gpu_memory_held(runtime->gpu, &held.pinned, &held.exported, &held.workspace);
     if (runtime->node_rank == 0)
         held.shared = arena_allocated(&runtime->arena);
     return held;
@@ -20,7 +20,7 @@ struct report_rank report_own(const struct runtime *runtime, uint64_t set_up_ns,
 {
     struct report_rank own = {.totals = {.set_up_ns = set_up_ns,
                                          .run_ns = run_ns,
-                                         .arrivals = watch_arrivals(),
+                                         .arrivals = arrival_totals(),
                                          .held = report_held(runtime)}};
     for (enum path path = PATH_NONE; path < PATH_COUNT; path++) {
         own.totals.calls += counts_total(path, REPORT_CALLS);

@@ -4,14 +4,14 @@
 #define ALLFOLD_TESTS_SLICES_REHEARSAL_H
 
 #include "device/kernels.h"
-#include "src/gpu/gpu.h"
+#include "src/route/gpu/route.h"
 
 enum { MOST_RANKS = 256, MOST_LAUNCHES = 1024, BUFFER_BITS = 48 };
 
 struct node {
     struct settings settings;
     int ranks;
-    struct gpu_roster roster; /* as earlier calls have left it */
+    struct team_gpus gpus; /* as earlier calls have left it */
     int last_executor;
     struct {
         int gpu;

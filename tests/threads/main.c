@@ -1,11 +1,12 @@
 /* The runtime with threads as ranks, for ThreadSanitizer. Each rank has two threads, which share
- * its staging area and boards, and make random calls in overlapping teams that come and go.
+ * its staging area and mailboxes, and make random calls in overlapping teams that come and go.
  *
  *     [ALLFOLD_SETTING=VALUE]... ranks CALLS LARGEST_KIB DETAIL...
  *
  * Some call must have had each detail. */
-#include "src/host/simd.h"
-#include "src/report/watch.h"
+#include "src/cuda/gpu.h"
+#include "src/report/call_timer.h"
+#include "src/simd/simd.h"
 #include "tests/support/reference.h"
 #include "tests/threads/call.h"
 #include "tests/threads/transport.h"
@@ -51,9 +52,10 @@ static void *start(void *argument)
 {
     const struct worker *worker = argument;
     const struct group group = {.communicator = &node, .rank = worker->rank, .size = RANKS};
+    struct runtime *runtime = &runtimes[worker->rank];
     pthread_mutex_lock(&process_lock);
     transport_on_next_collective(unlock_process);
-    require(runtime_start(&thread_transport, &settings, &group, &runtimes[worker->rank]) ==
+    require(runtime_start(&thread_transport, &settings, &group, gpu_create(runtime), runtime) ==
                 STATUS_OK,
             "the runtime does not start");
     return NULL;
@@ -75,11 +77,11 @@ static struct team *team_of(struct worker *worker, size_t which, bool renew)
     return *team;
 }
 
-static void call_watched(struct worker *worker, struct team *team, uint64_t seed)
+static void call_timed(struct worker *worker, struct team *team, uint64_t seed)
 {
-    const struct watch watch = watch_begin(DELIVER_TO_ALL);
+    const struct call_timer timer = call_timer_begin(COLLECTIVE_ALLREDUCE);
     enum path path = call_at_random(team, seed, largest);
-    watch_end(&watch, path, 0);
+    call_timer_end(&timer, path, 0);
     worker->took[path] = true;
 }
 
@@ -98,7 +100,7 @@ static void *work(void *argument)
             continue;
         struct team *team = team_of(worker, which, renew);
         if (settings.report)
-            call_watched(worker, team, seed);
+            call_timed(worker, team, seed);
         else
             worker->took[call_at_random(team, seed, largest)] = true;
     }

@@ -20,7 +20,7 @@ compile=("$compiler" -std=c11 -O2 -D_GNU_SOURCE -Wall -Wextra -Werror -I "$SOURC
 "${runner[@]}" ./main &>/dev/null || (($? == 1)) || skip "cannot run such a program here"
 compile+=(-shared -fPIC)
 echo '#define HAVE_CUDA 1' >config.h
-"${compile[@]}" -iquote . "$SOURCE"/mpi/front/{dlsym,loader}.c "$SOURCE/src/objects.c" \
+"${compile[@]}" -iquote . "$SOURCE"/mpi/front/{dlsym,loader}.c "$SOURCE/src/base/objects.c" \
     "$here/wrappers.c" -o libours.so -ldl
 "${compile[@]}" "$here/other_hook.c" -o libother.so -ldl
 for layer in first second last; do "${compile[@]}" "$here/layer.c" -o "lib$layer.so" -ldl; done

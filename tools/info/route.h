@@ -3,7 +3,7 @@
 #ifndef ALLFOLD_INFO_ROUTE_H
 #define ALLFOLD_INFO_ROUTE_H
 
-#include "src/plan.h"
+#include "src/plan/plan.h"
 #include "tools/bench/sizes.h"
 #include "tools/info/machine.h"
 #include "tools/info/question.h"
@@ -17,7 +17,7 @@ struct history {
 struct walk {
     const struct machine *machine;
     const struct question *question;
-    struct plan_basis basis;
+    struct plan_inputs inputs;
     struct history history;
     bool aloud; /* prints its findings */
 };

@@ -2,8 +2,8 @@
 #include "mpi/front/cuda_imports.h"
 #include "mpi/front/loader.h"
 #include "mpi/front/lookup.h"
-#include "src/gpu/interpose.h"
-#include "src/objects.h"
+#include "src/base/objects.h"
+#include "src/cuda/interpose.h"
 
 #include <string.h>
 

@@ -1,0 +1,83 @@
+/* What Allfold keeps in each of the program's CUDA contexts. It never makes one. */
+#ifndef ALLFOLD_CUDA_CONTEXT_H
+#define ALLFOLD_CUDA_CONTEXT_H
+
+#include "src/cuda/driver.h"
+#include "src/cuda/gpu.h"
+#include "src/cuda/module.h"
+#include "src/cuda/stream_set.h"
+
+struct link_result {
+    struct gpu_id peer;
+    enum path outcome;
+};
+
+/* The struct outlasts its context, until `gpu` ends: the service thread walks the list. */
+struct gpu_context {
+    struct gpu_context *next;
+    struct gpu *gpu;
+    atomic_bool alive; /* as far as Allfold knows; releases the rest */
+    /* The program's launches in it, and its end, pass through the hooks. */
+    atomic_bool observed;
+    atomic_bool served; /* by the service thread; the hooks then report its end */
+    CUcontext handle;
+    unsigned long long id; /* a reset keeps the handle, and changes this */
+    CUdevice device;
+    bool primary;
+    struct gpu_name card;
+    int multiprocessors;
+    bool shares_managed; /* the host may touch managed memory while kernels run */
+    bool under_mps;      /* it shares the card without taking turns */
+    struct stream_set *idle_stream_sets;
+    int stream_set_count;
+    struct module module;
+    struct mapping **mappings; /* by node rank, then by export; made when needed */
+    uint32_t retirements;      /* the arena's count at the last sweep */
+    struct deferred *deferred;
+    CUevent idle_event;
+    int tested_count;
+    struct link_result tested[GPU_PLAN_MOST_GPUS];
+};
+
+/* The context for memory that belongs to `handle` or, if that is NULL, only to `device`. NULL if
+ * there is none. */
+struct gpu_context *context_find(struct gpu *gpu, CUcontext handle, CUdevice device);
+
+/* If not, its `stream` is the default stream, and there is neither a follower nor a mark. */
+static inline bool stream_set_has_own(const struct stream_set *stream_set)
+{
+    return stream_set->mark != NULL;
+}
+
+static inline bool context_has_ended(const struct gpu_context *context)
+{
+    return !atomic_load_explicit(&context->alive, memory_order_acquire);
+}
+
+static inline bool context_is_observed(const struct gpu_context *context)
+{
+    return atomic_load_explicit(&context->observed, memory_order_relaxed);
+}
+
+static inline bool context_is_served(const struct gpu_context *context)
+{
+    return atomic_load_explicit(&context->served, memory_order_acquire);
+}
+
+/* After `destroyed` has ended or, if that is NULL, the device's primary context may have. Returns
+ * whether Allfold had used one that has ended. */
+bool context_forget_ended(struct gpu *gpu, CUcontext destroyed, CUdevice device);
+
+/* These nest. If the context cannot be made current, the driver calls between them fail. A graph
+ * capture, in whatever mode, neither forbids those calls nor suffers from them. */
+void context_enter(const struct gpu_context *context);
+void context_leave(void);
+bool context_is_entered(void);
+
+/* The context must be current. NULL on failure. `registered` is for pinned_free. */
+void *pinned_allocate(const struct gpu_context *context, size_t bytes, bool *registered);
+
+/* If the context is `alive`, it must be current. */
+void pinned_free(void *memory, size_t bytes, bool registered, bool alive);
+
+#endif

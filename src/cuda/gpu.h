@@ -1,0 +1,109 @@
+/* The GPU state and buffers, for code that includes no cuda.h. A build without CUDA has absent.c
+ * behind it. */
+#ifndef ALLFOLD_CUDA_GPU_H
+#define ALLFOLD_CUDA_GPU_H
+
+#include "src/base/fold.h"
+#include "src/shm/team.h"
+
+#define GPU_PIECE_BYTES MIB
+
+/* The index-th run of `count` elements that fits in GPU_PIECE_BYTES; empty past the last. */
+static inline struct range gpu_piece_of(enum fold_type type, size_t count, size_t index)
+{
+    return range_part((struct range){0, count}, GPU_PIECE_BYTES / fold_traits(type)->size, index);
+}
+
+enum memory { MEMORY_HOST, MEMORY_GPU, MEMORY_UNKNOWN, MEMORY_FAILED };
+
+/* Where a buffer lies. On the host, `context` is NULL and the rest means nothing. */
+struct gpu_buffer {
+    struct gpu_context *context;
+    struct stream_set *stream_set;
+    uint64_t address;
+    /* Of the whole allocation. */
+    uint64_t base;
+    uint64_t bytes;
+    uint64_t id;
+    int device;
+    bool exportable;
+    bool managed;
+    int export; /* its place among this rank's exports, or GPU_NO_EXPORT */
+};
+
+enum { GPU_NO_EXPORT = -1 };
+
+/* These two call no driver function before a GPU buffer has been seen. */
+struct gpu *gpu_create(struct runtime *runtime);
+void gpu_destroy(struct gpu *gpu);
+
+/* Closes the mappings of peers' memory, and withdraws this rank's own, unless a call uses them. */
+void gpu_drop_mappings(struct gpu *gpu);
+
+/* Whether this process can have GPU buffers that Allfold handles. */
+bool gpu_is_in_use(void);
+
+/* What is held between calls, in bytes. */
+void gpu_memory_held(const struct gpu *gpu, uint64_t *pinned, uint64_t *exported,
+                     uint64_t *workspace);
+
+/* One rank's own use of a buffer, wherever it lies. Opening waits for the default stream. What has
+ * opened as MEMORY_GPU must be closed, and the functions below take nothing else. They all say why
+ * they fail. */
+enum memory gpu_buffer_open(struct gpu *gpu, const void *data, struct gpu_buffer *buffer);
+void gpu_buffer_close(struct gpu_buffer *buffer);
+
+/* As simd_scan, simd_total, and simd_scale in place. */
+bool gpu_buffer_scan(const struct gpu_buffer *buffer, enum fold_type type, enum fold_check check,
+                     size_t count, struct finding *finding, bool *by_kernel);
+bool gpu_buffer_total(const struct gpu_buffer *buffer, enum fold_type type, enum fold_total total,
+                      size_t count, double *result, bool *by_kernel);
+bool gpu_buffer_scale(const struct gpu_buffer *buffer, const struct call *call);
+
+/* A copy of at most GPU_PIECE_BYTES in host memory, until the buffer's next use; or NULL. */
+void *gpu_buffer_read(const struct gpu_buffer *buffer, enum fold_type type, struct range piece);
+
+/* Moves elements that do not start the buffer to its start. */
+bool gpu_buffer_move_to_start(const struct gpu_buffer *buffer, enum fold_type type,
+                              struct range range);
+
+/* Elements of a buffer, at most GPU_PIECE_BYTES of them, and their place in any host memory. */
+struct gpu_piece {
+    struct range range;
+    void *host;
+};
+
+bool gpu_buffer_download(const struct gpu_buffer *buffer, enum fold_type type,
+                         const struct gpu_piece *pieces, int count);
+bool gpu_buffer_upload(const struct gpu_buffer *buffer, enum fold_type type,
+                       const struct gpu_piece *pieces, int count);
+
+/* `count` runs of `width` bytes, which start `pitch` apart. */
+struct gpu_rows {
+    size_t offset;
+    size_t width;
+    size_t pitch;
+    size_t count;
+};
+
+/* Writes rows of a buffer from the same offsets in `host`. The buffer has been opened and closed:
+ * this does not wait for the default stream again. */
+bool gpu_buffer_put(struct gpu_buffer *buffer, const char *host, const struct gpu_rows *rows,
+                    size_t length);
+
+/* The two halves of gpu_buffer_open. */
+enum memory gpu_buffer_locate(struct gpu *gpu, const void *data, struct gpu_buffer *buffer);
+
+/* Waits for the default stream of a GPU buffer's context, and takes a stream set. Says why it
+ * fails. */
+bool gpu_buffer_prepare(struct gpu_buffer *buffer);
+
+/* Piece by piece from the start, so the ranges may overlap if `to` is the lower. */
+bool copy_via_host(const struct gpu_buffer *from, const struct gpu_buffer *to, enum fold_type type,
+                   size_t count);
+
+/* Leaves the padding of pairs alone. */
+bool gpu_buffer_write(const struct gpu_buffer *buffer, enum fold_type type, struct range range,
+                      void *elements);
+
+#endif

@@ -1,0 +1,35 @@
+/* What one call needs for itself in a context: streams and a host buffer. Threads take one each,
+ * and the context keeps those that are idle. */
+#ifndef ALLFOLD_CUDA_STREAM_SET_H
+#define ALLFOLD_CUDA_STREAM_SET_H
+
+#include "src/cuda/driver.h"
+#include "src/cuda/gate.h"
+
+struct gpu_context;
+
+enum stream_set_signal { SIGNAL_KERNEL_DONE, SIGNAL_UNREAD };
+
+struct stream_set {
+    struct stream_set *next;
+    CUstream stream;   /* waits for no other, and goes before them; but see gate.h */
+    CUstream follower; /* waits for the default stream, and as a rule takes only `mark` */
+    CUevent mark;
+    char *bounce;    /* GPU_PIECE_BYTES on the host, for copies and for what kernels report */
+    bool pinned;     /* else only copies can use it, and there are no signals */
+    bool registered; /* see pinned_allocate */
+    _Atomic uint32_t *signals; /* words that streams write */
+    uint32_t kernels;          /* waited for so far */
+    struct gate gate;
+    uint64_t last_call; /* ns */
+    uint64_t burst;     /* calls that have followed each other closely */
+};
+
+/* NULL, with a message, on failure. */
+struct stream_set *stream_set_take(struct gpu_context *context);
+void stream_set_put_back(struct gpu_context *context, struct stream_set *stream_set);
+
+/* Frees the idle ones. If the context is `alive`, it must be current. */
+void stream_set_forget_all(struct gpu_context *context, bool alive);
+
+#endif

@@ -1,0 +1,98 @@
+/* In one round all ranks name their GPUs. If there are several, the first rank on each judges its
+ * links to the others, and a second round votes. Links that are new to it are then proven. */
+#include "src/route/gpu/team_gpus.h"
+
+#include "src/cuda/card.h"
+#include "src/route/gpu/executor.h"
+#include "src/route/gpu/link_test.h"
+
+#include <string.h>
+
+enum { VOTE_UNPROVEN = RECORD_SPARE };
+
+static enum status introduce(const struct peers *peers, struct gpu_layout *layout,
+                             enum path *obstacle)
+{
+    struct team *team = peers->run->team;
+    const struct runtime *runtime = team->runtime;
+    struct gpu_id id = gpu_plan_id(&peers->run->send.context->card,
+                                   runtime->inputs.settings.split_gpu, runtime->node_rank);
+    memcpy(meeting_next(team)->payload, &id, sizeof(id));
+    enum status status = meeting_round(team);
+    for (int rank = 0; status == STATUS_OK && rank < team->size; rank++) {
+        memcpy(&id, team_slot(team, rank)->payload, sizeof(id));
+        int gpu = gpu_plan_add_rank(layout, &id, rank);
+        if (gpu == GPU_PLAN_FULL)
+            *obstacle = PATH_VIA_HOST_MANY_PEERS;
+        peers->offers[rank].gpu = gpu == GPU_PLAN_FULL ? 0 : (uint8_t)gpu;
+    }
+    return status;
+}
+
+static struct gpu_verdict judge(const struct gpu_run *run, const struct gpu_layout *layout, int own)
+{
+    const struct gpu_context *context = run->send.context;
+    const struct gpu_map *map = NULL;
+    enum peer_access access[GPU_PLAN_MOST_GPUS] = {PEER_HIDDEN};
+    if (gpu_plan_cards(layout) > 1) {
+        map = runtime_gpu_map(run->team->runtime);
+        (void)runtime_find_gpu(run->team->runtime, &context->card); /* for its warning */
+        card_ask_of_peers(context->device, layout, access);
+    }
+    return gpu_plan_links(&run->team->runtime->inputs.settings, map, layout, own, access);
+}
+
+static enum status examine(const struct peers *peers, const struct gpu_layout *layout,
+                           enum path *obstacle)
+{
+    const struct gpu_run *run = peers->run;
+    int own = peers->offers[run->team->rank].gpu;
+    struct gpu_verdict verdict = {.obstacle = PATH_NONE};
+    unsigned flags = 0;
+    if (layout->first_ranks[own] == run->team->rank) {
+        enum path remembered = PATH_NONE;
+        verdict = judge(run, layout, own);
+        flags = link_test_recall(run->send.context, layout, own, &remembered) ? 0 : VOTE_UNPROVEN;
+        *obstacle = path_later(verdict.obstacle, remembered);
+    }
+    enum status status = offer_vote(run->team, obstacle, &flags);
+    if (status != STATUS_OK || *obstacle != PATH_NONE || !(flags & VOTE_UNPROVEN))
+        return status;
+    return link_test_run(peers, layout, verdict.timed, obstacle);
+}
+
+static enum status renew(const struct peers *peers, enum path *path)
+{
+    struct team *team = peers->run->team;
+    struct team_gpus *gpus = &team->gpus;
+    struct gpu_layout layout = {0};
+    enum path obstacle = PATH_NONE;
+    *gpus = (struct team_gpus){0};
+    enum status status = introduce(peers, &layout, &obstacle);
+    if (status == STATUS_OK && obstacle == PATH_NONE && layout.count > 1)
+        status = examine(peers, &layout, &obstacle);
+    if (status != STATUS_OK)
+        return status;
+    if (obstacle != PATH_NONE && !link_test_is_final(obstacle)) {
+        executor_fall_back(peers->run, obstacle, path);
+        return STATUS_OK;
+    }
+    *gpus = (struct team_gpus){.count = layout.count,
+                               .own = peers->offers[team->rank].gpu,
+                               .card = peers->run->send.context->card,
+                               .obstacle = obstacle};
+    memcpy(gpus->executors, layout.first_ranks, sizeof(gpus->executors));
+    return STATUS_OK;
+}
+
+enum status team_gpus_update(const struct peers *peers, enum path *path)
+{
+    const struct team *team = peers->run->team;
+    bool news = false;
+    for (int rank = 0; rank < team->size; rank++)
+        news |= peers->offers[rank].gpu == OFFER_NEW_GPU;
+    enum status status = news ? renew(peers, path) : STATUS_OK;
+    if (team->gpus.obstacle != PATH_NONE)
+        *path = team->gpus.obstacle;
+    return status;
+}

@@ -1,0 +1,88 @@
+#include "src/shm/mailbox.h"
+
+static void blank(struct mailbox *mailbox)
+{
+    atomic_store_explicit(&mailbox->slots[0].step, 0, memory_order_relaxed);
+    atomic_store_explicit(&mailbox->slots[1].step, 0, memory_order_relaxed);
+    atomic_store_explicit(&mailbox->folded, 0, memory_order_relaxed);
+    atomic_store_explicit(&mailbox->copied, 0, memory_order_relaxed);
+    atomic_store_explicit(&mailbox->finished, 0, memory_order_relaxed);
+    atomic_store_explicit(&mailbox->passed, 0, memory_order_relaxed);
+    for (uint64_t step = 0; step < SPARE_ENTRIES; step++)
+        atomic_store_explicit(&mailbox_spare(mailbox, step)->tag, 0, memory_order_relaxed);
+    atomic_store_explicit(&mailbox->settling, false, memory_order_relaxed);
+    for (int kind = 0; kind < RING_KINDS; kind++)
+        atomic_store_explicit(&mailbox->rings[kind], NO_RING, memory_order_relaxed);
+    atomic_store_explicit(&mailbox->poisoned, 0, memory_order_relaxed);
+    atomic_store_explicit(&mailbox->left, 0, memory_order_release);
+}
+
+static bool is_free(const struct mailbox_pool *pool, const struct mailbox *mailboxes,
+                    ptrdiff_t index)
+{
+    return atomic_load_explicit(&mailboxes[index].left, memory_order_acquire) ==
+           pool->members[index];
+}
+
+static int find_free(struct mailbox_pool *pool, const struct arena *arena,
+                     struct mailbox *mailboxes)
+{
+    for (int index = 0; index < pool->allocated; index++)
+        if (is_free(pool, mailboxes, index))
+            return index;
+    if (pool->allocated == MAILBOXES_PER_RANK ||
+        !arena_allocate(arena, &mailboxes[pool->allocated], sizeof(struct mailbox)))
+        return NO_MAILBOX;
+    return pool->allocated++;
+}
+
+int mailbox_take(struct mailbox_pool *pool, const struct arena *arena, int node_rank, int members)
+{
+    struct mailbox *mailboxes = mailbox_at(arena, node_rank, 0);
+    pthread_mutex_lock(&pool->lock);
+    int index = find_free(pool, arena, mailboxes);
+    if (index != NO_MAILBOX) {
+        pool->members[index] = (uint32_t)members;
+        blank(&mailboxes[index]);
+    }
+    pthread_mutex_unlock(&pool->lock);
+    return index;
+}
+
+static bool is_held(const struct mailbox_pool *pool, const struct mailbox *mailboxes,
+                    enum ring_kind kind, int ring)
+{
+    const struct mailbox *holder = pool->holders[kind][ring];
+    return holder != NULL && !is_free(pool, mailboxes, holder - mailboxes) &&
+           atomic_load_explicit(&holder->rings[kind], memory_order_relaxed) == ring;
+}
+
+bool mailbox_take_ring(struct mailbox_pool *pool, const struct arena *arena, int node_rank,
+                       struct mailbox *mailbox, enum ring_kind kind)
+{
+    pthread_mutex_lock(&pool->lock);
+    int ring = 0;
+    while (ring < ring_count(kind) && is_held(pool, mailbox_at(arena, node_rank, 0), kind, ring))
+        ring++;
+    bool taken = ring < ring_count(kind) &&
+                 (pool->holders[kind][ring] != NULL ||
+                  arena_allocate(arena, ring_entry(arena, node_rank, kind, ring, 0),
+                                 RING_ENTRIES * ring_entry_bytes(kind)));
+    if (taken) {
+        /* A new one is all zeros, and its pages need not be touched yet. */
+        for (uint64_t step = 0; pool->holders[kind][ring] != NULL && step < RING_ENTRIES; step++)
+            atomic_store_explicit(&ring_entry(arena, node_rank, kind, ring, step)->tag, 0,
+                                  memory_order_relaxed);
+        pool->holders[kind][ring] = mailbox;
+        atomic_store_explicit(&mailbox->rings[kind], (uint8_t)ring, memory_order_release);
+    }
+    pthread_mutex_unlock(&pool->lock);
+    return taken;
+}
+
+void mailbox_put_back(struct mailbox_pool *pool, int index)
+{
+    pthread_mutex_lock(&pool->lock);
+    pool->members[index] = 0;
+    pthread_mutex_unlock(&pool->lock);
+}

@@ -1,0 +1,140 @@
+#include "src/shm/meeting.h"
+
+#include "src/shm/arrival.h"
+#include "src/shm/mismatch.h"
+#include "src/shm/run_ahead.h"
+
+enum { ROUNDS_PER_PROGRESS = 8 };
+
+static bool has_posted(const struct team *team, int rank)
+{
+    return atomic_load_explicit(&team_slot(team, rank)->step, memory_order_acquire) ==
+           (uint32_t)team->step;
+}
+
+static bool has_not_posted(const struct team *team, int rank)
+{
+    return !has_posted(team, rank);
+}
+
+static inline void post(struct team *team)
+{
+    struct slot *mine = meeting_next(team);
+    team->round++;
+    atomic_store_explicit(&mine->step, (uint32_t)++team->step, memory_order_release);
+    /* A rank that always comes last never waits, and its own messages must move too. */
+    if (team->round % ROUNDS_PER_PROGRESS == 0 && team->size > 1)
+        team->runtime->transport->progress();
+}
+
+/* It looks at every rank, so that the cache misses overlap. */
+static inline bool all_have_posted(const struct team *team)
+{
+    bool all = true;
+    for (int rank = 0; rank < team->size; rank++)
+        all &= has_posted(team, rank);
+    return all;
+}
+
+/* A peer that waits for another node knows better who is missing. It may have begun a timeout later
+ * than this rank, and then holds a roll call. */
+__attribute__((noinline)) static enum status outwait_leaders(struct team *team)
+{
+    uint64_t limit = team->runtime->inputs.settings.timeout + TRANSPORT_ROLL_CALL_NS;
+    for (struct wait wait = wait_begin_among(team->runtime, team->group); !all_have_posted(team);)
+        if (!wait_continue(&wait) && wait.stopwatch.elapsed > limit)
+            return team_give_up(team, has_not_posted);
+    return STATUS_OK;
+}
+
+/* A peer that has been through this round may be further ahead, but it has posted before. */
+__attribute__((noinline)) static bool a_peer_holds_no_round(const struct team *team)
+{
+    for (int rank = 0; rank < team->size; rank++)
+        if (run_ahead_has_reached(team, rank) && !has_posted(team, rank))
+            return true;
+    return false;
+}
+
+static inline enum status await_posts(struct team *team)
+{
+    for (struct wait wait = wait_begin_among(team->runtime, team->group); !all_have_posted(team);) {
+        if (run_ahead_looks_closer(&wait) && a_peer_holds_no_round(team))
+            return run_ahead_dissent(team, team_slot(team, team->rank)->record);
+        if (!wait_continue(&wait))
+            return team->patient ? outwait_leaders(team) : team_give_up(team, has_not_posted);
+    }
+    return STATUS_OK;
+}
+
+__attribute__((noinline)) static enum status await_late_ranks(struct team *team, uint64_t since)
+{
+    enum status status = await_posts(team);
+    arrival_wait_end(since);
+    return status;
+}
+
+/* The first round of a timed call. It looks before it posts, so that at most one rank is last. */
+__attribute__((noinline)) static enum status arrive(struct team *team)
+{
+    uint64_t round = team->round + 1;
+    bool last = true;
+    for (int rank = 0; rank < team->size; rank++)
+        last &= rank == team->rank ||
+                atomic_load_explicit(&team->members[rank].slots[round % 2]->step,
+                                     memory_order_relaxed) == (uint32_t)(team->step + 1);
+    arrival_count(team->size > 1 && team->call_id.collective != COLLECTIVE_REDUCE, last);
+    uint64_t since = last ? 0 : arrival_wait_begin();
+    post(team);
+    return last ? await_posts(team) : await_late_ranks(team, since);
+}
+
+enum status meeting_round(struct team *team)
+{
+    if (team->unshared != PATH_NONE) {
+        team->round++;
+        return team->runtime->transport->allgather(team->group, team->outgoing, team->scratch,
+                                                   CACHE_LINE);
+    }
+    if (arrival_is_pending)
+        return arrive(team);
+    post(team);
+    return await_posts(team);
+}
+
+enum status meeting_join(struct team *team, const struct call *call, unsigned flags,
+                         struct everyone *everyone)
+{
+    const struct record mine = record_of(call, flags);
+    meeting_next(team)->record = mine;
+    enum status status = meeting_round(team);
+    if (status != STATUS_OK)
+        return status;
+    *everyone = (struct everyone){.any = flags, .all = flags, .agree = true};
+    for (int rank = 0; rank < team->size; rank++) {
+        const struct record *record = &team_slot(team, rank)->record;
+        everyone->any |= record->flags;
+        everyone->all &= record->flags;
+        everyone->agree &= records_agree(record, &mine);
+    }
+    return STATUS_OK;
+}
+
+enum status meeting_vote(struct team *team, unsigned flags, unsigned *any)
+{
+    meeting_next(team)->record.flags = (uint8_t)flags;
+    enum status status = meeting_round(team);
+    *any = flags;
+    for (int rank = 0; status == STATUS_OK && rank < team->size; rank++)
+        *any |= team_slot(team, rank)->record.flags;
+    return status;
+}
+
+enum status meeting_report_mismatch(struct team *team)
+{
+    if (team->rank == 0)
+        mismatch_tell_of_round(team);
+    /* A fatal error handler must not end the job before the message is out. */
+    enum status status = meeting_round(team);
+    return status == STATUS_OK ? STATUS_MISMATCH : status;
+}
