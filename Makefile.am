@@ -28,6 +28,7 @@ include src/cuda/local.mk
 include mpi/local.mk
 include mpi/front/local.mk
 include tools/local.mk
+include scripts/local.mk
 include examples/local.mk
 include packaging/local.mk
 include tests/local.mk

@@ -82,7 +82,4 @@ endif
 dist_man_MANS = tools/man/allfold-bench.1 tools/man/allfold-info.1 tools/man/allfold-run.1 \
     tools/man/allfold.7
 
-EXTRA_DIST += tools/bench/rewrite.cu tools/bench-summary tools/regenerate-figures quickstart \
-    tools/figures/__init__.py tools/figures/bench_tables.py tools/figures/groups.py \
-    tools/figures/jobs.py tools/figures/plot.py tools/figures/program_tables.py \
-    tools/figures/results.py tools/figures/sheet.py docs/performance.svg
+EXTRA_DIST += tools/bench/rewrite.cu quickstart

@@ -61,7 +61,7 @@ peer_mean_us,allfold_calls,peer_calls,peer,route,detail,collective"
         $2 != "-" && ($2 / $1 > $3 * 1.02 + 0.001 || $2 / $1 < $3 * 0.98 - 0.001) { exit 1 }' ||
         fail "a speed-up is not the peer's time over Allfold's"
     mv out stock.csv
-    exits 0 "$SOURCE/tools/bench-summary" stock.csv
+    exits 0 "$SOURCE/scripts/bench-summary" stock.csv
     has out '^  against stock: geometric mean [0-9.]+x of 3'
 }
 

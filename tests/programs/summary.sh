@@ -3,7 +3,7 @@
 # shellcheck source=tests/programs/common.sh
 . "$SOURCE/tests/programs/common.sh"
 
-SUMMARY=$SOURCE/tools/bench-summary
+SUMMARY=$SOURCE/scripts/bench-summary
 
 # add FILE ROW...: appends a run. A row is MODE,RANKS,BYTES,ALLFOLD,PEER,COPY_PERCENT,STEP_RATIO.
 add() {

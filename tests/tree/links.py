@@ -46,7 +46,7 @@ def faults(page):
 
 os.chdir(sys.argv[1])
 pages = [*Path().glob("*.md")]
-for folder in ("device", "docs", "examples", "mpi", "packaging", "src", "tests", "tools"):
+for folder in "device docs examples mpi packaging scripts src tests tools".split():
     pages += Path(folder).rglob("*.md")
 assert "docs/install.md" in links(Path("README.md"))
 sys.exit("\n".join(fault for page in pages for fault in faults(page)) or 0)

@@ -1,0 +1,5 @@
+# They make figures of allfold-bench's output, and are not installed.
+EXTRA_DIST += scripts/bench-summary scripts/regenerate-figures \
+    scripts/figures/__init__.py scripts/figures/bench_tables.py scripts/figures/groups.py \
+    scripts/figures/jobs.py scripts/figures/plot.py scripts/figures/program_tables.py \
+    scripts/figures/results.py scripts/figures/sheet.py docs/performance.svg
