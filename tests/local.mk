@@ -30,9 +30,10 @@ include tests/instrumented/local.mk
 
 EXTRA_DIST += tests/run
 
-# Builds the tests without running them. `all` would start a second make on the same objects.
+# Builds the library and the tests in one make. `all` starts another on the same objects, so that
+# must end first if any other goal may ask for it.
 .PHONY: test-programs
-test-programs: config.h $(BUILT_SOURCES)
+test-programs: config.h $(BUILT_SOURCES) $(if $(filter-out test-programs,$(MAKECMDGOALS)),all)
 	$(MAKE) $(AM_MAKEFLAGS) all-am $(check_LTLIBRARIES) $(check_PROGRAMS) $(check_SCRIPTS) $(check_DATA)
 
 check-local:

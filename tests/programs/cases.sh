@@ -51,6 +51,7 @@ done
 
 program_case test_case package installs_and_uninstalls
 program_case test_case package tarball_holds_every_source
+program_case test_case package two_goals_start_one_make_at_a_time
 
 program_case test_case examples solver_takes_allfold_by_linking
 program_case gpu_case examples cuda_solver_takes_gpu_direct

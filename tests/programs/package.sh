@@ -30,4 +30,11 @@ tarball_holds_every_source() {
     same "$(comm -23 tracked shipped)" ""
 }
 
+two_goals_start_one_make_at_a_time() {
+    printf '#!/bin/sh\necho begin >>%s; sleep 0.3; echo end >>%s\n' "$work/makes"{,} >inner
+    chmod +x inner
+    builds -j 4 all test-programs MAKE="$work/inner"
+    same "$(xargs <makes)" "begin end begin end"
+}
+
 "$@"
