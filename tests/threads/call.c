@@ -1,171 +1,184 @@
-/* One random call, made as mpi/ makes it. No rank needs a peer to know the answer. */
+/* One random call. No rank needs a peer to know the answer. */
 #include "tests/threads/call.h"
 
-#include "src/check/search.h"
-#include "src/route/host/route.h"
-#include "src/run.h"
 #include "tests/support/reference.h"
-#include "tests/threads/transport.h"
+#include "tests/threads/fake_mpi.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+
+enum collective { ALLREDUCE, REDUCE, SCATTER_BLOCK, SCATTER, COLLECTIVES };
+enum { AHEAD_BYTES = 512 }; /* ranks run ahead of the root of an MPI_Reduce this small */
+
+struct fold {
+    enum fold_type type;
+    enum fold_op op;
+    size_t size;
+    MPI_Datatype datatype; /* MPI_DATATYPE_NULL: for allfold_allreduce */
+    MPI_Op handle;
+};
 
 struct trial {
-    struct team *team;
+    MPI_Comm comm;
+    int rank, ranks;
     uint64_t seed;
-    struct call call;
-    struct shares shares;
-    size_t starts[RANKS + 1];
+    struct fold fold;
+    enum collective collective;
+    int count, root;
+    int counts[RANKS]; /* what each rank gets */
+    int first;         /* of this rank's */
+    bool in_place;
     char *inputs[RANKS], *answer, *receive;
 };
 
-static size_t below(struct trial *trial, size_t bound)
+static int below(struct trial *trial, int bound)
 {
-    return reference_random(&trial->seed) % bound;
+    return (int)(reference_random(&trial->seed) % (unsigned)bound);
 }
 
 static void require(const struct trial *trial, bool holds, const char *problem)
 {
-    const struct call *call = &trial->call;
+    static const char *const names[] = {"allreduce", "reduce", "equal scatter", "listed scatter"};
     if (holds)
         return;
-    fprintf(stderr, "rank %d of %d: %s of %zu of type %d, %s: %s\n", trial->team->rank,
-            trial->team->size, collective_kind_name(call_collective(call)), call->count, call->type,
-            fold_op_name(call->op), problem);
+    fprintf(stderr, "rank %d of %d: %s of %d of type %d, operator %d: %s\n", trial->rank,
+            trial->ranks, names[trial->collective], trial->count, trial->fold.type, trial->fold.op,
+            problem);
     _Exit(EXIT_FAILURE);
+}
+
+static bool is_set(const char *variable, const char *value)
+{
+    const char *set = getenv(variable);
+    return set != NULL && strcmp(set, value) == 0;
 }
 
 static void pick_fold(struct trial *trial, size_t largest)
 {
-    static const struct call folds[] = {{.type = FOLD_F32, .op = FOLD_SUM},
-                                        {.type = FOLD_F64, .op = FOLD_MAX},
-                                        {.type = FOLD_BF16, .op = FOLD_SUM},
-                                        {.type = FOLD_I64, .op = FOLD_BXOR}};
-    trial->call = folds[below(trial, LENGTH_OF(folds))];
-    size_t most = (largest >> below(trial, 9)) / fold_traits(trial->call.type)->size;
-    trial->call.count = below(trial, 16) == 0 ? 0 : RANKS + below(trial, most + 1);
+    const struct fold folds[] = {{FOLD_F32, FOLD_SUM, 4, MPI_FLOAT, MPI_SUM},
+                                 {FOLD_F64, FOLD_MAX, 8, MPI_DOUBLE, MPI_MAX},
+                                 {FOLD_I64, FOLD_BXOR, 8, MPI_INT64_T, MPI_BXOR},
+                                 {FOLD_BF16, FOLD_SUM, 2, MPI_DATATYPE_NULL, MPI_OP_NULL}};
+    trial->collective = (enum collective)below(trial, COLLECTIVES);
+    trial->fold = folds[below(trial, trial->collective == ALLREDUCE ? 4 : 3)];
+    int most = (int)((largest >> below(trial, 9)) / trial->fold.size);
+    trial->count = below(trial, 16) == 0 ? 0 : RANKS + below(trial, most + 1);
 }
 
 static void pick_shares(struct trial *trial)
 {
-    struct call *call = &trial->call;
-    struct shares *shares = &trial->shares;
-    size_t ranks = (size_t)trial->team->size;
-    *shares = (struct shares){.collective = (enum collective_kind)below(trial, COLLECTIVE_KINDS),
-                              .root = (int)below(trial, ranks),
-                              .block = call->count,
-                              .starts = trial->starts};
-    if (shares->collective == COLLECTIVE_ALLREDUCE)
-        return;
-    if (shares->collective == COLLECTIVE_SCATTER_BLOCK) {
-        shares->block /= ranks;
-        call->count = shares->block * ranks;
+    trial->root = below(trial, trial->ranks);
+    if (trial->collective == SCATTER_BLOCK)
+        trial->count -= trial->count % trial->ranks;
+    for (int rank = 0, start = 0; rank < trial->ranks; rank++) {
+        int *count = &trial->counts[rank];
+        int left = trial->count - start;
+        if (trial->collective == SCATTER)
+            *count = rank < trial->ranks - 1 ? below(trial, left + 1) : left;
+        else if (trial->collective == SCATTER_BLOCK)
+            *count = trial->count / trial->ranks;
+        else
+            *count = trial->collective == ALLREDUCE || rank == trial->root ? trial->count : 0;
+        if (rank == trial->rank)
+            trial->first = start;
+        if (trial->collective >= SCATTER_BLOCK)
+            start += *count;
     }
-    for (size_t rank = 1; rank < ranks; rank++)
-        trial->starts[rank] =
-            trial->starts[rank - 1] + below(trial, call->count - trial->starts[rank - 1] + 1);
-    trial->starts[ranks] = call->count;
-    shares->signature = (uint32_t)shares->root;
-    shares->own = shares_of(shares, trial->team->rank);
-    call->shares = shares;
 }
 
 static void fill_buffers(struct trial *trial)
 {
-    struct call *call = &trial->call;
-    size_t bytes = call_bytes(call);
-    char *memory = malloc((RANKS + 2) * bytes + 1);
+    const struct fold *fold = &trial->fold;
+    size_t count = (size_t)trial->count;
+    size_t bytes = count * fold->size + 8; /* MPI rejects two buffers at one address */
+    char *memory = malloc((RANKS + 2) * bytes);
     require(trial, memory != NULL, "out of memory");
     trial->answer = memory;
-    trial->receive = memory + bytes;
-    for (int rank = 0; rank < trial->team->size; rank++) {
+    for (int rank = 0; rank < trial->ranks; rank++) {
         trial->inputs[rank] = memory + (size_t)(2 + rank) * bytes;
-        reference_fill(call->type, call->op, REFERENCE_ORDINARY, reference_random(&trial->seed),
-                       call->count, trial->inputs[rank]);
+        reference_fill(fold->type, fold->op, REFERENCE_ORDINARY, reference_random(&trial->seed),
+                       count, trial->inputs[rank]);
     }
-    reference_fold(call->type, call->op, call->count, trial->team->size,
-                   (const void *const *)trial->inputs, trial->answer);
-    bool in_place = below(trial, 2) == 0 || call_wanted(call).count == 0;
-    call->send = trial->inputs[trial->team->rank];
-    call->receive = in_place ? trial->inputs[trial->team->rank] : trial->receive;
+    reference_fold(fold->type, fold->op, count, trial->ranks, (const void *const *)trial->inputs,
+                   trial->answer);
+    trial->in_place =
+        below(trial, 2) == 0 && (trial->collective != REDUCE || trial->rank == trial->root);
+    trial->receive = trial->in_place ? trial->inputs[trial->rank] : memory + bytes;
 }
 
 /* Now and then one rank spoils an allreduce, or passes nothing to an MPI_Reduce that has a root.
- * Returns how the call must end. */
-static enum status spoil(struct trial *trial)
+ * Returns what the call must. */
+static int spoil(struct trial *trial)
 {
-    struct call *call = &trial->call;
-    struct team *team = trial->team;
-    bool culprit = below(trial, (size_t)team->size) == (size_t)team->rank;
-    bool meets = team->unshared != PATH_NONE;
-    if (call->count == 0)
-        return STATUS_OK;
-    if (call_collective(call) == COLLECTIVE_REDUCE && call_bytes(call) <= SLOT_PAYLOAD_BYTES &&
+    bool culprit = below(trial, trial->ranks) == trial->rank;
+    bool meets = is_set("ALLFOLD_ROUTE", "exchange");
+    if (trial->count == 0)
+        return MPI_SUCCESS;
+    if (trial->collective == REDUCE && (size_t)trial->count * trial->fold.size <= AHEAD_BYTES &&
         !meets && below(trial, 8) == 0) {
-        if (team->rank == (call->shares->root + 1) % team->size)
-            call->count = 0;
-        return team->rank == call->shares->root ? STATUS_MISMATCH : STATUS_OK;
+        if (trial->rank == (trial->root + 1) % trial->ranks)
+            trial->count = 0;
+        return trial->rank == trial->root ? MPI_ERR_ARG : MPI_SUCCESS;
     }
-    if (call->shares != NULL)
-        return STATUS_OK;
+    if (trial->collective != ALLREDUCE)
+        return MPI_SUCCESS;
     if (below(trial, 16) == 0) {
-        size_t fewer = below(trial, 2) == 0 ? 1 : call->count;
-        call->count -= culprit ? fewer : 0;
-        return call->count > 0 || meets ? STATUS_MISMATCH : STATUS_OK;
+        int fewer = below(trial, 2) == 0 ? 1 : trial->count;
+        trial->count -= culprit ? fewer : 0;
+        trial->counts[trial->rank] = trial->count;
+        return trial->count > 0 || meets ? MPI_ERR_ARG : MPI_SUCCESS;
     }
-    if (call->type != FOLD_F32)
-        return STATUS_OK;
-    call->check = (enum fold_check)team->runtime->inputs.settings.check;
-    if (call->check == FOLD_CHECK_OFF || below(trial, 3) != 0)
-        return STATUS_OK;
-    float *elements = (float *)trial->inputs[team->rank];
+    if (trial->fold.type != FOLD_F32 || !is_set("ALLFOLD_CHECK", "nan") || below(trial, 3) != 0)
+        return MPI_SUCCESS;
+    float *elements = (float *)trial->inputs[trial->rank];
     if (culprit)
-        elements[below(trial, call->count)] = NAN;
-    return STATUS_BAD_INPUT;
+        elements[below(trial, trial->count)] = NAN;
+    return MPI_ERR_BUFFER;
 }
 
-static enum status fold_in_team(void *team, const struct call *piece)
+static int call(const struct library *library, const struct trial *trial)
 {
-    return host_allreduce(team, piece, false);
+    const void *send = trial->in_place ? MPI_IN_PLACE : trial->inputs[trial->rank];
+    void *receive = trial->receive;
+    MPI_Datatype type = trial->fold.datatype;
+    MPI_Op op = trial->fold.handle;
+    if (type == MPI_DATATYPE_NULL)
+        return library->own_allreduce(send, receive, trial->count, ALLFOLD_BFLOAT16, ALLFOLD_SUM,
+                                      trial->comm);
+    switch (trial->collective) {
+    case REDUCE:
+        return library->reduce(send, receive, trial->count, type, op, trial->root, trial->comm);
+    case SCATTER_BLOCK:
+        return library->reduce_scatter_block(send, receive, trial->counts[0], type, op,
+                                             trial->comm);
+    case SCATTER:
+        return library->reduce_scatter(send, receive, trial->counts, type, op, trial->comm);
+    default:
+        return library->allreduce(send, receive, trial->count, type, op, trial->comm);
+    }
 }
 
-static enum status run(struct team *team, struct call *call, enum path *path)
+const char *call_at_random(const struct library *library, MPI_Comm comm, uint64_t seed,
+                           size_t largest)
 {
-    team->call_id = (struct call_id){call_collective(call), ++team->calls};
-    enum status status = allreduce_run(team, call, path);
-    if (status != STATUS_FLAGGED)
-        return status;
-    const struct check_context context = {.runtime = team->runtime,
-                                          .group = team->group,
-                                          .rank = team->rank,
-                                          .world_rank = team->runtime->node_rank,
-                                          .ranks = team->size,
-                                          .collective = collective_kind_name(COLLECTIVE_ALLREDUCE),
-                                          .number = team->calls};
-    status = check_search(&context, call, &(struct dry_run){fold_in_team, team});
-    call->check = FOLD_CHECK_OFF;
-    return status == STATUS_OK ? allreduce_run(team, call, path) : status;
-}
-
-enum path call_at_random(struct team *team, uint64_t seed, size_t largest)
-{
-    struct trial trial = {.team = team, .seed = seed};
-    struct call *call = &trial.call;
+    struct trial trial = {.comm = comm, .seed = seed};
+    PMPI_Comm_rank(comm, &trial.rank);
+    PMPI_Comm_size(comm, &trial.ranks);
     pick_fold(&trial, largest);
     pick_shares(&trial);
     fill_buffers(&trial);
-    enum status expected = spoil(&trial);
+    int expected = spoil(&trial);
 
-    enum path path = PATH_NONE;
-    require(&trial, run(team, call, &path) == expected, "the status is wrong");
-    const struct range wanted = call_wanted(call);
-    const char *answer = trial.answer + wanted.first * fold_traits(call->type)->size;
-    if (expected == STATUS_OK)
+    require(&trial, call(library, &trial) == expected, "the error is wrong");
+    size_t wanted = (size_t)trial.counts[trial.rank];
+    const char *answer = trial.answer + (size_t)trial.first * trial.fold.size;
+    if (expected == MPI_SUCCESS)
         require(&trial,
-                reference_first_difference(call->type, wanted.count, answer, call->receive) ==
-                    wanted.count,
+                reference_first_difference(trial.fold.type, wanted, answer, trial.receive) ==
+                    wanted,
                 "the result is wrong");
     free(trial.answer);
-    return expected == STATUS_OK ? path : PATH_NONE;
+    return expected == MPI_SUCCESS ? library->last_detail() : "";
 }

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The runtime under ThreadSanitizer. Whichever case comes first builds it.
+# The library under ThreadSanitizer. Whichever case comes first builds it.
 
 threads_case() {
     test_case "threads/$1" "$SOURCE/tests/threads/run" "${@:2}"

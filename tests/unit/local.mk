@@ -64,7 +64,6 @@ tests_unit_test_nodes_LDFLAGS = -no-install
 tests_unit_test_nodes_LDADD = src/libruntime.la tests/support/libreference.la $(CMOCKA_LIBS)
 
 check_PROGRAMS += tests/unit/test_multinode
-tests_unit_test_multinode_SOURCES = tests/unit/test_multinode.c tests/threads/transport.c
 tests_unit_test_multinode_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS)
 tests_unit_test_multinode_LDFLAGS = -no-install
 tests_unit_test_multinode_LDADD = src/libruntime.la $(CMOCKA_LIBS)

@@ -7,16 +7,32 @@
 #include <cmocka.h>
 
 #include "src/route/nodes/multinode_team.h"
-#include "tests/threads/transport.h"
+
+#include <string.h>
 
 enum { TAGS = 32768 };
 
-static struct bulletin alone;
+static enum status gather_alone(const struct group *group, const void *mine, void *all,
+                                size_t bytes)
+{
+    (void)group;
+    memcpy(all, mine, bytes);
+    return STATUS_OK;
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): the transport gives its type
+static enum status least_alone(const struct group *group, int64_t *values, int count)
+{
+    (void)group, (void)values, (void)count;
+    return STATUS_OK;
+}
+
+static const struct transport alone = {.allgather = gather_alone, .least = least_alone};
 
 static struct multinode_team *open_team(void)
 {
-    static struct runtime runtime = {.transport = &thread_transport, .node_size = 1};
-    static const struct group group = {.communicator = &alone, .size = 1};
+    static struct runtime runtime = {.transport = &alone, .node_size = 1};
+    static const struct group group = {.size = 1};
     struct multinode_team *team = NULL;
     assert_int_equal(multinode_create(&runtime, &group, 0, 0, &team), STATUS_OK);
     assert_non_null(team->team);
@@ -81,6 +97,5 @@ int main(void)
         cmocka_unit_test(a_tag_is_retired_after_a_timeout),
         cmocka_unit_test(a_tag_is_retired_once_its_node_is_out_of_step),
     };
-    bulletin_open(&alone, 1);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,20 @@
+/* An MPI whose ranks are threads of one process, with as much as Allfold needs on one node. Only
+ * its collectives order memory, so it hides no race. The real MPI is linked for its handles and
+ * never started: a function that is missing here aborts there, with its name. */
+#ifndef ALLFOLD_TESTS_THREADS_FAKE_MPI_H
+#define ALLFOLD_TESTS_THREADS_FAKE_MPI_H
+
+#include <mpi.h>
+
+enum { RANKS = 4, THREADS = 2 };
+
+/* In MPI_COMM_WORLD. Each thread sets it first. */
+extern _Thread_local int fake_mpi_rank;
+
+void fake_mpi_open(void);
+
+/* The communicator of these ranks, one bit each, that is for their threads of this number. Its
+ * handle stays valid when it is freed. */
+MPI_Comm fake_mpi_comm(unsigned members, int thread);
+
+#endif
