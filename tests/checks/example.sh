@@ -18,8 +18,9 @@ same "$(grep slope out | xargs)" "slope 1.000 slope 2.000 slope 3.000 slope 4.00
 
 read -r object address < <(awk '$3 == "#0" { print $4, $5 }' err)
 same "$object" "$program"
+[[ $(readelf -SW "$object") == *.debug_line* ]] || skip "built without debugging information"
 place=$(addr2line -e "$object" "$address")
-[[ $place == *find_nan.c:[0-9]* ]] || skip "built without debugging information"
+[[ $place == *find_nan.c:[0-9]* ]] || fail "the backtrace leads to $place"
 place=${place##*:}
 sed -n "${place%% *}p" "$SOURCE/examples/find_nan.c" >line
 has line MPI_Allreduce

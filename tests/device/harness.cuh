@@ -31,7 +31,7 @@ extern "C" {
 
 [[noreturn]] inline void skip(const char *reason)
 {
-    printf("%s\n", reason);
+    printf("skipped: %s\n", reason);
     exit(77);
 }
 
@@ -39,8 +39,7 @@ inline test_memory where = TEST_HOST;
 
 inline void start_gpu()
 {
-    if (!test_gpu_start(0))
-        skip("needs a GPU");
+    REQUIRE(test_gpu_start(0), "the GPU does not start");
     where = TEST_DEVICE;
 }
 

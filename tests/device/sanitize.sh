@@ -3,7 +3,7 @@
 set -eu
 PATH=$PATH:$CUDA_HOME/bin
 if ! command -v compute-sanitizer >/dev/null; then
-    echo "needs compute-sanitizer"
+    echo "skipped: needs compute-sanitizer"
     exit 77
 fi
 tool=$1

@@ -217,7 +217,7 @@ static void over_32_bits(void)
 {
     const size_t count = ((size_t)1 << 32) + 5000001;
     if (test_gpu_free_bytes() < 4 * count) {
-        printf("needs 17 GB of GPU memory\n");
+        printf("skipped: needs 17 GB of GPU memory\n");
         exit(77);
     }
     for (size_t i = 0; i < sizeof shifts / sizeof *shifts; i++)
@@ -284,8 +284,8 @@ int main(int argc, char **argv)
                  {"over-32-bits", over_32_bits},
                  {"gates", gates}};
     if (!test_gpu_start(0)) {
-        printf("needs a GPU\n");
-        return 77;
+        fprintf(stderr, "the GPU does not start\n");
+        return EXIT_FAILURE;
     }
     embedded_load(kernel_image);
     int ran = 0;

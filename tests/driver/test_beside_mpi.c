@@ -59,7 +59,7 @@ int main(void)
     MPI_Init(NULL, NULL);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     if (!mpi_takes_gpu_buffers()) {
-        puts("needs a CUDA-aware Open MPI");
+        puts("skipped: needs a CUDA-aware Open MPI");
         MPI_Finalize();
         return 77;
     }

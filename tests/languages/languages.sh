@@ -14,7 +14,7 @@ has_large_counts() { grep -q '^#define HAVE_PMPI_ALLREDUCE_C' "$BUILD/config.h";
 # compile INTERFACE: makes the program of that name from calls.F90.
 compile() {
     local flags=(-D"$1" -ffree-line-length-none -w)
-    need_fortran
+    if [[ $1 == USE_* ]]; then need_fortran_module "${1#USE_}"; else need_fortran; fi
     # Some interfaces declare no buffers, and since version 10 gfortran objects to varying types.
     if (($("$fortran" -dumpversion | cut -d. -f1) >= 10)); then flags+=(-fallow-argument-mismatch); fi
     if has_large_counts; then flags+=(-DLARGE_COUNTS); fi
@@ -51,7 +51,7 @@ computes_pi() {
 }
 
 fortran_example() {
-    need_fortran
+    need_fortran_module mpi_f08
     exits 0 "$fortran" "$SOURCE/examples/pi.f90" -o pi
     computes_pi "$RUN" ./pi
     same "$(calls_on host)" 32

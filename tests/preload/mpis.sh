@@ -129,7 +129,9 @@ loads_no_mpi_into_children() {
 
 # The sanitizer still has its say, and the user's options hold.
 starts_a_program_with_asan() {
-    "$MPICC" -fsanitize=address "$HERE/job.c" -o job -ldl 2>/dev/null || skip "needs ASan"
+    "$MPICC" -fsanitize=address -xc - -o probe <<<'int main(void) { return 0; }' 2>/dev/null ||
+        skip "needs ASan"
+    exits 0 "$MPICC" -fsanitize=address "$HERE/job.c" -o job -ldl
     export ASAN_OPTIONS=detect_leaks=0:exitcode=42
     launch 2 "$RUN" ./job
     summed 2 host

@@ -38,6 +38,7 @@ __attribute__((constructor)) static void begin(void) { next = dlsym(RTLD_NEXT, "
 void *mmap(void *at, size_t n, int p, int f, int fd, long o) { return next(at, n, p, f, fd, o); }' >tracer.c
     exits 0 cc -D_GNU_SOURCE -shared -fPIC tracer.c -o tracer.so -ldl
     compile job "$HERE/job.c"
+    exits 0 ./job
     LD_PRELOAD=$PWD/tracer.so ./job >/dev/null 2>&1 || skip "the MPI maps memory as early"
     launch 2 env "LD_PRELOAD=$PWD/tracer.so" "$RUN" ./job
     summed 2 host

@@ -152,7 +152,7 @@ leaves_no_trace_in_the_program() {
 starts_no_back_end_that_makes_contexts() {
     unset HWLOC_XMLFILE
     HWLOC_COMPONENTS_VERBOSE=1 as_ranks 1 "$RUN" "${SHOW[@]}"
-    grep 'Final list of enabled' err >enabled || skip "this hwloc does not list its back ends"
+    grep 'Final list of enabled' err >enabled || fail "hwloc lists no back end"
     has enabled linux
     same "$(grep -Eow 'cuda|opencl|gl|rsmi|levelzero' enabled)" ""
 }

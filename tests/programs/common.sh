@@ -16,7 +16,7 @@ fail() {
 }
 
 skip() {
-    echo "$*"
+    echo "skipped: $*"
     exit 77
 }
 
@@ -81,5 +81,13 @@ has_fortran() {
 }
 
 need_fortran() { has_fortran || skip "needs $fortran with gfortran"; }
+
+# need_fortran_module NAME: another gfortran may have written the MPI's.
+need_fortran_module() {
+    need_fortran
+    echo "use $1; end" >module.f90
+    "$fortran" -fsyntax-only module.f90 2>/dev/null ||
+        skip "needs a gfortran that reads this MPI's modules"
+}
 
 has_sessions() { [[ $("$MPICC" -E -dM -include mpi.h -x c /dev/null) == *MPI_SESSION_NULL* ]]; }

@@ -58,8 +58,10 @@ sys.exit(not (find_spec("torch") and find_spec("mpi4py")))'
     mpi4py_has_our_mpi "$python" || skip "needs an mpi4py with this build's MPI"
     ALLFOLD_REPORT=1 "$MPIEXEC" -np 2 "$RUN" "$python" "$SOURCE/examples/torch_allreduce.py" "$1" \
         >out 2>err || {
-        ! grep -aq 'no GPU' err || skip "needs a PyTorch with CUDA"
+        # Asked without Allfold, which may be what broke either.
         "$python" -c 'import torch' 2>/dev/null || skip "needs a PyTorch that can be imported"
+        [[ $1 == cpu ]] || "$python" -c 'import torch; assert torch.cuda.is_available()' 2>/dev/null ||
+            skip "needs a PyTorch with CUDA"
         fail "the script failed"
     }
     cat out err

@@ -12,7 +12,7 @@ TABLE, FILE = "ALLFOLD_REPORT=1", "ALLFOLD_REPORT_FILE=report.json"
 
 
 def skip(reason):
-    print(reason)
+    print("skipped:", reason)
     sys.exit(77)
 
 
@@ -22,7 +22,7 @@ def launch(ranks, settings, behaviours, program="behaviours"):
                           "--", *behaviours.split()], stdout=subprocess.PIPE, check=False)
     output = job.stdout.decode(errors="replace")
     if job.returncode == 77:
-        skip(output)
+        skip(output.partition("skipped: ")[2])
     if job.returncode != 0:
         sys.exit(output)
     return output

@@ -7,9 +7,7 @@ export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_osc=sm OMPI_MCA_mpi_yie
 export OMPI_MCA_opal_cuda_support=0 OMPI_MCA_accelerator=null
 export LD_LIBRARY_PATH=$BUILD/tests/fake_cuda/.libs${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 
-need_fortran
-echo "use ${1#USE_}; end" >module.f90
-"$fortran" -fsyntax-only module.f90 2>/dev/null || skip "needs a gfortran that reads this MPI's modules"
+need_fortran_module "${1#USE_}"
 flags=(-D"$1" -ffree-line-length-none -w)
 if (($("$fortran" -dumpversion | cut -d. -f1) >= 10)); then flags+=(-fallow-argument-mismatch); fi
 if grep -q 'define HAVE_PMPI_REQUEST_GET_STATUS_ANY' "$BUILD/config.h"; then

@@ -4,7 +4,7 @@
 set -euo pipefail
 for tool in aarch64-linux-gnu-gcc aarch64-linux-gnu-objdump qemu-aarch64; do
     command -v "$tool" >/dev/null || {
-        echo "needs $tool"
+        echo "skipped: needs $tool"
         exit 77
     }
 done

@@ -2,11 +2,11 @@
 # Checks that the x86 builds use their full width, whether or not this CPU can run them.
 set -euo pipefail
 if [[ ! -e $BUILD/src/simd/libsimd_avx2.la ]] || ! objdump --version | grep -q GNU; then
-    echo "needs an x86-64 build and GNU objdump"
+    echo "skipped: needs an x86-64 build and GNU objdump"
     exit 77
 fi
 if grep -Eq '^CFLAGS =.*-flto' "$BUILD/Makefile" || ! grep -Eq '^CFLAGS =.*-O[23]' "$BUILD/Makefile"; then
-    echo "needs a build with -O2 or -O3, and without -flto"
+    echo "skipped: needs a build with -O2 or -O3, and without -flto"
     exit 77
 fi
 

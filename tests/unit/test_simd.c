@@ -46,7 +46,7 @@ int main(int argc, char **argv)
         return 2;
     }
     if (!simd_select(wanted)) {
-        printf("this CPU lacks %s\n", names[wanted]);
+        printf("skipped: this CPU lacks %s\n", names[wanted]);
         return SKIPPED;
     }
 #define LIST_TEST(check) cmocka_unit_test(test_##check),
