@@ -27,8 +27,7 @@ include tests/tree/local.mk
 include tests/model/local.mk
 include tests/threads/local.mk
 include tests/instrumented/local.mk
-
-EXTRA_DIST += tests/run
+include tests/runner/local.mk
 
 # Builds the library and the tests in one make. `all` starts another on the same objects, so that
 # must end first if any other goal may ask for it.

@@ -30,12 +30,17 @@ in_the_mpi=(the_inputs_of_a_users_operator_are_checked both_groups_of_an_interco
     a_users_operator_may_get_different_datatypes a_large_broadcast_is_checked)
 collectives=(every_collective_checks_what_is_contributed every_collective_does_so_between_groups)
 
-checks_on_host nan 3 "$nan" -- "${in_full[@]}" one_rank_alone_is_checked "${in_the_mpi[@]}" \
+tagged sanitize \
+    checks_on_host nan 3 "$nan" -- "${in_full[@]}" one_rank_alone_is_checked "${in_the_mpi[@]}" \
     the_bits_of_a_nan_pass_in_other_types invalid_arguments_still_get_the_mpis_error
-checks_on_host finite 2 "$finite" -- "${in_full[@]}" no_part_of_a_large_input_is_missed \
+tagged mpich,openmpi5 \
+    checks_on_host finite 2 "$finite" -- "${in_full[@]}" no_part_of_a_large_input_is_missed \
     every_collective_checks_what_is_contributed a_large_broadcast_is_checked
-checks_on_host collectives 3 "$nan" -- "${collectives[@]}" a_solver_sees_its_own_nan_on_all_ranks
-checks_on_host warn 3 "$finite" "$warn" -- warnings_are_rate_limited "${on_any_route[@]}" \
+tagged mpich,openmpi5,sanitize \
+    checks_on_host collectives 3 "$nan" -- "${collectives[@]}" \
+    a_solver_sees_its_own_nan_on_all_ranks
+tagged sanitize \
+    checks_on_host warn 3 "$finite" "$warn" -- warnings_are_rate_limited "${on_any_route[@]}" \
     "${in_the_mpi[@]}" every_collective_checks_what_is_contributed
 checks_on_host off 2 -- checks_are_off_by_default
 
@@ -43,25 +48,29 @@ checks_on_host sliced 4 "$finite" ALLFOLD_HOST_ALGORITHM=sliced -- algorithm=sli
 checks_on_host chain 3 "$nan" ALLFOLD_HOST_ALGORITHM=chain ALLFOLD_HOST_CHUNK=32K \
     -- algorithm=chain "${in_pieces[@]}"
 checks_on_host whole 2 "$nan" ALLFOLD_HOST_ALGORITHM=whole -- algorithm=whole "${in_pieces[@]}"
-checks_on_host exchange 2 "$nan" ALLFOLD_ROUTE=exchange -- route=exchange "${in_pieces[@]}"
+tagged mpich \
+    checks_on_host exchange 2 "$nan" ALLFOLD_ROUTE=exchange -- route=exchange "${in_pieces[@]}"
 checks_on_host no-staging 2 "$nan" TEST_THREADS=1 -- a_call_without_staging_is_checked
-checks_on_host mpi 2 "$finite" ALLFOLD_ROUTE=mpi -- route=mpi "${in_full[@]}"
+tagged mpich checks_on_host mpi 2 "$finite" ALLFOLD_ROUTE=mpi -- route=mpi "${in_full[@]}"
 checks_on_host mpi-warn 2 "$nan" "$warn" ALLFOLD_ROUTE=mpi -- route=mpi "${on_any_route[@]}"
-checks_on_host two-nodes 2 "$nan" ALLFOLD_SPLIT_NODE=2 -- route=nodes order=any "${on_any_route[@]}"
+tagged mpich,sanitize \
+    checks_on_host two-nodes 2 "$nan" ALLFOLD_SPLIT_NODE=2 -- route=nodes order=any \
+    "${on_any_route[@]}"
 
-checks_on_host fatal-allreduce 2 "$nan" --aborts --says '^allfold:     \[1\] #0 ' \
+tagged mpich checks_on_host fatal-allreduce 2 "$nan" --aborts --says '^allfold:     \[1\] #0 ' \
     --says '^allfold: MPI_Allreduce call 1 on MPI_COMM_WORLD: NaN in the send buffer of rank 1 ' \
     -- a_nan_in_an_allreduce_is_fatal_by_default
-checks_on_host fatal-gather 2 "$nan" --aborts \
+tagged mpich checks_on_host fatal-gather 2 "$nan" --aborts \
     --says '^allfold: MPI_Gather call 1 on MPI_COMM_WORLD: NaN in the send buffer of rank 1 ' \
     -- a_nan_in_a_gather_is_fatal_by_default
-checks_on_host fatal-iallreduce 2 "$nan" --aborts \
+tagged mpich checks_on_host fatal-iallreduce 2 "$nan" --aborts \
     --says '^allfold: MPI_Iallreduce call 1 on MPI_COMM_WORLD: NaN in the in-place buffer of rank 1 ' \
     -- a_nan_in_a_nonblocking_reduction_is_fatal_by_default
-test_case checks/host/example bash "$SOURCE/tests/checks/example.sh"
+tagged mpich test_case checks/host/example bash "$SOURCE/tests/checks/example.sh"
 
 # An MPI that knows nothing of GPUs can still read managed memory.
-checks_on_both direct 2 "$nan" ALLFOLD_ROUTE=gpu-direct -- memory=device route=gpu-direct \
+tagged sanitize \
+    checks_on_both direct 2 "$nan" ALLFOLD_ROUTE=gpu-direct -- memory=device route=gpu-direct \
     "${in_full[@]}" a_check_waits_for_the_default_stream \
     route=gpu-via-host host_and_gpu_ranks_are_checked_together \
     memory=managed the_inputs_of_a_users_operator_are_checked a_large_broadcast_is_checked

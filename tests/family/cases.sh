@@ -19,7 +19,8 @@ family_on_both() {
     gpu_case "gpu/family-$1" "$family" "$2" "${family_job[@]}" "${@:3}"
 }
 
-family_case host 3 ALLFOLD_REPORT=1 --says '^allfold: MPI_Reduce_scatter_block, summed over 3' \
+tagged mpich,openmpi5,sanitize \
+    family_case host 3 ALLFOLD_REPORT=1 --says '^allfold: MPI_Reduce_scatter_block, summed over 3' \
     --says 'MPI_Reduce call 1 on MPI_COMM_WORLD: mismatch of root: ranks 0-1 passed 0, rank 2 passed 1' \
     --says 'collective: rank 0 called MPI_Reduce, rank 1 called MPI_Allreduce, rank 2 called MPI_Reduce' \
     --says 'MPI_Reduce_scatter call 1 .* mismatch of recvcounts: rank 0 passed a list' \
@@ -44,7 +45,7 @@ family_case count-0-across-nodes 3 ALLFOLD_SPLIT_NODE=2 -- route=nodes a_count_o
 family_case one-rank 3 -- one_rank_meets_nobody
 family_case unchecked-alias 3 OMPI_MCA_mpi_param_check=0 \
     -- a_root_with_one_buffer_works_in_place_if_the_mpi_allows_it
-family_case large-counts 2 -- large_count_forms_meet_the_others
+tagged mpich family_case large-counts 2 -- large_count_forms_meet_the_others
 for algorithm in sliced chain; do
     family_case "$algorithm" 4 "ALLFOLD_HOST_ALGORITHM=$algorithm" ALLFOLD_HOST_CHUNK=2K \
         ALLFOLD_HOST_STREAM_FROM=4K -- largest=128 steps=40 each_rank_gets_its_share \
@@ -52,12 +53,14 @@ for algorithm in sliced chain; do
 done
 family_case exchange 3 ALLFOLD_ROUTE=exchange -- route=exchange steps=30 each_rank_gets_its_share \
     "${family_large[@]}"
-family_case nodes 5 ALLFOLD_SPLIT_NODE=3 ALLFOLD_ROUTE=nodes -- route=nodes order=any steps=20 \
+tagged openmpi5,sanitize \
+    family_case nodes 5 ALLFOLD_SPLIT_NODE=3 ALLFOLD_ROUTE=nodes -- route=nodes order=any steps=20 \
     each_rank_gets_its_share largest=3072 "${family_large[@]}"
 family_case nodes-reproducible 3 ALLFOLD_SPLIT_NODE=2 ALLFOLD_REPRODUCIBLE=1 -- route=nodes \
     steps=20 each_rank_gets_its_share "${family_large[@]}"
 
-family_on_both direct 3 ALLFOLD_ROUTE=gpu-direct -- memory=device route=gpu-direct largest=256 \
+tagged sanitize \
+    family_on_both direct 3 ALLFOLD_ROUTE=gpu-direct -- memory=device route=gpu-direct largest=256 \
     steps=15 each_rank_gets_its_share largest=3072 "${family_large[@]}" a_users_operator_goes_to_mpi
 family_on_both via-host 2 ALLFOLD_ROUTE=gpu-via-host -- memory=device route=gpu-via-host \
     largest=256 steps=15 each_rank_gets_its_share only_the_root_waits largest=3072 \

@@ -11,7 +11,8 @@ faults_machine=('HWLOC_SYNTHETIC=l3:1 l2:4 core:1 pu:1')
 faults_sweeps=(patience=150 each_call_of_start_up_fails_once each_call_of_start_up_fails_for_good
     each_call_for_a_new_communicator_fails_once each_call_for_a_new_communicator_fails_for_good)
 
-faults_job test_case system-calls 2 "${faults_machine[@]}" --says 'memfd_create .* mmap ' \
+tagged sanitize \
+    faults_job test_case system-calls 2 "${faults_machine[@]}" --says 'memfd_create .* mmap ' \
     -- "${faults_sweeps[@]}"
 faults_job test_case system-calls-across-nodes 4 "${faults_machine[@]}" ALLFOLD_SPLIT_NODE=2 \
     ALLFOLD_REPRODUCIBLE=1 ALLFOLD_TIMEOUT=100s -- route=nodes patience=150 \
@@ -21,7 +22,7 @@ faults_job cuda_case system-calls-with-gpus 2 --stand-in "${faults_machine[@]}" 
     ALLFOLD_ROUTE=gpu-direct -- memory=device route=gpu-direct patience=150 \
     each_call_for_a_new_communicator_fails_once each_call_for_a_new_communicator_fails_for_good
 
-faults_job test_case limits 2 ALLFOLD_REPORT=1 \
+tagged sanitize faults_job test_case limits 2 ALLFOLD_REPORT=1 \
     --says "no shared memory on the node's rank 1: Too many open files" \
     --says "no shared memory on the node's rank 0: File too large" \
     --says 'exchange .*the ranks have no shared memory' \
@@ -35,11 +36,7 @@ if ((EUID == 0)); then
 else
     skip_case faults/two-users "needs root"
 fi
-if [[ $HAVE_CMOCKA == yes ]]; then
-    test_case faults/socket-peers "$BUILD/tests/faults/test_fd_socket"
-else
-    skip_case faults/socket-peers "built without cmocka"
-fi
+cmocka_case faults/socket-peers "$BUILD/tests/faults/test_fd_socket"
 
 # namespaces_job NAME RANKS UNSHARE_OPTIONS ARGUMENT...: each rank in a user namespace of its own.
 namespaces_job() {
@@ -54,7 +51,9 @@ namespaces_job() {
     fi
 }
 
-namespaces_job user-namespaces 3 '' -- shared_memory_comes_over_a_socket shared_memory_is_private
+tagged mpich,openmpi5 \
+    namespaces_job user-namespaces 3 '' -- shared_memory_comes_over_a_socket \
+    shared_memory_is_private
 # Open MPI's own shared memory crashes between ranks that have the same PID.
 namespaces_job pid-namespaces 2 '--pid --fork --kill-child --mount-proc' \
     OMPI_MCA_btl=self,tcp OMPI_MCA_btl_tcp_if_include=lo -- shared_memory_comes_over_a_socket
@@ -63,11 +62,12 @@ namespaces_job system-calls-between-namespaces 2 '' "${faults_machine[@]}" \
     -- patience=150 each_call_of_start_up_fails_once
 
 faults_job test_case dev-shm 2 -- dev_shm_is_full nothing_has_a_name_at_any_moment
-test_case faults/killed-rank "$SOURCE/tests/faults/killed.sh"
+tagged sanitize test_case faults/killed-rank "$SOURCE/tests/faults/killed.sh"
 
 # recovery_job NAME LAUNCHER_OPTIONS ARGUMENT...: see recovery.c.
 recovery_job() {
-    test_case "faults/$1" env "MPIEXEC=$MPIEXEC $2" "$SOURCE/tests/mpi/launch" 3 \
+    tagged mpich,openmpi5 \
+        test_case "faults/$1" env "MPIEXEC=$MPIEXEC $2" "$SOURCE/tests/mpi/launch" 3 \
         --program ../faults/recovery ALLFOLD_REPORT=1 --says '^passed ' --never-says '^FAILED ' \
         --says 'mpi .* the MPI runs with fault tolerance' "${@:3}"
 }
@@ -81,13 +81,15 @@ elif $MPIEXEC --version 2>&1 | grep -q HYDRA; then
     # Debian's MPICH survives no death, but has the switch.
     recovery_job fault-tolerance/one-rank -disable-auto-cleanup 1:MPIR_CVAR_ENABLE_FT=1 -- nothing
 else
-    skip_case faults/fault-tolerance "this MPI has none"
+    skip_case faults/fault-tolerance "this MPI has no fault tolerance"
 fi
 
-faults_job cuda_case gpu-offers 2 --stand-in ALLFOLD_ROUTE=gpu-direct ALLFOLD_GPU_CACHE=4G \
+tagged sanitize \
+    faults_job cuda_case gpu-offers 2 --stand-in ALLFOLD_ROUTE=gpu-direct ALLFOLD_GPU_CACHE=4G \
     -- memory=device route=gpu-direct a_damaged_offer_reaches_no_kernel \
     more_buffers_than_exports_take_turns
-faults_job cuda_case gpu-map 2 --stand-in ALLFOLD_ROUTE=gpu-direct FAKE_CUDA_DEVICES=2 \
+tagged sanitize \
+    faults_job cuda_case gpu-map 2 --stand-in ALLFOLD_ROUTE=gpu-direct FAKE_CUDA_DEVICES=2 \
     --never-says 'does not know the GPU' \
     -- devices=2 memory=device route=gpu-direct a_damaged_gpu_map_counts_as_empty
 faults_job cuda_case old-driver 2 --stand-in --says 'the CUDA driver lacks cuCtxGetId' \

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # .ci/install runs the tests of installed.sh, which need a real installation.
 
-test_case install/exports bash "$SOURCE/tests/install/library.sh" exports
+tagged mpich,openmpi5 test_case install/exports bash "$SOURCE/tests/install/library.sh" exports
 test_case install/soname-and-dependencies bash "$SOURCE/tests/install/library.sh" \
     soname_and_dependencies
 test_case install/back-ends-wrap-what-the-front-exports bash "$SOURCE/tests/install/library.sh" \

@@ -7,7 +7,7 @@ only=${2:-}
 build=$plain/${0##*/}
 
 # Tests that run none of this build's C code, or take minutes without optimization.
-except='^(device|model|threads|tree|install|fuzz)/|^unit/simd-(arm|x86-widths)$|huge-'
+except='^(device|model|runner|threads|tree|install|fuzz)/|^unit/simd-(arm|x86-widths)$|huge-'
 except+='|^programs/(quickstart|summary|package)/'${TEST_EXCEPT:+|$TEST_EXCEPT}
 
 # rebuild INSTRUMENT CFLAG...: with the plain build's arguments, and with what nvcc has made for it.

@@ -1,10 +1,18 @@
 # shellcheck shell=bash
 
-for behaviour in 'fortran MPIF_H' 'fortran USE_MPI' 'fortran USE_MPI_F08' fortran_example \
-    fortran_benchmark no_fortran_is_linked namesakes \
-    'huge_count host 2' 'huge_count mpi 1' numpy; do
-    read -ra words <<<"$behaviour"
-    behaviour=${behaviour,,}
-    test_case "languages/${behaviour//[ _]/-}" bash "$SOURCE/tests/languages/languages.sh" \
-        "${words[@]}"
-done
+# language_case FUNCTION [ARGUMENT]...
+language_case() {
+    local name=${*,,}
+    test_case "languages/${name//[ _]/-}" bash "$SOURCE/tests/languages/languages.sh" "$@"
+}
+
+tagged mpich,openmpi5 language_case fortran MPIF_H
+tagged openmpi5 language_case fortran USE_MPI
+tagged mpich,openmpi5 language_case fortran USE_MPI_F08
+tagged openmpi5,sanitize language_case fortran_example
+language_case fortran_benchmark
+language_case no_fortran_is_linked
+language_case namesakes
+tagged mpich language_case huge_count host 2
+tagged mpich language_case huge_count mpi 1
+language_case numpy

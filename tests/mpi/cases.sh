@@ -21,28 +21,32 @@ reported() {
     echo "^allfold: $1 +[1-9][0-9]* +[0-9]+ +[0-9.]+ +.*$2"
 }
 
-test_case host/values "$launch" 4 -- "${values[@]}" float_mode_is_ignored_and_kept
-test_case host/values-of-two-ranks "$launch" 2 -- every_type_and_operator around_powers_of_two \
+tagged sanitize test_case host/values "$launch" 4 -- "${values[@]}" float_mode_is_ignored_and_kept
+tagged mpich,openmpi5 \
+    test_case host/values-of-two-ranks "$launch" 2 -- every_type_and_operator around_powers_of_two \
     random_sizes
 test_case host/any-rank-count "$launch" 8 -- any_rank_count_and_order both_sides_of_each_threshold
-test_case host/rules "$launch" 3 \
+tagged mpich,openmpi5,sanitize test_case host/rules "$launch" 3 \
     --says 'mismatch of count: rank 0 passed 10, rank 1 passed 11, rank 2 passed 10' \
     --says 'mismatch of datatype: rank 0 passed MPI_FLOAT, ranks 1-2 passed MPI_INT' \
     --says 'mismatch of operator: rank 0 passed MPI_SUM, rank 1 passed MPI_MAX' \
     -- "${rules[@]}" shared_memory_is_bounded_and_nameless
-test_case host/polling-peer "$launch" 2 -- a_rank_that_comes_last_drives_progress
-test_case host/delete-callback "$launch" 2 -- patience=20 a_delete_callback_can_use_its_communicator \
-    a_delete_callback_can_do_so_among_many_attributes
+tagged mpich test_case host/polling-peer "$launch" 2 -- a_rank_that_comes_last_drives_progress
+tagged mpich,sanitize \
+    test_case host/delete-callback "$launch" 2 -- patience=20 \
+    a_delete_callback_can_use_its_communicator a_delete_callback_can_do_so_among_many_attributes
 test_case host/partly-in-place "$launch" 3 ALLFOLD_CHECK=nan -- only_one_rank_works_in_place
 test_case host/other-jobs "$launch" 1 --program other_jobs --two-jobs ALLFOLD_CHECK=nan \
     --says '^passed other_jobs' --says 'NaN in the send buffer of rank 0' --
-test_case host/races "$launch" 4 -- largest=1024 "${races[@]}"
-test_case host/threads "$launch" 3 TEST_THREADS=1 -- largest=1024 threads_on_their_own_communicators
-test_case host/stress "$launch" 4 TEST_THREADS=1 -- "${stress[@]}"
+tagged sanitize test_case host/races "$launch" 4 -- largest=1024 "${races[@]}"
+tagged sanitize \
+    test_case host/threads "$launch" 3 TEST_THREADS=1 -- largest=1024 \
+    threads_on_their_own_communicators
+tagged sanitize test_case host/stress "$launch" 4 TEST_THREADS=1 -- "${stress[@]}"
 test_case host/stress-stays-flat "$launch" 3 TEST_THREADS=1 -- "${laps[@]}" calls=15000 stress_stays_flat
 test_case host/stress-in-the-chain "$launch" 3 TEST_THREADS=1 ALLFOLD_HOST_ALGORITHM=chain \
     "${small_chunks[@]}" -- "${stress[@]}"
-test_case host/many-communicators "$launch" 2 -- patience=150 \
+tagged mpich test_case host/many-communicators "$launch" 2 -- patience=150 \
     a_communicator_takes_at_most_64_kib communicators_come_and_go_100000_times over_1000_communicators_are_held
 test_case host/steady-state "$launch" 2 --program steady_state \
     -- small_calls_neither_allocate_nor_enter_the_kernel
@@ -56,7 +60,7 @@ fi
 
 for simd in portable avx2 avx512; do
     if [[ $simd != portable ]] && ! grep -qw "${simd/512/512bw}" /proc/cpuinfo; then
-        skip_case "host/simd-$simd" "this CPU lacks it"
+        skip_case "host/simd-$simd" "this CPU lacks $simd"
         continue
     fi
     test_case "host/simd-$simd" "$launch" 4 "ALLFOLD_SIMD=$simd" "${small_chunks[@]}" \
@@ -65,22 +69,28 @@ done
 
 algorithms=$(sed -n '/define HOST_ALGORITHMS/,/^$/s/.*"\(.*\)".*/\1/p' "$SOURCE/src/plan/path.h")
 for algorithm in ${algorithms:-none-found}; do
-    test_case "host/$algorithm" "$launch" 8 "ALLFOLD_HOST_ALGORITHM=$algorithm" \
+    sample=''
+    [[ $algorithm != whole ]] || sample=sanitize
+    tagged "$sample" test_case "host/$algorithm" "$launch" 8 "ALLFOLD_HOST_ALGORITHM=$algorithm" \
         -- "algorithm=$algorithm" any_rank_count_and_order around_powers_of_two
-    test_case "host/$algorithm-in-small-chunks" "$launch" 4 "ALLFOLD_HOST_ALGORITHM=$algorithm" \
+    tagged sanitize \
+        test_case "host/$algorithm-in-small-chunks" "$launch" 4 \
+        "ALLFOLD_HOST_ALGORITHM=$algorithm" \
         "${small_chunks[@]}" -- "algorithm=$algorithm" largest=128 every_type_and_operator \
         any_rank_count_and_order both_sides_of_each_threshold around_powers_of_two \
         "${races[@]}" float_mode_is_ignored_and_kept
 done
 
-test_case host/exchange "$launch" 2 ALLFOLD_ROUTE=exchange -- route=exchange \
+tagged mpich,openmpi5,sanitize \
+    test_case host/exchange "$launch" 2 ALLFOLD_ROUTE=exchange -- route=exchange \
     every_type_and_operator any_offset_and_small_count around_powers_of_two "${rules[@]}" \
     float_mode_is_ignored_and_kept
-test_case host/no-shared-memory "$launch" 4 ALLFOLD_SHARED_MEMORY=0 ALLFOLD_REPORT=1 \
+tagged sanitize \
+    test_case host/no-shared-memory "$launch" 4 ALLFOLD_SHARED_MEMORY=0 ALLFOLD_REPORT=1 \
     --says "$(reported exchange 'no shared memory')" \
     -- route=exchange sums_go_in_rank_order ties_take_the_lowest_index any_rank_count_and_order
 
-test_case host/passed-on "$launch" 3 ALLFOLD_REPORT=1 \
+tagged sanitize test_case host/passed-on "$launch" 3 ALLFOLD_REPORT=1 \
     --says "$(reported mpi user-defined)" --says "$(reported mpi derived)" \
     --says "$(reported mpi intercommunicator)" --says "$(reported mpi invalid)" \
     -- other_calls_go_to_mpi invalid_arguments_get_the_mpis_error
@@ -88,15 +98,15 @@ test_case host/report "$launch" 2 ALLFOLD_REPORT=1 --says "$(reported host slice
     --says '^allfold: set-up: [0-9.]*[1-9][0-9]* seconds' \
     --says '^allfold: held: 2[0-9]{6} bytes shared, 0 pinned, 0 of' \
     ALLFOLD_HOST_CHUNK=512K -- largest=4096 around_powers_of_two
-test_case host/disabled "$launch" 2 ALLFOLD_DISABLE=1 ALLFOLD_REPORT=1 \
+tagged mpich,openmpi5 test_case host/disabled "$launch" 2 ALLFOLD_DISABLE=1 ALLFOLD_REPORT=1 \
     --says "$(reported mpi ALLFOLD_DISABLE)" -- route=mpi integer_sums
-test_case host/fatal-mismatch "$launch" 2 --aborts \
+tagged mpich,openmpi5 test_case host/fatal-mismatch "$launch" 2 --aborts \
     --says 'MPI_COMM_WORLD: mismatch of count: rank 0 passed 5, rank 1 passed 6' \
     -- a_mismatch_is_fatal_by_default
-test_case host/timeout "$launch" 4 ALLFOLD_TIMEOUT=1s \
+tagged sanitize test_case host/timeout "$launch" 4 ALLFOLD_TIMEOUT=1s \
     --says 'rank [01] timed out after 1 s .* waiting for ranks 2-3 on [^ ]+; none on this node has died$' \
     --says 'rank 3 comes too late' -- a_missing_rank_times_out
-test_case host/settings-differ "$launch" 2 1:ALLFOLD_DISABLE=1 1:ALLFOLD_REPROT=1 \
+tagged sanitize test_case host/settings-differ "$launch" 2 1:ALLFOLD_DISABLE=1 1:ALLFOLD_REPROT=1 \
     0:ALLFOLD_HOST_CHUNK=64k --says 'ALLFOLD_REPROT is no setting' \
     --says 'ALLFOLD_DISABLE differs between ranks 0 and 1' \
     --says "ALLFOLD_HOST_CHUNK differs between ranks 0 and 1; all ranks use rank 0's 64K, not auto" \
@@ -119,7 +129,8 @@ on_both() {
 direct=(memory=device route=gpu-direct)
 via_host=(memory=device route=gpu-via-host)
 
-on_both direct 4 ALLFOLD_ROUTE=gpu-direct TEST_THREADS=1 -- "${direct[@]}" "${values[@]}" \
+tagged sanitize \
+    on_both direct 4 ALLFOLD_ROUTE=gpu-direct TEST_THREADS=1 -- "${direct[@]}" "${values[@]}" \
     any_rank_count_and_order default_stream_work_comes_first a_reused_address_is_never_stale \
     "${rules[@]}" largest=128 "${races[@]}" threads_on_their_own_communicators
 on_both programs 3 TEST_THREADS=1 -- "${direct[@]}" no_stray_context buffers_earn_their_mappings \
@@ -129,11 +140,12 @@ on_both programs 3 TEST_THREADS=1 -- "${direct[@]}" no_stray_context buffers_ear
     memory=managed random_sizes \
     default_stream_work_comes_first reason= route=host memory=pinned random_sizes \
     "${direct[@]}" device_reset_before_finalize
-on_both via-host 2 ALLFOLD_ROUTE=gpu-via-host TEST_THREADS=1 -- "${via_host[@]}" \
+tagged sanitize on_both via-host 2 ALLFOLD_ROUTE=gpu-via-host TEST_THREADS=1 -- "${via_host[@]}" \
     every_type_and_operator around_powers_of_two default_stream_work_comes_first \
     a_thread_needs_no_context the_context_stack_is_kept waiting_drives_progress \
     a_mismatch_fails_on_all_ranks
-on_both stress 3 TEST_THREADS=1 ALLFOLD_GPU_CACHE=12M -- memory=device "${stress[@]}"
+tagged sanitize \
+    on_both stress 3 TEST_THREADS=1 ALLFOLD_GPU_CACHE=12M -- memory=device "${stress[@]}"
 stand_in_case stress-stays-flat 2 TEST_THREADS=1 -- memory=device "${laps[@]}" calls=4500 \
     stress_stays_flat
 stand_in_case stress-direct 3 TEST_THREADS=1 ALLFOLD_ROUTE=gpu-direct ALLFOLD_GPU_CACHE=6M \
@@ -178,8 +190,11 @@ stand_in_case no-unseen-mapping-is-kept 2 --program stand_in ALLFOLD_ROUTE=gpu-d
     TEST_PAST_HOOKS=1 -- "${direct[@]}" no_mapping_outlives_its_call
 stand_in_case no-mapping-is-kept 3 --program stand_in ALLFOLD_ROUTE=gpu-direct ALLFOLD_GPU_CACHE=0 \
     -- "${direct[@]}" no_mapping_outlives_its_call
-on_both replaced-buffer 2 -- "${direct[@]}" a_library_opens_what_replaced_a_mapped_buffer
-stand_in_case small-cache 2 ALLFOLD_GPU_CACHE=16M -- "${direct[@]}" memory_is_free_when_the_free_returns
+tagged sanitize \
+    on_both replaced-buffer 2 -- "${direct[@]}" a_library_opens_what_replaced_a_mapped_buffer
+tagged sanitize \
+    stand_in_case small-cache 2 ALLFOLD_GPU_CACHE=16M -- "${direct[@]}" \
+    memory_is_free_when_the_free_returns
 stand_in_case no-shared-memory 3 ALLFOLD_SHARED_MEMORY=0 -- "${via_host[@]}" random_sizes
 stand_in_case several-devices 4 FAKE_CUDA_DEVICES=3 -- devices=3 "${direct[@]}" no_stray_context \
     a_reused_address_is_never_stale device_reset_midway
@@ -195,9 +210,9 @@ falls_back() {
     stand_in_case "$1" 3 FAKE_CUDA_DEVICES=2 ALLFOLD_ROUTE=gpu-direct ALLFOLD_REPORT=1 "${@:3}" \
         --says "$(reported gpu-via-host "$2")" -- devices=2 "${via_host[@]}" "reason=$2" random_sizes
 }
-falls_back export-fails 'could not export' FAKE_CUDA_FAIL=cuIpcGetMemHandle@1
-falls_back open-fails 'could not open' FAKE_CUDA_FAIL=cuIpcOpenMemHandle@0
-falls_back load-fails 'could not load' FAKE_CUDA_FAIL=cuModuleLoadData@0
+tagged sanitize falls_back export-fails 'could not export' FAKE_CUDA_FAIL=cuIpcGetMemHandle@1
+tagged sanitize falls_back open-fails 'could not open' FAKE_CUDA_FAIL=cuIpcOpenMemHandle@0
+tagged sanitize falls_back load-fails 'could not load' FAKE_CUDA_FAIL=cuModuleLoadData@0
 falls_back no-stream 'could not create a CUDA stream' FAKE_CUDA_FAIL=cuStreamCreate@2
 falls_back no-peer-access 'no peer access' 'FAKE_CUDA_LINKS=*-*:none'
 stand_in_case confined-cards 2 --program stand_in FAKE_CUDA_DEVICES=2 ALLFOLD_ROUTE=gpu-direct \
@@ -213,11 +228,13 @@ stand_in_case any-failure-direct 3 --program stand_in FAKE_CUDA_DEVICES=2 ALLFOL
 stand_in_case any-failure-lasting-or-in-shares 2 --program stand_in ALLFOLD_ROUTE=gpu-direct \
     -- "${direct[@]}" largest=4 a_gpu_that_dies_at_any_call_hangs_nobody \
     shares_fail_or_fall_back_together
-stand_in_case pinning-fails 2 ALLFOLD_ROUTE=gpu-direct 'FAKE_CUDA_FAIL=cuMemHost*@0' ALLFOLD_REPORT=1 \
+tagged sanitize \
+    stand_in_case pinning-fails 2 ALLFOLD_ROUTE=gpu-direct 'FAKE_CUDA_FAIL=cuMemHost*@0' \
+    ALLFOLD_REPORT=1 \
     ALLFOLD_CHECK=nan ALLFOLD_CHECK_ACTION=warn --says "no pinned memory on the node's rank 0" \
     --says "$(reported gpu-via-host 'could not pin')" \
     -- memory=device 'route=gpu-direct|gpu-via-host' largest=16 random_sizes
-stand_in_case any-failure-via-host 2 --program stand_in ALLFOLD_ROUTE=gpu-via-host \
+tagged sanitize stand_in_case any-failure-via-host 2 --program stand_in ALLFOLD_ROUTE=gpu-via-host \
     -- "${via_host[@]}" largest=4 ranks_fail_or_fall_back_together \
     a_gpu_that_dies_at_any_call_hangs_nobody shares_fail_or_fall_back_together \
     largest=3072 ranks_fail_or_fall_back_together

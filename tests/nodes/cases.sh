@@ -29,8 +29,11 @@ on_nodes values 4 2 ALLFOLD_REPORT=1 --says '^allfold: nodes +[1-9].* doubling' 
     every_type_and_operator any_offset_and_small_count integers_wrap ties_take_the_lowest_index \
     unsigned_compares_as_unsigned logical_operators_give_0_or_1 one_nan_wins_min_and_max \
     float_mode_is_ignored_and_kept largest=4096 "${by_size[@]}" around_powers_of_two
-on_nodes one-rank-each 2 2 -- "${across[@]}" every_type_and_operator "${by_size[@]}" random_sizes
-on_nodes three-uneven 7 3 -- "${across[@]}" every_type_and_operator_with_several_leaders \
+tagged mpich,openmpi5 \
+    on_nodes one-rank-each 2 2 -- "${across[@]}" every_type_and_operator "${by_size[@]}" \
+    random_sizes
+tagged sanitize \
+    on_nodes three-uneven 7 3 -- "${across[@]}" every_type_and_operator_with_several_leaders \
     largest=3072 "${by_size[@]}" random_sizes "${by_placement[@]}"
 on_nodes four 8 4 -- "${across[@]}" "${by_size[@]}" "${by_placement[@]}"
 on_nodes five 6 5 -- "${across[@]}" "${by_size[@]}" random_sizes
@@ -50,15 +53,15 @@ on_nodes races 5 3 TEST_THREADS=1 ALLFOLD_ROUTE=nodes -- "${across[@]}" largest=
     overlapping_communicators_with_a_late_rank freeing_while_a_peer_is_in_its_last_call \
     threads_on_their_own_communicators steps=100 stress steps=30 stress_in_threads
 
-on_nodes reproducible 5 3 ALLFOLD_REPRODUCIBLE=1 ALLFOLD_REPORT=1 \
+tagged sanitize on_nodes reproducible 5 3 ALLFOLD_REPRODUCIBLE=1 ALLFOLD_REPORT=1 \
     --says '^allfold: exchange +[1-9].* ALLFOLD_REPRODUCIBLE' -- "${in_rank_order[@]}" \
     sums_go_in_rank_order denormals_zeros_and_infinities random_sizes "${by_placement[@]}"
-on_nodes half-floats 3 2 -- "${across[@]}" half_floats_round_once
+tagged mpich,openmpi5 on_nodes half-floats 3 2 -- "${across[@]}" half_floats_round_once
 on_nodes no-shared-memory 4 2 ALLFOLD_SHARED_MEMORY=0 ALLFOLD_REPORT=1 \
     --says '^allfold: nodes +[1-9].* halving' -- "${across[@]}" random_sizes any_placement
 on_nodes switched-off 2 2 ALLFOLD_ACROSS_NODES=0 -- route=mpi reason='several nodes' integer_sums
 
-on_nodes mismatch 4 2 \
+tagged mpich,openmpi5,sanitize on_nodes mismatch 4 2 \
     --says 'mismatch of count: rank 2 passed 10, rank 3 passed 11' \
     --says 'mismatch of datatype: rank 0 passed MPI_FLOAT, rank 1 passed MPI_INT' \
     --says 'mismatch of operator: rank 2 passed MPI_MAX, rank 3 passed MPI_SUM' \
@@ -96,9 +99,9 @@ on_nodes_stand_in three-uneven 5 3 FAKE_CUDA_DEVICES=2 TEST_THREADS=1 ALLFOLD_RO
     "${large[@]}" largest=1024 steps=60 stress steps=20 stress_in_threads
 on_nodes_stand_in reproducible 3 2 ALLFOLD_REPRODUCIBLE=1 -- "${in_rank_order[@]}" memory=device \
     random_sizes ranks_dealt_round_robin
-on_nodes_stand_in checks 3 2 "${checked[@]}" ALLFOLD_CHECK=nan -- "${on_gpus[@]}" \
+tagged sanitize on_nodes_stand_in checks 3 2 "${checked[@]}" ALLFOLD_CHECK=nan -- "${on_gpus[@]}" \
     "${with_checks[@]}" host_and_gpu_ranks_are_checked_together
-on_nodes_stand_in any-failure 3 2 --program stand_in -- "${across[@]}" \
+tagged sanitize on_nodes_stand_in any-failure 3 2 --program stand_in -- "${across[@]}" \
     one_invalid_buffer_sends_all_ranks_to_the_mpi memory=device \
     largest=4 ranks_fail_or_fall_back_together
 on_nodes_stand_in failed-copies 6 3 --program stand_in -- "${on_gpus[@]}" \
@@ -119,9 +122,11 @@ on_nodes_gpu reproducible 3 2 ALLFOLD_REPRODUCIBLE=1 ALLFOLD_CHECK=nan ALLFOLD_C
 
 nodes_job test_case nodes/hosts/uneven 3,1,2 TEST_THREADS=1 -- "${across[@]}" "${by_size[@]}" \
     any_placement waiting_drives_progress largest=1024 threads_on_their_own_communicators
-nodes_job test_case nodes/hosts/round-robin 2,2 --round-robin ALLFOLD_REPRODUCIBLE=1 \
+tagged mpich,openmpi5 \
+    nodes_job test_case nodes/hosts/round-robin 2,2 --round-robin ALLFOLD_REPRODUCIBLE=1 \
     -- "${in_rank_order[@]}" sums_go_in_rank_order random_sizes
 test_case nodes/hosts/traffic-of-three bash "$SOURCE/tests/nodes/traffic.sh" 2,3,2
 test_case nodes/hosts/traffic-of-four bash "$SOURCE/tests/nodes/traffic.sh" 2,2,1,1 --round-robin
 test_case nodes/hosts/bench bash "$SOURCE/tests/nodes/bench.sh"
-test_case nodes/hosts/bench-on-loopback bash "$SOURCE/tests/nodes/bench.sh" --loopback
+tagged openmpi5 \
+    test_case nodes/hosts/bench-on-loopback bash "$SOURCE/tests/nodes/bench.sh" --loopback

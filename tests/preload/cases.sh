@@ -37,17 +37,19 @@ for behaviour in stubs_stay_their_callers a_tool_serves_the_whole_module destruc
     preload_case modules "$behaviour"
 done
 
-for behaviour in 'sees_what_is_not_served preloaded' 'sees_what_is_not_served linked' \
-    'sees_what_is_not_served in_a_module' sees_fortran sees_no_fortran_if_it_wraps_c_alone \
-    need_not_link_the_mpi may_split_the_world may_reverse_the_world may_wrap_mmap \
-    may_stand_ahead_and_pass_calls_on eztrace_traces_the_rest; do
-    read -ra words <<<"$behaviour"
-    preload_case tools "${words[@]}"
+for way in preloaded linked in_a_module; do
+    tagged mpich preload_case tools sees_what_is_not_served "$way"
+done
+for behaviour in sees_fortran sees_no_fortran_if_it_wraps_c_alone need_not_link_the_mpi \
+    may_split_the_world may_reverse_the_world may_wrap_mmap may_stand_ahead_and_pass_calls_on \
+    eztrace_traces_the_rest; do
+    preload_case tools "$behaviour"
 done
 
 for behaviour in names_a_tool_ahead names_a_tool_that_takes_reductions names_an_mpi_linked_ahead \
-    names_an_init_past_it is_quiet_in_other_processes 'names_ranks_without_it blocking' \
-    'names_ranks_without_it nonblocking'; do
-    read -ra words <<<"$behaviour"
-    preload_case absence "${words[@]}"
+    names_an_init_past_it is_quiet_in_other_processes; do
+    tagged mpich,openmpi5 preload_case absence "$behaviour"
+done
+for call in blocking nonblocking; do
+    tagged mpich,openmpi5 preload_case absence names_ranks_without_it "$call"
 done

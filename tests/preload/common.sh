@@ -8,9 +8,6 @@ export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_osc=sm OMPI_MCA_mpi_yie
 # The wrappers of conda-forge name conda's own compilers.
 export OMPI_CC=gcc OMPI_FC=gfortran MPICH_CC=gcc MPICH_FC=gfortran
 link_flags=()
-# MPICH's launcher may die of SIGPIPE if it hands the end of its input to a job that is over.
-mkfifo endless
-exec <>endless
 
 # use_mpi NAME: in place of this build's. Sets `abi`, and `version` to match the library's own words.
 # TEST_OPENMPI5 and TEST_MPICH5 name environments with those from conda-forge.

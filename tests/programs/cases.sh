@@ -10,28 +10,31 @@ for behaviour in passes_arguments_input_and_status becomes_the_program keeps_an_
     leaves_a_script_without_mpi_alone works_after_a_move_and_through_a_link \
     names_a_path_that_cannot_be_preloaded explains_itself_and_its_errors \
     sets_what_its_flags_say refuses_a_bad_setting; do
-    program_case test_case run "$behaviour"
+    tagged mpich program_case test_case run "$behaviour"
 done
 
 for behaviour in spreads_the_ranks_of_the_mpi spreads_the_ranks_of_mpich spreads_the_ranks_of_srun \
     takes_the_nearest_gpu keeps_to_the_visible_gpus orders_by_address_not_by_ordinal \
     warns_once_of_a_poor_topology warns_once_without_a_gpu leaves_no_trace_in_the_program \
-    starts_no_back_end_that_makes_contexts works_when_installed \
-    goes_on_without_a_rank_that_never_comes; do
+    starts_no_back_end_that_makes_contexts works_when_installed; do
     program_case cuda_case bind "$behaviour"
 done
+tagged waits program_case cuda_case bind goes_on_without_a_rank_that_never_comes
 program_case test_case bind explains_a_missing_or_bad_rank
 program_case test_case bind costs_nothing_unless_asked
 
-for behaviour in explains_itself_and_bad_input prints_csv_that_scripts_can_rely_on prints_a_table \
-    runs_every_mode runs_every_collective runs_the_api runs_every_type_and_operator \
+tagged mpich,sanitize program_case test_case bench explains_itself_and_bad_input
+tagged mpich,openmpi5,sanitize program_case test_case bench runs_every_mode
+tagged mpich,openmpi5 program_case test_case bench runs_every_collective
+tagged mpich,openmpi5 program_case test_case bench runs_the_api
+for behaviour in prints_csv_that_scripts_can_rely_on prints_a_table runs_every_type_and_operator \
     fails_on_a_wrong_result draws_a_plot keeps_a_plot_if_gnuplot_fails; do
-    program_case test_case bench "$behaviour"
+    tagged mpich program_case test_case bench "$behaviour"
 done
-program_case cuda_case bench runs_on_the_stand_in
-program_case cuda_case bench runs_every_call_and_memory_on_the_stand_in
-program_case cuda_case bench keeps_gpu_buffers_from_an_unaware_mpi
-program_case gpu_case bench runs_on_a_gpu
+tagged mpich program_case cuda_case bench runs_on_the_stand_in
+tagged mpich program_case cuda_case bench runs_every_call_and_memory_on_the_stand_in
+tagged mpich program_case cuda_case bench keeps_gpu_buffers_from_an_unaware_mpi
+tagged mpich program_case gpu_case bench runs_on_a_gpu
 
 for behaviour in names_the_least_and_the_mean takes_the_median_of_repeats \
     gives_each_mode_its_figure keeps_collectives_apart reads_a_header_after_stray_bytes \
@@ -49,19 +52,21 @@ for behaviour in installs_what_a_bare_machine_lacks uses_sudo_unless_root \
     program_case test_case quickstart "$behaviour"
 done
 
-program_case test_case package installs_and_uninstalls
+tagged mpich program_case test_case package installs_and_uninstalls
 program_case test_case package tarball_holds_every_source
 program_case test_case package two_goals_start_one_make_at_a_time
 
-program_case test_case examples solver_takes_allfold_by_linking
+tagged mpich,openmpi5 program_case test_case examples solver_takes_allfold_by_linking
 program_case gpu_case examples cuda_solver_takes_gpu_direct
 program_case gpu_case examples cupy_script_takes_gpu_direct
 program_case test_case examples torch_script_takes_host
 program_case gpu_case examples torch_script_takes_gpu_direct
 program_case gpu_case examples torch_script_takes_gpu_workspace
 
+tagged mpich,openmpi5 program_case test_case examples solver_agrees_with_stock 2
+program_case test_case examples solver_agrees_with_stock 4
+
 for ranks in 2 4; do
-    program_case test_case examples solver_agrees_with_stock "$ranks"
     for example in melt peptide min; do
         program_case test_case applications lammps "$example" "$ranks"
     done

@@ -3,7 +3,9 @@
 
 # sessions_job NAME RANKS ARGUMENT...
 sessions_job() {
-    test_case "sessions/$1" "$SOURCE/tests/mpi/launch" "$2" --program ../sessions/behaviours "${@:3}"
+    tagged mpich,openmpi5 \
+        test_case "sessions/$1" "$SOURCE/tests/mpi/launch" "$2" --program ../sessions/behaviours \
+        "${@:3}"
 }
 
 sessions_job across-nodes 2 ALLFOLD_SPLIT_NODE=2 -- route=nodes a_sessions_groups_stay_apart

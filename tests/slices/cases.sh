@@ -1,12 +1,11 @@
 # shellcheck shell=bash
 # Several GPUs on one node: the plan, the stand-in's cards, and the parts of a real card.
 
-if [[ $HAVE_CMOCKA != yes ]]; then
-    skip_case slices/plan "built without cmocka"
-    skip_case slices/launches "built without cmocka"
-else
-    test_case slices/plan "$BUILD/tests/slices/test_plan"
+tagged sanitize cmocka_case slices/plan "$BUILD/tests/slices/test_plan"
+if [[ $HAVE_CMOCKA == yes ]]; then
     cuda_case slices/launches "$BUILD/tests/slices/test_launches"
+else
+    tagged cuda skip_case slices/launches "built without cmocka"
 fi
 dgx2_case slices/plan-dgx2 "$BUILD/tests/slices/test_plan"
 
@@ -34,7 +33,7 @@ slices_too_far() {
         memory=device route=gpu-via-host 'reason=no known NVLink or PCI switch' no_link_is_touched
 }
 
-slices_on nvswitch 8-gpus 8 8 -- devices=8 "${slices_direct[@]}" \
+tagged sanitize slices_on nvswitch 8-gpus 8 8 -- devices=8 "${slices_direct[@]}" \
     links_are_proven_once_and_leave_nothing each_gpu_launches_once "${slices_values[@]}"
 slices_on pci-only shared-gpus 4 2 'FAKE_CUDA_LINKS=*-*:pci' -- devices=2 "${slices_direct[@]}" \
     links_are_proven_once_and_leave_nothing each_gpu_launches_once \
@@ -64,14 +63,15 @@ visible=1 slices_too_far two-packages hidden-pci 2 "${slices_hidden[@]}"
 visible=1 slices_too_far two-packages hidden-without-nvml 2 "${slices_hidden[@]}" \
     'FAKE_CUDA_LINKS=*-*:nvlink' 1:FAKE_NVML_FAIL=1
 slices_fall_back nvswitch no-access 'no peer access' FAKE_CUDA_LINKS=1-3:none
-slices_fall_back nvswitch bad-reads 'test pattern' FAKE_CUDA_LINKS=1-2:bad-reads
+tagged sanitize slices_fall_back nvswitch bad-reads 'test pattern' FAKE_CUDA_LINKS=1-2:bad-reads
 slices_fall_back nvswitch lost-writes 'test pattern' FAKE_CUDA_LINKS=0-3:lost-writes
 visible=1 slices_fall_back two-packages hidden-slow 'slower than the host' \
     FAKE_CUDA_LINKS=1-2:slow ALLFOLD_GPU_PEER_LEVEL=any "${slices_hidden[@]}"
 visible=1 slices_fall_back nvswitch hidden-no-access 'no peer access' FAKE_CUDA_LINKS=0-2:none \
     "${slices_hidden[@]}"
 
-slices_on nvswitch spread 5 3 "${slices_spreading[@]}" -- devices=3 "${slices_direct[@]}" \
+tagged sanitize \
+    slices_on nvswitch spread 5 3 "${slices_spreading[@]}" -- devices=3 "${slices_direct[@]}" \
     "${slices_spread[@]}" memory=managed route=gpu-via-host steps=3 pieces_reach_every_rank
 slices_on no-gpu spread-without-cache 3 1 "${slices_spreading[@]}" ALLFOLD_GPU_CACHE=0 \
     -- "${slices_direct[@]}" "${slices_spread[@]}"

@@ -1,3 +1,5 @@
 # shellcheck shell=bash
 
-test_case slurm/jobs-run-under-srun "$SOURCE/tests/slurm/cluster" bash "$SOURCE/tests/slurm/jobs.sh"
+tagged mpich,openmpi5,waits \
+    test_case slurm/jobs-run-under-srun "$SOURCE/tests/slurm/cluster" bash \
+    "$SOURCE/tests/slurm/jobs.sh"

@@ -14,7 +14,8 @@ staging_on_both() {
     gpu_case "gpu/staging-$1" "$launch" "${@:2}"
 }
 
-test_case staging/host "$launch" 2 "${program[@]}" -- every_completion_brings_the_result \
+tagged mpich,openmpi5 \
+    test_case staging/host "$launch" 2 "${program[@]}" -- every_completion_brings_the_result \
     local_types_and_operators local_sizes_and_offsets local_rounding_mode_is_ignored_and_kept
 test_case staging/portable "$launch" 1 "${program[@]}" ALLFOLD_SIMD=portable \
     -- local_types_and_operators local_sizes_and_offsets
@@ -23,17 +24,19 @@ test_case staging/report "$launch" 2 "${program[@]}" ALLFOLD_REPORT=1 \
     --says '^allfold: MPI_Reduce_local, summed' --says '^allfold: host +4 +4000 .*local$' \
     -- every_completion_brings_the_result local_rounding_mode_is_ignored_and_kept
 
-staging_on_both passed-on 2 "${program[@]}" -- memory=device any_datatype_is_staged \
+tagged sanitize \
+    staging_on_both passed-on 2 "${program[@]}" -- memory=device any_datatype_is_staged \
     large_datatypes_are_staged an_intercommunicator_is_staged holes_are_never_written \
     every_completion_brings_the_result host_and_gpu_buffers_mix \
     freeing_a_request_goes_as_with_host_buffers
-staging_on_both local 1 "${program[@]}" -- route=gpu-direct reason=local memory=device \
+tagged sanitize \
+    staging_on_both local 1 "${program[@]}" -- route=gpu-direct reason=local memory=device \
     local_sizes_and_offsets local_default_stream_work_comes_first \
     memory=pool local_sizes_and_offsets memory=vmm local_sizes_and_offsets \
     memory=managed local_sizes_and_offsets \
     route=gpu-via-host reason= memory=device local_host_and_gpu_mix
 
-staging_on_stand_in more 3 "${program[@]}" TEST_THREADS=1 -- memory=device \
+tagged sanitize staging_on_stand_in more 3 "${program[@]}" TEST_THREADS=1 -- memory=device \
     a_users_local_operator_gets_the_programs_pointers a_failed_upload_is_an_error_of_the_completion \
     errors_stay_the_mpis_own calls_of_one_rank_complete threads_complete_their_own_requests \
     route=gpu-direct local_types_and_operators \
@@ -56,7 +59,6 @@ for pml in ob1 ucx; do
         ALLFOLD_ROUTE=mpi -- patience=10 memory=device "${staging_aware[@]}"
 done
 
-for interface in USE_MPI USE_MPI_F08; do
-    name=${interface,,}
-    cuda_case "stand-in/staging-${name//_/-}" bash "$SOURCE/tests/staging/fortran.sh" "$interface"
-done
+cuda_case stand-in/staging-use-mpi bash "$SOURCE/tests/staging/fortran.sh" USE_MPI
+tagged sanitize \
+    cuda_case stand-in/staging-use-mpi-f08 bash "$SOURCE/tests/staging/fortran.sh" USE_MPI_F08

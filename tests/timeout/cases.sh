@@ -15,11 +15,7 @@ aborts_case() {
 timed_out="timed out after 1 s \(ALLFOLD_TIMEOUT\) waiting for"
 here="on $(uname -n)"
 
-if [[ $HAVE_CMOCKA == yes ]]; then
-    test_case timeout/words "$BUILD/tests/timeout/test_missing"
-else
-    skip_case timeout/words "built without cmocka"
-fi
+cmocka_case timeout/words "$BUILD/tests/timeout/test_missing"
 
 stall_case test_case start-of-init 2 0:ALLFOLD_TIMEOUT=100ms --aborts \
     --says "MPI_Init $here: rank 0 timed out .* load Allfold" \
@@ -29,7 +25,7 @@ aborts_case end-of-init 3 "MPI_Init: rank [02] $timed_out rank 1 $here;" \
 aborts_case first-call 4 \
     "MPI_Reduce_scatter_block call 1 on reversed: rank [01] $timed_out ranks 2-3 $here;" \
     -- ranks_miss_the_first_call
-aborts_case first-calls-in-different-orders 2 \
+tagged mpich aborts_case first-calls-in-different-orders 2 \
     "call 1 on (one: rank 0 $timed_out rank 1|other: rank 1 $timed_out rank 0) .* in another call" \
     -- first_calls_come_in_different_orders
 aborts_case unnamed-in-different-orders 2 'cannot name; all that it asked are in a call like this one' \
@@ -46,7 +42,8 @@ aborts_case behind-another-node 5 "call 2 on MPI_COMM_WORLD: rank . $timed_out r
     ALLFOLD_SPLIT_NODE=4 --never-says 'waiting for (ranks|rank [0-3])' \
     -- the_last_rank_misses_the_second_call
 aborts_case hwloc 2 "$timed_out rank [01] $here; .* asking hwloc" -- a_rank_stalls_in_hwloc
-aborts_case death 2 "call 2 .* $timed_out rank 1 $here; rank 1 \(pid [0-9]+\) has died" \
+tagged mpich \
+    aborts_case death 2 "call 2 .* $timed_out rank 1 $here; rank 1 \(pid [0-9]+\) has died" \
     1:TEST_UNREAPED=1 -- a_rank_dies
 stall_case cuda_case handles 3 --stand-in ALLFOLD_TIMEOUT=1s ALLFOLD_ROUTE=gpu-direct --aborts \
     --says "call 1 on MPI_COMM_WORLD: rank [02] $timed_out rank 1 $here;.* inside MPI" \
@@ -69,18 +66,22 @@ aborts_case own-operator-across-nodes 4 "call 1 on MPI_COMM_WORLD: rank . $timed
     ALLFOLD_SPLIT_NODE=2 -- a_rank_passes_its_own_operator
 aborts_case after-the-stop 2 "rank 0 $timed_out peers that it cannot name" TEST_OUTLIVE=1 \
     -- a_rank_stalls_in_finalize
-stall_case test_case suspended 2 ALLFOLD_TIMEOUT=2s -- time_in_suspension_does_not_count
-stall_case test_case suspended-inside-mpi 2 ALLFOLD_TIMEOUT=2s ALLFOLD_ROUTE=exchange \
+tagged waits stall_case test_case suspended 2 ALLFOLD_TIMEOUT=2s \
+    -- time_in_suspension_does_not_count
+tagged waits stall_case test_case suspended-inside-mpi 2 ALLFOLD_TIMEOUT=2s ALLFOLD_ROUTE=exchange \
     -- time_in_suspension_does_not_count
 
 beside_idup=(ALLFOLD_TIMEOUT=100s --never-says allfold:)
 idups=(reductions_overlap_an_idup a_parent_is_freed_right_after_its_idup)
-stall_case test_case idup 2 "${beside_idup[@]}" -- "${idups[@]}" attribute_callbacks_run_as_usual
-stall_case test_case idup-in-exchange 3 "${beside_idup[@]}" ALLFOLD_ROUTE=exchange \
+tagged mpich,openmpi5 \
+    stall_case test_case idup 2 "${beside_idup[@]}" -- "${idups[@]}" \
+    attribute_callbacks_run_as_usual
+tagged openmpi5 stall_case test_case idup-in-exchange 3 "${beside_idup[@]}" ALLFOLD_ROUTE=exchange \
     -- route=exchange "${idups[@]}"
-stall_case test_case idup-across-nodes 3 "${beside_idup[@]}" ALLFOLD_SPLIT_NODE=2 ALLFOLD_CHECK=nan \
-    -- route=nodes "${idups[@]}" attribute_callbacks_run_as_usual
-stall_case test_case idup-between-groups 2 "${beside_idup[@]}" ALLFOLD_CHECK=nan \
+tagged openmpi5 \
+    stall_case test_case idup-across-nodes 3 "${beside_idup[@]}" ALLFOLD_SPLIT_NODE=2 \
+    ALLFOLD_CHECK=nan -- route=nodes "${idups[@]}" attribute_callbacks_run_as_usual
+tagged openmpi5 stall_case test_case idup-between-groups 2 "${beside_idup[@]}" ALLFOLD_CHECK=nan \
     -- route=mpi reductions_between_groups_overlap_an_idup
 aborts_case after-idup 3 "call 1 on parent: rank [02] $timed_out rank 1 $here;" \
     -- a_rank_misses_the_call_after_an_idup

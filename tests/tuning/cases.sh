@@ -2,11 +2,7 @@
 # Thresholds as settings, allfold_set, and allfold-bench --tune.
 
 for module in plans verdict search; do
-    if [[ $HAVE_CMOCKA == yes ]]; then
-        test_case "tuning/$module" "$BUILD/tests/tuning/test_$module"
-    else
-        skip_case "tuning/$module" "built without cmocka"
-    fi
+    cmocka_case "tuning/$module" "$BUILD/tests/tuning/test_$module"
 done
 test_case tuning/page "$BUILD/tests/tuning/check_page" "$SOURCE/docs/settings.md"
 test_case tuning/fuzz "$SOURCE/tests/tuning/fuzz.sh"
@@ -21,7 +17,7 @@ tuning_checks=(ALLFOLD_CHECK=nan ALLFOLD_CHECK_ACTION=warn)
 tuning_on_gpu=(largest=256 steps=20 memory=device "${tuning_any[@]}" memory=pool "${tuning_any[@]}")
 
 # Only ranks with a core each take the chain by themselves.
-tuning_job test_case tuning/two-ranks 2 ALLFOLD_HOST_{,CROWDED_}WHOLE_TOTAL_UP_TO=2K \
+tagged mpich tuning_job test_case tuning/two-ranks 2 ALLFOLD_HOST_{,CROWDED_}WHOLE_TOTAL_UP_TO=2K \
     ALLFOLD_HOST_WHOLE_UP_TO=2K \
     --says '^allfold: allfold_set on rank 1: ALLFOLD_HOST_WHOLE_UP_TO takes a size.*not "lots"' \
     --says 'ALLFOLD_GPU_THREADS takes a whole number from 32 to 1024, in steps of 32' \
@@ -40,7 +36,7 @@ tuning_job cuda_case tuning/stand-in/nodes 4 --stand-in ALLFOLD_SPLIT_NODE=2 ALL
     -- order=any largest=128 steps=30 memory=device "${tuning_any[@]}"
 tuning_job gpu_case gpu/tuning 3 ALLFOLD_SPLIT_GPU=2 "${tuning_checks[@]}" -- "${tuning_on_gpu[@]}"
 
-test_case tuning/tune-on-the-host bash "$SOURCE/tests/tuning/tune.sh" on_the_host
+tagged sanitize test_case tuning/tune-on-the-host bash "$SOURCE/tests/tuning/tune.sh" on_the_host
 test_case tuning/tune-refuses bash "$SOURCE/tests/tuning/tune.sh" refuses_what_it_cannot_tune
 cuda_case tuning/stand-in/tune bash "$SOURCE/tests/tuning/tune.sh" on_the_stand_in
 gpu_case gpu/tune bash "$SOURCE/tests/tuning/tune.sh" on_a_gpu

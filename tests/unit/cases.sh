@@ -1,22 +1,18 @@
 # shellcheck shell=bash
 
-# unit_case NAME COMMAND...: needs cmocka.
-unit_case() {
-    if [[ $HAVE_CMOCKA == yes ]]; then test_case "$@"; else skip_case "$1" "built without cmocka"; fi
-}
+unit_case() { cmocka_case "unit/${1//_/-}" "$BUILD/tests/unit/test_$1"; }
 
-for module in nodes multinode reference cores plan settings parse wait; do
-    unit_case "unit/$module" "$BUILD/tests/unit/test_$module"
+for module in nodes cores plan settings parse topology gpu_map; do
+    tagged sanitize unit_case "$module"
 done
-
-unit_case unit/bind "$BUILD/tests/unit/test_bind"
-unit_case unit/topology "$BUILD/tests/unit/test_topology"
-unit_case unit/gpu-map "$BUILD/tests/unit/test_gpu_map"
+for module in multinode reference wait bind; do
+    unit_case "$module"
+done
 dgx2_case unit/gpu-map-dgx2 "$BUILD/tests/unit/test_gpu_map"
 
-for set in portable avx2 avx512; do
-    unit_case "unit/simd-$set" "$BUILD/tests/unit/test_simd" "$set"
-done
+cmocka_case unit/simd-portable "$BUILD/tests/unit/test_simd" portable
+tagged sanitize cmocka_case unit/simd-avx2 "$BUILD/tests/unit/test_simd" avx2
+cmocka_case unit/simd-avx512 "$BUILD/tests/unit/test_simd" avx512
 test_case unit/simd-x86-widths "$SOURCE/tests/unit/simd_x86.sh"
 test_case unit/simd-arm "$SOURCE/tests/unit/simd_arm.sh"
 
