@@ -67,7 +67,8 @@ for simd in portable avx2 avx512; do
         ALLFOLD_REPORT=1 --says "SIMD: $simd" -- largest=128 "${values[@]}"
 done
 
-algorithms=$(sed -n '/define HOST_ALGORITHMS/,/^$/s/.*"\(.*\)".*/\1/p' "$SOURCE/src/plan/path.h")
+algorithms=$(sed -n '/define HOST_ALGORITHMS/,/^$/s/.*"\(.*\)".*/\1/p' \
+    "$SOURCE/src/config/settings.h")
 for algorithm in ${algorithms:-none-found}; do
     sample=''
     [[ $algorithm != whole ]] || sample=sanitize
