@@ -180,18 +180,18 @@ enum status communicator_set_up(struct communicator *communicator, struct call_i
 {
     *communicator->group.call_id = call_id;
     if (communicator->team != NULL || communicator->multinode != NULL ||
-        communicator->refusal != PATH_NONE)
+        communicator->refusal != REASON_NONE)
         return STATUS_OK;
     if (communicator->remote_size > 0)
-        communicator->refusal = PATH_MPI_INTERCOMMUNICATOR;
+        communicator->refusal = REASON_INTERCOMMUNICATOR;
     else if (communicator->members == MEMBERS_OF_A_SESSION)
-        communicator->refusal = PATH_MPI_SESSION;
+        communicator->refusal = REASON_SESSION;
     else if (lies_on_this_node(communicator->comm, communicator->group.size))
         return make_team(communicator);
     else if (!lifecycle.settings.across_nodes)
-        communicator->refusal = PATH_MPI_SEVERAL_NODES;
+        communicator->refusal = REASON_SEVERAL_NODES;
     else if (communicator_spans_jobs(communicator))
-        communicator->refusal = PATH_MPI_SEVERAL_JOBS;
+        communicator->refusal = REASON_SEVERAL_JOBS;
     else
         return multinode_create(node_runtime, &communicator->group, world->group.rank, node_name,
                                 &communicator->multinode);

@@ -5,14 +5,10 @@
 #include "mpi/net/addresses.h"
 #include "mpi/pmpi.h"
 #include "src/check/event.h"
-#include "src/route/nodes/multinode_team.h"
+#include "src/run.h"
 
-/* The first counters go by enum collective_kind. */
-enum {
-    COUNTER_ALLREDUCE = COLLECTIVE_ALLREDUCE,
-    COUNTER_IALLREDUCE = COLLECTIVE_KINDS,
-    COUNTERS = 32
-};
+/* The first go by enum collective_kind, and the rest are those of entry/checked.c. */
+enum { COUNTERS = 32 };
 
 struct communicator {
     MPI_Comm comm;
@@ -25,11 +21,10 @@ struct communicator {
         MEMBERS_OF_SEVERAL_JOBS,
         MEMBERS_OF_A_SESSION
     } members;
-    enum path refusal; /* why it can have no team or multinode team, once that is known */
-    struct team *team; /* from the first call that needs one */
+    enum reason refusal; /* why it can have no team or multinode team, once that is known */
+    struct team *team;   /* from the first call that needs one */
     struct multinode_team *multinode; /* likewise, in its place if there are several nodes */
     uint64_t calls[COUNTERS];         /* by collective, for messages */
-    uint64_t reductions;              /* those that have tried its team or multinode team */
     size_t *starts;              /* room for the shares of MPI_Reduce_scatter; made at first need */
     bool had_idup;               /* noted only where that matters: see addresses.h */
     struct addresses *addresses; /* from then on, if the p2p communicator reaches all its ranks */
@@ -46,6 +41,33 @@ enum status communicator_find(MPI_Comm comm, struct communicator **communicator)
  * present call's.
  */
 enum status communicator_set_up(struct communicator *communicator, struct call_id call_id);
+
+/* Collective, for a call that has been counted: sets the communicator up, and numbers the call. */
+static inline enum status communicator_begin_call(struct communicator *communicator,
+                                                  enum collective_kind collective)
+{
+    const struct call_id call_id = {collective, communicator->calls[collective]};
+    enum status status =
+        communicator->team != NULL ? STATUS_OK : communicator_set_up(communicator, call_id);
+    if (communicator->team != NULL) {
+        communicator->team->calls++;
+        communicator->team->call_id = call_id;
+    } else if (communicator->multinode != NULL) {
+        communicator->multinode->calls++;
+        communicator->multinode->call_id = call_id;
+    }
+    return status;
+}
+
+/* run_call, after that. */
+static inline enum status communicator_run(const struct communicator *communicator,
+                                           const struct call *call, struct decision *decision)
+{
+    if (communicator->refusal == REASON_NONE)
+        return run_call(communicator->team, communicator->multinode, call, decision);
+    *decision = decision_for(ROUTE_MPI, communicator->refusal);
+    return STATUS_OK;
+}
 
 /* Collective, before MPI_Comm_idup, but waits for no rank. */
 enum status communicator_prepare_for_idup(MPI_Comm comm);

@@ -37,7 +37,7 @@ static int stop(MPI_Comm comm, int key, void *value, void *extra)
     threads_stop();
     lifecycle.running = false;
     lifecycle.check = FOLD_CHECK_OFF;
-    lifecycle.refusal = PATH_MPI_NOT_STARTED;
+    lifecycle.refusal = REASON_NOT_STARTED;
     return MPI_SUCCESS;
 }
 
@@ -98,10 +98,10 @@ static void step_aside_for_fault_tolerance(const struct settings *settings)
 {
     int rank = 0;
     pmpi.Comm_rank(MPI_COMM_WORLD, &rank);
-    lifecycle.refusal = PATH_MPI_FAULT_TOLERANCE;
+    lifecycle.refusal = REASON_FAULT_TOLERANCE;
     if (rank == 0 && (settings->check != FOLD_CHECK_OFF || settings->timeout != 0))
         message_say("%s, so ALLFOLD_CHECK and ALLFOLD_TIMEOUT have no effect",
-                    path_detail(lifecycle.refusal));
+                    reason_text(lifecycle.refusal));
 }
 
 static enum status start_on(MPI_Comm node)
@@ -180,7 +180,7 @@ static int inits_under_way;
 static int after_init(int error, any_function *init, bool is_in_c)
 {
     int initialized = 0;
-    if (--inits_under_way > 0 || error != MPI_SUCCESS || lifecycle.refusal != PATH_MPI_NOT_STARTED)
+    if (--inits_under_way > 0 || error != MPI_SUCCESS || lifecycle.refusal != REASON_NOT_STARTED)
         return error;
     pmpi.Initialized(&initialized);
     if (!initialized)

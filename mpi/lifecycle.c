@@ -1,3 +1,4 @@
 #include "mpi/lifecycle.h"
 
-struct lifecycle lifecycle = {.refusal = PATH_MPI_NOT_STARTED, .settings = SETTINGS_DEFAULTS};
+struct lifecycle lifecycle = {.refusal = REASON_NOT_STARTED, .settings = SETTINGS_DEFAULTS};
+_Thread_local struct decision last_decision __attribute__((tls_model("initial-exec")));

@@ -8,7 +8,7 @@
 struct lifecycle {
     bool running;
     bool fault_tolerant;   /* the MPI is, so any rank may be dead; Allfold is then not running */
-    enum path refusal;     /* why all calls go to MPI, or PATH_NONE */
+    enum reason refusal;   /* why all calls go to MPI, or REASON_NONE */
     enum fold_check check; /* off unless it is running */
     struct settings settings;
     struct runtime runtime;
@@ -16,12 +16,8 @@ struct lifecycle {
 
 extern struct lifecycle lifecycle __attribute__((visibility("hidden")));
 
-/* What ALLFOLD_CHECK asks of a call. */
-static inline enum fold_check lifecycle_check_of(const struct call *call)
-{
-    return lifecycle.check != FOLD_CHECK_OFF && call->count > 0 && fold_type_is_floating(call->type)
-               ? lifecycle.check
-               : FOLD_CHECK_OFF;
-}
+/* Of this thread's last call. */
+extern _Thread_local struct decision last_decision
+    __attribute__((visibility("hidden"), tls_model("initial-exec")));
 
 #endif

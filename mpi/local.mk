@@ -4,38 +4,37 @@ include_HEADERS += mpi/allfold.h
 back_end_sources = \
     mpi/abi.h \
     mpi/attach.c \
+    mpi/call.c mpi/call.h \
+    mpi/checks.c mpi/checks.h \
     mpi/comm.c mpi/comm.h \
+    mpi/contribution.c mpi/contribution.h \
+    mpi/describe.c mpi/describe.h \
     mpi/errors.c mpi/errors.h \
     mpi/fault_tolerance.c \
     mpi/init.c mpi/init.h \
     mpi/lifecycle.c mpi/lifecycle.h \
+    mpi/local.c mpi/local.h \
     mpi/pmpi.c mpi/pmpi.h \
     mpi/sessions.c mpi/sessions.h \
     mpi/threads.c mpi/threads.h \
     mpi/tool_world.c \
     mpi/types.c mpi/types.h \
-    mpi/entry/allreduce.c mpi/entry/allreduce.h \
     mpi/entry/api_allreduce.c \
     mpi/entry/api_buffers.c \
-    mpi/entry/api_fold.c mpi/entry/api_fold.h \
     mpi/entry/api_names.c mpi/entry/api_names.h \
     mpi/entry/api_set.c \
     mpi/entry/api_state.c \
-    mpi/entry/checks.c mpi/entry/checks.h \
-    mpi/entry/collectives.c \
+    mpi/entry/checked.c \
     mpi/entry/completions.c \
     mpi/entry/constructors.c \
-    mpi/entry/contribution.c mpi/entry/contribution.h \
-    mpi/entry/family.c mpi/entry/family.h \
-    mpi/entry/family_call.c \
     mpi/entry/fortran.c mpi/entry/fortran.h \
     mpi/entry/fortran_buffers.h \
     mpi/entry/fortran_handles.h \
     mpi/entry/fortran_reductions.c \
-    mpi/entry/iallreduce.c \
-    mpi/entry/reduce_local.c \
+    mpi/entry/reductions.c \
     mpi/entry/wrapper.h \
     mpi/fallback/datatype_layout.c mpi/fallback/datatype_layout.h \
+    mpi/fallback/exchange.c mpi/fallback/fallback.h mpi/fallback/pass_on.c \
     mpi/fallback/host_copies.c mpi/fallback/host_copies.h \
     mpi/fallback/pending.c mpi/fallback/pending.h \
     mpi/net/addresses.c mpi/net/addresses.h \

@@ -2,6 +2,7 @@ noinst_LTLIBRARIES += src/libruntime.la
 src_libruntime_la_SOURCES = \
     src/run.c src/run.h \
     src/base/clock.h \
+    src/base/collectives.h \
     src/base/digest.h \
     src/base/fold.h \
     src/base/message.c src/base/message.h \
@@ -23,19 +24,21 @@ src_libruntime_la_SOURCES = \
     src/config/settings.c src/config/settings.h \
     src/config/settings_table.h \
     src/plan/call.h \
+    src/plan/decide.c src/plan/decide.h \
+    src/plan/decision.c src/plan/decision.h \
     src/plan/gpu_plan.c src/plan/gpu_plan.h \
     src/plan/nodes_plan.c src/plan/nodes_plan.h \
-    src/plan/path.c src/plan/path.h \
     src/plan/placement.c src/plan/placement.h \
     src/plan/plan.c src/plan/plan.h \
+    src/plan/reasons.h \
     src/plan/schedule.c src/plan/schedule.h \
-    src/report/advice.c \
     src/report/call_timer.c src/report/call_timer.h \
     src/report/counts.c src/report/counts.h \
     src/report/file.c \
     src/report/json.c \
     src/report/report.c src/report/report.h \
     src/report/table.c \
+    src/route/route.h \
     src/route/host/algorithms.h \
     src/route/host/chain.c \
     src/route/host/exchange.c \

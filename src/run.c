@@ -1,100 +1,145 @@
-/* The way of a call: describe, meet, plan, execute, release. */
 #include "src/run.h"
 
+#include "config.h"
 #include "src/route/gpu/route.h"
 #include "src/route/host/route.h"
+#include "src/route/nodes/route.h"
 #include "src/shm/meeting.h"
 #include "src/shm/run_ahead.h"
 
 #include <string.h>
 
-static unsigned describe(struct team *team, const struct call *call, struct host_run *host,
-                         struct gpu_run *gpu)
-{
-    if (call->invalid)
-        return RECORD_INVALID;
-    unsigned flags = gpu_offer(gpu);
-    return flags != 0 ? flags : host_offer(team, call, host);
-}
-
-static enum status meet(struct team *team, const struct call *call, unsigned flags,
-                        struct everyone *everyone)
-{
-    enum status status = meeting_join(team, call, flags, everyone);
-    if (status != STATUS_OK)
-        return status;
-    if (!everyone->agree)
-        return meeting_report_mismatch(team);
-    return record_status(everyone->any);
-}
+static const struct route_row {
+    enum status (*run)(struct run *run);
+    /* Checks all of the input, and writes nothing. The host's routes do that ahead of the meeting.
+     */
+    enum status (*prescan)(struct run *run);
+    bool holds_own_meetings;
+} routes[ROUTE_COUNT] = {
+    [ROUTE_HOST] = {host_route, NULL, false},
+    [ROUTE_EXCHANGE] = {host_route, NULL, false},
+    [ROUTE_NODES] = {nodes_route, NULL, true},
+#ifdef HAVE_CUDA
+    [ROUTE_GPU_DIRECT] = {gpu_direct_route, gpu_direct_prescan, false},
+    [ROUTE_GPU_WORKSPACE] = {gpu_workspace_route, gpu_workspace_prescan, false},
+    [ROUTE_GPU_VIA_HOST] = {gpu_via_host_route, gpu_via_host_prescan, false},
+#endif
+    [ROUTE_MPI] = {NULL, NULL, true}, /* the caller makes the call */
+};
 
 /* The round that comes before a weighted sum. */
-static enum status gather_weights(struct team *team, const struct call *call)
+static enum status gather_weights(struct run *run)
 {
-    const struct scaling *scaling = call->scaling;
-    memcpy(meeting_next(team)->payload, &scaling->own, sizeof(scaling->own));
-    struct everyone everyone;
-    enum status status = meeting_join(team, call, 0, &everyone);
-    if (status != STATUS_OK)
-        return status;
-    if (!everyone.agree)
-        return meeting_report_mismatch(team);
-    for (int rank = 0; rank < team->size; rank++)
-        memcpy(&scaling->weights[rank], team_slot(team, rank)->payload, sizeof(scaling->own));
-    return STATUS_OK;
+    const struct scaling *scaling = run->call->scaling;
+    memcpy(meeting_next(run->team)->payload, &scaling->own, sizeof(scaling->own));
+    enum status status = meeting_open(run->team, run->call, 0, &run->facts);
+    for (int rank = 0; status == STATUS_OK && rank < run->team->size; rank++)
+        memcpy(&scaling->weights[rank], team_slot(run->team, rank)->payload, sizeof(scaling->own));
+    return status;
 }
 
-static enum status execute(struct host_run *host, struct gpu_run *gpu,
-                           const struct everyone *everyone, enum path *path)
+/* So far the decision is for host buffers on all ranks, which then costs no second one. */
+static enum status meet(struct run *run)
 {
-    enum route route = path_route(*path);
-    if (route == ROUTE_HOST || route == ROUTE_EXCHANGE) {
-        enum status status = host_execute(host, everyone, *path);
-        *path = host->plan.path;
+    enum status status = run->multinode != NULL ? nodes_hand_over(run) : STATUS_OK;
+    if (status == STATUS_OK && call_operator(run->call) == CALL_WEIGHTED_SUM)
+        status = gather_weights(run);
+    if (status != STATUS_OK)
         return status;
-    }
-    host_withdraw(host);
-    return route == ROUTE_MPI ? STATUS_OK : gpu_execute(gpu, path);
+    unsigned flags = run->call->invalid ? RECORD_INVALID : gpu_offer(&run->gpu);
+    if (flags == 0)
+        flags = host_offer(run);
+    run->has_met = true;
+    status = meeting_open(run->team, run->call, flags | call_check_flags(run->call), &run->facts);
+    if (status != STATUS_OK || run->facts.any == 0)
+        return status;
+    if (run->facts.all & RECORD_ON_GPU)
+        status = gpu_read_offers(&run->gpu);
+    run_decide(run);
+    if (run->decision.route != ROUTE_HOST)
+        host_withdraw(&run->host);
+    return status;
 }
 
-enum status allreduce_run(struct team *team, const struct call *call, enum path *path)
+/* A route checks as it folds. But a call in place could not be repeated after a bad value in a
+ * later piece, so it is checked whole before the first write. */
+static enum status run_checked(struct run *run)
 {
-    enum status status = team_health(team);
-    if (status != STATUS_OK)
-        return status;
-    if (call->count == 0 && run_ahead_is_possible(team)) {
-        run_ahead_skip(team);
-        *path = call->invalid    ? PATH_MPI_INVALID
-                : team->size > 1 ? PATH_HOST_BOARD
-                                 : PATH_HOST_COPY;
-        return STATUS_OK;
+    const struct route_row *route = &routes[run->decision.route];
+    if (run->facts.any & RECORD_IN_PLACE && route->prescan != NULL &&
+        run->call->check != FOLD_CHECK_OFF &&
+        plan_writes_in_pieces(run->inputs, run->call, &run->facts, run->decision)) {
+        enum status status = route->prescan(run);
+        if (status != STATUS_OK)
+            return status;
+        run_change_call(run, *run->call);
+        run->changed.check = FOLD_CHECK_OFF;
     }
-    if (call->shares != NULL && run_ahead_is_possible(team)) {
-        const struct plan_team facts = team_facts(team);
-        if (plan_only_root_waits(&team->runtime->inputs, &facts, call))
-            return small_reduce_run(team, call, path);
-    }
-    if (call_operator(call) == CALL_WEIGHTED_SUM)
-        status = gather_weights(team, call);
-    if (status != STATUS_OK)
-        return status;
+    return route->run != NULL ? route->run(run) : STATUS_OK;
+}
 
-    struct host_run host = {0};
-    struct gpu_run gpu;
-    struct everyone everyone;
-    gpu_begin(team, call, &gpu);
-    status = meet(team, call, describe(team, call, &host, &gpu), &everyone);
-    if (status == STATUS_OK) {
-        enum path obstacle = everyone.all & RECORD_ON_GPU ? gpu_obstacle(team) : PATH_NONE;
-        *path = plan_choose(&everyone, host.plan.path, obstacle);
-        status = execute(&host, &gpu, &everyone, path);
-    } else {
-        host_withdraw(&host);
+static enum status leave(struct run *run, enum status status)
+{
+    struct team *team = run->team;
+    host_withdraw(&run->host);
+    if (run->gpu.located)
+        gpu_release(&run->gpu);
+    meeting_prepare_next(team,
+                         run->decision.algorithm == ALGORITHM_BOARD ? call_bytes(run->call) : 0);
+    if (team->ahead.first_left != 0 && status == STATUS_OK && run->decision.route != ROUTE_MPI)
+        return run_ahead_audit(team);
+    return status;
+}
+
+static enum status run_routes(struct run *run)
+{
+    enum status status = STATUS_OK;
+    for (;; run_decide(run)) {
+        const bool meets = !run->has_met && !routes[run->decision.route].holds_own_meetings;
+        status = meets ? meet(run) : STATUS_OK;
+        if (status == STATUS_OK)
+            status = run_checked(run);
+        if (status != STATUS_BLOCKED)
+            break;
     }
-    if (gpu.located)
-        gpu_release(&gpu);
-    meeting_prepare_next(team, *path == PATH_HOST_BOARD ? call_bytes(call) : 0);
-    if (team->ahead.first_left != 0 && status == STATUS_OK && path_route(*path) != ROUTE_MPI)
-        status = run_ahead_audit(team);
+    return run->has_met ? leave(run, status) : status;
+}
+
+/* A call with a count of 0 and a small MPI_Reduce need no meeting: see run_ahead.h. */
+static enum status run_on_node(struct run *run)
+{
+    const struct call *call = run->call;
+    enum status status = team_health(run->team);
+    if (status != STATUS_OK)
+        return status;
+    if (!(call->count == 0 ||
+          (call->shares != NULL && plan_only_root_waits(run->inputs, call, &run->facts))) ||
+        !run_ahead_is_possible(run->team)) {
+        run_decide(run);
+        return run_routes(run);
+    }
+    run->facts.runs_ahead = true;
+    run->facts.any = call->invalid ? RECORD_INVALID : 0;
+    if (call->count == 0)
+        run_ahead_skip(run->team);
+    else
+        status = small_reduce_run(run->team, call, &run->facts.any);
+    run_decide(run);
+    return status;
+}
+
+enum status run_call(struct team *team, struct multinode_team *multinode, const struct call *call,
+                     struct decision *decision)
+{
+    struct run run;
+    bool is_done = false;
+    enum status status = STATUS_OK;
+    if (multinode == NULL) {
+        run_begin(&run, team->runtime, team, call);
+        status = run_on_node(&run);
+    } else if ((status = nodes_begin(&run, multinode, call, &is_done)) == STATUS_OK && !is_done) {
+        status = run_routes(&run);
+    }
+    *decision = status == STATUS_OK ? run.decision : (struct decision){0};
     return status;
 }

@@ -1,6 +1,5 @@
 /* allfold_allreduce and allfold_weighted_sum. What MPI can say goes the way of MPI_Allreduce. */
-#include "mpi/entry/allreduce.h"
-#include "mpi/entry/api_fold.h"
+#include "mpi/call.h"
 #include "mpi/entry/api_names.h"
 #include "mpi/entry/wrapper.h"
 #include "mpi/errors.h"
@@ -14,18 +13,17 @@
 
 enum { WEIGHTS_ON_STACK = 128 };
 
-static struct call describe(const void *sendbuf, void *recvbuf, MPI_Count count, allfold_type type,
-                            enum fold_op op)
+static struct call call_of(const void *sendbuf, void *recvbuf, MPI_Count count, allfold_type type,
+                           enum fold_op op)
 {
-    struct call call = {.send = sendbuf == MPI_IN_PLACE ? recvbuf : sendbuf,
-                        .receive = recvbuf,
-                        .count = (size_t)count,
-                        .type = api_type_find(type)->type,
-                        .op = op,
-                        .label = (uint8_t)(API_FIRST_LABEL + type),
-                        .invalid = allreduce_doubts(sendbuf, recvbuf, count)};
-    call.check = lifecycle_check_of(&call);
-    return call;
+    return (struct call){.send = sendbuf == MPI_IN_PLACE ? recvbuf : sendbuf,
+                         .receive = recvbuf,
+                         .count = (size_t)count,
+                         .type = api_type_find(type)->type,
+                         .op = op,
+                         .check = lifecycle.check,
+                         .label = (uint8_t)(API_FIRST_LABEL + type),
+                         .invalid = buffers_are_doubtful(sendbuf, recvbuf, count)};
 }
 
 static int forward(const struct arguments *call, const void *sendbuf, void *recvbuf)
@@ -38,23 +36,15 @@ static inline int fold_plainly(const void *sendbuf, void *recvbuf, MPI_Count cou
 {
     MPI_Datatype datatype = api_type_find(type)->datatype;
     if (datatype != MPI_DATATYPE_NULL && count <= INT_MAX)
-        return allreduce_enter(&(struct arguments){.sendbuf = sendbuf,
-                                                   .recvbuf = recvbuf,
-                                                   .count = count,
-                                                   .datatype = datatype,
-                                                   .op = op->handle,
-                                                   .comm = comm,
-                                                   .forward = forward});
-    struct call call = describe(sendbuf, recvbuf, count, type, op->op);
-    return api_fold(comm, &call);
-}
-
-/* The two parts of a complex number scale alike. */
-static void add_scaling(struct call *call, const struct scaling *scaling)
-{
-    call->count *= fold_traits(call->type)->family == FOLD_FAMILY_COMPLEX ? 2 : 1;
-    call->type = fold_traits(call->type)->scalar;
-    call->scaling = scaling;
+        return call_enter(&(struct arguments){.sendbuf = sendbuf,
+                                              .recvbuf = recvbuf,
+                                              .count = count,
+                                              .datatype = datatype,
+                                              .op = op->handle,
+                                              .comm = comm,
+                                              .forward = forward});
+    struct call call = call_of(sendbuf, recvbuf, count, type, op->op);
+    return call_enter_own(comm, &call);
 }
 
 static int scale_result(const struct call *call, MPI_Comm comm)
@@ -73,6 +63,19 @@ static int scale_result(const struct call *call, MPI_Comm comm)
     return works ? MPI_SUCCESS : error_raise(comm, STATUS_GPU_FAILED);
 }
 
+/* Collective: whether `comm` is an intracommunicator of several nodes, and Allfold is at work. */
+static bool crosses_nodes(MPI_Comm comm)
+{
+    struct communicator *communicator = NULL;
+    if (!lifecycle.running || lifecycle.refusal != REASON_NONE ||
+        communicator_find(comm, &communicator) != STATUS_OK || communicator == NULL)
+        return false;
+    const struct call_id next = {COLLECTIVE_ALLREDUCE,
+                                 communicator->calls[COLLECTIVE_ALLREDUCE] + 1};
+    return communicator_set_up(communicator, next) == STATUS_OK && communicator->team == NULL &&
+           communicator->remote_size == 0;
+}
+
 static int average(const void *sendbuf, void *recvbuf, MPI_Count count, allfold_type type,
                    MPI_Comm comm)
 {
@@ -80,10 +83,10 @@ static int average(const void *sendbuf, void *recvbuf, MPI_Count count, allfold_
     int error = pmpi.Comm_size(comm, &scaling.divisor);
     if (error != MPI_SUCCESS)
         return error;
-    struct call call = describe(sendbuf, recvbuf, count, type, FOLD_SUM);
-    add_scaling(&call, &scaling);
-    if (fold_traits(call.type)->family == FOLD_FAMILY_NARROW || !api_crosses_nodes(comm))
-        return api_fold(comm, &call);
+    struct call call = call_of(sendbuf, recvbuf, count, type, FOLD_SUM);
+    call_add_scaling(&call, &scaling);
+    if (fold_traits(call.type)->family == FOLD_FAMILY_NARROW || !crosses_nodes(comm))
+        return call_enter_own(comm, &call);
     /* The type is its own accumulator, so dividing afterwards rounds no more often. */
     error = fold_plainly(sendbuf, recvbuf, count, type, api_op_find(ALLFOLD_SUM), comm);
     call.check = FOLD_CHECK_OFF;
@@ -128,9 +131,9 @@ WRAPPER(int, allfold_weighted_sum, const void *sendbuf, void *recvbuf, MPI_Count
     if (ranks > WEIGHTS_ON_STACK && many == NULL)
         return error_raise(comm, STATUS_NO_MEMORY);
     const struct scaling scaling = {.weights = many != NULL ? many : few, .own = weight};
-    struct call call = describe(sendbuf, recvbuf, count, type, FOLD_SUM);
-    add_scaling(&call, &scaling);
-    error = api_fold(comm, &call);
+    struct call call = call_of(sendbuf, recvbuf, count, type, FOLD_SUM);
+    call_add_scaling(&call, &scaling);
+    error = call_enter_own(comm, &call);
     free(many);
     return error;
 }

@@ -1,8 +1,9 @@
 /* allfold_total and allfold_check: each reads one buffer where it lies. */
-#include "mpi/entry/api_fold.h"
+#include "mpi/call.h"
 #include "mpi/entry/api_names.h"
 #include "mpi/entry/wrapper.h"
 #include "mpi/errors.h"
+#include "mpi/fallback/fallback.h"
 #include "mpi/threads.h"
 #include "src/cuda/gpu.h"
 #include "src/report/call_timer.h"
@@ -27,7 +28,7 @@ static enum memory open_buffer(const void *data, MPI_Count count, struct gpu_buf
 {
     if (count == 0)
         return MEMORY_HOST;
-    const struct runtime *runtime = api_runtime();
+    const struct runtime *runtime = fallback_runtime();
     return runtime != NULL ? gpu_buffer_open(runtime->gpu, data, buffer) : MEMORY_FAILED;
 }
 
@@ -105,7 +106,7 @@ WRAPPER(int, allfold_total, const void *buf, MPI_Count count, allfold_type type,
                         .type = FOLD_F64,
                         .op = fold_total_op(how),
                         .label = API_FIRST_LABEL + ALLFOLD_FLOAT64};
-    int error = api_fold(comm, &call);
+    int error = call_enter_own(comm, &call);
     if (error != MPI_SUCCESS)
         return error;
     if (ballot[INVALID] != 0 || total == NULL)

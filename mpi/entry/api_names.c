@@ -2,7 +2,7 @@
 
 #include "mpi/errors.h"
 #include "src/base/sizes.h"
-#include "src/plan/path.h"
+#include "src/plan/decision.h"
 
 #define TYPE(name, type, datatype) [name] = {#name, type, datatype}
 #define OP(name, op, handle) [name - ALLFOLD_SUM] = {#name, op, handle}
@@ -63,5 +63,5 @@ int api_refuse_count(MPI_Comm comm)
 
 int api_refuse_memory(MPI_Comm comm)
 {
-    return error_raise_worded(comm, MPI_ERR_BUFFER, "%s", path_detail(PATH_MPI_UNKNOWN_MEMORY));
+    return error_raise_worded(comm, MPI_ERR_BUFFER, "%s", reason_text(REASON_UNKNOWN_MEMORY));
 }

@@ -31,4 +31,9 @@ int api_refuse_pair(MPI_Comm comm, const char *function, allfold_type type, cons
 int api_refuse_count(MPI_Comm comm);
 int api_refuse_memory(MPI_Comm comm);
 
+/* How allfold_total and allfold_check have read this process's buffers. */
+enum reading { READ_ON_HOST, READ_BY_KERNEL, READ_VIA_HOST, READINGS };
+
+uint64_t api_bytes_read(enum reading reading);
+
 #endif

@@ -1,9 +1,9 @@
 /* allfold_set. Ranks that planned with different thresholds would wait for each other for ever, so
  * all take the new value or none does. The vote also keeps it from every earlier call. */
 #include "mpi/allfold.h"
-#include "mpi/entry/api_fold.h"
 #include "mpi/entry/wrapper.h"
 #include "mpi/errors.h"
+#include "mpi/fallback/fallback.h"
 #include "mpi/lifecycle.h"
 #include "mpi/pmpi.h"
 #include "src/base/message.h"
@@ -47,7 +47,7 @@ WRAPPER(int, allfold_set, const char *name, const char *value)
         return error_raise_worded(MPI_COMM_WORLD, MPI_ERR_ARG,
                                   "ranks passed different names or values to allfold_set");
     lifecycle.settings = wanted;
-    struct runtime *runtime = api_runtime();
+    struct runtime *runtime = fallback_runtime();
     if (runtime != NULL)
         runtime->inputs.settings = wanted;
     return MPI_SUCCESS;

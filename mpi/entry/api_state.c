@@ -1,6 +1,6 @@
 /* allfold_release and allfold_statistic: what the library holds, and what it has done. */
 #include "mpi/allfold.h"
-#include "mpi/entry/api_fold.h"
+#include "mpi/entry/api_names.h"
 #include "mpi/entry/wrapper.h"
 #include "mpi/errors.h"
 #include "mpi/lifecycle.h"
@@ -18,14 +18,6 @@ WRAPPER(int, allfold_release, MPI_Comm comm)
     return pmpi.Barrier(comm);
 }
 
-static bool is_route(const char *name)
-{
-    for (enum path path = PATH_NONE + 1; path < PATH_COUNT; path++)
-        if (strcmp(name, path_route_name(path)) == 0)
-            return true;
-    return false;
-}
-
 /* "COLUMN" or "COLUMN.ROUTE". Calls that failed have no route, and do not count. */
 static bool add_up(const char *name, uint64_t *value)
 {
@@ -37,13 +29,16 @@ static bool add_up(const char *name, uint64_t *value)
     while (column < LENGTH_OF(columns) &&
            (strlen(columns[column]) != length || strncmp(name, columns[column], length) != 0))
         column++;
-    if (column == LENGTH_OF(columns) || (route != NULL && !is_route(route)))
+    if (column == LENGTH_OF(columns))
         return false;
+    bool is_known = route == NULL;
     *value = 0;
-    for (enum path path = PATH_NONE + 1; path < PATH_COUNT; path++)
-        if (route == NULL || strcmp(route, path_route_name(path)) == 0)
-            *value += counts_total(path, (enum report_column)column);
-    return true;
+    for (enum route each = ROUTE_NONE + 1; each < ROUTE_COUNT; each++)
+        if (route == NULL || strcmp(route, route_name(each)) == 0) {
+            *value += counts_total(each, (enum report_column)column);
+            is_known = true;
+        }
+    return is_known;
 }
 
 static bool find(const char *name, uint64_t *value)

@@ -1,6 +1,5 @@
 #include "mpi/fallback/host_copies.h"
 
-#include "mpi/errors.h"
 #include "mpi/lifecycle.h"
 #include "mpi/pmpi.h"
 #include "src/base/message.h"
@@ -151,15 +150,4 @@ void host_copies_free(struct host_copies *copies)
     free(copies->send.allocation);
     free(copies->receive.allocation);
     datatype_layout_free(&copies->result);
-}
-
-int host_copies_finish(struct host_copies *copies, int error, MPI_Comm comm)
-{
-    if (!host_copies_any(copies))
-        return error;
-    enum status status = error == MPI_SUCCESS ? host_copies_survey(copies) : STATUS_OK;
-    if (error == MPI_SUCCESS && status == STATUS_OK)
-        status = host_copies_upload(copies);
-    host_copies_free(copies);
-    return status == STATUS_OK ? error : error_raise(comm, status);
 }

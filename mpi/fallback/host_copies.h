@@ -1,13 +1,5 @@
-/* Host copies that stand in for one rank's GPU buffers in a reduction that goes to the MPI:
- *
- *     struct staged staged;
- *     enum status status = host_copies_open(&(struct host_copies_call){...}, &staged);
- *     if (status != STATUS_OK)
- *         return error_raise(comm, status);
- *     return host_copies_finish(&staged, call->forward(call, staged.sendbuf, staged.recvbuf),
- * comm);
- *
- * No other rank is needed. What the MPI will reject reaches it in a form that it still rejects. */
+/* Host copies that stand in for one rank's GPU buffers in a reduction that goes to the MPI. No
+ * other rank is needed. What the MPI will reject reaches it in a form that it still rejects. */
 #ifndef ALLFOLD_MPI_FALLBACK_HOST_COPIES_H
 #define ALLFOLD_MPI_FALLBACK_HOST_COPIES_H
 
@@ -53,17 +45,8 @@ static inline bool host_copies_any(const struct host_copies *copies)
     return copies->send.allocation != NULL || copies->receive.allocation != NULL;
 }
 
-/* The path to report, given why the call goes to the MPI. Only before the copies are freed. */
-static inline enum path host_copies_path(const struct host_copies *copies, enum path reason)
-{
-    return host_copies_any(copies) ? path_staged(reason) : reason;
-}
-
-/* Takes and returns the call's error code. After success it writes the result to the GPU. Frees the
- * copies. */
-int host_copies_finish(struct host_copies *copies, int error, MPI_Comm comm);
-
-/* Its three steps. The first is the last to use the datatype, which the MPI must have accepted. */
+/* After the MPI's success, the first two write the result to the GPU. The first is the last to use
+ * the datatype. */
 enum status host_copies_survey(struct host_copies *copies);
 enum status host_copies_upload(struct host_copies *copies);
 void host_copies_free(struct host_copies *copies);

@@ -5,6 +5,7 @@
 
 #include "mpi/front/interface.h"
 #include "mpi/front/spellings.h"
+#include "src/base/collectives.h"
 
 #include <stdbool.h>
 
@@ -14,12 +15,7 @@
     X(c, Init_thread, init_thread, INIT_THREAD, 4, 3)
 
 #define IN_BOTH_LANGUAGES(X, c)                                                                    \
-    X(c, Allreduce, allreduce, ALLREDUCE, 6, 7)                                                    \
-    X(c, Iallreduce, iallreduce, IALLREDUCE, 7, 8)                                                 \
-    X(c, Reduce, reduce, REDUCE, 7, 8)                                                             \
-    X(c, Reduce_local, reduce_local, REDUCE_LOCAL, 5, 6)                                           \
-    X(c, Reduce_scatter, reduce_scatter, REDUCE_SCATTER, 6, 7)                                     \
-    X(c, Reduce_scatter_block, reduce_scatter_block, REDUCE_SCATTER_BLOCK, 6, 7)                   \
+    COLLECTIVES(X, c)                                                                              \
     X(c, Request_free, request_free, REQUEST_FREE, 1, 2)                                           \
     X(c, Request_get_status, request_get_status, REQUEST_GET_STATUS, 3, 4)                         \
     X(c, Request_get_status_all, request_get_status_all, REQUEST_GET_STATUS_ALL, 4, 5)             \
@@ -60,37 +56,32 @@
     X(c, Session_init, session_init, SESSION_INIT, 3, 4)
 
 /* X(symbol, arguments) */
-#define IN_C_ALONE(X)                \
-    X(MPI_Allreduce_c, 6)            \
-    X(MPI_Iallreduce_c, 7)           \
-    X(MPI_Reduce_c, 7)               \
-    X(MPI_Reduce_local_c, 5)         \
-    X(MPI_Reduce_scatter_c, 6)       \
-    X(MPI_Reduce_scatter_block_c, 6) \
-    X(MPI_Ireduce, 8)                \
-    X(MPI_Ireduce_scatter, 7)        \
-    X(MPI_Ireduce_scatter_block, 7)  \
-    X(MPI_Allgather, 7)              \
-    X(MPI_Iallgather, 8)             \
-    X(MPI_Allgatherv, 8)             \
-    X(MPI_Iallgatherv, 9)            \
-    X(MPI_Alltoall, 7)               \
-    X(MPI_Ialltoall, 8)              \
-    X(MPI_Alltoallv, 9)              \
-    X(MPI_Ialltoallv, 10)            \
-    X(MPI_Bcast, 5)                  \
-    X(MPI_Ibcast, 6)                 \
-    X(MPI_Exscan, 6)                 \
-    X(MPI_Iexscan, 7)                \
-    X(MPI_Gather, 8)                 \
-    X(MPI_Igather, 9)                \
-    X(MPI_Gatherv, 9)                \
-    X(MPI_Igatherv, 10)              \
-    X(MPI_Scan, 6)                   \
-    X(MPI_Iscan, 7)                  \
-    X(MPI_Scatter, 8)                \
-    X(MPI_Iscatter, 9)               \
-    X(MPI_Scatterv, 9)               \
+#define IN_C_ALONE(X)                  \
+    COLLECTIVES(ENTRIES_LARGE_NAME, X) \
+    X(MPI_Ireduce, 8)                  \
+    X(MPI_Ireduce_scatter, 7)          \
+    X(MPI_Ireduce_scatter_block, 7)    \
+    X(MPI_Allgather, 7)                \
+    X(MPI_Iallgather, 8)               \
+    X(MPI_Allgatherv, 8)               \
+    X(MPI_Iallgatherv, 9)              \
+    X(MPI_Alltoall, 7)                 \
+    X(MPI_Ialltoall, 8)                \
+    X(MPI_Alltoallv, 9)                \
+    X(MPI_Ialltoallv, 10)              \
+    X(MPI_Bcast, 5)                    \
+    X(MPI_Ibcast, 6)                   \
+    X(MPI_Exscan, 6)                   \
+    X(MPI_Iexscan, 7)                  \
+    X(MPI_Gather, 8)                   \
+    X(MPI_Igather, 9)                  \
+    X(MPI_Gatherv, 9)                  \
+    X(MPI_Igatherv, 10)                \
+    X(MPI_Scan, 6)                     \
+    X(MPI_Iscan, 7)                    \
+    X(MPI_Scatter, 8)                  \
+    X(MPI_Iscatter, 9)                 \
+    X(MPI_Scatterv, 9)                 \
     X(MPI_Iscatterv, 10)
 
 /* allfold.h's, but for allfold_weighted_sum, which takes a double, and allfold_version. */
@@ -104,7 +95,8 @@
     X(allfold_statistic, 2)   \
     X(allfold_total, 6)
 
-#define ENTRIES_C_NAME(X, name, lower, UPPER, in_c, in_fortran) X(MPI_##name, in_c)
+#define ENTRIES_C_NAME(X, name, lower, UPPER, in_c, ...) X(MPI_##name, in_c)
+#define ENTRIES_LARGE_NAME(X, name, lower, UPPER, in_c, ...) X(MPI_##name##_c, in_c)
 #define ENTRIES_FORTRAN_NAMES(X, name, lower, UPPER, in_c, in_fortran) \
     SPELLINGS(X, mpi_##lower, MPI_##UPPER, in_fortran)                 \
     SPELLINGS(X, mpi_##lower##_f08, MPI_##UPPER##_F08, in_fortran)

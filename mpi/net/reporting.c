@@ -40,6 +40,26 @@ static bool combine(void *values, size_t bytes, MPI_Op op)
                        MPI_COMM_WORLD) == MPI_SUCCESS;
 }
 
+/* Each line that some rank has. */
+static bool collect_lines(bool with_peers)
+{
+    int64_t key = 0;
+    for (report.length = 0; report.length < COUNTS_MOST_LINES; report.length++) {
+        struct counts_line *line = &report.lines[report.length];
+        key = counts_next_key(key);
+        if (with_peers && pmpi.Allreduce(MPI_IN_PLACE, &key, 1, MPI_INT64_T, MPI_MIN,
+                                         MPI_COMM_WORLD) != MPI_SUCCESS)
+            return false;
+        if (key == INT64_MAX)
+            break;
+        *line = counts_line_of(key);
+        if (with_peers && !(combine(line->sums, sizeof(line->sums), MPI_SUM) &&
+                            combine(line->extremes, sizeof(line->extremes), MPI_MAX)))
+            return false;
+    }
+    return true;
+}
+
 /* Only rank 0 gets the list, and only if it has the memory. */
 static struct report_rank *gather(const struct report_rank *own)
 {
@@ -66,8 +86,7 @@ static void show_with_peers(const struct report_rank *own)
 {
     pmpi.Comm_size(MPI_COMM_WORLD, &report.size);
     bool combined = combine(&report.totals, sizeof(report.totals), MPI_SUM);
-    combined &= combine(report.counts.sums, sizeof(report.counts.sums), MPI_SUM);
-    combined &= combine(report.counts.extremes, sizeof(report.counts.extremes), MPI_MAX);
+    combined &= collect_lines(true);
     struct report_rank *ranks = gather(own);
     report.ranks = ranks;
     if (rank == 0 && combined)
@@ -81,7 +100,8 @@ static void show_with_peers(const struct report_rank *own)
 /* Any other rank may be dead, and MPI_COMM_WORLD revoked. */
 static void show_alone(const struct report_rank *own)
 {
-    message_say("%s, so the report covers rank 0 alone", path_detail(PATH_MPI_FAULT_TOLERANCE));
+    message_say("%s, so the report covers rank 0 alone", reason_text(REASON_FAULT_TOLERANCE));
+    (void)collect_lines(false);
     report.size = 1;
     report.ranks = own;
     show();
@@ -95,7 +115,6 @@ void reporting_finish(uint64_t started, uint64_t set_up_ns)
     const struct report_rank own =
         report_own(lifecycle.running ? &lifecycle.runtime : NULL, set_up_ns, clock_ns() - started);
     report.totals = own.totals;
-    counts_copy(&report.counts);
     if (!lifecycle.fault_tolerant)
         show_with_peers(&own);
     else if (rank == 0)

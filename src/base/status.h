@@ -4,6 +4,7 @@
 
 enum status {
     STATUS_OK,
+    STATUS_BLOCKED,      /* on all ranks: the route cannot go on, and the next must take over */
     STATUS_FLAGGED,      /* on all ranks: the checks need a closer look; the inputs are intact */
     STATUS_MISMATCH,     /* the ranks passed different arguments */
     STATUS_INVALID_PEER, /* another rank has got the MPI's error for its buffers */

@@ -46,7 +46,7 @@ void trace_mark_route(const char *route, const char *detail, uint64_t bytes)
     if (!attached)
         return;
     char name[160] = "failed";
-    if (route != NULL)
+    if (*route != '\0')
         (void)snprintf(name, sizeof(name), "%s: %s", route, detail);
     nvtxEventAttributes_t event = event_named(name);
     event.payloadType = NVTX_PAYLOAD_TYPE_UNSIGNED_INT64;

@@ -9,7 +9,7 @@
 
 struct link_result {
     struct gpu_id peer;
-    enum path outcome;
+    enum reason outcome;
 };
 
 /* The struct outlasts its context, until `gpu` ends: the service thread walks the list. */

@@ -126,25 +126,18 @@ static bool make_room(struct gpu *gpu, uint64_t bytes)
     return has_page(gpu);
 }
 
-static enum path without_cache(const struct gpu *gpu, const struct gpu_buffer *buffer, size_t bytes)
-{
-    return plan_without_cache(&gpu->runtime->inputs, bytes, buffer->bytes);
-}
-
-static enum path take(struct gpu *gpu, struct gpu_buffer *buffer, size_t bytes)
+static enum reason take(struct gpu *gpu, struct gpu_buffer *buffer, size_t bytes)
 {
     struct exports *exports = &gpu->exports;
     int index = find(exports, buffer->id);
     if (index == NONE) {
         if (!observer->sees_allocations() || !observer->has_allocation(buffer->base))
-            return without_cache(gpu, buffer, bytes) == PATH_GPU_MAPPED_ONCE
-                       ? PATH_GPU_MAPPED_UNSEEN
-                       : PATH_VIA_HOST_UNSEEN;
+            return REASON_UNSEEN;
         atomic_store_explicit(&buffer->context->observed, true, memory_order_relaxed);
         index = admit(gpu, buffer);
     }
     if (index == NONE)
-        return without_cache(gpu, buffer, bytes);
+        return REASON_OVER_CACHE;
     struct export *entry = &exports->entries[index];
     entry->last_use = ++exports->uses;
     if (!entry->published) {
@@ -152,24 +145,24 @@ static enum path take(struct gpu *gpu, struct gpu_buffer *buffer, size_t bytes)
         entry->moved += bytes;
         if (!plan_has_earned_mapping(&gpu->runtime->inputs, entry->calls, entry->moved,
                                      entry->bytes))
-            return PATH_VIA_HOST_UNEARNED;
+            return REASON_UNEARNED;
         if (!make_room(gpu, weight(entry)))
-            return without_cache(gpu, buffer, bytes);
+            return REASON_OVER_CACHE;
         entry->published = true;
         exports->published_bytes += weight(entry);
         publish(gpu, index, buffer->id);
     }
     entry->users++;
     buffer->export = index;
-    return PATH_NONE;
+    return REASON_NONE;
 }
 
-enum path exports_take(struct gpu *gpu, struct gpu_buffer *buffer, size_t bytes)
+enum reason exports_take(struct gpu *gpu, struct gpu_buffer *buffer, size_t bytes)
 {
     pthread_mutex_lock(&gpu->lock);
-    enum path path = take(gpu, buffer, bytes);
+    enum reason reason = take(gpu, buffer, bytes);
     pthread_mutex_unlock(&gpu->lock);
-    return path;
+    return reason;
 }
 
 void exports_unpin(struct gpu *gpu, int export)

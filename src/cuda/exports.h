@@ -45,9 +45,9 @@ static inline struct publication *exports_published(const struct arena *arena, i
     return (struct publication *)(arena_segment(arena, node_rank) + SEGMENT_EXPORTS);
 }
 
-/* Counts a call of `bytes` on a buffer. Returns PATH_NONE with `buffer->export` set, to be put
- * back; a path that maps it for this call; or why the call should go through the host. */
-enum path exports_take(struct gpu *gpu, struct gpu_buffer *buffer, size_t bytes);
+/* Counts a call of `bytes` on a buffer. Returns REASON_NONE with `buffer->export` set, to be put
+ * back; or why its allocation cannot stay mapped. */
+enum reason exports_take(struct gpu *gpu, struct gpu_buffer *buffer, size_t bytes);
 void exports_put_back(struct gpu *gpu, struct gpu_buffer *buffer);
 
 /* These two need the lock. The workspace has no entry, so nothing pushes it out. */

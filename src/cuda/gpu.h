@@ -6,8 +6,6 @@
 #include "src/base/fold.h"
 #include "src/shm/team.h"
 
-#define GPU_PIECE_BYTES MIB
-
 /* The index-th run of `count` elements that fits in GPU_PIECE_BYTES; empty past the last. */
 static inline struct range gpu_piece_of(enum fold_type type, size_t count, size_t index)
 {

@@ -25,12 +25,12 @@ bool launch_is_loaded(struct gpu_context *context, const struct call *call)
             module_function(&context->module, fold_kernel(KERNEL_CHECKED_FOLD, call)) != NULL);
 }
 
-enum path launch_load(struct gpu_context *context, const struct call *call)
+enum reason launch_load(struct gpu_context *context, const struct call *call)
 {
-    enum path obstacle = module_load(context, fold_kernel(KERNEL_FOLD, call));
-    if (obstacle == PATH_NONE && call->scaling != NULL)
+    enum reason obstacle = module_load(context, fold_kernel(KERNEL_FOLD, call));
+    if (obstacle == REASON_NONE && call->scaling != NULL)
         obstacle = module_load(context, scaled_kernel(call));
-    if (obstacle == PATH_NONE && call->check != FOLD_CHECK_OFF)
+    if (obstacle == REASON_NONE && call->check != FOLD_CHECK_OFF)
         obstacle = module_load(context, fold_kernel(KERNEL_CHECKED_FOLD, call));
     return obstacle;
 }
@@ -216,7 +216,7 @@ CUresult launch_scan(const struct gpu_buffer *buffer, enum fold_type type, enum 
 {
     const struct kernel kernel = {KERNEL_SCAN, type, FOLD_SUM};
     if (!fold_type_on_device(type) || !buffer->stream_set->pinned ||
-        module_load(buffer->context, kernel) != PATH_NONE)
+        module_load(buffer->context, kernel) != REASON_NONE)
         return GATE_WITHDRAWN;
     volatile struct kernel_scan_result *found =
         (struct kernel_scan_result *)buffer->stream_set->bounce;
@@ -237,7 +237,7 @@ CUresult launch_total(const struct gpu_buffer *buffer, enum fold_type type, enum
     const struct kernel kernel = {KERNEL_TOTAL, type, total};
     size_t size = fold_traits(type)->size;
     if (buffer->address % size != 0 || !buffer->stream_set->pinned ||
-        module_load(buffer->context, kernel) != PATH_NONE)
+        module_load(buffer->context, kernel) != REASON_NONE)
         return GATE_WITHDRAWN;
     const struct kernel_shape shape = kernel_total_shape(count * size);
     struct kernel_total_args arguments = {{0},

@@ -9,7 +9,7 @@ enum { LAUNCH_WITHDRAWN = RECORD_NO_STAGING };
 
 /* Whether the kernels for a call are ready; and making them so, as module_load does. */
 bool launch_is_loaded(struct gpu_context *context, const struct call *call);
-enum path launch_load(struct gpu_context *context, const struct call *call);
+enum reason launch_load(struct gpu_context *context, const struct call *call);
 
 /* Folds `ranks` sources into as many destinations, and waits. Returns record flags: it has failed;
  * a check has found something, and the sources are intact; or it was withdrawn, and wrote nothing.

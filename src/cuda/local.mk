@@ -44,7 +44,6 @@ src_libruntime_la_SOURCES += \
     src/route/gpu/peers.c src/route/gpu/peers.h \
     src/route/gpu/route.c \
     src/route/gpu/slices.c \
-    src/route/gpu/spread.c \
     src/route/gpu/team_gpus.c src/route/gpu/team_gpus.h \
     src/route/gpu/via_host.c \
     src/route/gpu/via_workspace.c

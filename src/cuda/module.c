@@ -46,16 +46,16 @@ static CUresult load_kernel(struct module *module, struct kernel kernel)
 
 /* One thread at a time finds a context idle. The driver puts a kernel's code on the card only when
  * it is looked up, so that can wait too. */
-static enum path load_while_idle(struct module *module, struct kernel kernel)
+static enum reason load_while_idle(struct module *module, struct kernel kernel)
 {
     CUresult result = module->handle != NULL ? CUDA_SUCCESS : load_image(module);
     if (result != CUDA_SUCCESS && result != CUDA_ERROR_OUT_OF_MEMORY) {
         atomic_store_explicit(&module->fails, true, memory_order_relaxed);
-        return PATH_VIA_HOST_LOAD_FAILED;
+        return REASON_LOAD_FAILED;
     }
     return result == CUDA_SUCCESS && load_kernel(module, kernel) == CUDA_SUCCESS
-               ? PATH_NONE
-               : PATH_VIA_HOST_LOAD_NO_ROOM;
+               ? REASON_NONE
+               : REASON_LOAD_NO_ROOM;
 }
 
 static bool has_failed(struct module *module)
@@ -87,19 +87,19 @@ bool module_load_if_wanted(struct gpu_context *context)
     return false;
 }
 
-enum path module_load(struct gpu_context *context, struct kernel kernel)
+enum reason module_load(struct gpu_context *context, struct kernel kernel)
 {
     struct module *module = &context->module;
     if (module_function(module, kernel) != NULL)
-        return PATH_NONE;
+        return REASON_NONE;
     if (has_failed(module))
-        return PATH_VIA_HOST_LOAD_FAILED;
+        return REASON_LOAD_FAILED;
     if (!idle_is_known(context->gpu))
-        return PATH_VIA_HOST_OLD_DRIVER;
+        return REASON_OLD_DRIVER;
     bool wanted = atomic_load_explicit(wish_for(module, kernel), memory_order_relaxed);
     /* On a shared card, a context without a kernel can take a time slice to show as idle. */
     if (idle_begin(context, wanted ? 0 : plan_launch_patience(0))) {
-        enum path outcome = load_while_idle(module, kernel);
+        enum reason outcome = load_while_idle(module, kernel);
         idle_end();
         return outcome;
     }
@@ -109,7 +109,7 @@ enum path module_load(struct gpu_context *context, struct kernel kernel)
         atomic_store_explicit(&module->wants_any, true, memory_order_release);
         (void)gpu_call_service(context);
     }
-    return PATH_VIA_HOST_NOT_IDLE;
+    return REASON_NOT_IDLE;
 }
 
 void module_unload(struct gpu_context *context)

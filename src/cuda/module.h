@@ -33,8 +33,8 @@ static inline CUfunction module_function(struct module *module, struct kernel ke
                                 memory_order_acquire);
 }
 
-/* Waits for no kernel. Returns PATH_NONE, or why it is not loaded. */
-enum path module_load(struct gpu_context *context, struct kernel kernel);
+/* Waits for no kernel. Returns REASON_NONE, or why it is not loaded. */
+enum reason module_load(struct gpu_context *context, struct kernel kernel);
 
 /* For the service thread. Returns whether any kernel is still wanted. */
 bool module_load_if_wanted(struct gpu_context *context);

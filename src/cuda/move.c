@@ -11,7 +11,7 @@ static CUresult move_on_device(const struct gpu_buffer *buffer, enum fold_type t
     struct call step = {.type = FOLD_U8, .op = FOLD_SUM};
     context_enter(buffer->context);
     CUresult result =
-        launch_load(buffer->context, &step) == PATH_NONE ? CUDA_SUCCESS : GATE_WITHDRAWN;
+        launch_load(buffer->context, &step) == REASON_NONE ? CUDA_SUCCESS : GATE_WITHDRAWN;
     for (size_t at = 0; result == CUDA_SUCCESS && at < range.count; at += range.first) {
         const CUdeviceptr to = buffer->address + at * size;
         step.count = size_min(range.first, range.count - at) * size;

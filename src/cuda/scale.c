@@ -23,7 +23,7 @@ bool gpu_buffer_scale(const struct gpu_buffer *buffer, const struct call *call)
     const CUdeviceptr address = buffer->address;
     context_enter(buffer->context);
     bool launches = plan_scans_on_gpu(gpu_buffer_inputs(buffer), call_bytes(call)) &&
-                    launch_load(buffer->context, call) == PATH_NONE;
+                    launch_load(buffer->context, call) == REASON_NONE;
     unsigned flags = launches ? launch_fold(buffer, call, 1, &address, &address) : LAUNCH_WITHDRAWN;
     context_leave();
     return flags == LAUNCH_WITHDRAWN ? scale_on_host(buffer, call) : flags == 0;

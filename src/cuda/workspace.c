@@ -89,11 +89,11 @@ static void try_later(struct gpu *gpu)
 }
 
 /* `buffer` is the old one, which goes first, so that the two never add up. */
-static enum path replace(const struct gpu_buffer *beside, size_t bytes, struct gpu_buffer *buffer)
+static enum reason replace(const struct gpu_buffer *beside, size_t bytes, struct gpu_buffer *buffer)
 {
     struct gpu *gpu = beside->context->gpu;
     if (exists(buffer) && !idle_now(buffer->context))
-        return PATH_VIA_HOST_NOT_IDLE;
+        return REASON_NOT_IDLE;
     give_back(gpu);
 
     bytes = plan_workspace_bytes(&gpu->runtime->inputs, bytes);
@@ -104,14 +104,14 @@ static enum path replace(const struct gpu_buffer *beside, size_t bytes, struct g
         gpu->workspace = (struct workspace){.buffer = *buffer, .taken = true};
     pthread_mutex_unlock(&gpu->lock);
     if (published)
-        return PATH_NONE;
+        return REASON_NONE;
     if (allocated)
         release(buffer);
     try_later(gpu);
-    return PATH_VIA_HOST_NO_WORKSPACE;
+    return REASON_NO_WORKSPACE;
 }
 
-enum path workspace_take(const struct gpu_buffer *beside, size_t bytes, struct gpu_buffer *buffer)
+enum reason workspace_take(const struct gpu_buffer *beside, size_t bytes, struct gpu_buffer *buffer)
 {
     struct gpu *gpu = beside->context->gpu;
     struct workspace *workspace = &gpu->workspace;
@@ -123,17 +123,17 @@ enum path workspace_take(const struct gpu_buffer *beside, size_t bytes, struct g
     *buffer = workspace->buffer;
     pthread_mutex_unlock(&gpu->lock);
     if (busy)
-        return PATH_VIA_HOST_BUSY;
+        return REASON_BUSY;
 
-    enum path obstacle = PATH_NONE;
+    enum reason obstacle = REASON_NONE;
     if (buffer->context != beside->context || buffer->bytes < bytes) {
-        obstacle = due ? replace(beside, bytes, buffer) : PATH_VIA_HOST_NO_WORKSPACE;
+        obstacle = due ? replace(beside, bytes, buffer) : REASON_NO_WORKSPACE;
     } else if (reviews && !has_ample_memory(buffer->context, 0)) {
         give_back(gpu);
         try_later(gpu);
-        obstacle = PATH_VIA_HOST_NO_WORKSPACE;
+        obstacle = REASON_NO_WORKSPACE;
     }
-    if (obstacle != PATH_NONE)
+    if (obstacle != REASON_NONE)
         workspace_put_back(gpu);
     buffer->stream_set = beside->stream_set;
     return obstacle;

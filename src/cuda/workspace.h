@@ -20,8 +20,10 @@ struct workspace {
 bool workspace_is_earned(struct gpu_context *context, size_t bytes);
 
 /* Takes it, with at least `bytes` in the context of `beside`, whose stream set `buffer` shares.
- * Never waits for another thread. Returns PATH_NONE, or why the call should go through the host. */
-enum path workspace_take(const struct gpu_buffer *beside, size_t bytes, struct gpu_buffer *buffer);
+ * Never waits for another thread. Returns REASON_NONE, or why the call should go through the host.
+ */
+enum reason workspace_take(const struct gpu_buffer *beside, size_t bytes,
+                           struct gpu_buffer *buffer);
 void workspace_put_back(struct gpu *gpu);
 
 /* For a context that Allfold forgets, under the lock or with no other thread left. If it is

@@ -13,18 +13,27 @@
 #define SLOT_PAYLOAD_BYTES (SLOT_BYTES - SLOT_HEADER_BYTES)
 #define STAGING_HALF_BYTES (512 * KIB)
 
+/* What passes between a GPU and the host at a time. */
+#define GPU_PIECE_BYTES MIB
+
 struct call {
+    /* What each rank supplies. */
     const void *send; /* equals `receive` in place */
-    void *receive;    /* of the first element that this rank wants; `send` if it wants none */
-    size_t count;     /* of the input */
+    size_t count;
+
+    /* Who receives what. */
+    void *receive;               /* of this rank's first element; `send` if it wants none */
     const struct shares *shares; /* NULL: every rank wants all of the result */
     size_t origin;               /* where a part of a call starts, among the shares */
-    enum fold_type type;
-    enum fold_op op;
-    enum fold_check check; /* off for types that cannot hold a NaN */
-    uint8_t label;         /* names the datatype in messages */
-    bool invalid;          /* MPI may reject this rank's buffers */
 
+    /* The element. */
+    enum fold_type type;
+    uint8_t label; /* names the datatype in messages */
+    bool invalid;  /* MPI may reject this rank's buffers */
+
+    /* The fold. */
+    enum fold_op op;
+    enum fold_check check;         /* off for types that cannot hold a NaN */
     const struct scaling *scaling; /* NULL but for an unchecked average or weighted sum */
 };
 
@@ -38,6 +47,14 @@ static inline unsigned call_operator(const struct call *call)
     return call->scaling->weights != NULL ? CALL_WEIGHTED_SUM : CALL_AVERAGE;
 }
 
+/* The two parts of a complex number scale alike. */
+static inline void call_add_scaling(struct call *call, const struct scaling *scaling)
+{
+    call->count *= fold_traits(call->type)->family == FOLD_FAMILY_COMPLEX ? 2 : 1;
+    call->type = fold_traits(call->type)->scalar;
+    call->scaling = scaling;
+}
+
 static inline size_t call_bytes(const struct call *call)
 {
     return call->count * fold_traits(call->type)->size;
@@ -49,9 +66,9 @@ static inline bool call_can_overflow(const struct call *call)
     return call->op == FOLD_SUM || call->op == FOLD_PROD;
 }
 
-static inline enum collective_kind call_collective(const struct call *call)
+static inline bool call_is_rooted(const struct call *call)
 {
-    return call->shares == NULL ? COLLECTIVE_ALLREDUCE : call->shares->collective;
+    return call->shares != NULL && call->shares->receivers == RECEIVERS_ROOT;
 }
 
 /* The elements of the result that a rank wants. */
@@ -100,12 +117,17 @@ enum record_flag {
     RECORD_NO_STAGING = 1 << 1, /* the host algorithm needs the staging area, which is not free */
     RECORD_INVALID = 1 << 2,
     RECORD_UNKNOWN_MEMORY = 1 << 3,
-    RECORD_FAILED = 1 << 4,         /* the rank has said why */
-    RECORD_FLAGGED = 1 << 5,        /* checks are on, and the input needs a closer look */
-    RECORD_PRESCANS_LATER = 1 << 6, /* the input is checked on its way, and a last round votes */
-    RECORD_SPARE = 1 << 7,          /* for a route's own rounds */
-    RECORD_LEAVES = RECORD_SPARE    /* in an entry: the rank has not waited */
+    RECORD_FAILED = 1 << 4,      /* the rank has said why */
+    RECORD_FLAGGED = 1 << 5,     /* checks are on, and the input needs a closer look */
+    RECORD_IN_PLACE = 1 << 6,    /* of a checked call, which could not be repeated after a write */
+    RECORD_SPARE = 1 << 7,       /* for a route's own rounds */
+    RECORD_LEAVES = RECORD_SPARE /* in an entry: the rank has not waited */
 };
+
+static inline unsigned call_check_flags(const struct call *call)
+{
+    return call->check != FOLD_CHECK_OFF && call->send == call->receive ? RECORD_IN_PLACE : 0;
+}
 
 /* Whether a call can go on, given the flags of all ranks. */
 static inline enum status record_status(unsigned any)
@@ -116,13 +138,13 @@ static inline enum status record_status(unsigned any)
 }
 
 enum {
-    RECORD_HIGH_BITS = 10,
+    RECORD_HIGH_BITS = 8,
     RECORD_HIGH_MASK = (1 << RECORD_HIGH_BITS) - 1,
-    RECORD_SIGNATURE_BITS = 20
+    RECORD_SIGNATURE_BITS = 20,
+    RECORD_COLLECTIVES = 1 << (32 - RECORD_HIGH_BITS - RECORD_SIGNATURE_BITS)
 };
 
-_Static_assert(COLLECTIVE_ALLREDUCE == 0 &&
-                   COLLECTIVE_KINDS == 1 << (32 - RECORD_HIGH_BITS - RECORD_SIGNATURE_BITS),
+_Static_assert(COLLECTIVE_ALLREDUCE == 0 && (int)COLLECTIVE_KINDS <= (int)RECORD_COLLECTIVES,
                "a record's shape holds the collective");
 
 /* The count is split so that a record packs behind a slot's 32-bit step. */
@@ -160,7 +182,7 @@ static inline bool records_agree(const struct record *a, const struct record *b)
 
 static inline enum collective_kind record_collective(const struct record *record)
 {
-    return (enum collective_kind)((record->shape >> RECORD_HIGH_BITS) % COLLECTIVE_KINDS);
+    return (enum collective_kind)((record->shape >> RECORD_HIGH_BITS) % RECORD_COLLECTIVES);
 }
 
 static inline uint32_t record_signature(const struct record *record)

@@ -78,7 +78,7 @@ struct gpu_verdict gpu_plan_links(const struct settings *settings, const struct 
                                   const struct gpu_layout *layout, int own,
                                   const enum peer_access *access)
 {
-    struct gpu_verdict verdict = {.obstacle = PATH_NONE};
+    struct gpu_verdict verdict = {.obstacle = REASON_NONE};
     const struct gpu_name *card = &layout->ids[own].card;
     bool many = gpu_plan_cards(layout) - 1 > MOST_PEERS;
     for (int gpu = 0; gpu < layout->count; gpu++) {
@@ -86,16 +86,16 @@ struct gpu_verdict gpu_plan_links(const struct settings *settings, const struct 
         if (gpu_plan_same_card(card, peer))
             continue;
         enum link_class class = class_of(map, card, peer, access[gpu]);
-        enum path obstacle = PATH_NONE;
+        enum reason obstacle = REASON_NONE;
         if (access[gpu] == PEER_NONE)
-            obstacle = PATH_VIA_HOST_NO_PEER_ACCESS;
+            obstacle = REASON_NO_PEER_ACCESS;
         else if (access[gpu] == PEER_PCI && class < LINK_NVLINK && many)
-            obstacle = PATH_VIA_HOST_MANY_PEERS;
+            obstacle = REASON_MANY_PEERS;
         else if (!is_allowed(settings, class))
-            obstacle = PATH_VIA_HOST_FAR_LINK;
+            obstacle = REASON_FAR_LINK;
         else /* Some processors forward a device's reads far below the PCI links' speed. */
             verdict.timed[gpu] = class < LINK_PCI_SWITCH;
-        verdict.obstacle = path_later(verdict.obstacle, obstacle);
+        verdict.obstacle = reason_later(verdict.obstacle, obstacle);
     }
     return verdict;
 }

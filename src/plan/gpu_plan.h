@@ -4,7 +4,7 @@
 
 #include "device/kernels.h"
 #include "src/config/settings.h"
-#include "src/plan/path.h"
+#include "src/plan/decision.h"
 #include "src/topo/gpu_map.h"
 
 enum { GPU_PLAN_MOST_GPUS = GPU_MAP_MOST_GPUS, GPU_PLAN_FULL = -1 };
@@ -28,7 +28,7 @@ enum peer_access { PEER_HIDDEN, PEER_NONE, PEER_PCI, PEER_NVLINK };
 /* Whether one GPU should reach the others itself, if the links pass their link test. With an
  * obstacle, no link may be touched, not even by the link test. */
 struct gpu_verdict {
-    enum path obstacle;
+    enum reason obstacle;
     bool timed[GPU_PLAN_MOST_GPUS]; /* the link is beyond a PCI switch: the link test measures it */
 };
 

@@ -24,7 +24,7 @@ struct nodes_plan plan_nodes(const struct settings *settings, int nodes, int lea
                                .chunk = chunk,
                                .chunks = chunks,
                                .box = size_min(box, chunk),
-                               .votes_first = count * size >= settings->nodes_vote_first_from};
+                               .votes_first = plan_nodes_vote_first(settings, count * size)};
 }
 
 bool plan_nodes_begin_alike(const struct nodes_plan *a, const struct nodes_plan *b)
@@ -35,38 +35,28 @@ bool plan_nodes_begin_alike(const struct nodes_plan *a, const struct nodes_plan 
            (a->chunks > 1) == (b->chunks > 1);
 }
 
-enum path plan_nodes_order(const struct settings *settings, enum fold_type type, enum fold_op op)
+enum reason plan_nodes_order(const struct settings *settings, enum fold_type type, enum fold_op op)
 {
     if (settings->route == ROUTE_EXCHANGE)
-        return PATH_EXCHANGE_ASKED;
+        return REASON_ASKED;
     /* Sums and products round. Of two pairs that differ only in a zero's sign, the first wins. */
     if (!fold_type_is_floating(type) || op == FOLD_MIN || op == FOLD_MAX)
-        return PATH_NONE;
+        return REASON_NONE;
     if (settings->reproducible)
-        return PATH_EXCHANGE_REPRODUCIBLE;
-    return fold_traits(type)->family == FOLD_FAMILY_NARROW ? PATH_EXCHANGE_NARROW : PATH_NONE;
+        return REASON_REPRODUCIBLE;
+    return fold_traits(type)->family == FOLD_FAMILY_NARROW ? REASON_NARROW : REASON_NONE;
 }
 
-enum path plan_nodes_call_order(const struct settings *settings, const struct call *call)
+enum reason plan_nodes_call_order(const struct settings *settings, const struct call *call)
 {
-    enum path order = plan_nodes_order(settings, call->type, call->op);
-    return order == PATH_NONE && call->scaling != NULL ? PATH_EXCHANGE_SCALED : order;
-}
-
-enum path plan_nodes_path(const struct nodes_plan *plan, bool gpu_buffers, bool folded_on_gpus)
-{
-    bool halves = plan->algorithm == SCHEDULE_HALVING;
-    if (folded_on_gpus)
-        return halves ? PATH_NODES_HALVING_ON_GPUS : PATH_NODES_DOUBLING_ON_GPUS;
-    if (gpu_buffers)
-        return halves ? PATH_NODES_HALVING_VIA_HOST : PATH_NODES_DOUBLING_VIA_HOST;
-    return halves ? PATH_NODES_HALVING : PATH_NODES_DOUBLING;
+    enum reason order = plan_nodes_order(settings, call->type, call->op);
+    return order == REASON_NONE && call->scaling != NULL ? REASON_SCALED : order;
 }
 
 bool plan_nodes_leaves_to_mpi(const struct settings *settings, const struct call *call)
 {
     return call->shares != NULL && !settings->reproducible && settings->route != ROUTE_NODES &&
-           plan_nodes_order(settings, call->type, call->op) == PATH_NONE;
+           plan_nodes_order(settings, call->type, call->op) == REASON_NONE;
 }
 
 bool plan_nodes_share_fold(const struct settings *settings, const struct nodes_plan *plan,

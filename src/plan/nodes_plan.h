@@ -19,6 +19,11 @@ struct nodes_plan {
     bool votes_first; /* so that a node may write before the first chunk has crossed */
 };
 
+static inline bool plan_nodes_vote_first(const struct settings *settings, size_t bytes)
+{
+    return bytes >= settings->nodes_vote_first_from;
+}
+
 /* `count` is at least 1. */
 struct nodes_plan plan_nodes(const struct settings *settings, int nodes, int leaders,
                              enum fold_type type, size_t count);
@@ -33,21 +38,11 @@ static inline struct range plan_chunk(const struct nodes_plan *plan, size_t coun
 /* Whether nodes that hold these plans take the same steps until the first chunk has failed. */
 bool plan_nodes_begin_alike(const struct nodes_plan *a, const struct nodes_plan *b);
 
-/* Why all ranks' data must be folded in rank order, and not node by node; or PATH_NONE. */
-enum path plan_nodes_order(const struct settings *settings, enum fold_type type, enum fold_op op);
+/* Why all ranks' data must be folded in rank order, and not node by node; or REASON_NONE. */
+enum reason plan_nodes_order(const struct settings *settings, enum fold_type type, enum fold_op op);
 
 /* The same for a call, which may have weights. */
-enum path plan_nodes_call_order(const struct settings *settings, const struct call *call);
-
-/* Whether a node of `size` ranks may fold and spread on its GPUs, if they can map each other's
- * buffers. That takes room for the whole result on every rank. */
-static inline bool plan_nodes_may_fold_on_gpus(const struct nodes_plan *plan,
-                                               const struct call *call, int size)
-{
-    return call->shares == NULL && plan->votes_first && size > 1;
-}
-
-enum path plan_nodes_path(const struct nodes_plan *plan, bool gpu_buffers, bool folded_on_gpus);
+enum reason plan_nodes_call_order(const struct settings *settings, const struct call *call);
 
 /* Whether a call is better left to the MPI. The inter-node allreduce brings the whole result to
  * every node, which is twice the traffic that shares need. */

@@ -1,7 +1,5 @@
 #include "src/plan/plan.h"
 
-#include "device/kernels.h"
-
 /* Chunks keep the buffers' alignment. A workspace shares no block with the program's memory. */
 #define WORKSPACE_CHUNK_UNIT ((size_t)256)
 #define WORKSPACE_BLOCK (2 * MIB)
@@ -17,46 +15,57 @@ enum { LAUNCH_PATIENCE_NS = 3000000, VIA_HOST_BYTES_PER_NS = 4 };
 /* Of a card's memory. */
 enum { AMPLE_PART = 16 };
 
-enum path plan_refusal(const struct settings *settings)
+enum reason plan_refusal(const struct settings *settings)
 {
     if (settings->disable)
-        return PATH_MPI_DISABLED;
-    return settings->route == ROUTE_MPI ? PATH_MPI_ASKED : PATH_NONE;
+        return REASON_DISABLED;
+    return settings->route == ROUTE_MPI ? REASON_ASKED : REASON_NONE;
 }
 
-enum path plan_unshared(const struct settings *settings, bool has_arena)
+enum reason plan_unshared(const struct settings *settings, bool has_arena)
 {
     if (settings->route == ROUTE_EXCHANGE)
-        return PATH_EXCHANGE_ASKED;
-    return has_arena ? PATH_EXCHANGE_NO_BOARD : PATH_EXCHANGE_NO_ARENA;
+        return REASON_ASKED;
+    return has_arena ? REASON_NO_MAILBOX : REASON_NO_ARENA;
 }
 
-static enum host_algorithm choose_algorithm(const struct plan_inputs *inputs, int ranks,
-                                            size_t bytes)
+enum algorithm plan_host_algorithm(const struct plan_inputs *inputs, const struct call *call,
+                                   int ranks)
 {
-    if (inputs->settings.host_algorithm != ALGORITHM_AUTO)
-        return (enum host_algorithm)inputs->settings.host_algorithm;
-    size_t peers = (size_t)ranks - 1;
-    size_t most = inputs->oversubscribed
-                      ? inputs->settings.host_crowded_whole_total_up_to / peers
-                      : size_min(inputs->settings.host_whole_up_to,
-                                 inputs->settings.host_whole_total_up_to / peers);
+    const struct settings *settings = &inputs->settings;
+    const size_t bytes = call_bytes(call);
+    const size_t peers = (size_t)ranks - 1;
+    /* Blocks are slices already, and their results need not travel. */
+    if (call->shares != NULL && !call_is_rooted(call))
+        return ALGORITHM_WHOLE;
+    /* The chain would round at every link. */
+    const bool needs_one_pass =
+        call->scaling != NULL || fold_traits(call->type)->family == FOLD_FAMILY_NARROW;
+    if (settings->host_algorithm == ALGORITHM_CHAIN && needs_one_pass)
+        return ALGORITHM_SLICED;
+    if (settings->host_algorithm != ALGORITHM_NONE)
+        return (enum algorithm)settings->host_algorithm;
+
+    if (call_is_rooted(call) && (peers <= settings->host_root_alone_up_to_peers ||
+                                 bytes <= settings->host_root_alone_total_up_to / peers))
+        return ALGORITHM_WHOLE;
+    size_t most = inputs->oversubscribed ? settings->host_crowded_whole_total_up_to / peers
+                                         : size_min(settings->host_whole_up_to,
+                                                    settings->host_whole_total_up_to / peers);
     if (bytes <= most)
         return ALGORITHM_WHOLE;
-    bool chains = (uint64_t)ranks >= inputs->settings.host_chain_from_ranks &&
-                  bytes >= inputs->settings.host_chain_from;
-    return chains && !inputs->oversubscribed ? ALGORITHM_CHAIN : ALGORITHM_SLICED;
+    bool chains = (uint64_t)ranks >= settings->host_chain_from_ranks &&
+                  bytes >= settings->host_chain_from && !inputs->oversubscribed;
+    return chains && !needs_one_pass ? ALGORITHM_CHAIN : ALGORITHM_SLICED;
 }
 
-bool plan_needs_topology(const struct plan_inputs *inputs, const struct plan_team *team,
-                         size_t bytes)
+bool plan_needs_topology(const struct plan_inputs *inputs, size_t bytes)
 {
-    return bytes >= inputs->settings.host_topology_from && team->size > 1 &&
-           team->unshared == PATH_NONE;
+    return bytes >= inputs->settings.host_topology_from;
 }
 
-static size_t chunk_bytes(const struct plan_inputs *inputs, enum host_algorithm algorithm,
-                          int ranks, size_t bytes)
+static size_t chunk_bytes(const struct plan_inputs *inputs, enum algorithm algorithm, int ranks,
+                          size_t bytes)
 {
     if (inputs->settings.host_chunk != 0)
         return inputs->settings.host_chunk;
@@ -69,7 +78,7 @@ static size_t chunk_bytes(const struct plan_inputs *inputs, enum host_algorithm 
                                                        : inputs->topology.private_cache / 4;
 }
 
-static bool streams(const struct plan_inputs *inputs, int ranks, size_t bytes)
+bool plan_streams(const struct plan_inputs *inputs, int ranks, size_t bytes)
 {
     const struct topology *topology = &inputs->topology;
     if (inputs->settings.host_stream_from != 0)
@@ -92,93 +101,33 @@ static size_t stride_for(size_t chunk, size_t slices, size_t size, size_t count)
     return lines * CACHE_LINE / size;
 }
 
-static struct host_plan plan_staged(const struct plan_inputs *inputs, const struct plan_team *team,
-                                    enum fold_type type, size_t count, bool one_pass)
+struct host_plan plan_host(const struct plan_inputs *inputs, const struct call *call, int ranks,
+                           enum algorithm algorithm)
 {
-    static const enum path paths[] = {[ALGORITHM_WHOLE] = PATH_HOST_WHOLE,
-                                      [ALGORITHM_SLICED] = PATH_HOST_SLICED,
-                                      [ALGORITHM_CHAIN] = PATH_HOST_CHAIN};
-    size_t size = fold_traits(type)->size;
-    enum host_algorithm algorithm = choose_algorithm(inputs, team->size, count * size);
-    if (algorithm == ALGORITHM_CHAIN && one_pass)
-        algorithm = ALGORITHM_SLICED;
-    size_t slices = algorithm == ALGORITHM_SLICED ? (size_t)team->size : 1;
-    size_t chunk =
-        size_min(chunk_bytes(inputs, algorithm, team->size, count * size), STAGING_HALF_BYTES);
-    size_t stride = stride_for(chunk, slices, size, count);
-    return (struct host_plan){paths[algorithm], stride, stride * size * slices,
-                              streams(inputs, team->size, count * size)};
-}
-
-struct host_plan plan_host_in_one_pass(const struct plan_inputs *inputs,
-                                       const struct plan_team *team, enum fold_type type,
-                                       size_t count)
-{
-    return plan_staged(inputs, team, type, count, true);
-}
-
-struct host_plan plan_host(const struct plan_inputs *inputs, const struct plan_team *team,
-                           enum fold_type type, size_t count)
-{
-    size_t bytes = count * fold_traits(type)->size;
-    if (team->unshared != PATH_NONE)
-        return (struct host_plan){.path = team->unshared};
-    if (team->size == 1)
-        return (struct host_plan){.path = PATH_HOST_COPY};
-    if (bytes <= SLOT_PAYLOAD_BYTES)
-        return (struct host_plan){.path = PATH_HOST_BOARD};
-    /* The chain would round a narrow float at every link. */
-    return plan_staged(inputs, team, type, count, fold_traits(type)->family == FOLD_FAMILY_NARROW);
-}
-
-static bool root_folds_alone(const struct plan_inputs *inputs, int ranks, size_t bytes)
-{
-    size_t peers = (size_t)ranks - 1;
-    return inputs->settings.host_algorithm == ALGORITHM_AUTO &&
-           (peers <= inputs->settings.host_root_alone_up_to_peers ||
-            bytes <= inputs->settings.host_root_alone_total_up_to / peers);
-}
-
-struct host_plan plan_host_shares(const struct plan_inputs *inputs, const struct plan_team *team,
-                                  const struct call *call)
-{
-    size_t bytes = call_bytes(call);
-    const struct host_plan plan = plan_host(inputs, team, call->type, call->count);
-    if (plan.staging == 0 || (call_collective(call) == COLLECTIVE_REDUCE &&
-                              !root_folds_alone(inputs, team->size, bytes)))
-        return plan;
-    /* Blocks are slices already, and their results need not travel. */
-    size_t boxes = 0;
-    size_t largest = 0;
-    for (int rank = 0; rank < team->size; rank++) {
-        size_t count = call_share(call, rank).count;
-        boxes += count > 0;
-        largest = size_max(largest, count);
+    const size_t size = fold_traits(call->type)->size;
+    const size_t bytes = call_bytes(call);
+    size_t chunk = size_min(chunk_bytes(inputs, algorithm, ranks, bytes), STAGING_HALF_BYTES);
+    size_t boxes = algorithm == ALGORITHM_SLICED ? (size_t)ranks : 1;
+    size_t stride = 0;
+    if (algorithm == ALGORITHM_WHOLE && call->shares != NULL) {
+        size_t largest = boxes = 0;
+        for (int rank = 0; rank < ranks; rank++) {
+            boxes += call_share(call, rank).count > 0;
+            largest = size_max(largest, call_share(call, rank).count);
+        }
+        if (boxes == 1 && inputs->settings.host_chunk == 0 && !inputs->oversubscribed)
+            chunk = size_min(chunk, size_max(bytes / inputs->settings.host_pipeline_chunks,
+                                             inputs->settings.host_pipeline_least_chunk));
+        stride = stride_for(chunk / size_max(boxes, 1), 1, size, largest);
+    } else {
+        stride = stride_for(chunk, boxes, size, call->count);
     }
-    size_t size = fold_traits(call->type)->size;
-    size_t chunk =
-        size_min(chunk_bytes(inputs, ALGORITHM_WHOLE, team->size, bytes), STAGING_HALF_BYTES);
-    if (boxes == 1 && inputs->settings.host_chunk == 0 && !inputs->oversubscribed)
-        chunk = size_min(chunk, size_max(bytes / inputs->settings.host_pipeline_chunks,
-                                         inputs->settings.host_pipeline_least_chunk));
-    size_t stride = stride_for(chunk / size_max(boxes, 1), 1, size, largest);
-    return (struct host_plan){PATH_HOST_WHOLE, stride, stride * size * boxes, plan.stream};
+    return (struct host_plan){stride, stride * size * boxes, plan_streams(inputs, ranks, bytes)};
 }
 
-bool plan_only_root_waits(const struct plan_inputs *inputs, const struct plan_team *team,
-                          const struct call *call)
+bool plan_prescans_later(const struct plan_inputs *inputs, size_t bytes)
 {
-    enum route route = (enum route)inputs->settings.route;
-    return call_collective(call) == COLLECTIVE_REDUCE && call_bytes(call) <= SLOT_PAYLOAD_BYTES &&
-           team->size > 1 && team->unshared == PATH_NONE && route != ROUTE_GPU_DIRECT &&
-           route != ROUTE_GPU_WORKSPACE;
-}
-
-bool plan_prescans_later(const struct plan_inputs *inputs, const struct host_plan *plan,
-                         const struct call *call)
-{
-    return plan->staging > 0 && call->send != call->receive &&
-           call_bytes(call) >= inputs->settings.host_look_later_from;
+    return bytes >= inputs->settings.host_look_later_from;
 }
 
 size_t plan_exchange_stride(const struct plan_inputs *inputs, int ranks, enum fold_type type,
@@ -188,37 +137,6 @@ size_t plan_exchange_stride(const struct plan_inputs *inputs, int ranks, enum fo
     if (count * size <= inputs->settings.exchange_whole_up_to / (size_t)ranks)
         return count;
     return size_min(stride_for(inputs->settings.exchange_chunk, (size_t)ranks, size, count), count);
-}
-
-enum path plan_choose(const struct everyone *everyone, enum path host_path, enum path gpu_obstacle)
-{
-    if (everyone->any & RECORD_INVALID)
-        return PATH_MPI_INVALID;
-    if (everyone->any & RECORD_UNKNOWN_MEMORY)
-        return PATH_MPI_UNKNOWN_MEMORY;
-    if (everyone->all & RECORD_ON_GPU)
-        return gpu_obstacle != PATH_NONE ? gpu_obstacle : PATH_GPU_MAPPED;
-    if (everyone->any & RECORD_ON_GPU)
-        return PATH_VIA_HOST_MIXED;
-    return everyone->any & RECORD_NO_STAGING ? PATH_EXCHANGE_NO_STAGING : host_path;
-}
-
-enum path plan_gpu_obstacle(const struct plan_inputs *inputs, const struct plan_team *team,
-                            const struct call *call)
-{
-    uint64_t asked = inputs->settings.route;
-    if (asked != ROUTE_AUTO && asked != ROUTE_GPU_DIRECT && asked != ROUTE_GPU_WORKSPACE &&
-        asked != ROUTE_NODES)
-        return PATH_VIA_HOST_ASKED;
-    if (team->unshared != PATH_NONE)
-        return PATH_VIA_HOST_NO_BOARD;
-    /* A fold in passes writes before it has seen all sources, and rounds after each pass. */
-    bool needs_one_pass = call->check != FOLD_CHECK_OFF || call->shares != NULL ||
-                          call->scaling != NULL ||
-                          fold_traits(call->type)->family == FOLD_FAMILY_NARROW;
-    if (!fold_type_on_device(call->type) || (needs_one_pass && team->size > KERNEL_MAX_POINTERS))
-        return PATH_VIA_HOST_NO_KERNEL;
-    return PATH_NONE;
 }
 
 bool plan_has_earned_mapping(const struct plan_inputs *inputs, uint64_t calls, uint64_t bytes,
@@ -257,12 +175,11 @@ uint64_t plan_mapping_weight(uint64_t allocation)
     return size_round_up(allocation, MAPPED_BLOCK);
 }
 
-enum path plan_without_cache(const struct plan_inputs *inputs, uint64_t bytes, uint64_t allocation)
+bool plan_maps_for_one_call(const struct plan_inputs *inputs, uint64_t bytes, uint64_t allocation)
 {
     const struct settings *settings = &inputs->settings;
-    bool pays = settings->route == ROUTE_GPU_DIRECT ||
-                bytes >= settings->gpu_mapping_cost + allocation / settings->gpu_mapped_per_moved;
-    return pays ? PATH_GPU_MAPPED_ONCE : PATH_VIA_HOST_OVER_CACHE;
+    return settings->route == ROUTE_GPU_DIRECT ||
+           bytes >= settings->gpu_mapping_cost + allocation / settings->gpu_mapped_per_moved;
 }
 
 bool plan_workspace_pays(const struct plan_inputs *inputs, int turns, size_t bytes)

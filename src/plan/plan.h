@@ -1,10 +1,10 @@
-/* Every decision, as pure functions of what all ranks know alike. The thresholds are settings. */
+/* The thresholds and sizes behind decide.h, as pure functions of what all ranks know alike. */
 #ifndef ALLFOLD_PLAN_PLAN_H
 #define ALLFOLD_PLAN_PLAN_H
 
 #include "src/config/settings.h"
 #include "src/plan/call.h"
-#include "src/plan/path.h"
+#include "src/plan/decision.h"
 #include "src/topo/topology.h"
 
 struct plan_inputs {
@@ -13,68 +13,36 @@ struct plan_inputs {
     bool oversubscribed;      /* ranks share cores */
 };
 
-/* What the plan needs to know of a communicator. */
-struct plan_team {
-    int size;
-    enum path unshared; /* why it has no mailboxes, or PATH_NONE */
-};
-
-/* Why all calls go to the MPI, or PATH_NONE. */
-enum path plan_refusal(const struct settings *settings);
+/* Why all calls go to the MPI, or REASON_NONE. */
+enum reason plan_refusal(const struct settings *settings);
 
 /* The reason that a team without mailboxes gives. */
-enum path plan_unshared(const struct settings *settings, bool has_arena);
+enum reason plan_unshared(const struct settings *settings, bool has_arena);
 
+/* For a message that does not fit a slot. It depends only on what MPI requires to be equal on all
+ * ranks, so a rank can post its data for it before the meeting. */
+enum algorithm plan_host_algorithm(const struct plan_inputs *inputs, const struct call *call,
+                                   int ranks);
+
+/* The sizes for such an algorithm. */
 struct host_plan {
-    enum path path;
     size_t stride;  /* elements that one rank folds at a time */
     size_t staging; /* bytes needed in each half of the staging area */
     bool stream;    /* results bypass the caches */
 };
 
-bool plan_needs_topology(const struct plan_inputs *inputs, const struct plan_team *team,
-                         size_t bytes);
+bool plan_needs_topology(const struct plan_inputs *inputs, size_t bytes);
+bool plan_streams(const struct plan_inputs *inputs, int ranks, size_t bytes);
+struct host_plan plan_host(const struct plan_inputs *inputs, const struct call *call, int ranks,
+                           enum algorithm algorithm);
 
-/* How to fold in host memory. It depends only on what MPI requires to be equal on all ranks, so a
- * rank can post its data for it before the meeting. */
-struct host_plan plan_host(const struct plan_inputs *inputs, const struct plan_team *team,
-                           enum fold_type type, size_t count);
-
-/* The same for a call with shares. */
-struct host_plan plan_host_shares(const struct plan_inputs *inputs, const struct plan_team *team,
-                                  const struct call *call);
-
-static inline struct host_plan plan_host_call(const struct plan_inputs *inputs,
-                                              const struct plan_team *team, const struct call *call)
-{
-    return call->shares == NULL ? plan_host(inputs, team, call->type, call->count)
-                                : plan_host_shares(inputs, team, call);
-}
-
-/* Whether the other ranks of an MPI_Reduce post their input and return, wherever it lies. */
-bool plan_only_root_waits(const struct plan_inputs *inputs, const struct plan_team *team,
-                          const struct call *call);
-
-/* In place of the chain, for a fold that must see all sources at once. */
-struct host_plan plan_host_in_one_pass(const struct plan_inputs *inputs,
-                                       const struct plan_team *team, enum fold_type type,
-                                       size_t count);
-
-/* Whether a checked call should look at its input on the way, and vote in one more round. Else it
- * looks before the meeting, as it must in place. */
-bool plan_prescans_later(const struct plan_inputs *inputs, const struct host_plan *plan,
-                         const struct call *call);
+/* Whether such a call, if checked, should prescan its input on the way, and vote in one more round.
+ * Else it does so before the meeting, as it must in place. */
+bool plan_prescans_later(const struct plan_inputs *inputs, size_t bytes);
 
 /* The exchange route's stride; the whole count if every rank is to fold everything. */
 size_t plan_exchange_stride(const struct plan_inputs *inputs, int ranks, enum fold_type type,
                             size_t count);
-
-/* The route, after the meeting. `gpu_obstacle` is the greatest that a rank has posted. */
-enum path plan_choose(const struct everyone *everyone, enum path host_path, enum path gpu_obstacle);
-
-/* Why these ranks cannot map each other's buffers, wherever they lie; or PATH_NONE. */
-enum path plan_gpu_obstacle(const struct plan_inputs *inputs, const struct plan_team *team,
-                            const struct call *call);
 
 /* Whether an allocation has been through the host so often that mapping it would have been
  * cheaper. `calls` and `bytes` include the present call. */
@@ -97,8 +65,8 @@ bool plan_spreads_mappings(const struct plan_inputs *inputs, int ranks, unsigned
 /* What an allocation counts against ALLFOLD_GPU_CACHE. */
 uint64_t plan_mapping_weight(uint64_t allocation);
 
-/* For an allocation that cannot be kept: a call of `bytes` alone may pay for mapping it. */
-enum path plan_without_cache(const struct plan_inputs *inputs, uint64_t bytes, uint64_t allocation);
+/* Whether a call of `bytes` alone pays for mapping an allocation. */
+bool plan_maps_for_one_call(const struct plan_inputs *inputs, uint64_t bytes, uint64_t allocation);
 
 /* How many ranks share a card in time slices. */
 static inline int plan_turns(int ranks, int gpus, bool under_mps)

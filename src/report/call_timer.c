@@ -5,21 +5,18 @@
 
 atomic_bool call_timer_on;
 
-struct call_timer call_timer_begin(unsigned collective)
+struct call_timer call_timer_begin(enum collective_kind collective)
 {
-    trace_push(counts_collective_name(collective));
+    trace_push(collective_kind_name(collective));
     arrival_is_pending = true;
     return (struct call_timer){collective, clock_ns(), arrival_waited_ns};
 }
 
-void call_timer_end(const struct call_timer *timer, enum path path, uint64_t bytes)
+void call_timer_end(const struct call_timer *timer, struct decision decision, uint64_t bytes)
 {
-    counts_add(timer->collective, path, bytes, clock_ns() - timer->since,
+    counts_add(timer->collective, decision, bytes, clock_ns() - timer->since,
                arrival_waited_ns - timer->waited_ns);
     arrival_is_pending = false;
-    if (path == PATH_NONE)
-        trace_mark_route(NULL, NULL, bytes);
-    else
-        trace_mark_route(path_route_name(path), path_detail(path), bytes);
+    trace_mark_route(route_name(decision.route), decision_detail(decision), bytes);
     trace_pop();
 }

@@ -4,7 +4,7 @@
  *         return serve();
  *     const struct call_timer timer = call_timer_begin(collective);
  *     serve();
- *     call_timer_end(&timer, path, bytes);
+ *     call_timer_end(&timer, decision, bytes);
  *
  * Timers may nest, since an operator or an error handler may reduce too. */
 #ifndef ALLFOLD_REPORT_CALL_TIMER_H
@@ -16,7 +16,7 @@
 #include <stdatomic.h>
 
 struct call_timer {
-    unsigned collective;
+    enum collective_kind collective;
     uint64_t since;     /* ns */
     uint64_t waited_ns; /* by this thread, before the call */
 };
@@ -34,7 +34,7 @@ static inline void call_timer_turn_on(void)
     atomic_store_explicit(&call_timer_on, true, memory_order_relaxed);
 }
 
-struct call_timer call_timer_begin(unsigned collective);
-void call_timer_end(const struct call_timer *timer, enum path path, uint64_t bytes);
+struct call_timer call_timer_begin(enum collective_kind collective);
+void call_timer_end(const struct call_timer *timer, struct decision decision, uint64_t bytes);
 
 #endif

@@ -1,6 +1,7 @@
 #include "src/report/counts.h"
 
 #include <stdatomic.h>
+#include <string.h>
 
 enum { SMALLEST, LARGEST, EXTREMES };
 
@@ -8,13 +9,26 @@ enum { SMALLEST, LARGEST, EXTREMES };
 static struct cell {
     _Alignas(CACHE_LINE) _Atomic uint64_t sums[REPORT_COLUMNS];
     _Atomic int64_t extremes[EXTREMES];
-} cells[REPORT_COLLECTIVES][PATH_COUNT][REPORT_SIZE_CLASSES];
+} cells[COUNTS_MOST_LINES][REPORT_SIZE_CLASSES];
 
-const char *counts_collective_name(unsigned collective)
+/* Whose each line of cells is, in the order of first use; 0 while it is free. */
+static _Atomic uint32_t keys[COUNTS_MOST_LINES];
+
+static uint32_t key_of(enum collective_kind collective, struct decision decision)
 {
-    if (collective < COLLECTIVE_KINDS)
-        return collective_kind_name((enum collective_kind)collective);
-    return collective == REPORT_IALLREDUCE ? "MPI_Iallreduce" : "MPI_Reduce_local";
+    return (uint32_t)(collective + 1) << 24 | decision_key(decision);
+}
+
+static size_t line_of(uint32_t key)
+{
+    for (size_t line = 0;; line++) {
+        uint32_t seen = atomic_load_explicit(&keys[line], memory_order_relaxed);
+        if (seen == 0 && atomic_compare_exchange_strong_explicit(
+                             &keys[line], &seen, key, memory_order_relaxed, memory_order_relaxed))
+            return line;
+        if (seen == key || line == COUNTS_MOST_LINES - 1)
+            return line;
+    }
 }
 
 static int size_class_of(uint64_t bytes)
@@ -33,10 +47,10 @@ static void raise_to(_Atomic int64_t *extreme, int64_t value)
         continue;
 }
 
-void counts_add(unsigned collective, enum path path, uint64_t bytes, uint64_t ns,
-                uint64_t waiting_ns)
+void counts_add(enum collective_kind collective, struct decision decision, uint64_t bytes,
+                uint64_t ns, uint64_t waiting_ns)
 {
-    struct cell *cell = &cells[collective][path][size_class_of(bytes)];
+    struct cell *cell = &cells[line_of(key_of(collective, decision))][size_class_of(bytes)];
     const uint64_t amounts[REPORT_COLUMNS] = {1, bytes, ns, waiting_ns};
     for (int column = 0; column < REPORT_COLUMNS; column++)
         if (amounts[column] != 0)
@@ -46,49 +60,64 @@ void counts_add(unsigned collective, enum path path, uint64_t bytes, uint64_t ns
     raise_to(&cell->extremes[LARGEST], size);
 }
 
-uint64_t counts_total(enum path path, enum report_column column)
+static uint32_t key_at(size_t line)
+{
+    return line < COUNTS_MOST_LINES ? atomic_load_explicit(&keys[line], memory_order_relaxed) : 0;
+}
+
+int64_t counts_next_key(int64_t key)
+{
+    int64_t next = INT64_MAX;
+    for (size_t line = 0; key_at(line) != 0; line++)
+        if (key_at(line) > key && key_at(line) < next)
+            next = key_at(line);
+    return next;
+}
+
+struct counts_line counts_line_of(int64_t key)
+{
+    struct counts_line line = {
+        .collective = (enum collective_kind)((key >> 24) - 1),
+        .decision = {(uint8_t)(key >> 16), (uint8_t)key, (uint8_t)(key >> 8)}};
+    size_t index = 0;
+    while (key_at(index) != 0 && key_at(index) != key)
+        index++;
+    for (int size = 0; key_at(index) == key && size < REPORT_SIZE_CLASSES; size++) {
+        const struct cell *cell = &cells[index][size];
+        for (int column = 0; column < REPORT_COLUMNS; column++)
+            line.sums[size][column] =
+                atomic_load_explicit(&cell->sums[column], memory_order_relaxed);
+        for (int end = 0; end < EXTREMES; end++)
+            line.extremes[size][end] =
+                atomic_load_explicit(&cell->extremes[end], memory_order_relaxed);
+    }
+    return line;
+}
+
+uint64_t counts_total(enum route route, enum report_column column)
 {
     uint64_t total = 0;
-    for (int collective = 0; collective < REPORT_COLLECTIVES; collective++)
-        for (int size = 0; size < REPORT_SIZE_CLASSES; size++)
-            total += atomic_load_explicit(&cells[collective][path][size].sums[column],
-                                          memory_order_relaxed);
+    for (size_t index = 0; key_at(index) != 0; index++) {
+        const struct counts_line line = counts_line_of(key_at(index));
+        total += line.decision.route == route ? counts_sum(&line).sums[column] : 0;
+    }
     return total;
 }
 
-static void copy_cell(const struct cell *cell, uint64_t *sums, int64_t *extremes)
+struct report_row counts_row(const struct counts_line *line, int size_class)
 {
-    for (int column = 0; column < REPORT_COLUMNS; column++)
-        sums[column] = atomic_load_explicit(&cell->sums[column], memory_order_relaxed);
-    for (int end = 0; end < EXTREMES; end++)
-        extremes[end] = atomic_load_explicit(&cell->extremes[end], memory_order_relaxed);
-}
-
-void counts_copy(struct counts *counts)
-{
-    for (int collective = 0; collective < REPORT_COLLECTIVES; collective++)
-        for (int path = 0; path < PATH_COUNT; path++)
-            for (int size = 0; size < REPORT_SIZE_CLASSES; size++)
-                copy_cell(&cells[collective][path][size], counts->sums[collective][path][size],
-                          counts->extremes[collective][path][size]);
-}
-
-struct report_row counts_row(const struct counts *counts, unsigned collective, enum path path,
-                             int size_class)
-{
-    const int64_t *extremes = counts->extremes[collective][path][size_class];
+    const int64_t *extremes = line->extremes[size_class];
     struct report_row row = {.smallest = (uint64_t)(INT64_MAX - extremes[SMALLEST]),
                              .largest = (uint64_t)extremes[LARGEST]};
-    for (int column = 0; column < REPORT_COLUMNS; column++)
-        row.sums[column] = counts->sums[collective][path][size_class][column];
+    memcpy(row.sums, line->sums[size_class], sizeof(row.sums));
     return row;
 }
 
-struct report_row counts_path_row(const struct counts *counts, unsigned collective, enum path path)
+struct report_row counts_sum(const struct counts_line *line)
 {
     struct report_row total = {.smallest = INT64_MAX};
     for (int size = 0; size < REPORT_SIZE_CLASSES; size++) {
-        const struct report_row row = counts_row(counts, collective, path, size);
+        const struct report_row row = counts_row(line, size);
         for (int column = 0; column < REPORT_COLUMNS; column++)
             total.sums[column] += row.sums[column];
         total.smallest = size_min(total.smallest, row.smallest);

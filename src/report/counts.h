@@ -1,15 +1,12 @@
-/* This process's calls, counted by collective, path and size. Any thread may count. Until then the
- * counters' pages are not touched. */
+/* This process's calls, counted by collective, decision and size. Any thread may count. Until then
+ * the counters' pages are not touched. */
 #ifndef ALLFOLD_REPORT_COUNTS_H
 #define ALLFOLD_REPORT_COUNTS_H
 
-#include "src/base/shares.h"
-#include "src/plan/path.h"
+#include "src/base/collectives.h"
+#include "src/plan/decision.h"
 
 #include <stdint.h>
-
-/* The collectives: those of enum collective_kind, and these. */
-enum { REPORT_IALLREDUCE = COLLECTIVE_KINDS, REPORT_REDUCE_LOCAL, REPORT_COLLECTIVES };
 
 /* Up to 64 bytes, up to 8 times that and so on, and over 128 MiB. */
 enum { REPORT_SIZE_CLASSES = 9 };
@@ -23,28 +20,32 @@ struct report_row {
     uint64_t largest;
 };
 
-/* Ranks combine theirs with one sum and one maximum, so the smallest size is kept as its distance
- * from INT64_MAX. */
-struct counts {
-    uint64_t sums[REPORT_COLLECTIVES][PATH_COUNT][REPORT_SIZE_CLASSES][REPORT_COLUMNS];
-    int64_t extremes[REPORT_COLLECTIVES][PATH_COUNT][REPORT_SIZE_CLASSES][2];
+/* The calls of one collective that have ended with one decision. Ranks combine theirs with one sum
+ * and one maximum, so the smallest size is kept as its distance from INT64_MAX. */
+struct counts_line {
+    enum collective_kind collective;
+    struct decision decision;
+    uint64_t sums[REPORT_SIZE_CLASSES][REPORT_COLUMNS];
+    int64_t extremes[REPORT_SIZE_CLASSES][2];
 };
 
-const char *counts_collective_name(unsigned collective);
+/* More than there are pairs of a collective and a decision that the plan can give. */
+enum { COUNTS_MOST_LINES = 1024 };
 
-/* PATH_NONE stands for a call that failed. */
-void counts_add(unsigned collective, enum path path, uint64_t bytes, uint64_t ns,
-                uint64_t waiting_ns);
+void counts_add(enum collective_kind collective, struct decision decision, uint64_t bytes,
+                uint64_t ns, uint64_t waiting_ns);
 
 /* So far, over all collectives and sizes. */
-uint64_t counts_total(enum path path, enum report_column column);
+uint64_t counts_total(enum route route, enum report_column column);
 
-void counts_copy(struct counts *counts);
+/* Keys order the lines by collective, and then by decision. They lie between 0 and INT64_MAX, which
+ * follows this process's last. The line of another process's key is empty. */
+int64_t counts_next_key(int64_t key);
+struct counts_line counts_line_of(int64_t key);
 
-struct report_row counts_row(const struct counts *counts, unsigned collective, enum path path,
-                             int size_class);
+struct report_row counts_row(const struct counts_line *line, int size_class);
 
 /* Over all sizes. */
-struct report_row counts_path_row(const struct counts *counts, unsigned collective, enum path path);
+struct report_row counts_sum(const struct counts_line *line);
 
 #endif

@@ -63,21 +63,21 @@ static void put_row(FILE *file, const struct report_row *row)
     put_number(file, "largest_bytes", row->largest);
 }
 
-static void put_path(FILE *file, const struct counts *counts, unsigned collective, enum path path)
+static void put_line(FILE *file, const struct counts_line *line)
 {
-    put_string(file, "collective", counts_collective_name(collective));
+    put_string(file, "collective", collective_kind_name(line->collective));
     fputs(", ", file);
-    put_string(file, "route", report_route_name(path));
+    put_string(file, "route", report_route_name(line->decision));
     fputs(", ", file);
-    put_string(file, "detail", path_detail(path));
+    put_string(file, "detail", decision_detail(line->decision));
     fputs(", ", file);
-    put_string(file, "advice", report_advice(path));
+    put_string(file, "advice", reason_advice(line->decision.reason));
     fputs(",\n     ", file);
-    const struct report_row sum = counts_path_row(counts, collective, path);
+    const struct report_row sum = counts_sum(line);
     put_row(file, &sum);
     fputs(", \"sizes\": [", file);
     for (int size_class = 0, listed = 0; size_class < REPORT_SIZE_CLASSES; size_class++) {
-        const struct report_row row = counts_row(counts, collective, path, size_class);
+        const struct report_row row = counts_row(line, size_class);
         if (row.sums[REPORT_CALLS] == 0)
             continue;
         fputs(listed++ > 0 ? ",\n      {" : "\n      {", file);
@@ -87,17 +87,13 @@ static void put_path(FILE *file, const struct counts *counts, unsigned collectiv
     fputc(']', file);
 }
 
-static void put_paths(FILE *file, const struct counts *counts)
+static void put_lines(FILE *file, const struct report *report)
 {
-    int listed = 0;
-    for (unsigned collective = 0; collective < REPORT_COLLECTIVES; collective++)
-        for (enum path path = PATH_NONE; path < PATH_COUNT; path++) {
-            if (counts_path_row(counts, collective, path).sums[REPORT_CALLS] == 0)
-                continue;
-            fputs(listed++ > 0 ? ",\n    {" : "\n    {", file);
-            put_path(file, counts, collective, path);
-            fputc('}', file);
-        }
+    for (size_t i = 0; i < report->length; i++) {
+        fputs(i > 0 ? ",\n    {" : "\n    {", file);
+        put_line(file, &report->lines[i]);
+        fputc('}', file);
+    }
 }
 
 static void put_totals(FILE *file, const struct report_totals *totals)
@@ -143,7 +139,7 @@ void report_write_json(const struct report *report, FILE *file)
     fputs(",\n  \"totals\": {", file);
     put_totals(file, &report->totals);
     fputs("},\n  \"rows\": [", file);
-    put_paths(file, &report->counts);
+    put_lines(file, report);
     fputs("\n  ],\n  \"ranks\": [", file);
     put_ranks(file, report);
     fputs("\n  ]\n}\n", file);

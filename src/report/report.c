@@ -22,10 +22,10 @@ struct report_rank report_own(const struct runtime *runtime, uint64_t set_up_ns,
                                          .run_ns = run_ns,
                                          .arrivals = arrival_totals(),
                                          .held = report_held(runtime)}};
-    for (enum path path = PATH_NONE; path < PATH_COUNT; path++) {
-        own.totals.calls += counts_total(path, REPORT_CALLS);
-        own.totals.ns += counts_total(path, REPORT_NS);
-        own.totals.waiting_ns += counts_total(path, REPORT_WAITING_NS);
+    for (enum route route = ROUTE_NONE; route < ROUTE_COUNT; route++) {
+        own.totals.calls += counts_total(route, REPORT_CALLS);
+        own.totals.ns += counts_total(route, REPORT_NS);
+        own.totals.waiting_ns += counts_total(route, REPORT_WAITING_NS);
     }
     (void)gethostname(own.host, sizeof(own.host) - 1);
     return own;
@@ -41,9 +41,4 @@ int report_latest_rank(const struct report *report)
             latest = rank;
         }
     return latest;
-}
-
-const char *report_route_name(enum path path)
-{
-    return path == PATH_NONE ? "failed" : path_route_name(path);
 }

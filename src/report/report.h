@@ -38,7 +38,8 @@ struct report {
     int size;
     const struct report_rank *ranks; /* `size` of them, or NULL if memory ran out */
     struct report_totals totals;
-    struct counts counts;
+    size_t length;
+    struct counts_line lines[COUNTS_MOST_LINES]; /* in the order of their keys */
 };
 
 /* Between calls. `runtime` is NULL if it has not started. */
@@ -51,10 +52,10 @@ struct report_rank report_own(const struct runtime *runtime, uint64_t set_up_ns,
 int report_latest_rank(const struct report *report);
 
 /* The route's name, or "failed". */
-const char *report_route_name(enum path path);
-
-/* What to change so that such calls take a faster path; NULL if there is nothing to gain. */
-const char *report_advice(enum path path);
+static inline const char *report_route_name(struct decision decision)
+{
+    return decision.route == ROUTE_NONE ? "failed" : route_name(decision.route);
+}
 
 /* Neither depends on the locale. */
 void report_print_table(const struct report *report);

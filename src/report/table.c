@@ -109,24 +109,17 @@ static void put_row(struct layout *layout, const char *route, const struct repor
 }
 
 /* Its sum, and below that its size classes if there are several. */
-static void put_path(struct layout *layout, const struct counts *counts, unsigned collective,
-                     enum path path)
+static void put_counts(struct layout *layout, const struct counts_line *line)
 {
-    const struct report_row sum = counts_path_row(counts, collective, path);
-    if (sum.sums[REPORT_CALLS] == 0)
-        return;
-    put_row(layout, report_route_name(path), &sum,
-            path == PATH_NONE ? "see the messages above" : path_detail(path));
+    const struct report_row sum = counts_sum(line);
+    put_row(layout, report_route_name(line->decision), &sum,
+            line->decision.route == ROUTE_NONE ? "see the messages above"
+                                               : decision_detail(line->decision));
     for (int size_class = 0; size_class < REPORT_SIZE_CLASSES; size_class++) {
-        const struct report_row row = counts_row(counts, collective, path, size_class);
+        const struct report_row row = counts_row(line, size_class);
         if (row.sums[REPORT_CALLS] > 0 && row.sums[REPORT_CALLS] < sum.sums[REPORT_CALLS])
             put_row(layout, "  of which", &row, "");
     }
-}
-
-static uint64_t calls_on(const struct report *report, unsigned collective, enum path path)
-{
-    return counts_path_row(&report->counts, collective, path).sums[REPORT_CALLS];
 }
 
 static const char *plural(uint64_t count)
@@ -139,29 +132,33 @@ static void put_table(struct layout *layout, const struct report *report)
     static const struct text head[COLUMNS] = {{"route"},   {"calls"},   {"bytes"}, {"seconds"},
                                               {"waiting"}, {"us/call"}, {"size"}};
     put_line(layout, head, "how or why");
-    for (unsigned collective = 0; collective < REPORT_COLLECTIVES; collective++) {
-        bool called = false;
-        for (enum path path = PATH_NONE; path < PATH_COUNT; path++)
-            called |= calls_on(report, collective, path) > 0;
-        if (called && layout->prints)
-            message_say("%s, summed over %d rank%s", counts_collective_name(collective),
+    const struct counts_line *lines = report->lines;
+    for (size_t i = 0; i < report->length; i++) {
+        if (layout->prints && (i == 0 || lines[i].collective != lines[i - 1].collective))
+            message_say("%s, summed over %d rank%s", collective_kind_name(lines[i].collective),
                         report->size, plural((uint64_t)report->size));
-        for (enum path path = PATH_NONE; path < PATH_COUNT; path++)
-            put_path(layout, &report->counts, collective, path);
+        put_counts(layout, &lines[i]);
     }
 }
 
+/* Once for a decision, at its last line. */
 static void print_advice(const struct report *report)
 {
-    for (enum path path = PATH_NONE; path < PATH_COUNT; path++) {
+    const struct counts_line *lines = report->lines;
+    for (size_t i = 0; i < report->length; i++) {
+        const struct decision decision = lines[i].decision;
         uint64_t calls = 0;
-        for (unsigned collective = 0; collective < REPORT_COLLECTIVES; collective++)
-            calls += calls_on(report, collective, path);
-        if (calls == 0 || report_advice(path) == NULL)
+        size_t last = 0;
+        for (size_t other = 0; other < report->length; other++)
+            if (decision_key(lines[other].decision) == decision_key(decision)) {
+                calls += counts_sum(&lines[other]).sums[REPORT_CALLS];
+                last = other;
+            }
+        if (last != i || reason_advice(decision.reason) == NULL)
             continue;
         message_say("slower: %" PRIu64 " call%s took %s: %s", calls, plural(calls),
-                    path_route_name(path), path_detail(path));
-        message_say("  cure: %s", report_advice(path));
+                    route_name(decision.route), decision_detail(decision));
+        message_say("  cure: %s", reason_advice(decision.reason));
     }
 }
 

@@ -91,7 +91,7 @@ __attribute__((noinline)) static enum status arrive(struct team *team)
 
 enum status meeting_round(struct team *team)
 {
-    if (team->unshared != PATH_NONE) {
+    if (team->unshared != REASON_NONE) {
         team->round++;
         return team->runtime->transport->allgather(team->group, team->outgoing, team->scratch,
                                                    CACHE_LINE);

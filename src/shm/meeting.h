@@ -9,14 +9,14 @@
 
 static inline size_t meeting_capacity(const struct team *team)
 {
-    return team->unshared == PATH_NONE ? SLOT_PAYLOAD_BYTES : MEETING_LINE_PAYLOAD_BYTES;
+    return team->unshared == REASON_NONE ? SLOT_PAYLOAD_BYTES : MEETING_LINE_PAYLOAD_BYTES;
 }
 
 /* Where this rank puts what it posts in the next round. */
 static inline struct slot *meeting_next(const struct team *team)
 {
-    return team->unshared == PATH_NONE ? team->members[team->rank].slots[(team->round + 1) % 2]
-                                       : team->outgoing;
+    return team->unshared == REASON_NONE ? team->members[team->rank].slots[(team->round + 1) % 2]
+                                         : team->outgoing;
 }
 
 /* At the end of a call, for the next: it is likely to post as much. */
@@ -44,5 +44,18 @@ static inline enum status meeting_agree(struct team *team, unsigned flags)
 
 /* Collective, after a meeting whose records disagree: one rank says who passed what. */
 enum status meeting_report_mismatch(struct team *team);
+
+/* meeting_join, and whether the call can go on. `facts` gets the flags of all ranks. */
+static inline enum status meeting_open(struct team *team, const struct call *call, unsigned flags,
+                                       struct plan_facts *facts)
+{
+    struct everyone everyone;
+    enum status status = meeting_join(team, call, flags, &everyone);
+    if (status != STATUS_OK)
+        return status;
+    facts->any = everyone.any;
+    facts->all = everyone.all;
+    return everyone.agree ? record_status(everyone.any) : meeting_report_mismatch(team);
+}
 
 #endif

@@ -33,7 +33,7 @@ static uint64_t passed(const struct calls *calls, int rank, enum argument argume
     if (argument == ARGUMENT_SIGNATURE)
         return record_signature(record);
     /* The program passes the count of one block. */
-    if (argument == ARGUMENT_COUNT && record_collective(record) == COLLECTIVE_SCATTER_BLOCK)
+    if (argument == ARGUMENT_COUNT && record_collective(record) == COLLECTIVE_REDUCE_SCATTER_BLOCK)
         return record_count(record) / size_max(record_signature(record), 1);
     if (argument == ARGUMENT_COUNT)
         return record_count(record);
@@ -69,7 +69,7 @@ static void add_value(const struct calls *calls, int rank, enum argument argumen
                       struct message *message)
 {
     const struct record *record = record_at(calls, rank);
-    bool listed = record_collective(record) == COLLECTIVE_SCATTER;
+    bool listed = record_collective(record) == COLLECTIVE_REDUCE_SCATTER;
     uint64_t value = passed(calls, rank, argument);
     if (argument == ARGUMENT_COLLECTIVE)
         message_add(message, "%s", collective_kind_name(record_collective(record)));
@@ -89,7 +89,7 @@ static void add_value(const struct calls *calls, int rank, enum argument argumen
 static void say_who_passed_what(const struct calls *calls, enum argument argument)
 {
     static const char *const names[] = {"collective", "count", "root", "datatype", "operator"};
-    bool listed = passed(calls, 0, ARGUMENT_COLLECTIVE) == COLLECTIVE_SCATTER;
+    bool listed = passed(calls, 0, ARGUMENT_COLLECTIVE) == COLLECTIVE_REDUCE_SCATTER;
     const char *verb = argument == ARGUMENT_COLLECTIVE ? "called" : "passed";
     struct message message;
     team_begin_message(calls->team, &message);

@@ -28,7 +28,7 @@
 /* Alike on all ranks. */
 static inline bool run_ahead_is_possible(const struct team *team)
 {
-    return team->unshared == PATH_NONE && (team->step + 1) % RUN_AHEAD_MOST_STEPS != 0;
+    return team->unshared == REASON_NONE && (team->step + 1) % RUN_AHEAD_MOST_STEPS != 0;
 }
 
 /* Whether a wait should now look for what only a mismatch causes. That disturbs the peers' caches.

@@ -135,7 +135,7 @@ void team_release(struct team *team)
     if (atomic_fetch_sub_explicit(&team->references, 1, memory_order_acq_rel) != 1)
         return;
     /* A communicator that the program never frees can outlive the arena. */
-    if (team->unshared == PATH_NONE && team->runtime->arena.base != NULL)
+    if (team->unshared == REASON_NONE && team->runtime->arena.base != NULL)
         for (int rank = 0; rank < team->size; rank++)
             atomic_fetch_add_explicit(&team->members[rank].mailbox->left, 1, memory_order_release);
     team_free(team);
@@ -205,7 +205,7 @@ enum status team_health(struct team *team)
 {
     if (team->poisoned)
         return STATUS_TIMEOUT;
-    if (team->unshared != PATH_NONE || poison_of(team, team->rank) == 0)
+    if (team->unshared != REASON_NONE || poison_of(team, team->rank) == 0)
         return STATUS_OK;
     return come_too_late(team);
 }

@@ -4,6 +4,7 @@
 #define ALLFOLD_SHM_TEAM_H
 
 #include "src/base/message.h"
+#include "src/plan/decide.h"
 #include "src/plan/gpu_plan.h"
 #include "src/shm/runtime.h"
 
@@ -20,7 +21,7 @@ struct member {
 /* What the ranks have found out about their GPUs. It holds until one of them offers another. */
 struct team_gpus {
     int count; /* 0: nothing yet */
-    enum path obstacle;
+    enum reason obstacle;
     int executors[GPU_PLAN_MOST_GPUS]; /* the rank that last ran each GPU's slice */
     /* This rank's GPU. */
     int own;
@@ -46,8 +47,8 @@ struct team {
     uint64_t step;  /* counts rounds, and calls that hold none */
     uint64_t calls; /* of all reductions on the communicator, this one included */
     struct call_id call_id;
-    /* Why the ranks meet through MPI, or PATH_NONE if they have mailboxes. */
-    enum path unshared;
+    /* Why the ranks meet through MPI, or REASON_NONE if they have mailboxes. */
+    enum reason unshared;
     bool buffers_offered; /* a peer may write to this rank's buffers */
     bool patient;         /* a peer may be waiting for another node, and must time out first */
     bool poisoned;
@@ -58,7 +59,7 @@ struct team {
 
     /* What earlier calls have taught, alike on all ranks. */
     uint64_t chained_chunks;
-    enum path gpu_obstacle; /* holds until call number `gpu_retry` */
+    enum reason gpu_obstacle; /* holds until call number `gpu_retry` */
     uint64_t gpu_retry;
     int gpu_executor;
     unsigned gpu_missed_elections;
@@ -95,9 +96,9 @@ static inline const struct slot *team_slot(const struct team *team, int rank)
     return team->members[rank].slots[team->round % 2];
 }
 
-static inline struct plan_team team_facts(const struct team *team)
+static inline struct plan_facts team_facts(const struct team *team)
 {
-    return (struct plan_team){team->size, team->unshared};
+    return (struct plan_facts){.size = team->size, .unshared = team->unshared};
 }
 
 /* The number that the program knows a member by. */

@@ -107,12 +107,11 @@ BEHAVIOUR(ranks_cannot_overrun_a_slow_root)
     }
 }
 
+/* The route of this inner call must not pass for the outer one's. */
 /* NOLINTNEXTLINE(readability-non-const-parameter): MPI sets the signature. */
 static void add_floats(void *in, void *inout, int *count, MPI_Datatype *type)
 {
-    (void)type;
-    for (int i = 0; i < *count; i++)
-        ((float *)inout)[i] += ((const float *)in)[i];
+    MPI_Reduce_local(in, inout, *count, *type, MPI_SUM);
 }
 
 BEHAVIOUR(a_users_operator_goes_to_mpi)

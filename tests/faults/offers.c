@@ -18,7 +18,7 @@ const char *offer_spoil(enum damage damage, void *payload)
         offer->exports[OFFER_SEND] = damage == EXPORT ? INT16_MAX : INT16_MIN;
         return "mapped";
     default:
-        offer->obstacle = UINT8_MAX;
+        offer->reason = UINT8_MAX;
         return "damaged";
     }
 }

@@ -140,7 +140,7 @@ one_gpu() {
     warm_up allreduce float sum pool no 1572864 4
     edges allreduce float sum pool no
     edges reduce float sum gpu no
-    check 'not yet used enough.*mapped' 'not worth.*gpu-workspace' 'only the root'
+    check 'not yet used enough.*mapped' 'via-host: pool.*gpu-workspace' 'only the root'
 }
 
 on_one_gpu() {
@@ -167,7 +167,7 @@ on_several_gpus() {
     job 4 4 'FAKE_CUDA_LINKS=*-*:pci'
     edges allreduce double sum gpu no
     edges allreduce double sum vmm no
-    check 'no known NVLink or PCI switch' 'not worth'
+    check 'no known NVLink or PCI switch' 'via-host: pool'
     job 3 3 FAKE_CUDA_LINKS=0-2:none ALLFOLD_ROUTE=gpu-workspace
     edges allreduce double sum gpu no
     check 'no peer access'
@@ -182,7 +182,7 @@ on_gpus_across_nodes() {
     edges allreduce double sum gpu no
     edges allreduce double sum pool yes
     edges api bfloat16 sum gpu no
-    check 'doubling; GPU buffers' 'halving; GPU buffers' 'on its GPUs' 'in rank order'
+    check 'doubling; GPU buffers' 'halving; GPU buffers' 'on its GPUs' 'via-host: narrow floats'
 }
 
 "$@"

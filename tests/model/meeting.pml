@@ -165,7 +165,7 @@ inline sliced_execute()
     d_step { each_rank(r) { assert(box(me, round - 1, r) == mine - 1 + FOLDED) }; r = 0 }
 }
 
-inline allreduce_run()
+inline run_call()
 {
     if
     :: uses_staging(kind) -> host_offer()
@@ -191,7 +191,7 @@ active [RANKS] proctype rank()
         next_call();
         if
         :: me >= size_of(team)
-        :: else -> allreduce_run()
+        :: else -> run_call()
         fi;
         d_step { kind = 0; agree = false }
     }

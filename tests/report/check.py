@@ -213,7 +213,7 @@ def shows_any_names_and_a_huge_job():
     for path in report["rows"]:
         slower = path["route"] in ("mpi", "exchange", "gpu-workspace", "gpu-via-host")
         assert path["advice"] or not slower or "only the root" in path["detail"], \
-            f"src/report/advice.c has no cure for: {path['detail']}"
+            f"src/plan/reasons.h has no cure for: {path['detail']}"
 
 
 def shows_calls_to_a_profiler():

@@ -42,7 +42,7 @@ slices_on pci-only shared-gpus 4 2 'FAKE_CUDA_LINKS=*-*:pci' -- devices=2 "${sli
 slices_on no-gpu one-gpu 2 2 -- "${slices_direct[@]}" links_are_proven_once_and_leave_nothing \
     each_gpu_launches_once
 slices_on nvswitch checked 5 3 ALLFOLD_CHECK=nan -- devices=3 "${slices_direct[@]}" \
-    a_nan_in_one_slice_leaves_all_untouched
+    a_nan_in_one_slice_leaves_all_inputs
 slices_on nvswitch 34-ranks 34 3 -- devices=3 "${slices_direct[@]}" many_ranks_fold_slices_in_passes
 slices_on nvswitch moving 3 3 FAKE_CUDA_LINKS=0-2:bad-reads -- memory=device a_rank_moves_between_gpus
 warnings=1 slices_on no-gpu unknown-gpus 3 3 'FAKE_CUDA_LINKS=*-*:pci' ALLFOLD_GPU_PEER_LEVEL=any \
@@ -86,7 +86,7 @@ slices_of_a_card() {
 
 slices_of_a_card values 4 ALLFOLD_SPLIT_GPU=3 -- "${slices_direct[@]}" "${slices_values[@]}"
 slices_of_a_card checked 3 ALLFOLD_SPLIT_GPU=3 ALLFOLD_CHECK=nan -- "${slices_direct[@]}" \
-    a_nan_in_one_slice_leaves_all_untouched
+    a_nan_in_one_slice_leaves_all_inputs
 slices_of_a_card busy 3 ALLFOLD_SPLIT_GPU=3 --program behaviours -- "${slices_direct[@]}" \
     set_up_waits_for_no_kernel largest=4096 a_full_gpu_is_passed_by
 slices_of_a_card busy-checked 2 ALLFOLD_SPLIT_GPU=2 ALLFOLD_CHECK=nan --program behaviours \

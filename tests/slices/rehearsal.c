@@ -138,12 +138,13 @@ static void meet(struct runtime *runtime, int own)
             .buffers = {offered(stage->of[rank].send), offered(stage->of[rank].receive)},
             .arrival = stage->of[rank].arrival,
             .exports = {GPU_NO_EXPORT, GPU_NO_EXPORT},
+            .route = ROUTE_GPU_DIRECT,
             .gpu = (uint8_t)stage->of[rank].gpu};
     }
 }
 
-enum path rehearse(const struct node *node, const struct call *call,
-                   const struct gpu_owners *owners, struct launches *launches)
+enum algorithm rehearse(const struct node *node, const struct call *call,
+                        const struct gpu_owners *owners, struct launches *launches)
 {
     static const struct transport transport = {.allgather = gather_handles,
                                                .progress = let_peers_agree};
@@ -160,10 +161,12 @@ enum path rehearse(const struct node *node, const struct call *call,
     team = malloc(sizeof(*team) + (size_t)node->ranks * sizeof(struct member));
     assert_non_null(team);
 
-    enum path agreed = PATH_NONE;
+    enum algorithm agreed = ALGORITHM_NONE;
     for (int rank = 0; rank < node->ranks; rank++) {
         meet(&runtime, rank);
+        struct plan_facts facts = {.size = node->ranks, .any = RECORD_ON_GPU, .all = RECORD_ON_GPU};
         struct gpu_run run = {.team = team,
+                              .facts = &facts,
                               .call = call,
                               .owners = owners,
                               .send = {.context = &context,
@@ -172,11 +175,12 @@ enum path rehearse(const struct node *node, const struct call *call,
                               .receive = {.context = &context,
                                           .stream_set = &stream_set,
                                           .address = node->of[rank].receive}};
-        enum path path = PATH_GPU_MAPPED;
-        assert_int_equal(gpu_direct_execute(&run, &path), STATUS_OK);
+        assert_int_equal(gpu_read_offers(&run), STATUS_OK);
+        const enum algorithm algorithm = plan_decide(&runtime.inputs, call, &facts).algorithm;
+        assert_int_equal(gpu_direct_execute(&run), STATUS_OK);
         assert_false(kernels_run);
-        assert_true(rank == 0 || path == agreed);
-        agreed = path;
+        assert_true(rank == 0 || algorithm == agreed);
+        agreed = algorithm;
     }
     free(team);
     return agreed;

@@ -31,8 +31,8 @@ struct launches {
     struct noted_launch list[MOST_LAUNCHES]; /* each rank's in the order of its stream */
 };
 
-/* With `owners`, the call is gpu_spread's. Returns the path that all ranks have taken. */
-enum path rehearse(const struct node *node, const struct call *call,
-                   const struct gpu_owners *owners, struct launches *launches);
+/* With `owners`, the call copies. Returns the algorithm that all ranks have taken. */
+enum algorithm rehearse(const struct node *node, const struct call *call,
+                        const struct gpu_owners *owners, struct launches *launches);
 
 #endif

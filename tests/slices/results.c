@@ -40,7 +40,7 @@ BEHAVIOUR(small_messages_have_one_executor)
 }
 
 /* Needs ALLFOLD_CHECK. The slices without the NaN pass, and must wait for the one that does not. */
-BEHAVIOUR(a_nan_in_one_slice_leaves_all_untouched)
+BEHAVIOUR(a_nan_in_one_slice_leaves_all_inputs)
 {
     enum { PLACES = 4 };
     struct trial trial;
@@ -56,7 +56,8 @@ BEHAVIOUR(a_nan_in_one_slice_leaves_all_untouched)
             test_memory_write(job.memory, place, &(float){NAN}, sizeof good);
         trial_check_failed(&trial, trial_call(&trial));
         test_memory_write(job.memory, place, &good, sizeof good);
-        trial_check_untouched(&trial);
+        if (trial.in_place) /* else the receive buffer is undefined */
+            trial_check_untouched(&trial);
         trial_check(&trial, trial_call(&trial));
         expect_detail(SLICED);
     }

@@ -1,4 +1,4 @@
-/* Calls gpu_spread, which the library does not export: a back end for the tests does. */
+/* Calls gpu_direct_alone, which the library does not export: a back end for the tests does. */
 #ifndef ALLFOLD_TESTS_SPREAD_ENTRY_H
 #define ALLFOLD_TESTS_SPREAD_ENTRY_H
 

@@ -66,13 +66,13 @@ static void make_node(int ranks)
 static void make_call(size_t least_bytes)
 {
     const struct plan_inputs inputs = {.settings = node.settings};
-    const struct plan_team facts = {.size = node.ranks};
+    const struct plan_facts facts = {.size = node.ranks};
     do {
         call = (struct call){.type = (enum fold_type)below(FOLD_TYPE_COUNT),
                              .op = (enum fold_op)below(FOLD_OP_COUNT)};
         call.count = least_bytes / fold_traits(call.type)->size + 1 + below((size_t)2 << below(35));
     } while (!fold_op_applies(call.type, call.op) ||
-             plan_gpu_obstacle(&inputs, &facts, &call) != PATH_NONE);
+             plan_gpu_obstacle(&inputs, &call, &facts) != REASON_NONE);
 }
 
 /* The element of its buffer that an address points at. */
@@ -131,9 +131,9 @@ static size_t run_launches(size_t element, int *folds)
 
 static void launch_all(const struct gpu_owners *owners)
 {
-    enum path path = rehearse(&node, &call, owners, &launches);
+    enum algorithm algorithm = rehearse(&node, &call, owners, &launches);
     bool sliced = gpu_plan_slices(&node.settings, node.gpus.count, call_bytes(&call)) > 1;
-    assert_int_equal(path, sliced ? PATH_GPU_SLICED : PATH_GPU_MAPPED);
+    assert_int_equal(algorithm, sliced ? ALGORITHM_MAPPED_SLICES : ALGORITHM_MAPPED);
     int executors[MOST_GPUS] = {0}; /* rank + 1 */
     for (int index = 0; index < launches.count; index++) {
         int rank = launches.list[index].rank;

@@ -32,29 +32,29 @@ static void use_cards(int first, int count)
 }
 
 /* What the ranks agree on if the driver says the same of every pair. */
-static enum path verdict_if(enum peer_access answer)
+static enum reason verdict_if(enum peer_access answer)
 {
     enum peer_access access[GPU_PLAN_MOST_GPUS];
     for (int gpu = 0; gpu < layout.count; gpu++)
         access[gpu] = answer;
-    enum path obstacle = PATH_NONE;
+    enum reason obstacle = REASON_NONE;
     timed_links = 0;
     for (int own = 0; own < layout.count; own++) {
         struct gpu_verdict verdict = gpu_plan_links(&settings, &map, &layout, own, access);
-        obstacle = path_later(obstacle, verdict.obstacle);
+        obstacle = reason_later(obstacle, verdict.obstacle);
         for (int gpu = 0; gpu < layout.count; gpu++)
             timed_links += verdict.timed[gpu];
     }
     return obstacle;
 }
 
-#define ASSERT_DIRECT(answer, timed)                     \
-    do {                                                 \
-        assert_int_equal(verdict_if(answer), PATH_NONE); \
-        assert_int_equal(timed_links, (timed));          \
+#define ASSERT_DIRECT(answer, timed)                       \
+    do {                                                   \
+        assert_int_equal(verdict_if(answer), REASON_NONE); \
+        assert_int_equal(timed_links, (timed));            \
     } while (0)
 
-#define ASSERT_TOO_FAR(answer) assert_int_equal(verdict_if(answer), PATH_VIA_HOST_FAR_LINK)
+#define ASSERT_TOO_FAR(answer) assert_int_equal(verdict_if(answer), REASON_FAR_LINK)
 
 static void use_machine(const char *name, const char *level)
 {
@@ -71,7 +71,7 @@ static void pci_is_used_only_below_a_switch(void **state)
     use_cards(2, 2);
     ASSERT_DIRECT(PEER_PCI, 0);
     ASSERT_DIRECT(PEER_HIDDEN, 0);
-    assert_int_equal(verdict_if(PEER_NONE), PATH_VIA_HOST_NO_PEER_ACCESS);
+    assert_int_equal(verdict_if(PEER_NONE), REASON_NO_PEER_ACCESS);
     use_cards(0, 3);
     ASSERT_TOO_FAR(PEER_PCI);
     ASSERT_TOO_FAR(PEER_HIDDEN);
@@ -102,7 +102,7 @@ static void farther_links_need_the_setting_and_are_measured(void **state)
     use_machine("two-packages", "any");
     ASSERT_DIRECT(PEER_PCI, 12);
     ASSERT_DIRECT(PEER_HIDDEN, 12);
-    assert_int_equal(verdict_if(PEER_NONE), PATH_VIA_HOST_NO_PEER_ACCESS);
+    assert_int_equal(verdict_if(PEER_NONE), REASON_NO_PEER_ACCESS);
 }
 
 static void islands_work_alone_and_not_together(void **state)
@@ -118,7 +118,7 @@ static void islands_work_alone_and_not_together(void **state)
     enum peer_access access[8] = {PEER_NONE, PEER_NVLINK, PEER_NVLINK, PEER_NVLINK,
                                   PEER_PCI,  PEER_NONE,   PEER_PCI,    PEER_PCI};
     assert_int_equal(gpu_plan_links(&defaults, &map, &layout, 0, access).obstacle,
-                     PATH_VIA_HOST_NO_PEER_ACCESS);
+                     REASON_NO_PEER_ACCESS);
 }
 
 static void assert_16_gpus_work_together(void)
@@ -130,7 +130,7 @@ static void assert_16_gpus_work_together(void)
     ASSERT_DIRECT(PEER_NVLINK, 0);
     ASSERT_DIRECT(PEER_HIDDEN, 0);
     ASSERT_DIRECT(PEER_PCI, 0);
-    assert_int_equal(verdict_if(PEER_NONE), PATH_VIA_HOST_NO_PEER_ACCESS);
+    assert_int_equal(verdict_if(PEER_NONE), REASON_NO_PEER_ACCESS);
 }
 
 static void nvswitch_lifts_the_limit_on_peers(void **state)
@@ -155,7 +155,7 @@ static void unknown_gpus_are_measured_and_have_8_peers(void **state)
     use_cards(0, 9);
     ASSERT_DIRECT(PEER_PCI, 9 * 8);
     use_cards(0, 10);
-    assert_int_equal(verdict_if(PEER_PCI), PATH_VIA_HOST_MANY_PEERS);
+    assert_int_equal(verdict_if(PEER_PCI), REASON_MANY_PEERS);
     ASSERT_DIRECT(PEER_NVLINK, 0);
 }
 
@@ -166,7 +166,7 @@ static void parts_of_a_card_are_linked_and_need_no_map(void **state)
     for (int rank = 0; rank < 40; rank++)
         assert_int_equal(add_rank(machine_gpu_name(3), 12, rank), rank % 12);
     assert_int_equal(gpu_plan_cards(&layout), 1);
-    assert_int_equal(gpu_plan_links(&defaults, NULL, &layout, 5, NULL).obstacle, PATH_NONE);
+    assert_int_equal(gpu_plan_links(&defaults, NULL, &layout, 5, NULL).obstacle, REASON_NONE);
 
     layout.count = 0;
     for (int rank = 0; rank <= GPU_PLAN_MOST_GPUS; rank++)

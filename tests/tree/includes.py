@@ -8,10 +8,10 @@ import re
 import sys
 from pathlib import Path
 
-# Each may include those before it. src/run.* is a call on one node, which the nodes route makes.
+# Each may include those before it.
 LAYERS = ["device/allfold/", "device/", "src/base/", "src/config/", "src/topo/", "src/simd/",
-          "src/plan/", "src/shm/", "src/cuda/", "src/check/", "src/report/", "src/route/host/",
-          "src/route/gpu/", "src/run.", "src/route/nodes/", "mpi/", "tools/"]
+          "src/plan/", "src/shm/", "src/cuda/", "src/check/", "src/report/", "src/route/route.",
+          "src/route/host/", "src/route/gpu/", "src/route/nodes/", "src/run.", "mpi/", "tools/"]
 
 # Who may reach an outside header, also through other headers.
 REACH = {

@@ -1,6 +1,7 @@
 /* What the routes rely on holds under any allowed thresholds, also at sizes and rank counts that no
  * job here can have. */
 #include "src/base/message.h"
+#include "src/plan/decide.h"
 #include "src/plan/gpu_plan.h"
 #include "src/plan/nodes_plan.h"
 #include "src/plan/placement.h"
@@ -19,7 +20,7 @@ enum { SETTINGS_SAMPLES = 1000, CALL_SAMPLES = 50 };
 
 struct sample {
     struct plan_inputs inputs;
-    struct plan_team team;
+    struct plan_facts team;
     enum fold_type type;
     size_t count, size;
     uint64_t seed;
@@ -57,10 +58,12 @@ static void for_any_thresholds(void (*check)(struct sample *))
     }
 }
 
-static void check_staging(const struct sample *sample, struct host_plan plan)
+static void check_staging(const struct sample *sample, const struct call *call)
 {
-    if (plan.path == PATH_HOST_BOARD)
+    const enum algorithm algorithm = plan_decide(&sample->inputs, call, &sample->team).algorithm;
+    if (algorithm == ALGORITHM_BOARD)
         return;
+    const struct host_plan plan = plan_host(&sample->inputs, call, sample->team.size, algorithm);
     assert_in_range(plan.stride * sample->size, CACHE_LINE, plan.staging);
     assert_in_range(plan.staging, 1, STAGING_HALF_BYTES);
 }
@@ -69,10 +72,10 @@ static void check_host(struct sample *sample)
 {
     const struct plan_inputs *inputs = &sample->inputs;
     size_t ranks = (size_t)sample->team.size;
-    check_staging(sample, plan_host(inputs, &sample->team, sample->type, sample->count));
-    const struct shares shares = {.collective = COLLECTIVE_REDUCE, .block = sample->count};
+    check_staging(sample, &(struct call){.count = sample->count, .type = sample->type});
+    const struct shares shares = {.receivers = RECEIVERS_ROOT, .block = sample->count};
     const struct call reduce = {.count = sample->count, .shares = &shares, .type = sample->type};
-    check_staging(sample, plan_host_shares(inputs, &sample->team, &reduce));
+    check_staging(sample, &reduce);
     size_t stride = plan_exchange_stride(inputs, sample->team.size, sample->type, sample->count);
     assert_in_range(stride * sample->size * ranks, 1, INT_MAX);
 }

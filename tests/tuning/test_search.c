@@ -2,7 +2,7 @@
 #include "tools/bench/tune_search.h"
 
 #include "src/base/message.h"
-#include "src/plan/plan.h"
+#include "src/plan/decide.h"
 #include "tests/support/reference.h"
 
 #include <setjmp.h>
@@ -78,9 +78,11 @@ static int reset(void **state)
     return 0;
 }
 
-static enum path path_among_4(struct probe probe, const struct plan_inputs *inputs)
+static enum algorithm algorithm_among_4(struct probe probe, const struct plan_inputs *inputs)
 {
-    return plan_host(inputs, &(struct plan_team){.size = 4}, FOLD_F32, probe.bytes / 4).path;
+    return plan_decide(inputs, &(struct call){.count = probe.bytes / 4, .type = FOLD_F32},
+                       &(struct plan_facts){.size = 4})
+        .algorithm;
 }
 
 static double flat(struct probe probe, const struct plan_inputs *inputs)
@@ -91,10 +93,10 @@ static double flat(struct probe probe, const struct plan_inputs *inputs)
 
 static double whole_to_32k_and_chain_from_2m(struct probe probe, const struct plan_inputs *inputs)
 {
-    enum path best = probe.bytes <= 32 * KIB ? PATH_HOST_WHOLE
-                     : probe.bytes < 2 * MIB ? PATH_HOST_SLICED
-                                             : PATH_HOST_CHAIN;
-    return path_among_4(probe, inputs) == best ? 1 : 1.3;
+    enum algorithm best = probe.bytes <= 32 * KIB ? ALGORITHM_WHOLE
+                          : probe.bytes < 2 * MIB ? ALGORITHM_SLICED
+                                                  : ALGORITHM_CHAIN;
+    return algorithm_among_4(probe, inputs) == best ? 1 : 1.3;
 }
 
 static void it_finds_the_crossovers(void **state)
@@ -186,7 +188,7 @@ static void a_plain_gain_survives_much_noise(void **state)
 
 static double a_fluke_against_the_chain(struct probe probe, const struct plan_inputs *inputs)
 {
-    if (path_among_4(probe, inputs) == PATH_HOST_CHAIN)
+    if (algorithm_among_4(probe, inputs) == ALGORITHM_CHAIN)
         return 2;
     return inputs->settings.host_chain_from > MIB ? 0.8 : 1;
 }
@@ -197,7 +199,8 @@ static void a_way_that_always_loses_is_not_opened_beyond_the_probes(void **state
     const struct tuning tuned = search(a_fluke_against_the_chain, HOST, 4);
     const struct plan_inputs inputs = inputs_of(&tuned);
     assert_int_equal(tuned.count, 1);
-    assert_int_equal(path_among_4((struct probe){.bytes = 64 * MIB}, &inputs), PATH_HOST_SLICED);
+    assert_int_equal(algorithm_among_4((struct probe){.bytes = 64 * MIB}, &inputs),
+                     ALGORITHM_SLICED);
 }
 
 static double stalls_after_the_first_knob(struct probe probe, const struct plan_inputs *inputs)

@@ -276,15 +276,14 @@ static void only_folds_that_round_need_rank_order(void **state)
     (void)state;
     struct settings settings;
     settings_read((char *const[]){"ALLFOLD_REPRODUCIBLE=1", NULL}, false, &settings);
-    assert_int_equal(plan_nodes_order(&settings, FOLD_F64, FOLD_SUM), PATH_EXCHANGE_REPRODUCIBLE);
-    assert_int_equal(plan_nodes_order(&settings, FOLD_C32, FOLD_PROD), PATH_EXCHANGE_REPRODUCIBLE);
-    assert_int_equal(plan_nodes_order(&settings, FOLD_F64_INDEX, FOLD_MINLOC),
-                     PATH_EXCHANGE_REPRODUCIBLE);
-    assert_int_equal(plan_nodes_order(&settings, FOLD_F64, FOLD_MAX), PATH_NONE);
-    assert_int_equal(plan_nodes_order(&settings, FOLD_I32, FOLD_SUM), PATH_NONE);
+    assert_int_equal(plan_nodes_order(&settings, FOLD_F64, FOLD_SUM), REASON_REPRODUCIBLE);
+    assert_int_equal(plan_nodes_order(&settings, FOLD_C32, FOLD_PROD), REASON_REPRODUCIBLE);
+    assert_int_equal(plan_nodes_order(&settings, FOLD_F64_INDEX, FOLD_MINLOC), REASON_REPRODUCIBLE);
+    assert_int_equal(plan_nodes_order(&settings, FOLD_F64, FOLD_MAX), REASON_NONE);
+    assert_int_equal(plan_nodes_order(&settings, FOLD_I32, FOLD_SUM), REASON_NONE);
     settings.reproducible = false;
-    assert_int_equal(plan_nodes_order(&settings, FOLD_F64, FOLD_SUM), PATH_NONE);
-    assert_int_equal(plan_nodes_order(&settings, FOLD_F16, FOLD_SUM), PATH_EXCHANGE_NARROW);
+    assert_int_equal(plan_nodes_order(&settings, FOLD_F64, FOLD_SUM), REASON_NONE);
+    assert_int_equal(plan_nodes_order(&settings, FOLD_F16, FOLD_SUM), REASON_NARROW);
 }
 
 int main(void)

@@ -1,5 +1,5 @@
 /* What holds of every plan, wherever the thresholds lie. */
-#include "src/plan/plan.h"
+#include "src/plan/decide.h"
 
 #include "device/kernels.h"
 #include "src/shm/mailbox.h"
@@ -19,7 +19,7 @@ enum { SAMPLES = 100000 };
 
 struct sample {
     struct plan_inputs inputs;
-    struct plan_team team;
+    struct plan_facts team;
     enum fold_type type;
     size_t count, size;
 };
@@ -57,14 +57,28 @@ static struct sample random_sample(uint64_t seed)
     return sample;
 }
 
-static struct host_plan plan_of(const struct sample *sample)
+struct outcome {
+    struct decision decision;
+    struct host_plan sizes; /* zeros unless the algorithm stages */
+};
+
+static struct outcome outcome_of(const struct sample *sample, const struct call *call)
 {
-    return plan_host(&sample->inputs, &sample->team, sample->type, sample->count);
+    struct outcome outcome = {.decision = plan_decide(&sample->inputs, call, &sample->team)};
+    if (algorithm_is_staged(outcome.decision.algorithm))
+        outcome.sizes =
+            plan_host(&sample->inputs, call, sample->team.size, outcome.decision.algorithm);
+    return outcome;
 }
 
-static bool uses(const struct host_plan *plan, const char *algorithm)
+static struct outcome plan_of(const struct sample *sample)
 {
-    return strcmp(path_detail(plan->path), algorithm) == 0;
+    return outcome_of(sample, &(struct call){.count = sample->count, .type = sample->type});
+}
+
+static bool uses(const struct outcome *plan, const char *algorithm)
+{
+    return strcmp(decision_detail(plan->decision), algorithm) == 0;
 }
 
 #define REQUIRE(condition)                                                               \
@@ -77,17 +91,18 @@ static void data_fits_where_the_plan_puts_it(void **state)
     (void)state;
     for (int seed = 0; seed < SAMPLES; seed++) {
         struct sample sample = random_sample((uint64_t)seed);
-        struct host_plan plan = plan_of(&sample);
-        REQUIRE(path_route(plan.path) == ROUTE_HOST && plan.path != PATH_HOST_COPY);
-        if (plan.path == PATH_HOST_BOARD) {
-            REQUIRE(sample.count * sample.size <= SLOT_PAYLOAD_BYTES && plan.staging == 0);
+        struct outcome plan = plan_of(&sample);
+        REQUIRE(plan.decision.route == ROUTE_HOST && !uses(&plan, "copy"));
+        if (uses(&plan, "board")) {
+            REQUIRE(sample.count * sample.size <= SLOT_PAYLOAD_BYTES && plan.sizes.staging == 0);
             continue;
         }
         size_t slices = uses(&plan, "sliced") ? (size_t)sample.team.size : 1;
-        REQUIRE(plan.stride > 0);
-        REQUIRE(plan.stride * sample.size % CACHE_LINE == 0); /* or two ranks write one line */
-        REQUIRE(plan.staging >= plan.stride * sample.size * slices);
-        REQUIRE(plan.staging <= STAGING_HALF_BYTES);
+        REQUIRE(plan.sizes.stride > 0);
+        REQUIRE(plan.sizes.stride * sample.size % CACHE_LINE ==
+                0); /* or two ranks write one line */
+        REQUIRE(plan.sizes.staging >= plan.sizes.stride * sample.size * slices);
+        REQUIRE(plan.sizes.staging <= STAGING_HALF_BYTES);
     }
 }
 
@@ -96,11 +111,11 @@ static void a_forced_algorithm_is_used_only_where_it_is_right(void **state)
     (void)state;
     for (int seed = 0; seed < SAMPLES; seed++) {
         struct sample sample = random_sample((uint64_t)seed);
-        struct host_plan plan = plan_of(&sample);
+        struct outcome plan = plan_of(&sample);
         bool narrow = fold_traits(sample.type)->family == FOLD_FAMILY_NARROW;
         REQUIRE(!narrow || !uses(&plan, "chain")); /* it would round at every link */
         uint64_t forced = sample.inputs.settings.host_algorithm;
-        if (forced != ALGORITHM_AUTO && !narrow && plan.path != PATH_HOST_BOARD)
+        if (forced != ALGORITHM_NONE && !narrow && !uses(&plan, "board"))
             REQUIRE(uses(&plan, algorithm_names[forced]));
     }
 }
@@ -111,13 +126,14 @@ static void the_topology_counts_only_where_it_is_asked_for(void **state)
     (void)state;
     for (int seed = 0; seed < SAMPLES; seed++) {
         struct sample sample = random_sample((uint64_t)seed);
-        if (plan_needs_topology(&sample.inputs, &sample.team, sample.count * sample.size))
+        if (plan_needs_topology(&sample.inputs, sample.count * sample.size))
             continue;
-        struct host_plan known = plan_of(&sample);
+        struct outcome known = plan_of(&sample);
         sample.inputs.topology = (struct topology){0};
-        struct host_plan unknown = plan_of(&sample);
-        REQUIRE(known.path == unknown.path && known.stride == unknown.stride &&
-                known.stream == unknown.stream);
+        struct outcome unknown = plan_of(&sample);
+        REQUIRE(known.decision.algorithm == unknown.decision.algorithm &&
+                known.sizes.stride == unknown.sizes.stride &&
+                known.sizes.stream == unknown.sizes.stream);
     }
 }
 
@@ -126,10 +142,11 @@ static void one_rank_copies_and_no_boards_mean_exchange(void **state)
     (void)state;
     for (int seed = 0; seed < 1000; seed++) {
         struct sample sample = random_sample((uint64_t)seed);
-        sample.team.unshared = PATH_EXCHANGE_NO_BOARD;
-        REQUIRE(plan_of(&sample).path == PATH_EXCHANGE_NO_BOARD && plan_of(&sample).staging == 0);
-        sample.team = (struct plan_team){.size = 1};
-        REQUIRE(plan_of(&sample).path == PATH_HOST_COPY && plan_of(&sample).staging == 0);
+        sample.team.unshared = REASON_NO_MAILBOX;
+        REQUIRE(decision_key(plan_of(&sample).decision) ==
+                decision_key(decision_for(ROUTE_EXCHANGE, REASON_NO_MAILBOX)));
+        sample.team = (struct plan_facts){.size = 1};
+        REQUIRE(plan_of(&sample).decision.algorithm == ALGORITHM_COPY);
     }
 }
 
@@ -145,10 +162,15 @@ static void exchange_advances_in_bounded_steps(void **state)
     }
 }
 
-static enum path choose(unsigned rank_0, unsigned rank_1, enum path obstacle)
+static void assert_decides(struct plan_facts facts, enum route route, const char *detail)
 {
-    const struct everyone everyone = {rank_0 | rank_1, rank_0 & rank_1, true};
-    return plan_choose(&everyone, PATH_HOST_BOARD, obstacle);
+    const struct plan_inputs inputs = {.settings = SETTINGS_DEFAULTS};
+    const struct call call = {.count = facts.nodes > 0 ? MIB : 1, .type = FOLD_F32};
+    facts.size = 2;
+    facts.leaders = 1;
+    const struct decision decision = plan_decide(&inputs, &call, &facts);
+    assert_int_equal(decision.route, route);
+    assert_string_equal(decision_detail(decision), detail);
 }
 
 /* Each flag of one rank decides, whichever lesser flags the ranks have. */
@@ -157,38 +179,57 @@ static void the_gravest_flag_chooses_the_route(void **state)
     (void)state;
     const struct {
         unsigned flag;
-        enum path path;
-    } rising[] = {{0, PATH_HOST_BOARD},
-                  {RECORD_NO_STAGING, PATH_EXCHANGE_NO_STAGING},
-                  {RECORD_ON_GPU, PATH_VIA_HOST_MIXED},
-                  {RECORD_UNKNOWN_MEMORY, PATH_MPI_UNKNOWN_MEMORY},
-                  {RECORD_INVALID, PATH_MPI_INVALID}};
-    for (size_t i = 0; i < LENGTH_OF(rising); i++)
-        for (size_t lesser = 0; lesser < size_max(i, 1); lesser++)
-            assert_int_equal(choose(rising[i].flag, rising[lesser].flag, PATH_NONE),
-                             rising[i].path);
-    assert_int_equal(choose(RECORD_ON_GPU, RECORD_ON_GPU, PATH_NONE), PATH_GPU_MAPPED);
-    assert_int_equal(choose(RECORD_ON_GPU, RECORD_ON_GPU, PATH_VIA_HOST_NO_HANDLE),
-                     PATH_VIA_HOST_NO_HANDLE);
+        enum route route;
+        enum reason reason;
+    } rising[] = {{0, ROUTE_HOST, REASON_NONE},
+                  {RECORD_NO_STAGING, ROUTE_EXCHANGE, REASON_NO_STAGING},
+                  {RECORD_ON_GPU, ROUTE_GPU_VIA_HOST, REASON_MIXED},
+                  {RECORD_UNKNOWN_MEMORY, ROUTE_MPI, REASON_UNKNOWN_MEMORY},
+                  {RECORD_INVALID, ROUTE_MPI, REASON_INVALID}};
+    assert_decides((struct plan_facts){0}, ROUTE_HOST, "board");
+    for (size_t i = 1; i < LENGTH_OF(rising); i++)
+        for (size_t lesser = 0; lesser < i; lesser++)
+            assert_decides((struct plan_facts){.any = rising[i].flag | rising[lesser].flag},
+                           rising[i].route, reason_text(rising[i].reason));
+}
+
+static void an_obstacle_gives_the_next_route(void **state)
+{
+    (void)state;
+    struct plan_facts facts = {.any = RECORD_ON_GPU,
+                               .all = RECORD_ON_GPU,
+                               .offer = decision_for(ROUTE_GPU_DIRECT, REASON_OVER_CACHE)};
+    assert_decides(facts, ROUTE_GPU_DIRECT,
+                   "mapped for one call: allocations do not fit in ALLFOLD_GPU_CACHE");
+    facts.obstacle = REASON_OPEN_FAILED;
+    assert_decides(facts, ROUTE_GPU_VIA_HOST, reason_text(REASON_OPEN_FAILED));
+    facts.nodes = 4;
+    assert_decides(facts, ROUTE_NODES, "halving; GPU buffers go through the host");
+    facts.obstacle = REASON_NONE;
+    assert_decides(facts, ROUTE_NODES, "halving; a node folds and spreads on its GPUs");
+    facts.obstacle = REASON_NO_STAGING;
+    assert_decides(facts, ROUTE_EXCHANGE, reason_text(REASON_NO_STAGING));
+    /* The other nodes do not know of it before the vote. */
+    assert_decides((struct plan_facts){.nodes = 2, .any = RECORD_INVALID}, ROUTE_NODES, "doubling");
 }
 
 static void kernels_get_only_what_they_fold_right(void **state)
 {
     (void)state;
     struct sample sample = random_sample(1);
-    struct plan_team team = {.size = KERNEL_MAX_POINTERS};
+    struct plan_facts team = {.size = KERNEL_MAX_POINTERS};
     const struct call floats = {.count = 1, .type = FOLD_F32};
     const struct call narrow = {.count = 1, .type = FOLD_BF16};
     const struct call wide = {.count = 1, .type = FOLD_LONG_DOUBLE};
-    assert_int_equal(plan_gpu_obstacle(&sample.inputs, &team, &narrow), PATH_NONE);
-    assert_int_equal(plan_gpu_obstacle(&sample.inputs, &team, &wide), PATH_VIA_HOST_NO_KERNEL);
+    assert_int_equal(plan_gpu_obstacle(&sample.inputs, &narrow, &team), REASON_NONE);
+    assert_int_equal(plan_gpu_obstacle(&sample.inputs, &wide, &team), REASON_NO_KERNEL);
     team.size++;
-    assert_int_equal(plan_gpu_obstacle(&sample.inputs, &team, &floats), PATH_NONE);
-    assert_int_equal(plan_gpu_obstacle(&sample.inputs, &team, &narrow), PATH_VIA_HOST_NO_KERNEL);
-    team.unshared = PATH_EXCHANGE_NO_ARENA;
-    assert_int_equal(plan_gpu_obstacle(&sample.inputs, &team, &floats), PATH_VIA_HOST_NO_BOARD);
+    assert_int_equal(plan_gpu_obstacle(&sample.inputs, &floats, &team), REASON_NONE);
+    assert_int_equal(plan_gpu_obstacle(&sample.inputs, &narrow, &team), REASON_NO_KERNEL);
+    team.unshared = REASON_NO_ARENA;
+    assert_int_equal(plan_gpu_obstacle(&sample.inputs, &floats, &team), REASON_NO_ARENA);
     sample.inputs.settings.route = ROUTE_GPU_VIA_HOST;
-    assert_int_equal(plan_gpu_obstacle(&sample.inputs, &team, &floats), PATH_VIA_HOST_ASKED);
+    assert_int_equal(plan_gpu_obstacle(&sample.inputs, &floats, &team), REASON_ASKED);
 }
 
 static void use_earns_a_mapping_and_never_loses_it(void **state)
@@ -235,16 +276,17 @@ static void each_share_has_a_box_in_the_staging_area(void **state)
     for (uint64_t seed = 0; seed < SAMPLES / 10; seed++) {
         const struct sample sample = random_sample(seed);
         size_t ranks = (size_t)sample.team.size;
-        const struct shares shares = {.collective = COLLECTIVE_SCATTER_BLOCK,
+        const struct shares shares = {.receivers = RECEIVERS_EQUAL_BLOCKS,
                                       .block = size_divide_up(sample.count, ranks)};
         const struct call call = {
             .count = shares.block * ranks, .shares = &shares, .type = sample.type};
-        const struct host_plan plan = plan_host_shares(&sample.inputs, &sample.team, &call);
-        if (plan.staging == 0)
+        const struct outcome plan = outcome_of(&sample, &call);
+        if (plan.sizes.staging == 0)
             continue;
-        assert_int_equal(plan.path, PATH_HOST_WHOLE);
-        assert_true(plan.stride > 0);
-        assert_in_range(plan.staging, plan.stride * sample.size * ranks, STAGING_HALF_BYTES);
+        assert_int_equal(plan.decision.algorithm, ALGORITHM_WHOLE);
+        assert_true(plan.sizes.stride > 0);
+        assert_in_range(plan.sizes.staging, plan.sizes.stride * sample.size * ranks,
+                        STAGING_HALF_BYTES);
     }
 }
 
@@ -258,6 +300,7 @@ int main(void)
         cmocka_unit_test(one_rank_copies_and_no_boards_mean_exchange),
         cmocka_unit_test(exchange_advances_in_bounded_steps),
         cmocka_unit_test(the_gravest_flag_chooses_the_route),
+        cmocka_unit_test(an_obstacle_gives_the_next_route),
         cmocka_unit_test(kernels_get_only_what_they_fold_right),
         cmocka_unit_test(chunks_fit_in_a_bounded_workspace),
         cmocka_unit_test(use_earns_a_mapping_and_never_loses_it)};

@@ -3,7 +3,7 @@
 
 #include "device/fold_types.h"
 #include "src/base/sizes.h"
-#include "src/plan/path.h"
+#include "src/plan/decision.h"
 #include "src/simd/simd.h"
 
 #include <setjmp.h>
@@ -68,9 +68,9 @@ static void by_default_nothing_is_forced_or_checked(void **state)
     assert_true(settings->shared_memory && settings->gpu_cache > 0);
     assert_int_equal(settings->check, FOLD_CHECK_OFF);
     assert_int_equal(settings->check_action, CHECK_ERROR);
-    assert_int_equal(settings->route, ROUTE_AUTO);
+    assert_int_equal(settings->route, ROUTE_NONE);
     assert_int_equal(settings->simd, SIMD_BEST);
-    assert_int_equal(settings->host_algorithm, ALGORITHM_AUTO);
+    assert_int_equal(settings->host_algorithm, ALGORITHM_NONE);
 }
 
 static void expect_setting(const char *variable, size_t offset, uint64_t value)

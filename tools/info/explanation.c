@@ -1,6 +1,5 @@
 /* The route of a call, and why. It names no threshold itself: it finds them by asking the plan
  * about other sizes and other settings. */
-#include "src/report/report.h"
 #include "tools/info/parts.h"
 #include "tools/info/route.h"
 
@@ -17,15 +16,20 @@ enum { STEADY_CALLS = 1 << 23, FOLLOWED_CALLS = 1 << 12 };
 /* A steady state has earned this much. */
 #define SETTINGS_UP_TO (UINT64_C(1) << 39)
 
-static enum path steady(struct walk walk)
+static struct decision steady(struct walk walk)
 {
     walk.history = (struct history){STEADY_CALLS, STEADY_CALLS};
     return route_of(&walk);
 }
 
-static void print_path(int width, const char *label, enum path path)
+static bool are_same(struct decision a, struct decision b)
 {
-    printf("  %-*s  %s: %s\n", width, label, path_route_name(path), path_detail(path));
+    return decision_key(a) == decision_key(b);
+}
+
+static void print_decision(int width, const char *label, struct decision decision)
+{
+    printf("  %-*s  %s: %s\n", width, label, route_name(decision.route), decision_detail(decision));
 }
 
 static void print_call(const struct walk *walk)
@@ -47,43 +51,38 @@ static void print_call(const struct walk *walk)
     putchar('\n');
 }
 
-static void print_calls(struct walk walk, enum path last)
+static void print_calls(struct walk walk, struct decision last)
 {
-    enum path shown = PATH_NONE;
+    struct decision shown = {0};
     puts("\nRoute");
-    for (int call = 1; call <= FOLLOWED_CALLS && shown != last; call++) {
-        enum path path = route_of(&walk);
+    for (int call = 1; call <= FOLLOWED_CALLS && !are_same(shown, last); call++) {
+        struct decision decision = route_of(&walk);
         char label[32] = "every call";
-        if (call > 1 || path != last)
+        if (call > 1 || !are_same(decision, last))
             snprintf(label, sizeof(label), "from call %d", call);
-        if (path != shown)
-            print_path(18, label, path);
-        shown = path;
+        if (!are_same(decision, shown))
+            print_decision(18, label, decision);
+        shown = decision;
     }
-    if (shown != last)
-        print_path(18, "in the end", last);
+    if (!are_same(shown, last))
+        print_decision(18, "in the end", last);
 }
 
-static void print_reasons(struct walk walk, enum path path)
+static void print_reasons(struct walk walk, struct decision decision)
 {
-    enum route route = path_route(path);
     walk.aloud = true;
     puts("\nWhy");
-    if (route == ROUTE_MPI || route == ROUTE_EXCHANGE || route == ROUTE_GPU_WORKSPACE ||
-        route == ROUTE_GPU_VIA_HOST) {
-        walk_say(&walk, "%s", path_detail(path));
-        if (report_advice(path) != NULL)
-            walk_say(&walk, "  cure: %s", report_advice(path));
-    }
-    if (path == PATH_HOST_LOCAL || path == PATH_GPU_LOCAL || path == PATH_HOST_COPY)
-        walk_say(&walk, "no other rank takes part");
+    if (reason_advice(decision.reason) != NULL || decision.reason == REASON_SMALL_REDUCE)
+        walk_say(&walk, "%s", decision_detail(decision));
+    if (reason_advice(decision.reason) != NULL)
+        walk_say(&walk, "  cure: %s", reason_advice(decision.reason));
     steady(walk);
-    if (route == ROUTE_MPI && walk.question->memory != MEMORY_HOST && path != PATH_MPI_DISABLED &&
-        path != PATH_MPI_UNKNOWN_MEMORY)
+    if (decision.route == ROUTE_MPI && walk.question->memory != MEMORY_HOST &&
+        decision.reason != REASON_DISABLED && decision.reason != REASON_UNKNOWN_MEMORY)
         walk_say(&walk, "if the MPI cannot take the GPU buffers, it gets copies on the host");
 }
 
-static enum path steady_with_units(struct walk walk, size_t units)
+static struct decision steady_with_units(struct walk walk, size_t units)
 {
     struct question question = *walk.question;
     question.count = units * question_unit(&question);
@@ -91,26 +90,26 @@ static enum path steady_with_units(struct walk walk, size_t units)
     return steady(walk);
 }
 
-/* Steps up by an eighth, and halves the step in which the path changes. */
+/* Steps up by an eighth, and halves the step in which the decision changes. */
 static void print_ladder(struct walk walk)
 {
     const struct question *question = walk.question;
     size_t unit = question_unit(question) * fold_traits(question->type->layout)->size;
     size_t end = size_max(question->allocation > 0 ? question->allocation : LADDER_UP_TO, unit);
     size_t most = size_max(end / unit, question->count / question_unit(question));
-    enum path path = PATH_NONE;
+    struct decision decision = {0};
     puts("\nBy size, in the steady state");
     for (size_t same = 0; same < most;) {
         size_t next = size_min(same + same / 8 + 1, most);
-        if (steady_with_units(walk, next) != path) {
+        if (!are_same(steady_with_units(walk, next), decision)) {
             while (next - same > 1) {
                 size_t middle = same + (next - same) / 2;
-                *(steady_with_units(walk, middle) == path ? &same : &next) = middle;
+                *(are_same(steady_with_units(walk, middle), decision) ? &same : &next) = middle;
             }
             char label[8 + SIZE_TEXT];
             snprintf(label, sizeof(label), "from %s", SIZE_OF(next * unit));
-            path = steady_with_units(walk, next);
-            print_path(18, label, path);
+            decision = steady_with_units(walk, next);
+            print_decision(18, label, decision);
         }
         same = next;
     }
@@ -118,13 +117,13 @@ static void print_ladder(struct walk walk)
 
 struct search {
     struct walk walk;
-    enum path present;
+    struct decision present;
     bool found;
     char **environment; /* with room for one more variable, which wins */
     size_t variables;
 };
 
-/* Prints a value of a setting if it gives another path. */
+/* Prints a value of a setting if it gives another decision. */
 static bool try_value(struct search *search, const struct setting_view *view, uint64_t value)
 {
     char text[PARSE_VALUE_BYTES];
@@ -138,13 +137,13 @@ static bool try_value(struct search *search, const struct setting_view *view, ui
     search->environment[search->variables] = variable;
     settings_read(search->environment, false, &walk.inputs.settings);
     search->environment[search->variables] = NULL;
-    enum path path = steady(walk);
-    if (path == search->present)
+    struct decision decision = steady(walk);
+    if (are_same(decision, search->present))
         return false;
     if (!search->found)
         puts("\nSettings that would change it");
     search->found = true;
-    print_path(40, variable, path);
+    print_decision(40, variable, decision);
     return true;
 }
 
@@ -164,7 +163,7 @@ static void try_quantity(struct search *search, const struct setting_view *view,
 }
 
 /* A setting that forces a way always would, so it is only taken back. */
-static bool print_levers(struct walk walk, enum path present)
+static bool print_levers(struct walk walk, struct decision present)
 {
     struct search search = {.walk = walk, .present = present};
     struct setting_view view;
@@ -200,12 +199,12 @@ bool print_explanation(const struct machine *machine, const struct settings *set
                    .topology = machine->topology,
                    .oversubscribed =
                        question->cores > 0 && question->cores < question_node_ranks(question)}};
-    enum path path = steady(walk);
+    struct decision decision = steady(walk);
     print_call(&walk);
-    print_calls(walk, path);
-    print_reasons(walk, path);
+    print_calls(walk, decision);
+    print_reasons(walk, decision);
     print_ladder(walk);
-    if (print_levers(walk, path))
+    if (print_levers(walk, decision))
         return true;
     fputs("allfold-info: out of memory\n", stderr);
     return false;

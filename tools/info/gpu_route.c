@@ -1,4 +1,4 @@
-/* The part of route.h's walk that stands for src/route/gpu/. */
+/* The GPUs that route.h's ranks would be on. */
 #include "tools/info/parts.h"
 #include "tools/info/route.h"
 
@@ -59,22 +59,20 @@ static enum peer_access access_of(const struct machine *machine, enum source sou
                                                                                   : PEER_PCI;
 }
 
-/* As team_gpus.c. Returns how many GPUs the plan sees. */
-static int survey(const struct walk *walk, int ranks, enum path *obstacle)
+void gpu_route_survey(const struct walk *walk, struct plan_facts *facts)
 {
     const struct machine *machine = walk->machine;
     int gpus = gpu_route_gpus(machine, walk->question);
     enum source source = source_of(machine, gpus);
     struct gpu_layout layout = {0};
-    *obstacle = PATH_NONE;
-    for (int rank = 0; rank < ranks; rank++) {
+    for (int rank = 0; rank < facts->size; rank++) {
         const struct gpu_name name = name_of(machine, source, rank % gpus);
         const struct gpu_id id = gpu_plan_id(&name, walk->inputs.settings.split_gpu, rank);
         if (gpu_plan_add_rank(&layout, &id, rank) == GPU_PLAN_FULL)
-            *obstacle = PATH_VIA_HOST_MANY_PEERS;
+            facts->obstacle = REASON_MANY_PEERS;
     }
     bool timed = false;
-    bool full = *obstacle != PATH_NONE;
+    bool full = facts->obstacle != REASON_NONE;
     for (int own = 0; !full && own < layout.count; own++) {
         enum peer_access access[GPU_PLAN_MOST_GPUS];
         for (int peer = 0; peer < layout.count; peer++)
@@ -82,7 +80,7 @@ static int survey(const struct walk *walk, int ranks, enum path *obstacle)
                                      layout.first_ranks[peer] % gpus);
         const struct gpu_verdict verdict =
             gpu_plan_links(&walk->inputs.settings, &machine->map, &layout, own, access);
-        *obstacle = path_later(*obstacle, verdict.obstacle);
+        facts->obstacle = reason_later(facts->obstacle, verdict.obstacle);
         for (int peer = 0; peer < layout.count; peer++)
             timed |= verdict.timed[peer];
     }
@@ -92,88 +90,12 @@ static int survey(const struct walk *walk, int ranks, enum path *obstacle)
         [MADE_UP] = "NVLink between all GPUs is assumed: this machine has too few to ask"};
     if (gpu_plan_cards(&layout) > 1)
         walk_say(walk, "%s", sources[source]);
-    if (*obstacle == PATH_VIA_HOST_FAR_LINK)
+    if (facts->obstacle == REASON_FAR_LINK)
         walk_say(walk, "a link is beyond ALLFOLD_GPU_PEER_LEVEL, or unknown: see --links");
-    if (*obstacle == PATH_VIA_HOST_FAR_LINK && source == FROM_MAP)
+    if (facts->obstacle == REASON_FAR_LINK && source == FROM_MAP)
         walk_say(walk, "a job also asks the driver, which may know of NVLink that hwloc does not");
-    if (timed && *obstacle == PATH_NONE)
+    if (timed && facts->obstacle == REASON_NONE)
         walk_say(walk,
                  "a link's speed is unknown: a job times it, and may then go through the host");
-    return layout.count;
-}
-
-/* As gpu_workspace_offer. Until ranks know their GPUs, each hopes to have its own. */
-static enum path offer_workspace(struct walk *walk, int ranks, size_t bytes, enum path reason,
-                                 enum path otherwise)
-{
-    struct walk quiet = *walk;
-    enum path obstacle = PATH_NONE;
-    quiet.aloud = false;
-    int turns = plan_turns(ranks, survey(&quiet, ranks, &obstacle), walk->question->mps);
-    if (turns > 1)
-        walk_say(walk, "%d ranks take turns on a GPU, which makes the workspace dearer", turns);
-    if (!plan_workspace_pays(&walk->inputs, 1, bytes) ||
-        !plan_workspace_pays(&walk->inputs, turns, bytes)) {
-        walk_say(walk, "the GPU workspace does not pay at this size");
-        return otherwise;
-    }
-    uint64_t calls = ++walk->history.for_workspace;
-    return plan_has_earned_workspace(&walk->inputs, calls, calls * bytes) ? reason : otherwise;
-}
-
-/* As exports_take, for both buffers, with nothing else in the cache. */
-static enum path take_exports(struct walk *walk, size_t bytes)
-{
-    uint64_t calls = ++walk->history.for_mapping;
-    size_t allocation = size_max(walk->question->allocation, bytes);
-    if (!plan_has_earned_mapping(&walk->inputs, calls, calls * bytes, allocation))
-        return PATH_VIA_HOST_UNEARNED;
-    size_t weight = (walk->question->in_place ? 1 : 2) * plan_mapping_weight(allocation);
-    bool fits = weight <= walk->inputs.settings.gpu_cache;
-    walk_say(walk, "a rank's allocations count as %s, which %s ALLFOLD_GPU_CACHE", SIZE_OF(weight),
-             fits ? "fits in" : "is over");
-    return fits ? PATH_NONE : plan_without_cache(&walk->inputs, bytes, allocation);
-}
-
-/* As export_buffers. */
-enum path gpu_route_offer(struct walk *walk, const struct plan_team *team, const struct call *call)
-{
-    size_t bytes = call_bytes(call);
-    enum path obstacle = plan_gpu_obstacle(&walk->inputs, team, call);
-    if (obstacle != PATH_NONE)
-        return obstacle;
-    if (walk->inputs.settings.route == ROUTE_GPU_WORKSPACE)
-        return offer_workspace(walk, team->size, bytes, PATH_WORKSPACE_ASKED,
-                               PATH_VIA_HOST_NO_WORKSPACE);
-    if (walk->question->memory != MEMORY_GPU)
-        return offer_workspace(walk, team->size, bytes, PATH_WORKSPACE_NO_HANDLE,
-                               PATH_VIA_HOST_NO_HANDLE);
-    obstacle = take_exports(walk, bytes);
-    return obstacle == PATH_VIA_HOST_OVER_CACHE
-               ? offer_workspace(walk, team->size, bytes, PATH_WORKSPACE_OVER_CACHE, obstacle)
-               : obstacle;
-}
-
-/* As gpu_execute. */
-enum path gpu_route_execute(const struct walk *walk, int ranks, const struct call *call,
-                            enum path path)
-{
-    if (path_route(path) == ROUTE_GPU_VIA_HOST)
-        return path;
-    enum path obstacle = PATH_NONE;
-    int gpus = survey(walk, ranks, &obstacle);
-    if (obstacle != PATH_NONE)
-        return obstacle;
-    size_t count = call->count;
-    size_t size = fold_traits(call->type)->size;
-    if (path_route(path) == ROUTE_GPU_WORKSPACE) {
-        count = size_min(count, plan_workspace_stride(&walk->inputs, call->type, count));
-        walk_say(walk, "a rank copies %s to its workspace at a time", SIZE_OF(count * size));
-    }
-    int slices = gpu_plan_slices(&walk->inputs.settings, gpus, count * size);
-    if (slices > 1)
-        walk_say(walk, "%d GPUs fold a slice each", slices);
-    else
-        walk_say(walk, "one rank maps the others' memory, and its GPU folds for all");
-    return slices > 1 && path == PATH_GPU_MAPPED ? PATH_GPU_SLICED : path;
+    facts->gpus = layout.count;
 }

@@ -1,9 +1,9 @@
-/* The way of a call without a job. It asks the library's plan the questions that a rank would ask,
- * in the same order, and assumes that nothing fails. tests/info holds it to real jobs. */
+/* The facts that a job would find, if nothing failed, for the library's plan_decide. tests/info
+ * holds them to real jobs. */
 #ifndef ALLFOLD_INFO_ROUTE_H
 #define ALLFOLD_INFO_ROUTE_H
 
-#include "src/plan/plan.h"
+#include "src/plan/decide.h"
 #include "tools/bench/sizes.h"
 #include "tools/info/machine.h"
 #include "tools/info/question.h"
@@ -22,14 +22,11 @@ struct walk {
     bool aloud; /* prints its findings */
 };
 
-/* The path of the next call on rank 0. */
-enum path route_of(struct walk *walk);
+/* For the next call on rank 0. */
+struct decision route_of(struct walk *walk);
 
-/* In gpu_route.c, for `team`'s ranks on the first node: what they post at the meeting, and what
- * then becomes of the path that the plan has chosen. */
-enum path gpu_route_offer(struct walk *walk, const struct plan_team *team, const struct call *call);
-enum path gpu_route_execute(const struct walk *walk, int ranks, const struct call *call,
-                            enum path path);
+/* Adds what the GPUs of the first node's ranks are, and whether they reach each other. */
+void gpu_route_survey(const struct walk *walk, struct plan_facts *facts);
 
 /* The GPUs that the ranks of a node use. */
 int gpu_route_gpus(const struct machine *machine, const struct question *question);

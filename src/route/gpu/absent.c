@@ -13,34 +13,32 @@ unsigned gpu_offer(struct gpu_run *run)
     return run->call->count == 0 || is_on_host(run->call) ? 0 : RECORD_UNKNOWN_MEMORY;
 }
 
-enum status gpu_spread(struct team *team, const struct call *call, int owners, const int *owner,
-                       size_t stride, bool *done)
-{
-    (void)team, (void)call, (void)owners, (void)owner, (void)stride;
-    *done = false;
-    return STATUS_OK;
-}
-
-enum status gpu_fold_local(struct gpu *gpu, const struct call *call, enum path *path)
+enum status gpu_fold_local(struct gpu *gpu, const struct call *call, struct plan_facts *facts)
 {
     (void)gpu;
-    *path = is_on_host(call) ? PATH_HOST_LOCAL : PATH_MPI_UNKNOWN_MEMORY;
+    facts->any = is_on_host(call) ? 0 : RECORD_UNKNOWN_MEMORY;
     return STATUS_OK;
 }
 
 /* Nothing is ever located on a GPU, so no call comes this far. */
 
-enum path gpu_obstacle(const struct team *team)
+struct decision gpu_slowest_offer(const struct team *team)
 {
     (void)team;
-    return PATH_VIA_HOST_NO_KERNEL;
+    return decision_for(ROUTE_GPU_VIA_HOST, REASON_NO_KERNEL);
 }
 
-/* NOLINTNEXTLINE(readability-non-const-parameter) */
-enum status gpu_execute(struct gpu_run *run, enum path *path)
+enum status gpu_read_offers(struct gpu_run *run)
 {
-    (void)run, (void)path;
+    (void)run;
     return STATUS_GPU_FAILED;
+}
+
+enum status gpu_direct_alone(struct team *team, const struct call *call,
+                             const struct gpu_owners *owners)
+{
+    (void)team, (void)call, (void)owners;
+    return STATUS_BLOCKED;
 }
 
 void gpu_release(struct gpu_run *run)

@@ -6,33 +6,22 @@
  * travel and mappings open, and a vote comes before the launch. */
 #include "src/route/gpu/algorithms.h"
 #include "src/route/gpu/executor.h"
-#include "src/route/gpu/team_gpus.h"
 
 enum { NOBODY = -1 };
 
 static unsigned fold(const struct peers *peers)
 {
-    const struct call *call = peers->run->call;
-    return executor_write(peers, (struct range){0, call->count}, call->check);
+    return executor_write(peers, (struct range){0, peers->run->call->count});
 }
 
-static enum status conclude(const struct peers *peers, unsigned flags, enum path *path)
-{
-    bool withdrawn = false;
-    enum status status = executor_agree(peers->run->team, flags, &withdrawn);
-    if (withdrawn)
-        executor_fall_back(peers->run, PATH_VIA_HOST_GPU_FULL, path);
-    return status;
-}
-
-static enum status fold_on(const struct peers *peers, int executor, enum path *path)
+static enum status fold_on(const struct peers *peers, int executor)
 {
     struct team *team = peers->run->team;
     unsigned flags = team->rank == executor ? fold(peers) : 0;
     /* Before the round: a peer may free its buffers as soon as it returns. */
     peers_put_back(peers);
     team->gpu_executor = executor;
-    return conclude(peers, flags, path);
+    return executor_agree(peers->run, flags);
 }
 
 static int find_ready(const struct team *team)
@@ -43,58 +32,88 @@ static int find_ready(const struct team *team)
     return NOBODY;
 }
 
-static enum status fold_after_miss(const struct peers *peers, int elected, enum path *path)
+static enum status fold_after_miss(const struct peers *peers, int elected)
 {
     struct team *team = peers->run->team;
     int ready = find_ready(team);
     if (ready != NOBODY &&
         !plan_spreads_mappings(&team->runtime->inputs, team->size, ++team->gpu_missed_elections))
-        return fold_on(peers, ready, path);
+        return fold_on(peers, ready);
 
     /* New buffers go to the rank that has the kernels already. */
     bool spread = ready != NOBODY;
     int executor = spread ? elected : team->gpu_executor;
-    enum path obstacle = PATH_NONE;
+    enum reason obstacle = REASON_NONE;
     team->gpu_missed_elections = 0;
     enum status status = executor_set_up(peers, spread || team->rank == executor, &obstacle);
     if (status != STATUS_OK)
         return status;
-    if (obstacle == PATH_NONE || spread)
-        return fold_on(peers, obstacle == PATH_NONE ? executor : ready, path);
-    executor_fall_back(peers->run, obstacle, path);
-    return STATUS_OK;
+    if (obstacle == REASON_NONE || spread)
+        return fold_on(peers, obstacle == REASON_NONE ? executor : ready);
+    return executor_fall_back(peers->run, obstacle);
 }
 
-static enum status execute_whole(const struct peers *peers, bool ready, enum path *path)
+static enum status execute_whole(const struct peers *peers)
 {
     struct team *team = peers->run->team;
     int elected = executor_elect(peers, team->gpu_executor, true);
-    unsigned flags = ready ? VOTE_READY : 0;
-    if (ready && team->rank == elected)
+    unsigned flags = executor_can_launch(peers) ? VOTE_READY : 0;
+    if (flags != 0 && team->rank == elected)
         flags |= fold(peers);
 
-    enum status status = conclude(peers, flags, path);
-    if (status == STATUS_OK && executor_is_ready(team, elected))
+    enum status status = executor_agree(peers->run, flags);
+    if (status == STATUS_OK && !executor_is_ready(team, elected))
+        return fold_after_miss(peers, elected);
+    if (status == STATUS_OK || status == STATUS_BLOCKED)
         team->gpu_executor = elected;
-    else if (status == STATUS_OK)
-        status = fold_after_miss(peers, elected, path);
     return status;
 }
 
-enum status gpu_direct_execute(struct gpu_run *run, enum path *path)
+static int slices_of(const struct gpu_run *run)
 {
-    struct peers peers;
-    bool ready = peers_take(run, &peers) && executor_has_kernels(run);
-    enum status status = team_gpus_update(&peers, path);
-    if (status == STATUS_OK && path_route(*path) == ROUTE_GPU_DIRECT) {
-        int slices = gpu_plan_slices(&run->team->runtime->inputs.settings, run->team->gpus.count,
-                                     call_bytes(run->call));
-        status = slices > 1 ? slices_execute(&peers, ready, slices, path)
-                            : execute_whole(&peers, ready, path);
-        if (status == STATUS_OK && run->call->shares != NULL &&
-            path_route(*path) == ROUTE_GPU_DIRECT)
-            status = executor_move_shares(&peers, slices);
-    }
+    return gpu_plan_slices(&run->team->runtime->inputs.settings, run->facts->gpus,
+                           call_bytes(run->call));
+}
+
+enum status gpu_direct_execute(struct gpu_run *run)
+{
+    const struct peers peers = peers_of(run);
+    const int slices = slices_of(run);
+    enum status status = slices > 1 ? slices_execute(&peers, slices) : execute_whole(&peers);
+    if (status == STATUS_OK && run->call->shares != NULL)
+        status = executor_move_shares(&peers, slices);
     peers_put_back(&peers);
+    return status;
+}
+
+enum status gpu_direct_route(struct run *run)
+{
+    enum status status = gpu_direct_execute(&run->gpu);
+    run->decision.reason = reason_later(run->decision.reason, run->facts.obstacle);
+    return status;
+}
+
+enum status gpu_direct_prescan(struct run *run)
+{
+    const struct peers peers = peers_of(&run->gpu);
+    return slices_prescan(&peers, slices_of(&run->gpu));
+}
+
+/* The executors of a copy are those of a fold of the same size, so after one they have the mappings
+ * and the kernel. */
+enum status gpu_direct_alone(struct team *team, const struct call *call,
+                             const struct gpu_owners *owners)
+{
+    struct run run;
+    run_begin(&run, team->runtime, team, call);
+    run.gpu.owners = owners;
+    enum status status = meeting_open(team, call, gpu_offer(&run.gpu), &run.facts);
+    if (status == STATUS_OK && run.facts.all & RECORD_ON_GPU)
+        status = gpu_read_offers(&run.gpu);
+    run_decide(&run);
+    if (status == STATUS_OK)
+        status = run.decision.route == ROUTE_GPU_DIRECT ? gpu_direct_route(&run) : STATUS_BLOCKED;
+    if (run.gpu.located)
+        gpu_release(&run.gpu);
     return status;
 }

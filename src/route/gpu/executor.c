@@ -20,9 +20,11 @@ static bool can_report(const struct gpu_run *run)
     return run->call->check == FOLD_CHECK_OFF || run->send.stream_set->pinned;
 }
 
-bool executor_has_kernels(const struct gpu_run *run)
+bool executor_can_launch(const struct peers *peers)
 {
-    return launch_is_loaded(run->send.context, run->call) && can_report(run);
+    const struct gpu_run *run = peers->run;
+    return peers_are_mapped(peers) && launch_is_loaded(run->send.context, run->call) &&
+           can_report(run);
 }
 
 /* On a time-sliced card, the context of the rank that came last is the one that is running. */
@@ -40,45 +42,49 @@ int executor_elect(const struct peers *peers, int previous, bool on_any_gpu)
                : previous;
 }
 
-static enum path prepare(const struct peers *peers)
+static enum reason prepare(const struct peers *peers)
 {
     const struct gpu_run *run = peers->run;
     if (!can_report(run))
-        return PATH_VIA_HOST_NOT_PINNED;
+        return REASON_NOT_PINNED;
     context_enter(run->send.context);
-    enum path obstacle = launch_load(run->send.context, run->call);
-    if (obstacle == PATH_NONE)
+    enum reason obstacle = launch_load(run->send.context, run->call);
+    if (obstacle == REASON_NONE)
         obstacle = peers_open(peers);
     context_leave();
     return obstacle;
 }
 
-enum status executor_set_up(const struct peers *peers, bool wanted, enum path *obstacle)
+enum status executor_set_up(const struct peers *peers, bool wanted, enum reason *obstacle)
 {
     bool exported = false;
     enum status status = peers_exchange_handles(peers, &exported);
-    *obstacle = PATH_VIA_HOST_EXPORT_FAILED;
+    *obstacle = REASON_EXPORT_FAILED;
     if (!exported)
         return status;
-    *obstacle = wanted ? prepare(peers) : PATH_NONE;
+    *obstacle = wanted ? prepare(peers) : REASON_NONE;
     return offer_vote(peers->run->team, obstacle, &(unsigned){0});
 }
 
-void executor_fall_back(const struct gpu_run *run, enum path obstacle, enum path *path)
+enum status executor_fall_back(const struct gpu_run *run, enum reason obstacle)
 {
     struct team *team = run->team;
-    *path = team->gpu_obstacle = obstacle;
+    run->facts->obstacle = team->gpu_obstacle = obstacle;
     team->gpu_retry =
-        path_is_passing(obstacle)
+        reason_is_passing(obstacle)
             ? plan_gpu_retry_soon(&team->runtime->inputs, team->calls, call_bytes(run->call))
             : plan_gpu_retry(&team->runtime->inputs, team->calls);
+    return STATUS_BLOCKED;
 }
 
-enum status executor_agree(struct team *team, unsigned flags, bool *withdrawn)
+enum status executor_agree(const struct gpu_run *run, unsigned flags)
 {
-    enum status status = meeting_vote(team, flags, &flags);
-    *withdrawn = status == STATUS_OK && (flags & LAUNCH_WITHDRAWN);
-    return status == STATUS_OK ? record_status(flags) : status;
+    enum status status = meeting_vote(run->team, flags, &flags);
+    if (status == STATUS_OK)
+        status = record_status(flags);
+    return status == STATUS_OK && flags & LAUNCH_WITHDRAWN
+               ? executor_fall_back(run, REASON_GPU_FULL)
+               : status;
 }
 
 unsigned executor_prescan(const struct peers *peers, struct range slice)
@@ -157,7 +163,6 @@ enum status executor_redo_via_host(const struct peers *peers, struct range slice
         run.receive.address += call_wanted(run.call).first * fold_traits(run.call->type)->size;
     struct call call;
     const struct gpu_run part = gpu_run_part(&run, slice, &call);
-    call.check = FOLD_CHECK_OFF;
     return gpu_via_host_execute(&part);
 }
 
@@ -174,13 +179,12 @@ enum status executor_move_shares(const struct peers *peers, int slices)
     return meeting_agree(run->team, works ? 0 : RECORD_FAILED);
 }
 
-unsigned executor_write(const struct peers *peers, struct range slice, enum fold_check check)
+unsigned executor_write(const struct peers *peers, struct range slice)
 {
     const struct gpu_run *run = peers->run;
     if (run->call->shares != NULL)
         return write_shares(peers, slice);
-    struct call part = call_part(run->call, slice);
-    part.check = check;
+    const struct call part = call_part(run->call, slice);
     context_enter(run->send.context);
     unsigned flags = run->owners != NULL ? spread(peers, slice)
                                          : launch_fold(&run->send, &part, run->team->size,

@@ -13,26 +13,26 @@ static inline bool executor_is_ready(const struct team *team, int rank)
     return (team_slot(team, rank)->record.flags & VOTE_READY) != 0;
 }
 
-/* Whether this rank could launch at once, if it has the mappings. */
-bool executor_has_kernels(const struct gpu_run *run);
+/* Whether this rank could launch at once. */
+bool executor_can_launch(const struct peers *peers);
 
 /* The rank that should launch on the GPU of `previous`, which did last time; or on any GPU. */
 int executor_elect(const struct peers *peers, int previous, bool on_any_gpu);
 
 /* Collective. Makes this rank ready if `wanted`. `obstacle` gets the greatest that a rank has met.
  */
-enum status executor_set_up(const struct peers *peers, bool wanted, enum path *obstacle);
+enum status executor_set_up(const struct peers *peers, bool wanted, enum reason *obstacle);
 
-/* Sends this call and the next few through the host. */
-void executor_fall_back(const struct gpu_run *run, enum path obstacle, enum path *path);
+/* Sends this call and the next few through the host. Returns STATUS_BLOCKED. */
+enum status executor_fall_back(const struct gpu_run *run, enum reason obstacle);
 
-/* meeting_agree on the flags of the two below. */
-enum status executor_agree(struct team *team, unsigned flags, bool *withdrawn);
+/* meeting_agree on the flags of the two below. It falls back if a launch was withdrawn. */
+enum status executor_agree(const struct gpu_run *run, unsigned flags);
 
 /* These wait, and return record flags. The first only checks a slice; the second folds or spreads
  * it. */
 unsigned executor_prescan(const struct peers *peers, struct range slice);
-unsigned executor_write(const struct peers *peers, struct range slice, enum fold_check check);
+unsigned executor_write(const struct peers *peers, struct range slice);
 
 /* Collective: writes what the executor of one of several slices would have written. */
 enum status executor_redo_via_host(const struct peers *peers, struct range slice);

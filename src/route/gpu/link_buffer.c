@@ -66,27 +66,27 @@ static bool fill(const struct link_buffer *link_buffer)
                             (struct range){0, (size_t)CELLS * CELL_WORDS}, words);
 }
 
-enum path link_buffer_prepare(struct gpu_context *context)
+enum reason link_buffer_prepare(struct gpu_context *context)
 {
     const struct call copy = copy_of(CELL_BYTES);
-    enum path obstacle = launch_load(context, &copy);
-    return obstacle != PATH_NONE || idle_now(context) ? obstacle : PATH_VIA_HOST_NOT_IDLE;
+    enum reason obstacle = launch_load(context, &copy);
+    return obstacle != REASON_NONE || idle_now(context) ? obstacle : REASON_NOT_IDLE;
 }
 
-enum path link_buffer_make(const struct gpu_buffer *beside, int gpu,
-                           struct link_buffer *link_buffer, CUipcMemHandle *handle)
+enum reason link_buffer_make(const struct gpu_buffer *beside, int gpu,
+                             struct link_buffer *link_buffer, CUipcMemHandle *handle)
 {
     CUdeviceptr address = 0;
-    enum path obstacle = PATH_NONE;
+    enum reason obstacle = REASON_NONE;
     context_enter(beside->context);
     if (driver.cuMemAlloc(&address, LINK_BUFFER_BYTES) != CUDA_SUCCESS)
         address = 0;
     *link_buffer = (struct link_buffer){
         {.context = beside->context, .stream_set = beside->stream_set, .address = address}, gpu};
     if (address == 0 || !fill(link_buffer))
-        obstacle = PATH_VIA_HOST_PROOF_FAILED;
+        obstacle = REASON_PROOF_FAILED;
     else if (driver.cuIpcGetMemHandle(handle, address) != CUDA_SUCCESS)
-        obstacle = PATH_VIA_HOST_EXPORT_FAILED;
+        obstacle = REASON_EXPORT_FAILED;
     context_leave();
     return obstacle;
 }
@@ -99,30 +99,30 @@ static CUresult copy(const struct link_buffer *link_buffer, CUdeviceptr to, CUde
 }
 
 /* Waits for what was `started`, and then reads a remote cell, which should hold a GPU's pattern. */
-static enum path expect(const struct link_buffer *link_buffer, CUresult started, CUdeviceptr remote,
-                        int landing, int gpu)
+static enum reason expect(const struct link_buffer *link_buffer, CUresult started,
+                          CUdeviceptr remote, int landing, int gpu)
 {
     if (started == CUDA_SUCCESS)
         started = copy(link_buffer, cell(link_buffer->buffer.address, landing), remote, CELL_BYTES);
     CUresult result = launch_await(&link_buffer->buffer, started);
     if (result != CUDA_SUCCESS)
-        return result == GATE_WITHDRAWN ? PATH_VIA_HOST_GPU_FULL : PATH_VIA_HOST_PROOF_FAILED;
+        return result == GATE_WITHDRAWN ? REASON_GPU_FULL : REASON_PROOF_FAILED;
     const uint64_t *seen = gpu_buffer_read(
         &link_buffer->buffer, FOLD_U64, (struct range){(size_t)landing * CELL_WORDS, CELL_WORDS});
     if (seen == NULL)
-        return PATH_VIA_HOST_PROOF_FAILED;
-    return holds_pattern(seen, gpu) ? PATH_NONE : PATH_VIA_HOST_GARBAGE;
+        return REASON_PROOF_FAILED;
+    return holds_pattern(seen, gpu) ? REASON_NONE : REASON_GARBAGE;
 }
 
 /* A link that reads from the wrong place would write there too. So nothing is written until the
  * peer's pattern has arrived; reading back then shows that writes work. */
-static enum path try_pattern(const struct link_buffer *link_buffer, int peer, CUdeviceptr remote)
+static enum reason try_pattern(const struct link_buffer *link_buffer, int peer, CUdeviceptr remote)
 {
     CUdeviceptr inbox = cell(remote, CELL_INBOXES + link_buffer->gpu);
     int landing = CELL_LANDINGS + 2 * peer;
-    enum path outcome =
+    enum reason outcome =
         expect(link_buffer, CUDA_SUCCESS, cell(remote, CELL_PATTERN), landing, peer);
-    if (outcome != PATH_NONE)
+    if (outcome != REASON_NONE)
         return outcome;
     CUresult written =
         copy(link_buffer, inbox, cell(link_buffer->buffer.address, CELL_PATTERN), CELL_BYTES);
@@ -141,7 +141,7 @@ static bool measure(const struct link_buffer *link_buffer, CUdeviceptr from, dou
     return result == CUDA_SUCCESS;
 }
 
-static enum path try_speed(const struct link_buffer *link_buffer, CUdeviceptr remote)
+static enum reason try_speed(const struct link_buffer *link_buffer, CUdeviceptr remote)
 {
     const struct stream_set *stream_set = link_buffer->buffer.stream_set;
     const struct settings *settings = &gpu_buffer_inputs(&link_buffer->buffer)->settings;
@@ -150,47 +150,47 @@ static enum path try_speed(const struct link_buffer *link_buffer, CUdeviceptr re
     for (int timings = 1; timings <= MOST_TIMINGS; timings++) {
         if (!measure(link_buffer, (uintptr_t)stream_set->bounce, &to_host) ||
             !measure(link_buffer, remote, &link))
-            return PATH_VIA_HOST_PROOF_FAILED;
+            return REASON_PROOF_FAILED;
         if (timings >= LEAST_TIMINGS && !gpu_plan_link_is_slow(settings, link, to_host))
-            return PATH_NONE;
+            return REASON_NONE;
     }
-    return PATH_VIA_HOST_SLOW_LINK;
+    return REASON_SLOW_LINK;
 }
 
 /* Of a card that is hidden from this process, this is the first that the driver says. The handle is
  * good, so a refusal of it is one of the card: under a device cgroup, CUDA_ERROR_INVALID_VALUE. */
-static enum path open_link_buffer(const CUipcMemHandle *handle, CUdeviceptr *remote)
+static enum reason open_link_buffer(const CUipcMemHandle *handle, CUdeviceptr *remote)
 {
     switch (mapping_open(handle, remote)) {
     case CUDA_SUCCESS:
-        return PATH_NONE;
+        return REASON_NONE;
     case CUDA_ERROR_PEER_ACCESS_UNSUPPORTED:
     case CUDA_ERROR_INVALID_DEVICE:
-        return PATH_VIA_HOST_NO_PEER_ACCESS;
+        return REASON_NO_PEER_ACCESS;
     case CUDA_ERROR_TOO_MANY_PEERS:
-        return PATH_VIA_HOST_MANY_PEERS;
+        return REASON_MANY_PEERS;
     case CUDA_ERROR_INVALID_VALUE:
     case CUDA_ERROR_INVALID_HANDLE:
     case CUDA_ERROR_INVALID_CONTEXT:
     case CUDA_ERROR_NOT_PERMITTED:
     case CUDA_ERROR_NOT_SUPPORTED:
-        return PATH_VIA_HOST_OPEN_REFUSED;
+        return REASON_OPEN_REFUSED;
     default:
-        return PATH_VIA_HOST_OPEN_FAILED;
+        return REASON_OPEN_FAILED;
     }
 }
 
-enum path link_buffer_try(const struct link_buffer *link_buffer, int peer,
-                          const CUipcMemHandle *handle, bool timed)
+enum reason link_buffer_try(const struct link_buffer *link_buffer, int peer,
+                            const CUipcMemHandle *handle, bool timed)
 {
     struct gpu_context *context = link_buffer->buffer.context;
     CUdeviceptr remote = 0;
     context_enter(context);
-    enum path outcome = open_link_buffer(handle, &remote);
-    if (outcome == PATH_NONE) {
+    enum reason outcome = open_link_buffer(handle, &remote);
+    if (outcome == REASON_NONE) {
         outcome = try_pattern(link_buffer, peer, remote);
         /* Without pinned memory there is nothing to compare with, and the host's way is slower. */
-        if (outcome == PATH_NONE && timed && link_buffer->buffer.stream_set->pinned)
+        if (outcome == REASON_NONE && timed && link_buffer->buffer.stream_set->pinned)
             outcome = try_speed(link_buffer, remote);
         mapping_close(context, remote);
     }

@@ -11,17 +11,17 @@ struct link_buffer {
 
 /* Returns an obstacle unless the context has the kernel, and is idle: test buffers must be freed.
  */
-enum path link_buffer_prepare(struct gpu_context *context);
+enum reason link_buffer_prepare(struct gpu_context *context);
 
 /* In the context of `beside`, and with its stream set. Returns an obstacle; link_buffer_free is due
  * anyway. */
-enum path link_buffer_make(const struct gpu_buffer *beside, int gpu,
-                           struct link_buffer *link_buffer, CUipcMemHandle *handle);
+enum reason link_buffer_make(const struct gpu_buffer *beside, int gpu,
+                             struct link_buffer *link_buffer, CUipcMemHandle *handle);
 
 /* Reads, and then writes, another GPU's test buffer with a kernel; if `timed`, also measures the
  * link. */
-enum path link_buffer_try(const struct link_buffer *link_buffer, int peer,
-                          const CUipcMemHandle *handle, bool timed);
+enum reason link_buffer_try(const struct link_buffer *link_buffer, int peer,
+                            const CUipcMemHandle *handle, bool timed);
 
 void link_buffer_free(struct link_buffer *link_buffer);
 

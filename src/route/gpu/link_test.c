@@ -3,7 +3,7 @@
 #include "src/cuda/state.h"
 #include "src/route/gpu/link_buffer.h"
 
-static bool recall(struct gpu_context *context, const struct gpu_id *peer, enum path *outcome)
+static bool recall(struct gpu_context *context, const struct gpu_id *peer, enum reason *outcome)
 {
     bool found = false;
     pthread_mutex_lock(&context->gpu->lock);
@@ -16,7 +16,7 @@ static bool recall(struct gpu_context *context, const struct gpu_id *peer, enum 
     return found;
 }
 
-static void remember(struct gpu_context *context, const struct gpu_id *peer, enum path outcome)
+static void remember(struct gpu_context *context, const struct gpu_id *peer, enum reason outcome)
 {
     pthread_mutex_lock(&context->gpu->lock);
     if (context->tested_count < GPU_PLAN_MOST_GPUS)
@@ -25,24 +25,24 @@ static void remember(struct gpu_context *context, const struct gpu_id *peer, enu
 }
 
 bool link_test_recall(struct gpu_context *context, const struct gpu_layout *layout, int own,
-                      enum path *obstacle)
+                      enum reason *obstacle)
 {
     bool all = true;
     for (int gpu = 0; gpu < layout->count; gpu++) {
-        enum path outcome = PATH_NONE;
+        enum reason outcome = REASON_NONE;
         all &= gpu == own || recall(context, &layout->ids[gpu], &outcome);
-        *obstacle = path_later(*obstacle, outcome);
+        *obstacle = reason_later(*obstacle, outcome);
     }
     return all;
 }
 
 /* Each GPU starts with its neighbour, so that they do not all measure the same link at once. */
-static enum path try_links(const struct peers *peers, const struct gpu_layout *layout,
-                           const bool *timed, const struct link_buffer *link_buffer)
+static enum reason try_links(const struct peers *peers, const struct gpu_layout *layout,
+                             const bool *timed, const struct link_buffer *link_buffer)
 {
     struct gpu_context *context = peers->run->send.context;
-    enum path outcome = PATH_NONE;
-    for (int step = 1; outcome == PATH_NONE && step < layout->count; step++) {
+    enum reason outcome = REASON_NONE;
+    for (int step = 1; outcome == REASON_NONE && step < layout->count; step++) {
         int gpu = (link_buffer->gpu + step) % layout->count;
         if (recall(context, &layout->ids[gpu], &outcome))
             continue;
@@ -55,21 +55,21 @@ static enum path try_links(const struct peers *peers, const struct gpu_layout *l
 }
 
 enum status link_test_run(const struct peers *peers, const struct gpu_layout *layout,
-                          const bool *timed, enum path *obstacle)
+                          const bool *timed, enum reason *obstacle)
 {
     struct team *team = peers->run->team;
     int own = peers->offers[team->rank].gpu;
     bool proves = layout->first_ranks[own] == team->rank;
-    *obstacle = proves ? link_buffer_prepare(peers->run->send.context) : PATH_NONE;
+    *obstacle = proves ? link_buffer_prepare(peers->run->send.context) : REASON_NONE;
     enum status status = offer_vote(team, obstacle, &(unsigned){0});
-    if (status != STATUS_OK || *obstacle != PATH_NONE)
+    if (status != STATUS_OK || *obstacle != REASON_NONE)
         return status;
 
     struct link_buffer link_buffer = {0};
     struct handles mine = {0};
     *obstacle =
-        proves ? link_buffer_make(&peers->run->send, own, &link_buffer, &mine.of[0]) : PATH_NONE;
-    mine.valid = *obstacle == PATH_NONE;
+        proves ? link_buffer_make(&peers->run->send, own, &link_buffer, &mine.of[0]) : REASON_NONE;
+    mine.valid = *obstacle == REASON_NONE;
 
     bool all_made = false;
     status = peers_gather_handles(peers, &mine, &all_made);

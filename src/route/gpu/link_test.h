@@ -6,20 +6,20 @@
 #include "src/route/gpu/peers.h"
 
 /* Whether another try would end in the same way. */
-static inline bool link_test_is_final(enum path outcome)
+static inline bool link_test_is_final(enum reason outcome)
 {
-    return outcome == PATH_NONE || outcome == PATH_VIA_HOST_SLOW_LINK ||
-           outcome == PATH_VIA_HOST_LOAD_FAILED || outcome == PATH_VIA_HOST_OPEN_REFUSED ||
-           outcome == PATH_VIA_HOST_MANY_PEERS || outcome == PATH_VIA_HOST_NO_PEER_ACCESS ||
-           outcome == PATH_VIA_HOST_GARBAGE || outcome == PATH_VIA_HOST_FAR_LINK;
+    return outcome == REASON_NONE || outcome == REASON_SLOW_LINK || outcome == REASON_LOAD_FAILED ||
+           outcome == REASON_OPEN_REFUSED || outcome == REASON_MANY_PEERS ||
+           outcome == REASON_NO_PEER_ACCESS || outcome == REASON_GARBAGE ||
+           outcome == REASON_FAR_LINK;
 }
 
 /* Whether all links from GPU `own` have been tried. `obstacle` gets the greatest among those. */
 bool link_test_recall(struct gpu_context *context, const struct gpu_layout *layout, int own,
-                      enum path *obstacle);
+                      enum reason *obstacle);
 
 /* Collective. `timed` is the plan's verdict. `obstacle` gets the greatest that a rank has met. */
 enum status link_test_run(const struct peers *peers, const struct gpu_layout *layout,
-                          const bool *timed, enum path *obstacle);
+                          const bool *timed, enum reason *obstacle);
 
 #endif

@@ -5,19 +5,15 @@
 #include "src/route/gpu/route.h"
 #include "src/simd/onto.h"
 
-static enum path choose(const struct gpu *gpu, const struct call *call, const struct gpu_buffer *in,
-                        const struct gpu_buffer *inout)
+static enum reason find_obstacle(const struct gpu *gpu, const struct call *call,
+                                 const struct gpu_buffer *in, const struct gpu_buffer *inout)
 {
-    const struct plan_team two_operands = {.size = 2};
-    enum path obstacle = plan_gpu_obstacle(&gpu->runtime->inputs, &two_operands, call);
-    if (obstacle != PATH_NONE)
+    enum reason obstacle = plan_gpu_obstacle(&gpu->runtime->inputs, call, &(struct plan_facts){0});
+    if (obstacle != REASON_NONE)
         return obstacle;
     if (in->context != inout->context)
-        return PATH_VIA_HOST_MIXED;
-    if (launch_is_loaded(inout->context, call))
-        return PATH_GPU_LOCAL;
-    obstacle = launch_load(inout->context, call);
-    return obstacle == PATH_NONE ? PATH_GPU_LOCAL : obstacle;
+        return REASON_MIXED;
+    return launch_is_loaded(inout->context, call) ? REASON_NONE : launch_load(inout->context, call);
 }
 
 /* Returns record flags. */
@@ -59,7 +55,7 @@ static bool fold_via_host(const struct call *call, struct gpu_buffer *in, struct
     return true;
 }
 
-enum status gpu_fold_local(struct gpu *gpu, const struct call *call, enum path *path)
+enum status gpu_fold_local(struct gpu *gpu, const struct call *call, struct plan_facts *facts)
 {
     struct gpu_buffer in;
     struct gpu_buffer inout;
@@ -67,16 +63,17 @@ enum status gpu_fold_local(struct gpu *gpu, const struct call *call, enum path *
     enum memory right = gpu_buffer_locate(gpu, call->receive, &inout);
     if (left == MEMORY_FAILED || right == MEMORY_FAILED)
         return STATUS_GPU_FAILED;
-    bool unknown = left == MEMORY_UNKNOWN || right == MEMORY_UNKNOWN;
-    *path = unknown ? PATH_MPI_UNKNOWN_MEMORY : PATH_HOST_LOCAL;
-    if (unknown || (left == MEMORY_HOST && right == MEMORY_HOST))
+    if (left == MEMORY_UNKNOWN || right == MEMORY_UNKNOWN)
+        facts->any = RECORD_UNKNOWN_MEMORY;
+    if (facts->any != 0 || (left == MEMORY_HOST && right == MEMORY_HOST))
         return STATUS_OK;
 
-    *path = choose(gpu, call, &in, &inout);
-    unsigned flags = *path == PATH_GPU_LOCAL ? fold_by_kernel(call, &in, &inout) : 0;
+    facts->any = facts->all = RECORD_ON_GPU;
+    facts->obstacle = find_obstacle(gpu, call, &in, &inout);
+    unsigned flags = facts->obstacle == REASON_NONE ? fold_by_kernel(call, &in, &inout) : 0;
     if (flags == LAUNCH_WITHDRAWN)
-        *path = PATH_VIA_HOST_GPU_FULL;
-    bool done = *path == PATH_GPU_LOCAL ? flags == 0 : fold_via_host(call, &in, &inout);
+        facts->obstacle = REASON_GPU_FULL;
+    bool done = facts->obstacle == REASON_NONE ? flags == 0 : fold_via_host(call, &in, &inout);
     gpu_buffer_close(&in);
     gpu_buffer_close(&inout);
     return done ? STATUS_OK : STATUS_GPU_FAILED;

@@ -17,7 +17,7 @@ struct gpu_offer {
     struct offered_buffer buffers[OFFER_BUFFERS];
     uint64_t arrival;               /* ns */
     int16_t exports[OFFER_BUFFERS]; /* GPU_NO_EXPORT: map it for this call only */
-    uint8_t obstacle;               /* enum path; if it is on gpu-via-host, the rest is unset */
+    uint8_t route, reason;          /* on gpu-via-host, the rest is unset */
     uint8_t gpu;                    /* its index in the team's list of GPUs, or OFFER_NEW_GPU */
 };
 
@@ -29,15 +29,22 @@ static inline const struct gpu_offer *offer_of(const struct team *team, int rank
 }
 
 /* Fills this rank's next slot with a struct gpu_offer. */
-void gpu_post_offer(const struct gpu_run *run, enum path obstacle);
+void gpu_post_offer(const struct gpu_run *run, struct decision decision);
+
+static inline struct decision offer_unless(enum reason obstacle)
+{
+    return decision_for(obstacle == REASON_NONE ? ROUTE_GPU_DIRECT : ROUTE_GPU_VIA_HOST, obstacle);
+}
 
 /* A later round. `obstacle` becomes the greatest of all ranks', and `flags` their union. */
-static inline enum status offer_vote(struct team *team, enum path *obstacle, unsigned *flags)
+static inline enum status offer_vote(struct team *team, enum reason *obstacle, unsigned *flags)
 {
-    ((struct gpu_offer *)meeting_next(team)->payload)->obstacle = (uint8_t)*obstacle;
+    struct gpu_offer *offer = (struct gpu_offer *)meeting_next(team)->payload;
+    offer->route = offer_unless(*obstacle).route;
+    offer->reason = (uint8_t)*obstacle;
     enum status status = meeting_vote(team, *flags, flags);
     if (status == STATUS_OK)
-        *obstacle = gpu_obstacle(team);
+        *obstacle = gpu_slowest_offer(team).reason;
     return status;
 }
 

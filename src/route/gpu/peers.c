@@ -49,19 +49,35 @@ static bool place(const struct peers *peers, int rank, int buffer, CUdeviceptr b
     return base != 0;
 }
 
-bool peers_take(struct gpu_run *run, struct peers *peers)
+struct peers peers_of(struct gpu_run *run)
+{
+    const int size = run->team->size;
+    struct gpu_offer *offers = (struct gpu_offer *)run->team->scratch;
+    CUdeviceptr *lists = (CUdeviceptr *)(offers + size);
+    const size_t length = (size_t)size;
+    return (struct peers){.run = run,
+                          .offers = offers,
+                          .addresses = {lists, lists + length},
+                          .shifted = {lists + 2 * length, lists + 3 * length},
+                          .handles = (struct handles *)(lists + 4 * length)};
+}
+
+bool peers_are_mapped(const struct peers *peers)
+{
+    bool all = true;
+    for (int rank = 0; rank < peers->run->team->size; rank++)
+        all &=
+            peers->addresses[OFFER_SEND][rank] != 0 && peers->addresses[OFFER_RECEIVE][rank] != 0;
+    return all;
+}
+
+struct peers peers_take(struct gpu_run *run)
 {
     const struct team *team = run->team;
-    peers->run = run;
-    peers->offers = (struct gpu_offer *)team->scratch;
-    peers->addresses[OFFER_SEND] = (CUdeviceptr *)(peers->offers + team->size);
-    peers->addresses[OFFER_RECEIVE] = peers->addresses[OFFER_SEND] + team->size;
-    peers->shifted[OFFER_SEND] = peers->addresses[OFFER_RECEIVE] + team->size;
-    peers->shifted[OFFER_RECEIVE] = peers->shifted[OFFER_SEND] + team->size;
-    peers->handles = (struct handles *)(peers->shifted[OFFER_RECEIVE] + team->size);
-
+    const struct peers taken = peers_of(run);
+    const struct peers *peers = &taken;
     const size_t span = input_span(peers);
-    bool all = true;
+    run->has_peers = true;
     pthread_mutex_lock(&team->runtime->gpu->lock);
     for (int rank = 0; rank < team->size; rank++) {
         peers->offers[rank] = *offer_of(team, rank);
@@ -70,14 +86,14 @@ bool peers_take(struct gpu_run *run, struct peers *peers)
                 peers->offers[rank].exports[buffer] = GPU_NO_EXPORT;
             struct mapping_key key = key_of(peers, rank, buffer);
             uint64_t reach = reach_of(peers, rank, buffer, span);
-            all &= place(peers, rank, buffer,
-                         is_cached(key) ? mappings_take(run->send.context, key, reach) : 0);
+            (void)place(peers, rank, buffer,
+                        is_cached(key) ? mappings_take(run->send.context, key, reach) : 0);
         }
     }
     pthread_mutex_unlock(&team->runtime->gpu->lock);
     peers->addresses[OFFER_SEND][team->rank] = run->send.address;
     peers->addresses[OFFER_RECEIVE][team->rank] = run->receive.address;
-    return all;
+    return taken;
 }
 
 const CUdeviceptr *peers_at(const struct peers *peers, int buffer, size_t element)
@@ -133,22 +149,22 @@ static bool maps_any_once(const struct peers *peers)
     return any;
 }
 
-enum path peers_open(const struct peers *peers)
+enum reason peers_open(const struct peers *peers)
 {
     struct gpu_context *context = peers->run->send.context;
     /* Such a mapping must be closed before the call returns. */
     if (maps_any_once(peers) && !idle_now(context))
-        return PATH_VIA_HOST_NOT_IDLE;
+        return REASON_NOT_IDLE;
     /* Else a context that is never idle would come to hold all that its peers free. */
     (void)mappings_sweep(context);
     if (deferred_run(context, IDLE_PATIENCE_NS) && deferred_has_closes(context))
-        return PATH_VIA_HOST_NOT_IDLE;
+        return REASON_NOT_IDLE;
     for (int rank = 0; rank < peers->run->team->size; rank++)
         for (int buffer = 0; buffer < OFFER_BUFFERS; buffer++)
             if (peers->addresses[buffer][rank] == 0 &&
                 !place(peers, rank, buffer, open_one(peers, rank, buffer)))
-                return PATH_VIA_HOST_OPEN_FAILED;
-    return PATH_NONE;
+                return REASON_OPEN_FAILED;
+    return REASON_NONE;
 }
 
 /* Those that are kept, or the others. Returns whether any of the other kind remain. */
@@ -177,6 +193,9 @@ static bool let_go(const struct peers *peers, bool cached)
 void peers_put_back(const struct peers *peers)
 {
     struct gpu *gpu = peers->run->team->runtime->gpu;
+    if (!peers->run->has_peers)
+        return;
+    peers->run->has_peers = false;
     pthread_mutex_lock(&gpu->lock);
     bool remain = let_go(peers, true);
     pthread_mutex_unlock(&gpu->lock);

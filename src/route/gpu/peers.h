@@ -21,8 +21,10 @@ struct peers {
     struct handles *handles;
 };
 
-/* Right after the meeting. Takes the mappings that exist; true if those are all. */
-bool peers_take(struct gpu_run *run, struct peers *peers);
+/* Right after the meeting, it takes the mappings that exist. The second finds them again. */
+struct peers peers_take(struct gpu_run *run);
+struct peers peers_of(struct gpu_run *run);
+bool peers_are_mapped(const struct peers *peers);
 
 /* Where an element lies in each rank's buffer. The list lasts until the next for that buffer. */
 const CUdeviceptr *peers_at(const struct peers *peers, int buffer, size_t element);
@@ -35,9 +37,19 @@ enum status peers_exchange_handles(const struct peers *peers, bool *valid);
 
 /* Opens the missing mappings, or returns why not. An offer that reaches beyond its allocation does
  * not open. The context must be current. */
-enum path peers_open(const struct peers *peers);
+enum reason peers_open(const struct peers *peers);
 
 /* Closes those that were for one call, and lets go of the others. May be repeated. */
 void peers_put_back(const struct peers *peers);
+
+/* From here on no rank touches another's buffers, until the next offer. */
+static inline void gpu_withdraw(struct gpu_run *run)
+{
+    run->team->buffers_offered = false;
+    if (run->located && run->has_peers) {
+        const struct peers peers = peers_of(run);
+        peers_put_back(&peers);
+    }
+}
 
 #endif

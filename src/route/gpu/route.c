@@ -1,11 +1,10 @@
-/* A call's way through the GPU routes: offer, execute, release. */
+/* What the GPU routes share: this rank's offer, the reading of all, and the release. */
 #include "src/cuda/deferred.h"
 #include "src/cuda/gpu.h"
 #include "src/cuda/idle.h"
 #include "src/cuda/mappings.h"
 #include "src/cuda/state.h"
-#include "src/route/gpu/algorithms.h"
-#include "src/route/gpu/offer.h"
+#include "src/route/gpu/team_gpus.h"
 
 /* A buffer that overruns its allocation must not reach a peer's kernel. */
 static bool overruns(const struct gpu_buffer *buffer, enum fold_type type, size_t count)
@@ -14,39 +13,61 @@ static bool overruns(const struct gpu_buffer *buffer, enum fold_type type, size_
            fold_span(type, count) > buffer->base + buffer->bytes - buffer->address;
 }
 
-static enum path export_buffers(struct gpu_run *run)
+static enum reason find_obstacle(const struct gpu_run *run)
 {
-    const struct team *team = run->team;
     const struct call *call = run->call;
-    const struct plan_team facts = team_facts(team);
-    enum path obstacle = plan_gpu_obstacle(&team->runtime->inputs, &facts, call);
-    if (obstacle != PATH_NONE)
+    const struct plan_facts facts = team_facts(run->team);
+    enum reason obstacle = plan_gpu_obstacle(&run->team->runtime->inputs, call, &facts);
+    if (obstacle != REASON_NONE)
         return obstacle;
     if (run->send.context != run->receive.context)
-        return PATH_VIA_HOST_MIXED;
+        return REASON_MIXED;
     if (!stream_set_has_own(run->send.stream_set))
-        return PATH_VIA_HOST_NO_STREAM;
-    if (!idle_is_known(team->runtime->gpu))
-        return PATH_VIA_HOST_OLD_DRIVER;
+        return REASON_NO_STREAM;
+    if (!idle_is_known(run->team->runtime->gpu))
+        return REASON_OLD_DRIVER;
     if (gate_is_stranded(&run->send.stream_set->gate))
-        return PATH_VIA_HOST_GPU_FULL;
+        return REASON_GPU_FULL;
     if (overruns(&run->send, call->type, call->count) ||
         overruns(&run->receive, call->type, call_wanted(call).count))
-        return PATH_VIA_HOST_OVERRUN;
-    if (team->runtime->inputs.settings.route == ROUTE_GPU_WORKSPACE)
-        return gpu_workspace_offer(run, PATH_WORKSPACE_ASKED);
-    if (!run->send.exportable || !run->receive.exportable)
-        return gpu_workspace_offer(run, PATH_WORKSPACE_NO_HANDLE);
+        return REASON_OVERRUN;
+    return REASON_NONE;
+}
+
+static struct decision export(const struct gpu_run *run, struct gpu_buffer *buffer)
+{
+    const struct runtime *runtime = run->team->runtime;
+    const size_t bytes = call_bytes(run->call);
+    return plan_offer_buffer(&runtime->inputs, exports_take(runtime->gpu, buffer, bytes), bytes,
+                             buffer->bytes);
+}
+
+static struct decision make_offer(struct gpu_run *run)
+{
+    const struct team *team = run->team;
+    const struct decision retry = decision_for(ROUTE_GPU_VIA_HOST, team->gpu_obstacle);
+    struct decision offer = decision_for(ROUTE_GPU_VIA_HOST, find_obstacle(run));
+    if (offer.reason != REASON_NONE)
+        return offer;
+    if (team->runtime->inputs.settings.route == ROUTE_GPU_WORKSPACE) {
+        offer.reason = REASON_ASKED;
+    } else if (!run->send.exportable || !run->receive.exportable) {
+        offer.reason = REASON_NO_HANDLE;
+    } else if (team->calls < team->gpu_retry) {
+        return retry;
+    } else {
+        offer = export(run, &run->send);
+        if (run->receive.id != run->send.id)
+            offer = decision_later(offer, export(run, &run->receive));
+        if (offer.route == ROUTE_GPU_DIRECT)
+            return offer;
+    }
+    const struct decision better = team_gpus_offer_workspace(run, offer);
+    if (better.route != ROUTE_GPU_WORKSPACE)
+        return better;
     if (team->calls < team->gpu_retry)
-        return team->gpu_obstacle;
-    obstacle = exports_take(team->runtime->gpu, &run->send, call_bytes(call));
-    if (run->receive.id != run->send.id)
-        obstacle =
-            path_later(obstacle, exports_take(team->runtime->gpu, &run->receive, call_bytes(call)));
-    if (obstacle == PATH_VIA_HOST_OVER_CACHE)
-        return gpu_workspace_offer(run, PATH_WORKSPACE_OVER_CACHE);
-    return obstacle == PATH_VIA_HOST_UNSEEN ? gpu_workspace_offer(run, PATH_WORKSPACE_UNSEEN)
-                                            : obstacle;
+        return retry;
+    return workspace_is_earned(run->send.context, call_bytes(run->call)) ? better : offer;
 }
 
 /* Buffers in one context share a stream set. */
@@ -80,29 +101,29 @@ unsigned gpu_offer(struct gpu_run *run)
         return RECORD_UNKNOWN_MEMORY;
 
     run->located = true;
+    run->has_peers = false;
     if (!prepare_buffers(run))
         return RECORD_FAILED;
-    gpu_post_offer(run, export_buffers(run));
+    run->offer = make_offer(run);
+    gpu_post_offer(run, run->offer);
     return RECORD_ON_GPU;
 }
 
-enum status gpu_execute(struct gpu_run *run, enum path *path)
+enum status gpu_read_offers(struct gpu_run *run)
 {
-    if (path_route(*path) == ROUTE_GPU_WORKSPACE)
-        return gpu_workspace_execute(run, path);
-    enum status status = STATUS_OK;
-    if (path_route(*path) == ROUTE_GPU_DIRECT)
-        status = gpu_direct_execute(run, path);
-    run->team->buffers_offered = false;
-    if (status != STATUS_OK || path_route(*path) == ROUTE_GPU_DIRECT)
-        return status;
-    return gpu_via_host_execute(run);
+    run->facts->offer = gpu_slowest_offer(run->team);
+    if (run->facts->offer.route == ROUTE_GPU_VIA_HOST)
+        return STATUS_OK;
+    const struct peers peers = peers_take(run);
+    enum status status = team_gpus_update(&peers);
+    run->facts->gpus = run->team->gpus.count;
+    return status;
 }
 
 void gpu_release(struct gpu_run *run)
 {
     struct gpu *gpu = run->team->runtime->gpu;
-    run->team->buffers_offered = false;
+    gpu_withdraw(run);
     exports_put_back(gpu, &run->send);
     exports_put_back(gpu, &run->receive);
     if (run->receive.stream_set != run->send.stream_set)

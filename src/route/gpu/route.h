@@ -2,52 +2,40 @@
 #ifndef ALLFOLD_ROUTE_GPU_ROUTE_H
 #define ALLFOLD_ROUTE_GPU_ROUTE_H
 
-#include "src/cuda/gpu.h"
+#include "src/route/route.h"
 
-/* The arguments of gpu_spread. */
+/* Before the meeting. Returns record flags: none if both buffers are on the host. */
+unsigned gpu_offer(struct gpu_run *run);
+
+/* After a meeting of GPU offers only. The second is collective: it adds the slowest offer to the
+ * facts and, unless that goes through the host, what the ranks learn of their GPUs. */
+struct decision gpu_slowest_offer(const struct team *team);
+enum status gpu_read_offers(struct gpu_run *run);
+
+void gpu_release(struct gpu_run *run);
+
+enum status gpu_direct_route(struct run *run);
+enum status gpu_direct_prescan(struct run *run);
+enum status gpu_workspace_route(struct run *run);
+enum status gpu_workspace_prescan(struct run *run);
+
+/* Takes ranks with host buffers too. */
+enum status gpu_via_host_route(struct run *run);
+enum status gpu_via_host_prescan(struct run *run);
+
+/* For each i < count, the elements range_part({0, all}, stride, i) of rank ranks[i]. */
 struct gpu_owners {
     int count;
     const int *ranks;
     size_t stride;
 };
 
-/* One rank's part in a call. */
-struct gpu_run {
-    struct team *team;
-    const struct call *call;
-    const struct gpu_owners *owners; /* to copy; NULL in an allreduce */
-    bool located;                    /* the buffers are filled in, and gpu_release is due */
-    struct gpu_buffer send;
-    struct gpu_buffer receive;
-};
+/* gpu-direct or nothing, with a meeting of its own: STATUS_BLOCKED leaves the inputs intact. With
+ * `owners` it does not fold, but copies their parts of the receive buffer to all other ranks'. */
+enum status gpu_direct_alone(struct team *team, const struct call *call,
+                             const struct gpu_owners *owners);
 
-static inline void gpu_begin(struct team *team, const struct call *call, struct gpu_run *run)
-{
-    run->team = team;
-    run->call = call;
-    run->owners = NULL;
-    run->located = false;
-}
-
-/* Before the meeting. Returns record flags: none if both buffers are on the host. */
-unsigned gpu_offer(struct gpu_run *run);
-
-/* After a meeting of GPU offers only: the greatest obstacle to mapping that a rank has posted. */
-enum path gpu_obstacle(const struct team *team);
-
-/* Runs a GPU route; `path` may change to what it fell back on. */
-enum status gpu_execute(struct gpu_run *run, enum path *path);
-void gpu_release(struct gpu_run *run);
-
-/* Collective, with a meeting of its own. For each i < owners, copies the elements
- * range_part({0, count}, stride, i) of rank owner[i]'s receive buffer to all other ranks', with the
- * call's kernel. Where the buffers cannot be mapped, or a GPU is full, `done` is false on all
- * ranks, and the owners' elements are intact. */
-enum status gpu_spread(struct team *team, const struct call *call, int owners, const int *owner,
-                       size_t stride, bool *done);
-
-/* receive = send op receive, within this rank. Does nothing if `path` comes back as PATH_HOST_LOCAL
- * or PATH_MPI_UNKNOWN_MEMORY. */
-enum status gpu_fold_local(struct gpu *gpu, const struct call *call, enum path *path);
+/* receive = send op receive, within this rank, if a buffer lies on a GPU. It adds to the facts. */
+enum status gpu_fold_local(struct gpu *gpu, const struct call *call, struct plan_facts *facts);
 
 #endif

@@ -1,7 +1,6 @@
 /* gpu-direct with one executor on each of several GPUs. Each executor maps everyone's buffers, and
  * folds its slice of them. Unlike a lone executor it cannot launch at once: a round first says that
- * all are ready, and with checks on another says that all slices have passed. The last round says
- * "done". */
+ * all are ready. The last round says "done". */
 #include "src/cuda/launch.h"
 #include "src/route/gpu/algorithms.h"
 #include "src/route/gpu/executor.h"
@@ -18,11 +17,11 @@ static int own_slice(const struct team *team, const int *executors, int slices)
 
 /* As in direct.c: an elected rank that is not ready leaves the launch to the previous executor,
  * until that has happened often enough to pay for mappings on all ranks. */
-static enum status appoint(const struct peers *peers, bool ready, int slices, enum path *obstacle)
+static enum status appoint(const struct peers *peers, int slices)
 {
     struct team *team = peers->run->team;
     int *executors = team->gpus.executors;
-    enum status status = meeting_agree(team, ready ? VOTE_READY : 0);
+    enum status status = meeting_agree(team, executor_can_launch(peers) ? VOTE_READY : 0);
     if (status != STATUS_OK)
         return status;
 
@@ -41,13 +40,14 @@ static enum status appoint(const struct peers *peers, bool ready, int slices, en
         return STATUS_OK;
 
     team->gpu_missed_elections = 0;
-    if (!all_ready)
-        return executor_set_up(peers, own_slice(team, executors, slices) != NO_SLICE, obstacle);
-    enum path spreading = PATH_NONE;
-    status = executor_set_up(peers, true, &spreading);
-    if (spreading == PATH_NONE)
+    enum reason obstacle = REASON_NONE;
+    status = executor_set_up(peers, all_ready || own_slice(team, executors, slices) != NO_SLICE,
+                             &obstacle);
+    if (all_ready && obstacle == REASON_NONE)
         memcpy(executors, elected, (size_t)slices * sizeof(*executors));
-    return status;
+    return status != STATUS_OK || all_ready || obstacle == REASON_NONE
+               ? status
+               : executor_fall_back(peers->run, obstacle);
 }
 
 static struct range slice_of(const struct call *call, int slices, int index)
@@ -70,51 +70,35 @@ static enum status redo_withdrawn(const struct peers *peers, int slices)
     return status;
 }
 
-static enum status run_slices(const struct peers *peers, int slices, enum path *path)
+/* Returns the record flags of `work` on this rank's slice, if it has one. */
+static unsigned on_own_slice(const struct peers *peers, int slices,
+                             unsigned (*work)(const struct peers *, struct range))
 {
-    const struct gpu_run *run = peers->run;
-    struct team *team = run->team;
+    const struct team *team = peers->run->team;
     int index = own_slice(team, team->gpus.executors, slices);
-    struct range slice = {0};
-    if (index != NO_SLICE)
-        slice = slice_of(run->call, slices, index);
-
-    enum status status = STATUS_OK;
-    unsigned flags = 0;
-    bool unseen = false;
-    if (run->call->check != FOLD_CHECK_OFF)
-        status =
-            executor_agree(team, index != NO_SLICE ? executor_prescan(peers, slice) : 0, &unseen);
-    if (status == STATUS_OK && !unseen && index != NO_SLICE)
-        flags = executor_write(peers, slice, FOLD_CHECK_OFF);
-    /* Before the round, also after a failed prescan: a peer may free its buffers once it returns.
-     */
-    peers_put_back(peers);
-    if (status == STATUS_TIMEOUT)
-        return status;
-    bool unwritten = false;
-    enum status ending = executor_agree(team, flags, &unwritten);
-    if (ending != STATUS_OK || status != STATUS_OK || !(unseen || unwritten))
-        return ending != STATUS_OK ? ending : status;
-
-    executor_fall_back(run, PATH_VIA_HOST_GPU_FULL, path);
-    if (unseen || run->owners != NULL)
-        return STATUS_OK;
-    *path = PATH_GPU_SLICED_IN_PART;
-    return redo_withdrawn(peers, slices);
+    return index != NO_SLICE ? work(peers, slice_of(peers->run->call, slices, index)) : 0;
 }
 
-enum status slices_execute(const struct peers *peers, bool ready, int slices, enum path *path)
+enum status slices_prescan(const struct peers *peers, int slices)
 {
-    enum path obstacle = PATH_NONE;
-    enum status status = appoint(peers, ready, slices, &obstacle);
+    enum status status = appoint(peers, slices);
+    if (status == STATUS_OK)
+        status = executor_agree(peers->run, on_own_slice(peers, slices, executor_prescan));
+    if (status == STATUS_OK || status == STATUS_TIMEOUT)
+        return status;
+    /* Before a last round: a peer may free its buffers once it returns. */
+    peers_put_back(peers);
+    return meeting_round(peers->run->team) == STATUS_OK ? status : STATUS_TIMEOUT;
+}
+
+enum status slices_execute(const struct peers *peers, int slices)
+{
+    enum status status = appoint(peers, slices);
     if (status != STATUS_OK)
         return status;
-    if (obstacle != PATH_NONE) {
-        executor_fall_back(peers->run, obstacle, path);
-        return STATUS_OK;
-    }
-    if (*path == PATH_GPU_MAPPED)
-        *path = PATH_GPU_SLICED;
-    return run_slices(peers, slices, path);
+    const unsigned flags = on_own_slice(peers, slices, executor_write);
+    peers_put_back(peers); /* likewise */
+    status = executor_agree(peers->run, flags);
+    return status == STATUS_BLOCKED && peers->run->owners == NULL ? redo_withdrawn(peers, slices)
+                                                                  : status;
 }

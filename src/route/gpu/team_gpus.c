@@ -11,7 +11,7 @@
 enum { VOTE_UNPROVEN = RECORD_SPARE };
 
 static enum status introduce(const struct peers *peers, struct gpu_layout *layout,
-                             enum path *obstacle)
+                             enum reason *obstacle)
 {
     struct team *team = peers->run->team;
     const struct runtime *runtime = team->runtime;
@@ -23,7 +23,7 @@ static enum status introduce(const struct peers *peers, struct gpu_layout *layou
         memcpy(&id, team_slot(team, rank)->payload, sizeof(id));
         int gpu = gpu_plan_add_rank(layout, &id, rank);
         if (gpu == GPU_PLAN_FULL)
-            *obstacle = PATH_VIA_HOST_MANY_PEERS;
+            *obstacle = REASON_MANY_PEERS;
         peers->offers[rank].gpu = gpu == GPU_PLAN_FULL ? 0 : (uint8_t)gpu;
     }
     return status;
@@ -43,38 +43,38 @@ static struct gpu_verdict judge(const struct gpu_run *run, const struct gpu_layo
 }
 
 static enum status examine(const struct peers *peers, const struct gpu_layout *layout,
-                           enum path *obstacle)
+                           enum reason *obstacle)
 {
     const struct gpu_run *run = peers->run;
     int own = peers->offers[run->team->rank].gpu;
-    struct gpu_verdict verdict = {.obstacle = PATH_NONE};
+    struct gpu_verdict verdict = {.obstacle = REASON_NONE};
     unsigned flags = 0;
     if (layout->first_ranks[own] == run->team->rank) {
-        enum path remembered = PATH_NONE;
+        enum reason remembered = REASON_NONE;
         verdict = judge(run, layout, own);
         flags = link_test_recall(run->send.context, layout, own, &remembered) ? 0 : VOTE_UNPROVEN;
-        *obstacle = path_later(verdict.obstacle, remembered);
+        *obstacle = reason_later(verdict.obstacle, remembered);
     }
     enum status status = offer_vote(run->team, obstacle, &flags);
-    if (status != STATUS_OK || *obstacle != PATH_NONE || !(flags & VOTE_UNPROVEN))
+    if (status != STATUS_OK || *obstacle != REASON_NONE || !(flags & VOTE_UNPROVEN))
         return status;
     return link_test_run(peers, layout, verdict.timed, obstacle);
 }
 
-static enum status renew(const struct peers *peers, enum path *path)
+static enum status renew(const struct peers *peers)
 {
     struct team *team = peers->run->team;
     struct team_gpus *gpus = &team->gpus;
     struct gpu_layout layout = {0};
-    enum path obstacle = PATH_NONE;
+    enum reason obstacle = REASON_NONE;
     *gpus = (struct team_gpus){0};
     enum status status = introduce(peers, &layout, &obstacle);
-    if (status == STATUS_OK && obstacle == PATH_NONE && layout.count > 1)
+    if (status == STATUS_OK && obstacle == REASON_NONE && layout.count > 1)
         status = examine(peers, &layout, &obstacle);
     if (status != STATUS_OK)
         return status;
-    if (obstacle != PATH_NONE && !link_test_is_final(obstacle)) {
-        executor_fall_back(peers->run, obstacle, path);
+    if (obstacle != REASON_NONE && !link_test_is_final(obstacle)) {
+        (void)executor_fall_back(peers->run, obstacle);
         return STATUS_OK;
     }
     *gpus = (struct team_gpus){.count = layout.count,
@@ -85,14 +85,14 @@ static enum status renew(const struct peers *peers, enum path *path)
     return STATUS_OK;
 }
 
-enum status team_gpus_update(const struct peers *peers, enum path *path)
+enum status team_gpus_update(const struct peers *peers)
 {
     const struct team *team = peers->run->team;
     bool news = false;
     for (int rank = 0; rank < team->size; rank++)
         news |= peers->offers[rank].gpu == OFFER_NEW_GPU;
-    enum status status = news ? renew(peers, path) : STATUS_OK;
-    if (team->gpus.obstacle != PATH_NONE)
-        *path = team->gpus.obstacle;
+    enum status status = news ? renew(peers) : STATUS_OK;
+    if (team->gpus.obstacle != REASON_NONE)
+        peers->run->facts->obstacle = team->gpus.obstacle;
     return status;
 }

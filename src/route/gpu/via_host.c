@@ -21,9 +21,10 @@ static bool download(const struct gpu_run *run, struct range piece, struct call 
     return part->send != NULL;
 }
 
-/* In place, no piece may be written before all have passed the check. */
-static enum status look_first(const struct gpu_run *run)
+enum status gpu_via_host_prescan(struct run *whole)
 {
+    struct gpu_run *run = &whole->gpu;
+    gpu_withdraw(run);
     unsigned flags = 0;
     for (size_t index = 0; flags == 0 && piece_of(run->call, index).count > 0; index++) {
         struct call part;
@@ -38,27 +39,22 @@ static enum status look_first(const struct gpu_run *run)
 enum status gpu_via_host_execute(const struct gpu_run *run)
 {
     const struct call *call = run->call;
-    enum fold_check check = call->check;
     enum status status = STATUS_OK;
-    if (check != FOLD_CHECK_OFF && piece_of(call, 1).count > 0) {
-        unsigned in_place = 0;
-        status = meeting_vote(run->team, call->send == call->receive ? RECORD_SPARE : 0, &in_place);
-        if (status == STATUS_OK && in_place) {
-            status = look_first(run);
-            check = FOLD_CHECK_OFF;
-        }
-    }
-
     bool failed = false;
     for (size_t index = 0; status == STATUS_OK && piece_of(call, index).count > 0; index++) {
         struct range piece = piece_of(call, index);
         struct call part;
         failed |= !download(run, piece, &part);
-        part.check = check;
         status = host_allreduce(run->team, &part, failed);
         const struct range output = call_output(call, piece);
         if (status == STATUS_OK && run->receive.context != NULL && output.count > 0)
             failed = !gpu_buffer_write(&run->receive, call->type, output, part.receive);
     }
     return status == STATUS_OK ? meeting_agree(run->team, failed ? RECORD_FAILED : 0) : status;
+}
+
+enum status gpu_via_host_route(struct run *run)
+{
+    gpu_withdraw(&run->gpu);
+    return gpu_via_host_execute(&run->gpu);
 }

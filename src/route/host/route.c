@@ -12,44 +12,42 @@ static bool fits_in_slot(const struct host_run *run)
     return run->call->count * run->size <= meeting_capacity(run->team);
 }
 
-unsigned host_offer(struct team *team, const struct call *call, struct host_run *run)
+static unsigned stage(struct host_run *run, enum algorithm algorithm)
 {
-    const struct plan_team facts = team_facts(team);
+    struct team *team = run->team;
     const struct plan_inputs *inputs = &team->runtime->inputs;
-    if (plan_needs_topology(inputs, &facts, call_bytes(call)))
+    if (plan_needs_topology(inputs, call_bytes(run->call)))
         runtime_learn_topology(team->runtime);
-    *run = (struct host_run){.team = team,
-                             .call = call,
-                             .size = fold_traits(call->type)->size,
-                             .plan = plan_host_call(inputs, &facts, call)};
-    if (call->check != FOLD_CHECK_OFF) {
-        run->prescans = plan_prescans_later(inputs, &run->plan, call);
-        if (!run->prescans && check_prescan_on_host(call, team->size))
-            return RECORD_FLAGGED;
-    }
-    if (call->scaling != NULL && run->plan.path == PATH_HOST_CHAIN)
-        run->plan = plan_host_in_one_pass(&team->runtime->inputs, &facts, call->type, call->count);
-    if (run->plan.staging == 0) {
-        if (call->count > 0 && fits_in_slot(run))
-            memcpy(meeting_next(team)->payload, call->send, fold_span(call->type, call->count));
-        return 0;
-    }
+    run->plan = plan_host(inputs, run->call, team->size, algorithm);
     run->has_staging = staging_take(team, run->plan.staging);
-    unsigned flags = run->prescans ? RECORD_PRESCANS_LATER : 0;
     if (!run->has_staging)
-        return flags | RECORD_NO_STAGING;
-    if (run->plan.path == PATH_HOST_WHOLE)
+        return RECORD_NO_STAGING;
+    if (algorithm == ALGORITHM_WHOLE)
         whole_offer(run);
-    else if (run->plan.path == PATH_HOST_SLICED)
+    else if (algorithm == ALGORITHM_SLICED)
         sliced_offer(run);
-    return flags;
+    return 0;
 }
 
-void host_withdraw(struct host_run *run)
+unsigned host_offer(struct run *run)
 {
-    if (run->has_staging)
-        staging_put_back(run->team);
-    run->has_staging = false;
+    const struct call *call = run->call;
+    struct host_run *host = &run->host;
+    const enum algorithm algorithm = run->decision.algorithm;
+    *host =
+        (struct host_run){.team = run->team, .call = call, .size = fold_traits(call->type)->size};
+    if (call->check != FOLD_CHECK_OFF) {
+        host->prescans =
+            algorithm_is_staged(algorithm) && plan_prescans_later(run->inputs, call_bytes(call));
+        if ((!host->prescans || call->send == call->receive) &&
+            check_prescan_on_host(call, run->team->size))
+            return RECORD_FLAGGED;
+    }
+    if (algorithm_is_staged(algorithm))
+        return stage(host, algorithm);
+    if (call->count > 0 && fits_in_slot(host))
+        memcpy(meeting_next(run->team)->payload, call->send, fold_span(call->type, call->count));
+    return 0;
 }
 
 /* The fold alone would meet these misses one by one. The meeting has read the first line. */
@@ -76,61 +74,65 @@ static enum status fold_slots(const struct host_run *run)
     return STATUS_OK;
 }
 
-static enum status finish(struct host_run *run, enum status status)
+static enum status finish(struct host_run *run, enum algorithm algorithm, enum status status)
 {
-    staging_finish(run->team, run->plan.path != PATH_HOST_CHAIN);
+    staging_finish(run->team, algorithm != ALGORITHM_CHAIN);
+    run->has_staging = false;
     return status;
 }
 
-static enum status execute(struct host_run *run, enum path path)
+static enum status execute(struct host_run *run, enum algorithm algorithm)
 {
     const struct call *call = run->call;
-    switch (path) {
-    case PATH_HOST_BOARD:
+    switch (algorithm) {
+    case ALGORITHM_BOARD:
         return fold_slots(run);
-    case PATH_HOST_COPY:
+    case ALGORITHM_COPY:
         if (call->scaling != NULL)
             simd_scale(call->type, call->scaling, call->count, call->send, call->receive);
         else if (call->send != call->receive && call->count > 0)
             simd_copy(call->type, call->count, call->send, call->receive, SIMD_CACHED);
         return STATUS_OK;
-    case PATH_HOST_WHOLE:
-        return finish(run, whole_execute(run));
-    case PATH_HOST_SLICED:
-        return finish(run, sliced_execute(run));
-    case PATH_HOST_CHAIN:
-        return finish(run, chain_execute(run));
-    default:
+    case ALGORITHM_WHOLE:
+        return finish(run, algorithm, whole_execute(run));
+    case ALGORITHM_SLICED:
+        return finish(run, algorithm, sliced_execute(run));
+    case ALGORITHM_CHAIN:
+        return finish(run, algorithm, chain_execute(run));
+    default: /* the exchange route */
         host_withdraw(run);
-        run->plan.path = path;
         run_prescan(run, (struct range){0, call->count});
         return fits_in_slot(run) ? fold_slots(run) : exchange_execute(run);
     }
 }
 
-enum status host_execute(struct host_run *run, const struct everyone *everyone, enum path path)
+enum status host_route(struct run *run)
 {
-    /* A rank that works in place could not repeat the call after a late suspicion. */
-    if (everyone->any & ~everyone->all & RECORD_PRESCANS_LATER) {
-        host_withdraw(run);
-        return STATUS_FLAGGED;
+    struct host_run *host = &run->host;
+    /* Ranks that work in place have been checked already, but could not repeat the call for the
+     * others. */
+    if (host->prescans && run->facts.any & RECORD_IN_PLACE) {
+        if (!(run->facts.all & RECORD_IN_PLACE))
+            return STATUS_FLAGGED;
+        host->prescans = false;
     }
-    enum status status = execute(run, path);
-    if (status != STATUS_OK || !run->prescans)
+    enum status status = execute(host, run->decision.algorithm);
+    if (status != STATUS_OK || !host->prescans)
         return status;
-    return meeting_agree(run->team, run->flagged ? RECORD_FLAGGED : 0);
+    return meeting_agree(run->team, host->flagged ? RECORD_FLAGGED : 0);
 }
 
 enum status host_allreduce(struct team *team, const struct call *call, bool failed)
 {
-    struct host_run run = {.team = team, .call = call};
-    struct everyone everyone;
-    unsigned flags = failed ? RECORD_FAILED : host_offer(team, call, &run);
-    enum status status = meeting_join(team, call, flags, &everyone);
-    if (status == STATUS_OK)
-        status = record_status(everyone.any);
-    if (status == STATUS_OK)
-        return host_execute(&run, &everyone, plan_choose(&everyone, run.plan.path, PATH_NONE));
-    host_withdraw(&run);
+    struct run run;
+    run_begin(&run, team->runtime, team, call);
+    run_decide(&run);
+    const unsigned flags = failed ? RECORD_FAILED : host_offer(&run) | call_check_flags(call);
+    enum status status = meeting_open(team, call, flags, &run.facts);
+    if (status == STATUS_OK) {
+        run_decide(&run);
+        status = host_route(&run);
+    }
+    host_withdraw(&run.host);
     return status;
 }

@@ -99,15 +99,13 @@ static enum status run_as_root(struct team *team, const struct call *call, unsig
     return status == STATUS_OK ? earlier : status;
 }
 
-enum status small_reduce_run(struct team *team, const struct call *call, enum path *path)
+enum status small_reduce_run(struct team *team, const struct call *call, unsigned *own)
 {
     enum status status = run_ahead_reserve(team, call_bytes(call));
     if (status != STATUS_OK)
         return status;
-    if (call->invalid) {
-        *path = PATH_MPI_INVALID;
+    if (call->invalid)
         return run_ahead_leave(team, call, RECORD_INVALID);
-    }
     struct place send;
     struct place receive;
     receive.memory = MEMORY_HOST;
@@ -123,7 +121,7 @@ enum status small_reduce_run(struct team *team, const struct call *call, enum pa
         status = run_as_root(team, call, flags, &receive);
         place_close(&receive);
     }
-    bool on_gpu = send.memory == MEMORY_GPU || receive.memory == MEMORY_GPU;
-    *path = on_gpu ? PATH_VIA_HOST_SMALL_REDUCE : PATH_HOST_BOARD;
+    if (send.memory == MEMORY_GPU || receive.memory == MEMORY_GPU)
+        *own |= RECORD_ON_GPU;
     return status;
 }

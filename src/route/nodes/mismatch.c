@@ -13,7 +13,7 @@ static enum way way_of(const struct multinode_team *multinode, const struct reco
         return WAY_EMPTY;
     if (record->op == CALL_AVERAGE || record->op == CALL_WEIGHTED_SUM ||
         plan_nodes_order(&multinode->runtime->inputs.settings, (enum fold_type)record->type,
-                         (enum fold_op)record->op) != PATH_NONE)
+                         (enum fold_op)record->op) != REASON_NONE)
         return WAY_IN_RANK_ORDER;
     return WAY_NODE_BY_NODE;
 }

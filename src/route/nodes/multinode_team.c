@@ -61,8 +61,8 @@ static enum status join_node(struct multinode_team *multinode, struct residence 
     enum { ALLOCATED, SHARES, BALLOT };
     const struct team *team = multinode->team;
     int64_t ballot[BALLOT] = {[ALLOCATED] = team != NULL,
-                              [SHARES] =
-                                  team != NULL && (team->size == 1 || team->unshared == PATH_NONE)};
+                              [SHARES] = team != NULL &&
+                                         (team->size == 1 || team->unshared == REASON_NONE)};
     status = transport->least(multinode->group, ballot, BALLOT);
     *shares = ballot[SHARES];
     return status == STATUS_OK && !ballot[ALLOCATED] ? STATUS_NO_MEMORY : status;
@@ -136,7 +136,7 @@ enum status multinode_compare(struct multinode_team *multinode, const struct cal
     const struct record record = record_of(call, 0);
     int64_t count = (int64_t)call->count;
     int64_t collective =
-        (int64_t)record_signature(&record) * COLLECTIVE_KINDS + record_collective(&record);
+        (int64_t)record_signature(&record) * RECORD_COLLECTIVES + record_collective(&record);
     int64_t kind = collective << 16 | record.type << 8 | record.op;
     int64_t bounds[] = {count, -count, kind, -kind};
     enum status status =

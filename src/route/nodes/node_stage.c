@@ -41,8 +41,8 @@ static struct gpu_piece own_piece(const struct node_stage *stage, size_t chunk)
 static void read_pieces(struct node_stage *stage, const struct gpu_piece *pieces, int count)
 {
     const struct call *call = stage->call;
-    const struct gpu_buffer *buffer = stage->folded ? &stage->gpu.receive : &stage->gpu.send;
-    if (stage->gpu.located && buffer->context != NULL) {
+    const struct gpu_buffer *buffer = stage->folded ? &stage->gpu->receive : &stage->gpu->send;
+    if (stage->gpu->located && buffer->context != NULL) {
         stage->failed = stage->failed || !gpu_buffer_download(buffer, call->type, pieces, count);
         return;
     }
@@ -75,9 +75,9 @@ void node_stage_move_share(struct node_stage *stage)
     const struct call *call = stage->call;
     const struct range share = call_wanted(call);
     char *buffer = call->receive;
-    if (stage->gpu.located) {
+    if (stage->gpu->located) {
         stage->failed =
-            stage->failed || !gpu_buffer_move_to_start(&stage->gpu.receive, call->type, share);
+            stage->failed || !gpu_buffer_move_to_start(&stage->gpu->receive, call->type, share);
     } else if (!fold_type_is_padded(call->type)) {
         memmove(buffer, buffer + bytes_of(stage, share.first), bytes_of(stage, share.count));
     } else {
@@ -91,10 +91,10 @@ void node_stage_move_share(struct node_stage *stage)
 static void write_pieces(struct node_stage *stage, struct gpu_piece *pieces, int count)
 {
     const struct call *call = stage->call;
-    const struct gpu_buffer *buffer = &stage->gpu.receive;
+    const struct gpu_buffer *buffer = &stage->gpu->receive;
     if (call->shares != NULL)
         count = keep_wanted(stage, pieces, count);
-    if (stage->gpu.located && buffer->context != NULL) {
+    if (stage->gpu->located && buffer->context != NULL) {
         stage->failed = stage->failed || !gpu_buffer_upload(buffer, call->type, pieces, count);
         return;
     }

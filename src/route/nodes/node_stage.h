@@ -14,7 +14,7 @@ struct node_stage {
     struct team *team;
     const struct call *call;
     struct nodes_plan plan;
-    struct gpu_run gpu;
+    struct gpu_run *gpu;
     struct leader leader;
     bool is_leader;
     bool has_staging;
@@ -48,9 +48,6 @@ void node_stage_move_share(struct node_stage *stage);
 
 /* A round: STATUS_GPU_FAILED if a copy has failed on the node. */
 enum status node_stage_agree(struct node_stage *stage);
-
-/* Whether the node can fold and spread on its GPUs. Right after the meeting; alike on the node. */
-bool on_gpus_is_possible(const struct node_stage *stage, const struct everyone *everyone);
 
 /* Before the first chunk, once no node can ask for the call to be repeated. */
 enum status on_gpus_fold(struct node_stage *stage);

@@ -2,16 +2,6 @@
  * leader's share passes through the host. Other nodes see no difference. */
 #include "src/route/gpu/route.h"
 #include "src/route/nodes/node_stage.h"
-#include "src/run.h"
-
-bool on_gpus_is_possible(const struct node_stage *stage, const struct everyone *everyone)
-{
-    return plan_nodes_may_fold_on_gpus(&stage->plan, stage->call, stage->team->size) &&
-           stage->trouble == 0 && stage->multinode->calls >= stage->multinode->gpu_retry &&
-           (everyone->all & RECORD_ON_GPU) &&
-           path_route(plan_choose(everyone, PATH_NONE, gpu_obstacle(stage->team))) ==
-               ROUTE_GPU_DIRECT;
-}
 
 /* An obstacle that the meeting did not show makes the call dearer than one through the host. */
 static void stop_keeping(struct node_stage *stage)
@@ -23,14 +13,12 @@ static void stop_keeping(struct node_stage *stage)
 
 enum status on_gpus_fold(struct node_stage *stage)
 {
-    enum path path = PATH_NONE;
-    enum status status = allreduce_run(stage->team, stage->call, &path);
-    /* If the driver cannot place a buffer this time, nothing has been folded. */
-    stage->folded = stage->keeps = path_route(path) != ROUTE_MPI;
-    if (status != STATUS_OK || path_route(path) != ROUTE_GPU_DIRECT)
+    enum status status = gpu_direct_alone(stage->team, stage->call, NULL);
+    stage->folded = stage->keeps = status == STATUS_OK;
+    if (status != STATUS_OK)
         stop_keeping(stage);
-    if (status == STATUS_OK || status == STATUS_TIMEOUT)
-        return status;
+    if (status == STATUS_OK || status == STATUS_BLOCKED || status == STATUS_TIMEOUT)
+        return status == STATUS_TIMEOUT ? status : STATUS_OK;
     stage->trouble |= RECORD_FAILED;
     return STATUS_OK;
 }
@@ -54,8 +42,10 @@ enum status on_gpus_spread(struct node_stage *stage)
     int owners[PLACEMENT_MOST_LEADERS];
     for (int leader = 0; leader < stage->plan.leaders; leader++)
         owners[leader] = node_stage_leader_rank(stage, leader);
-    bool done = false;
+    struct call in_place = *stage->call;
+    in_place.send = in_place.receive;
     enum status status =
-        gpu_spread(stage->team, stage->call, stage->plan.leaders, owners, stage->plan.share, &done);
-    return status == STATUS_OK && !done ? spread_through_host(stage) : status;
+        gpu_direct_alone(stage->team, &in_place,
+                         &(struct gpu_owners){stage->plan.leaders, owners, stage->plan.share});
+    return status == STATUS_BLOCKED ? spread_through_host(stage) : status;
 }

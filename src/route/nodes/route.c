@@ -4,39 +4,35 @@
 #include "src/route/nodes/route.h"
 
 #include "src/route/nodes/node_stage.h"
-#include "src/run.h"
 #include "src/shm/meeting.h"
 #include "src/shm/run_ahead.h"
 
 enum { TROUBLES = RECORD_NO_STAGING | RECORD_INVALID | RECORD_UNKNOWN_MEMORY | RECORD_FAILED };
 
-static enum status fold_in_rank_order(struct multinode_team *multinode, const struct call *call,
-                                      enum path reason, enum path *path)
+static enum status meet(struct node_stage *stage, struct run *run)
 {
-    struct team *whole = multinode_whole(multinode);
-    if (whole == NULL)
-        return STATUS_NO_MEMORY;
-    whole->unshared = reason;
-    enum status status = allreduce_run(whole, call, path);
-    if (path_route(*path) == ROUTE_GPU_VIA_HOST)
-        *path = PATH_VIA_HOST_IN_ORDER;
-    return status;
-}
-
-static enum status meet(struct node_stage *stage, struct everyone *everyone)
-{
-    unsigned flags = stage->call->invalid ? RECORD_INVALID : gpu_offer(&stage->gpu);
+    unsigned flags = stage->call->invalid ? RECORD_INVALID : gpu_offer(stage->gpu);
     flags |= node_stage_offer(stage, flags == 0);
     /* No peer acts on this offer. */
     stage->team->buffers_offered = false;
-    *everyone = (struct everyone){flags, flags, true};
-    enum status status =
-        stage->team->size > 1 ? meeting_join(stage->team, stage->call, flags, everyone) : STATUS_OK;
+    struct everyone everyone = {flags, flags, true};
+    enum status status = stage->team->size > 1
+                             ? meeting_join(stage->team, stage->call, flags, &everyone)
+                             : STATUS_OK;
     if (status != STATUS_OK)
         return status;
-    stage->trouble = everyone->any & TROUBLES;
-    stage->posted = everyone->any == 0;
-    return everyone->agree ? STATUS_OK : nodes_mismatch_report(stage);
+    stage->trouble = everyone.any & TROUBLES;
+    stage->posted = everyone.any == 0;
+    if (!everyone.agree)
+        return nodes_mismatch_report(stage);
+    run->facts.any = everyone.any;
+    run->facts.all = everyone.all;
+    if (everyone.all & RECORD_ON_GPU && stage->team->size > 1 && stage->trouble == 0 &&
+        stage->multinode->calls >= stage->multinode->gpu_retry)
+        run->facts.offer = gpu_slowest_offer(stage->team);
+    if (everyone.any & RECORD_ON_GPU)
+        run_decide(run);
+    return STATUS_OK;
 }
 
 static enum status vote_first(struct node_stage *stage, bool *crossed)
@@ -89,7 +85,7 @@ static enum status run_chunks(struct node_stage *stage, bool *crossed)
 /* A rank that is alone on its node has nothing to gather or spread. MPI must not see padding. */
 static bool needs_no_copies(const struct node_stage *stage)
 {
-    return stage->team->size == 1 && !stage->gpu.located && stage->trouble == 0 &&
+    return stage->team->size == 1 && !stage->gpu->located && stage->trouble == 0 &&
            call_wanted(stage->call).count == stage->call->count &&
            stage->plan.algorithm == SCHEDULE_DOUBLING && !fold_type_is_padded(stage->call->type);
 }
@@ -111,9 +107,9 @@ static bool cross_in_buffers(struct node_stage *stage)
     return crossed;
 }
 
-static enum status execute(struct node_stage *stage, const struct everyone *everyone, bool *crossed)
+static enum status execute(struct node_stage *stage, const struct run *run, bool *crossed)
 {
-    bool on_gpus = on_gpus_is_possible(stage, everyone);
+    bool on_gpus = run->decision.reason == REASON_FOLDS_ON_GPUS;
     enum status status = stage->plan.votes_first ? vote_first(stage, crossed) : STATUS_OK;
     if (status == STATUS_OK && *crossed && on_gpus)
         status = on_gpus_fold(stage);
@@ -123,7 +119,7 @@ static enum status execute(struct node_stage *stage, const struct everyone *ever
         status = run_chunks(stage, crossed);
     if (status == STATUS_OK && *crossed && call_shifts(stage->call))
         node_stage_move_share(stage);
-    if (status == STATUS_OK && *crossed && (everyone->any & RECORD_ON_GPU))
+    if (status == STATUS_OK && *crossed && (run->facts.any & RECORD_ON_GPU))
         status = node_stage_agree(stage);
     return status == STATUS_OK && *crossed && stage->keeps ? on_gpus_spread(stage) : status;
 }
@@ -136,14 +132,14 @@ static void release(struct node_stage *stage, bool staging_was_read)
         staging_put_back(stage->team);
     if (stage->is_leader)
         leader_close(&stage->leader);
-    if (stage->gpu.located)
-        gpu_release(&stage->gpu);
+    if (stage->gpu->located)
+        gpu_release(stage->gpu);
 }
 
 /* All ranks come here, or none. */
-static enum status resolve_trouble(struct multinode_team *multinode, const struct call *call,
-                                   unsigned trouble, enum path *path)
+static enum status resolve_trouble(struct run *run, unsigned trouble)
 {
+    struct multinode_team *multinode = run->multinode;
     enum { MATCHES, WORKS, VALID, KNOWN, BALLOT };
     int64_t ballot[BALLOT] = {[MATCHES] = !(trouble & TROUBLE_MISMATCH),
                               [WORKS] = !(trouble & RECORD_FAILED),
@@ -154,84 +150,93 @@ static enum status resolve_trouble(struct multinode_team *multinode, const struc
         return status;
     if (!ballot[MATCHES] || !ballot[WORKS])
         return ballot[MATCHES] ? STATUS_GPU_FAILED : STATUS_MISMATCH;
-    if (ballot[VALID] && ballot[KNOWN])
-        return fold_in_rank_order(multinode, call, PATH_EXCHANGE_NO_STAGING, path);
     /* Finding that out costs as much as a small call. */
     if (!ballot[KNOWN])
-        multinode->retry = plan_nodes_retry(&multinode->runtime->inputs.settings, multinode->calls);
-    *path = ballot[KNOWN] ? PATH_MPI_INVALID : PATH_MPI_UNKNOWN_MEMORY;
-    return STATUS_OK;
+        multinode->retry = plan_nodes_retry(&run->inputs->settings, multinode->calls);
+    run->facts.obstacle = ballot[VALID] ? REASON_NO_STAGING : REASON_INVALID;
+    if (!ballot[KNOWN])
+        run->facts.obstacle = REASON_UNKNOWN_MEMORY;
+    return STATUS_BLOCKED;
 }
 
-static bool streams(struct team *team, const struct call *call)
+static bool streams(const struct run *run)
 {
-    const struct plan_team facts = team_facts(team);
-    if (call->send == call->receive ||
-        !plan_needs_topology(&team->runtime->inputs, &facts, call_bytes(call)))
+    const size_t bytes = call_bytes(run->call);
+    if (run->call->send == run->call->receive || run->team->size == 1 ||
+        !plan_needs_topology(run->inputs, bytes))
         return false;
-    runtime_learn_topology(team->runtime);
-    return plan_host(&team->runtime->inputs, &facts, call->type, call->count).stream;
+    runtime_learn_topology(run->team->runtime);
+    return plan_streams(run->inputs, run->team->size, bytes);
 }
 
-static enum status fold_node_by_node(struct multinode_team *multinode, const struct call *call,
-                                     enum path *path)
+enum status nodes_route(struct run *run)
 {
+    struct multinode_team *multinode = run->multinode;
+    const struct call *call = run->call;
     struct node_stage stage = {.multinode = multinode,
-                               .team = multinode->team,
+                               .team = run->team,
                                .call = call,
+                               .gpu = &run->gpu,
                                .plan = multinode_plan(multinode, call->type, call->count),
-                               .streams = streams(multinode->team, call)};
+                               .streams = streams(run)};
     stage.is_leader = multinode->placement.leader != PLACEMENT_NO_LEADER &&
                       multinode->placement.leader < stage.plan.leaders;
     if (stage.is_leader)
         leader_open(&stage.leader, multinode, call);
-    gpu_begin(multinode->team, call, &stage.gpu);
 
-    struct everyone everyone;
     bool crossed = true;
-    enum status status = meet(&stage, &everyone);
+    enum status status = meet(&stage, run);
     bool contributes = status == STATUS_OK && stage.trouble == 0;
     multinode->out_of_step = status != STATUS_OK;
     multinode->team->patient = true;
     if (status == STATUS_OK)
-        status = execute(&stage, &everyone, &crossed);
+        status = execute(&stage, run, &crossed);
     multinode->team->patient = false;
-    *path = plan_nodes_path(&stage.plan, stage.gpu.located, stage.keeps);
+    if (run->decision.reason == REASON_FOLDS_ON_GPUS && !stage.keeps)
+        run->decision.reason = REASON_GPUS_VIA_HOST;
     release(&stage, contributes);
     if (status != STATUS_OK || crossed)
         return status;
-    return resolve_trouble(multinode, call, stage.trouble | (stage.failed ? RECORD_FAILED : 0),
-                           path);
+    return resolve_trouble(run, stage.trouble | (stage.failed ? RECORD_FAILED : 0));
 }
 
-enum status nodes_allreduce(struct multinode_team *multinode, const struct call *call,
-                            enum path *path)
+enum status nodes_begin(struct run *run, struct multinode_team *multinode, const struct call *call,
+                        bool *is_done)
 {
-    if (plan_nodes_leaves_to_mpi(&multinode->runtime->inputs.settings, call)) {
-        *path = PATH_MPI_SHARES_ACROSS_NODES;
+    struct team *team = multinode->team;
+    run_begin(run, multinode->runtime, team, call);
+    run->multinode = multinode;
+    run->facts = (struct plan_facts){
+        .size = team != NULL ? team->size : 1,
+        .nodes = team != NULL ? multinode->placement.nodes : multinode->group->size,
+        .leaders = multinode->placement.leaders,
+        .unshared = team != NULL ? REASON_NONE : REASON_NO_MAILBOX,
+        .obstacle = multinode->calls < multinode->retry ? REASON_UNKNOWN_MEMORY : REASON_NONE};
+    run_decide(run);
+    if (team == NULL || run->decision.reason == REASON_SHARES_ACROSS_NODES)
         return STATUS_OK;
-    }
-    if (multinode->team == NULL)
-        return fold_in_rank_order(multinode, call, PATH_EXCHANGE_NO_BOARD, path);
-    multinode->team->calls = multinode->calls;
-    multinode->team->call_id = multinode->call_id;
-    enum status status = team_health(multinode->team);
+    team->calls = multinode->calls;
+    team->call_id = multinode->call_id;
+    enum status status = team_health(team);
     if (status != STATUS_OK || multinode->out_of_step)
         return status != STATUS_OK ? status : nodes_mismatch_refuse(multinode);
-    enum path order = plan_nodes_call_order(&multinode->runtime->inputs.settings, call);
-    if (order == PATH_NONE && multinode->calls < multinode->retry) {
-        *path = PATH_MPI_UNKNOWN_MEMORY;
+    if (run->decision.route == ROUTE_MPI || (run->decision.route == ROUTE_NODES && call->count > 0))
         return STATUS_OK;
-    }
-    if (order == PATH_NONE && call->count > 0)
-        return fold_node_by_node(multinode, call, path);
-    *path = call->invalid ? PATH_MPI_INVALID : order != PATH_NONE ? order : PATH_NODES_DOUBLING;
-    if (call->count == 0 && run_ahead_is_possible(multinode->team)) {
-        run_ahead_skip(multinode->team);
-        return STATUS_OK;
-    }
-    status = nodes_mismatch_meet(multinode, call);
-    return status == STATUS_OK && order != PATH_NONE && call->count > 0
-               ? fold_in_rank_order(multinode, call, order, path)
-               : status;
+    *is_done = call->count == 0;
+    if (*is_done && call->invalid)
+        run->decision = decision_for(ROUTE_MPI, REASON_INVALID);
+    if (!*is_done || !run_ahead_is_possible(team))
+        return nodes_mismatch_meet(multinode, call);
+    run_ahead_skip(team);
+    return STATUS_OK;
+}
+
+enum status nodes_hand_over(struct run *run)
+{
+    struct team *whole = multinode_whole(run->multinode);
+    if (whole == NULL)
+        return STATUS_NO_MEMORY;
+    whole->unshared = run->decision.reason;
+    run_begin(run, whole->runtime, whole, run->call);
+    return team_health(whole);
 }

@@ -1,12 +1,18 @@
-/* Allreduce across nodes. */
+/* Reductions across nodes. */
 #ifndef ALLFOLD_ROUTE_NODES_ROUTE_H
 #define ALLFOLD_ROUTE_NODES_ROUTE_H
 
 #include "src/route/nodes/multinode_team.h"
+#include "src/route/route.h"
 
-/* For an unchecked call. If `path` comes back on the `mpi` route, it does so on all ranks, and the
- * call is still to be made. */
-enum status nodes_allreduce(struct multinode_team *multinode, const struct call *call,
-                            enum path *path);
+/* run_begin for a multinode team. Whatever the route, a node's ranks compare their calls; that may
+ * be all that one with a count of 0 needs. */
+enum status nodes_begin(struct run *run, struct multinode_team *multinode, const struct call *call,
+                        bool *is_done);
+
+enum status nodes_route(struct run *run);
+
+/* For a fold in rank order: begins the run anew, on the team of all ranks. */
+enum status nodes_hand_over(struct run *run);
 
 #endif

@@ -1,4 +1,4 @@
-#include "mpi/entry/contribution.h"
+#include "mpi/contribution.h"
 
 #include "mpi/comm.h"
 #include "mpi/errors.h"

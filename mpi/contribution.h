@@ -1,6 +1,6 @@
 /* The elements that one rank brings to a collective, and that rank's check of them. */
-#ifndef ALLFOLD_MPI_ENTRY_CONTRIBUTION_H
-#define ALLFOLD_MPI_ENTRY_CONTRIBUTION_H
+#ifndef ALLFOLD_MPI_CONTRIBUTION_H
+#define ALLFOLD_MPI_CONTRIBUTION_H
 
 #include "mpi/pmpi.h"
 #include "src/check/event.h"

@@ -2,7 +2,7 @@
  * wrappers are made. A rank with a bad value still takes part, so that no other is left waiting;
  * a fatal error handler ends the job afterwards. */
 #include "mpi/comm.h"
-#include "mpi/entry/contribution.h"
+#include "mpi/contribution.h"
 #include "mpi/entry/wrapper.h"
 #include "mpi/errors.h"
 #include "mpi/lifecycle.h"
@@ -54,7 +54,7 @@
     }
 
 /* X(name, nonblocking name, parameters before the communicator, contribution) */
-#define COLLECTIVES(X)                                                                           \
+#define CHECKED_COLLECTIVES(X)                                                                   \
     X(Scan, Iscan, REDUCTION, FROM_ALL, FOLDED(ONE), false)                                      \
     X(Exscan, Iexscan, REDUCTION, FROM_ALL, FOLDED(ONE), false)                                  \
     X(Bcast, Ibcast, BCAST, FROM_ROOT, EQUAL(ONE, buffer, count, datatype), NOT_IN_PLACE, false) \
@@ -76,14 +76,14 @@
       LISTED(EACH_MEMBER, sendbuf, recvcounts, NULL, datatype),               \
       LISTED(EACH_MEMBER, recvbuf, recvcounts, NULL, datatype), false)
 
-#define NUMBER(name, ...) COLLECTIVE_##name,
+#define NUMBER(name, ...) COUNTER_##name,
 #define NUMBERS(name, nonblocking, ...) NUMBER(name, ) NUMBER(nonblocking, )
 enum {
-    COLLECTIVE_Iallreduce = COUNTER_IALLREDUCE,
-    COLLECTIVES(NUMBERS) NONBLOCKING_ONLY(NUMBER) COLLECTIVE_COUNT
+    COUNTER_LAST_SERVED = COLLECTIVE_KINDS - 1,
+    CHECKED_COLLECTIVES(NUMBERS) NONBLOCKING_ONLY(NUMBER) COUNTER_END
 };
 
-_Static_assert((int)COLLECTIVE_COUNT <= (int)COUNTERS, "each has a counter");
+_Static_assert((int)COUNTER_END <= (int)COUNTERS, "each has a counter");
 
 static int finish(int error, enum status status, MPI_Comm comm)
 {
@@ -101,12 +101,12 @@ static int finish(int error, enum status status, MPI_Comm comm)
         if (lifecycle.check == FOLD_CHECK_OFF)                                                     \
             return NEXT(MPI_##name)(LIST(ARGUMENT), END(ARGUMENT));                                \
         enum status status = contribution_check(&(struct contribution){__VA_ARGS__}, "MPI_" #name, \
-                                                COLLECTIVE_##name, comm);                          \
+                                                COUNTER_##name, comm);                             \
         return finish(NEXT(MPI_##name)(LIST(ARGUMENT), END(ARGUMENT)), status, comm);              \
     }
 #define NONBLOCKING(name, LIST, ...) CHECKED(name, LIST, NONBLOCKING_END, __VA_ARGS__)
 #define BOTH(name, nonblocking, LIST, ...) \
     CHECKED(name, LIST, BLOCKING_END, __VA_ARGS__) NONBLOCKING(nonblocking, LIST, __VA_ARGS__)
 
-COLLECTIVES(BOTH)
+CHECKED_COLLECTIVES(BOTH)
 NONBLOCKING_ONLY(NONBLOCKING)

@@ -1,0 +1,133 @@
+#include "mpi/checks.h"
+
+#include "mpi/contribution.h"
+#include "mpi/lifecycle.h"
+#include "mpi/types.h"
+#include "src/check/search.h"
+#include "src/route/host/route.h"
+
+struct check {
+    const struct arguments *arguments;
+    struct communicator *communicator;
+    struct check_context context;
+};
+
+static enum status check_alone(const struct check *check, MPI_Count supplied)
+{
+    const struct arguments *arguments = check->arguments;
+    const struct communicator *communicator = check->communicator;
+    bool in_place =
+        arguments->sendbuf == MPI_IN_PLACE && communicator->remote_size == 0 &&
+        (arguments->collective != COLLECTIVE_REDUCE || arguments->root == communicator->group.rank);
+    return contribution_check_run(&check->context,
+                                  in_place ? arguments->recvbuf : arguments->sendbuf,
+                                  (size_t)supplied, arguments->datatype, in_place);
+}
+
+/* The dry run of a call that crosses nodes or goes to the MPI. */
+static enum status fold_piece(void *context, const struct call *piece)
+{
+    const struct check *check = context;
+    const struct communicator *communicator = check->communicator;
+    if (communicator->multinode != NULL && piece->op != FOLD_OP_COUNT) {
+        struct decision decision;
+        enum status status = run_call(NULL, communicator->multinode, piece, &decision);
+        if (status != STATUS_OK || decision.route != ROUTE_MPI)
+            return status;
+    }
+    return pmpi.Allreduce(piece->send, piece->receive, (int)piece->count,
+                          check->arguments->datatype, check->arguments->op,
+                          communicator->comm) == MPI_SUCCESS
+               ? STATUS_OK
+               : STATUS_MPI_FAILED;
+}
+
+static enum status fold_piece_in_team(void *team, const struct call *piece)
+{
+    return host_allreduce(team, piece, false);
+}
+
+/* For a call that no route checks on its way. STATUS_OK if it is to be made now, unchecked. */
+static enum status check_by_vote(struct check *check, struct call *call)
+{
+    const struct call checked = *call;
+    call->check = FOLD_CHECK_OFF;
+    if (checked.check == FOLD_CHECK_OFF)
+        return STATUS_OK;
+    *check->communicator->group.call_id =
+        (struct call_id){COLLECTIVE_ALLREDUCE, check->context.number};
+    if (communicator_spans_jobs(check->communicator)) {
+        check_prescan_alone(&check->context, &checked);
+        return STATUS_OK;
+    }
+    enum status status = check_prescan(&check->context, &checked);
+    if (status != STATUS_FLAGGED)
+        return status;
+    return check_search(&check->context, &checked, &(struct dry_run){fold_piece, check});
+}
+
+/* Where there can be no dry run. A maximum cannot overflow, so only the inputs are looked at. */
+static enum status check_inputs(struct check *check, struct call *call)
+{
+    struct call maximum = *call;
+    maximum.op = FOLD_MAX;
+    maximum.scaling = NULL;
+    call->check = FOLD_CHECK_OFF;
+    return check_by_vote(check, &maximum);
+}
+
+static enum status run_checked(struct check *check, struct call *call, struct decision *decision)
+{
+    struct communicator *communicator = check->communicator;
+    enum status status = communicator_begin_call(communicator, check->arguments->collective);
+    if (status == STATUS_OK && communicator->multinode != NULL &&
+        (status = multinode_compare(communicator->multinode, call)) == STATUS_OK)
+        status = check_by_vote(check, call);
+    if (status == STATUS_OK)
+        status = communicator_run(communicator, call, decision);
+    if (status != STATUS_FLAGGED)
+        return status;
+    status = check_search(&check->context, call,
+                          &(struct dry_run){fold_piece_in_team, communicator->team});
+    call->check = FOLD_CHECK_OFF;
+    return status == STATUS_OK ? communicator_run(communicator, call, decision) : status;
+}
+
+static enum status check_for_mpi(struct check *check, struct call *call)
+{
+    const struct arguments *arguments = check->arguments;
+    if (arguments->own != NULL)
+        return check_inputs(check, call);
+    /* MPI rejects another operator at once, without waiting for any other rank. */
+    if (!datatype_op_is_users(arguments->op))
+        return call->op != FOLD_OP_COUNT ? check_by_vote(check, call) : STATUS_OK;
+    /* With a user's operator, ranks may spell one type signature with different datatypes and
+     * counts. So all of them vote, even one that has nothing to look at. */
+    if (call->check == FOLD_CHECK_OFF && arguments->count >= 0 &&
+        arguments->datatype != MPI_DATATYPE_NULL)
+        *call = (struct call){.op = FOLD_OP_COUNT, .check = lifecycle.check, .invalid = true};
+    return check_by_vote(check, call);
+}
+
+enum status checks_run(const struct arguments *arguments, struct communicator *communicator,
+                       struct description *description, struct decision *decision,
+                       enum status *verdict)
+{
+    const enum collective_kind collective = arguments->collective;
+    struct check check = {arguments, communicator,
+                          communicator_check_context(communicator, collective_kind_name(collective),
+                                                     (int)collective)};
+    struct call *call = &description->call;
+    if (collective != COLLECTIVE_ALLREDUCE)
+        *verdict = check_alone(&check, description->supplied);
+    else if (call->count == 0 || !fold_type_is_floating(call->type))
+        call->check = FOLD_CHECK_OFF;
+    else if (arguments->own == NULL)
+        call->check = lifecycle.check;
+    enum status status = call->scaling != NULL ? check_inputs(&check, call) : STATUS_OK;
+    if (status == STATUS_OK && description->refusal == REASON_NONE)
+        status = run_checked(&check, call, decision);
+    if (status == STATUS_OK && decision->route == ROUTE_MPI && collective == COLLECTIVE_ALLREDUCE)
+        status = check_for_mpi(&check, call);
+    return status;
+}

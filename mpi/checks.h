@@ -1,0 +1,14 @@
+/* ALLFOLD_CHECK, around the run of a call. */
+#ifndef ALLFOLD_MPI_CHECKS_H
+#define ALLFOLD_MPI_CHECKS_H
+
+#include "mpi/describe.h"
+
+/* In an allreduce all ranks take part, and fail together. In the others a rank looks alone, takes
+ * part whatever it finds, and fails afterwards with `verdict`. `decision` comes in as the refusal.
+ */
+enum status checks_run(const struct arguments *arguments, struct communicator *communicator,
+                       struct description *description, struct decision *decision,
+                       enum status *verdict);
+
+#endif

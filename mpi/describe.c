@@ -1,0 +1,154 @@
+#include "mpi/describe.h"
+
+#include "mpi/net/transport.h"
+#include "mpi/types.h"
+
+#include <stdlib.h>
+
+/* Each of these fills in who supplies and who receives what, and whether the buffers are doubtful.
+ * False if the counts or the root are invalid. */
+typedef bool describer(const struct arguments *arguments, const struct communicator *communicator,
+                       struct description *description);
+
+static bool to_all(const struct arguments *arguments, const struct communicator *communicator,
+                   struct description *description)
+{
+    (void)communicator;
+    description->call.invalid =
+        buffers_are_doubtful(arguments->sendbuf, arguments->recvbuf, arguments->count);
+    return arguments->count >= 0;
+}
+
+static bool onto_own(const struct arguments *arguments, const struct communicator *communicator,
+                     struct description *description)
+{
+    return to_all(arguments, communicator, description) &&
+           (arguments->count == 0 ||
+            !(description->call.invalid || arguments->sendbuf == MPI_IN_PLACE));
+}
+
+static bool share(const struct arguments *arguments, struct description *description, size_t total,
+                  struct shares shares)
+{
+    const void *send = arguments->sendbuf;
+    const void *receive = arguments->recvbuf;
+    description->supplied = (MPI_Count)total;
+    description->received = (MPI_Count)shares.own.count;
+    description->shares = shares;
+    description->shares.collective = arguments->collective;
+    description->call.shares = &description->shares;
+    description->call.invalid =
+        receive == MPI_IN_PLACE || (shares.own.count > 0 && receive == NULL) ||
+        (total > 0 && (send == receive || (send == MPI_IN_PLACE ? receive : send) == NULL));
+    return true;
+}
+
+static bool to_root(const struct arguments *arguments, const struct communicator *communicator,
+                    struct description *description)
+{
+    const int root = arguments->root;
+    const bool inter = communicator->remote_size > 0;
+    const bool supplies =
+        root >= 0 && root < (inter ? communicator->remote_size : communicator->group.size);
+    if (arguments->count < 0 ||
+        !(supplies || (inter && (root == MPI_ROOT || root == MPI_PROC_NULL))))
+        return false;
+    const size_t count = (size_t)arguments->count;
+    const bool is_root = root == (inter ? MPI_ROOT : communicator->group.rank);
+    share(arguments, description, supplies ? count : 0,
+          (struct shares){.receivers = RECEIVERS_ROOT,
+                          .root = root,
+                          .block = count,
+                          .signature = (uint32_t)root,
+                          .own = {0, is_root ? count : 0}});
+    const void *send = arguments->sendbuf;
+    /* Another rank has no receive buffer, even if it claims to work in place. */
+    if (!is_root)
+        description->call.invalid = send == MPI_IN_PLACE || (count > 0 && send == NULL);
+    /* The others may have left, and the root would wait in the MPI alone. It works in place. */
+    else if (send == arguments->recvbuf && send != MPI_IN_PLACE && send != NULL && count > 0)
+        description->call.invalid = !transport_root_may_alias();
+    return true;
+}
+
+static bool in_equal_blocks(const struct arguments *arguments,
+                            const struct communicator *communicator,
+                            struct description *description)
+{
+    const struct group *group = &communicator->group;
+    const size_t block = (size_t)arguments->count;
+    size_t total = 0;
+    return arguments->count >= 0 && !__builtin_mul_overflow(block, (size_t)group->size, &total) &&
+           share(arguments, description, total,
+                 (struct shares){.receivers = RECEIVERS_EQUAL_BLOCKS,
+                                 .block = block,
+                                 .signature = (uint32_t)group->size,
+                                 .own = {(size_t)group->rank * block, block}});
+}
+
+static bool in_listed_blocks(const struct arguments *arguments,
+                             const struct communicator *communicator,
+                             struct description *description)
+{
+    const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+    const struct group *group = &communicator->group;
+    size_t *starts = communicator->starts;
+    uint64_t digest = 0;
+    if (arguments->counts == NULL && arguments->counts_c == NULL)
+        return false;
+    for (int rank = 0; rank < group->size; rank++) {
+        MPI_Count count =
+            arguments->counts != NULL ? arguments->counts[rank] : arguments->counts_c[rank];
+        if (count < 0 || __builtin_add_overflow(starts[rank], (size_t)count, &starts[rank + 1]))
+            return false;
+        digest = (digest ^ digest >> 32 ^ starts[rank + 1]) * golden_ratio;
+    }
+    struct shares shares = {.receivers = RECEIVERS_LISTED_BLOCKS,
+                            .starts = starts,
+                            .signature = (uint32_t)(digest >> (64 - RECORD_SIGNATURE_BITS))};
+    shares.own = shares_of(&shares, group->rank);
+    return share(arguments, description, starts[group->size], shares);
+}
+
+static describer *const describers[COLLECTIVE_KINDS] = {
+    [COLLECTIVE_ALLREDUCE] = to_all,
+    [COLLECTIVE_REDUCE] = to_root,
+    [COLLECTIVE_REDUCE_SCATTER_BLOCK] = in_equal_blocks,
+    [COLLECTIVE_REDUCE_SCATTER] = in_listed_blocks,
+    [COLLECTIVE_IALLREDUCE] = to_all,
+    [COLLECTIVE_REDUCE_LOCAL] = onto_own};
+
+static enum reason describe_fold(const struct arguments *arguments, struct description *description)
+{
+    struct call *call = &description->call;
+    const struct datatype *datatype = datatype_find(arguments->datatype);
+    if (datatype == NULL)
+        return arguments->datatype == MPI_DATATYPE_NULL ? REASON_INVALID : REASON_OTHER_TYPE;
+    call->send = arguments->sendbuf == MPI_IN_PLACE ? arguments->recvbuf : arguments->sendbuf;
+    call->receive = description->received > 0 ? arguments->recvbuf : (void *)call->send;
+    call->count = (size_t)description->supplied;
+    call->type = datatype->type;
+    call->label = datatype->label;
+    call->op = datatype_op(datatype, arguments->op);
+    return call->op == FOLD_OP_COUNT ? REASON_OTHER_OP : REASON_NONE;
+}
+
+enum status describe(const struct arguments *arguments, struct communicator *communicator,
+                     struct description *description)
+{
+    description->call = (struct call){0};
+    if (arguments->collective == COLLECTIVE_REDUCE_SCATTER && communicator->starts == NULL &&
+        (communicator->starts = calloc((size_t)communicator->group.size + 1, sizeof(size_t))) ==
+            NULL)
+        return STATUS_NO_MEMORY;
+    if (describers[arguments->collective](arguments, communicator, description)) {
+        description->refusal = describe_fold(arguments, description);
+    } else {
+        description->supplied = description->received = 0;
+        description->refusal = REASON_INVALID;
+    }
+    /* A meeting would wait for the other ranks. */
+    if (arguments->collective == COLLECTIVE_IALLREDUCE)
+        description->refusal = REASON_NONBLOCKING;
+    return STATUS_OK;
+}

@@ -1,0 +1,42 @@
+/* The collectives of src/base/collectives.h in C, with both sizes of counts. */
+#include "mpi/call.h"
+#include "mpi/entry/fortran.h"
+#include "mpi/local.h"
+
+/* By value, so that the short way needs no struct in memory. MPI_Reduce_local has no communicator,
+ * and its errors go to the handler of MPI_COMM_WORLD. */
+__attribute__((always_inline)) static inline int enter(struct arguments call)
+{
+    if (call.collective != COLLECTIVE_REDUCE_LOCAL)
+        return fortran_has_served() ? call.forward(&call, call.sendbuf, call.recvbuf)
+                                    : call_enter(&call);
+    if (local_repeat(call.sendbuf, call.recvbuf, call.count, call.datatype, call.op))
+        return MPI_SUCCESS;
+    struct arguments local = call;
+    local.comm = MPI_COMM_WORLD;
+    return call_enter(&local);
+}
+
+#define PARAMETER(type, name, suffix) type name
+#define STORED(type, name, suffix) .name##suffix = name
+#define LOADED(type, name, suffix) (type) call->name##suffix
+
+#define FORM(symbol, UPPER, Count, c)                                                             \
+    WRAPPER_AHEAD(int, symbol, const void *, void *, PARAMETERS_##UPPER(PARAMETER, Count, c))     \
+    static int forward_##symbol(const struct arguments *call, const void *sendbuf, void *recvbuf) \
+    {                                                                                             \
+        return NEXT(symbol)(sendbuf, recvbuf, PARAMETERS_##UPPER(LOADED, Count, c));              \
+    }                                                                                             \
+    WRAPPER_BODY(int, symbol, const void *sendbuf, void *recvbuf,                                 \
+                 PARAMETERS_##UPPER(PARAMETER, Count, c))                                         \
+    {                                                                                             \
+        return enter((struct arguments){.collective = COLLECTIVE_##UPPER,                         \
+                                        .sendbuf = sendbuf,                                       \
+                                        .recvbuf = recvbuf,                                       \
+                                        .forward = forward_##symbol,                              \
+                                        PARAMETERS_##UPPER(STORED, Count, c)});                   \
+    }
+#define FORMS(unused, Name, lower, UPPER, ...) \
+    FORM(MPI_##Name, UPPER, int, ) FORM(MPI_##Name##_c, UPPER, MPI_Count, _c)
+
+COLLECTIVES(FORMS, )

@@ -1,0 +1,19 @@
+/* Calls on the `mpi` route. A status is still to be raised; `error` gets a code that has been. */
+#ifndef ALLFOLD_MPI_FALLBACK_FALLBACK_H
+#define ALLFOLD_MPI_FALLBACK_FALLBACK_H
+
+#include "mpi/describe.h"
+
+/* To the next wrapper or the MPI, on host copies of GPU buffers if it needs them. */
+enum status fallback_pass_on(const struct arguments *arguments,
+                             const struct description *description, struct decision *decision,
+                             int *error);
+
+/* For a call that MPI cannot say: the raw data travels over MPI, and is folded here. */
+enum status fallback_exchange(MPI_Comm comm, const struct call *call, struct decision *decision,
+                              int *error);
+
+/* The running one or, if there is none, one without shared memory. NULL if memory runs out. */
+struct runtime *fallback_runtime(void);
+
+#endif

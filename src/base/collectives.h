@@ -1,0 +1,34 @@
+/* The one table of the collectives that Allfold serves. The front's exports and the wrappers in C,
+ * for large counts and in Fortran come from it. mpi/describe.h says what each takes and means. */
+#ifndef ALLFOLD_BASE_COLLECTIVES_H
+#define ALLFOLD_BASE_COLLECTIVES_H
+
+#include <stdint.h>
+
+/* X(context, Name, lower, UPPER, arguments in C, arguments in Fortran) */
+#define COLLECTIVES(X, c)                                                        \
+    X(c, Allreduce, allreduce, ALLREDUCE, 6, 7)                                  \
+    X(c, Reduce, reduce, REDUCE, 7, 8)                                           \
+    X(c, Reduce_scatter_block, reduce_scatter_block, REDUCE_SCATTER_BLOCK, 6, 7) \
+    X(c, Reduce_scatter, reduce_scatter, REDUCE_SCATTER, 6, 7)                   \
+    X(c, Iallreduce, iallreduce, IALLREDUCE, 7, 8)                               \
+    X(c, Reduce_local, reduce_local, REDUCE_LOCAL, 5, 6)
+
+#define COLLECTIVE_ENUMERATOR(c, Name, lower, UPPER, ...) COLLECTIVE_##UPPER,
+#define COLLECTIVE_NAME(c, Name, ...) "MPI_" #Name,
+
+enum collective_kind { COLLECTIVES(COLLECTIVE_ENUMERATOR, ) COLLECTIVE_KINDS };
+
+static inline const char *collective_kind_name(enum collective_kind collective)
+{
+    static const char *const names[] = {COLLECTIVES(COLLECTIVE_NAME, )};
+    return collective < COLLECTIVE_KINDS ? names[collective] : "an unknown collective";
+}
+
+/* What messages know a call by. */
+struct call_id {
+    enum collective_kind collective;
+    uint64_t number; /* among the communicator's calls of that collective, from 1 */
+};
+
+#endif

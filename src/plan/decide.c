@@ -1,0 +1,141 @@
+#include "src/plan/decide.h"
+
+#include "src/plan/gpu_plan.h"
+#include "src/plan/nodes_plan.h"
+
+/* Of one launch: a message, or a chunk of it in the workspace. */
+static int slices_of(const struct plan_inputs *inputs, const struct call *call,
+                     const struct plan_facts *facts)
+{
+    return gpu_plan_slices(&inputs->settings, facts->gpus, call_bytes(call));
+}
+
+static struct decision on_gpus(const struct plan_inputs *inputs, const struct call *call,
+                               const struct plan_facts *facts)
+{
+    if (!(facts->all & RECORD_ON_GPU))
+        return decision_for(ROUTE_GPU_VIA_HOST, REASON_MIXED);
+    if (facts->obstacle != REASON_NONE)
+        return decision_for(ROUTE_GPU_VIA_HOST, facts->obstacle);
+    if (facts->size == 0)
+        return decision_of(ROUTE_GPU_DIRECT, ALGORITHM_LOCAL);
+    struct decision decision = facts->offer;
+    if (decision.route == ROUTE_GPU_DIRECT)
+        decision.algorithm =
+            slices_of(inputs, call, facts) > 1 ? ALGORITHM_MAPPED_SLICES : ALGORITHM_MAPPED;
+    return decision;
+}
+
+/* What only some nodes have posted must not count, since the others would not know. */
+__attribute__((noinline)) static struct decision across_nodes(const struct plan_inputs *inputs,
+                                                              const struct call *call,
+                                                              const struct plan_facts *facts)
+{
+    const struct settings *settings = &inputs->settings;
+    if (plan_nodes_leaves_to_mpi(settings, call))
+        return decision_for(ROUTE_MPI, REASON_SHARES_ACROSS_NODES);
+    if (facts->unshared != REASON_NONE)
+        return decision_for(ROUTE_EXCHANGE, facts->unshared);
+    if (facts->obstacle == REASON_INVALID)
+        return decision_for(ROUTE_MPI, REASON_INVALID);
+    const enum reason order = plan_nodes_call_order(settings, call);
+    if (order != REASON_NONE || facts->obstacle == REASON_NO_STAGING)
+        return decision_for(ROUTE_EXCHANGE, order != REASON_NONE ? order : REASON_NO_STAGING);
+    if (facts->obstacle == REASON_UNKNOWN_MEMORY)
+        return decision_for(ROUTE_MPI, REASON_UNKNOWN_MEMORY);
+
+    struct decision decision = decision_of(ROUTE_NODES, ALGORITHM_DOUBLING);
+    if (call_bytes(call) > settings->nodes_doubling_up_to &&
+        plan_nodes(settings, facts->nodes, facts->leaders, call->type, call->count).algorithm ==
+            SCHEDULE_HALVING)
+        decision.algorithm = ALGORITHM_HALVING;
+    /* To fold and spread on its GPUs, a node needs room for the whole result on every rank. */
+    if (facts->any & RECORD_ON_GPU)
+        decision.reason = call->shares == NULL && facts->size > 1 &&
+                                  plan_nodes_vote_first(settings, call_bytes(call)) &&
+                                  on_gpus(inputs, call, facts).route == ROUTE_GPU_DIRECT
+                              ? REASON_FOLDS_ON_GPUS
+                              : REASON_GPUS_VIA_HOST;
+    return decision;
+}
+
+struct decision plan_decide(const struct plan_inputs *inputs, const struct call *call,
+                            const struct plan_facts *facts)
+{
+    if (facts->nodes > 1)
+        return across_nodes(inputs, call, facts);
+    if (facts->any & RECORD_INVALID)
+        return decision_for(ROUTE_MPI, REASON_INVALID);
+    if (facts->any & RECORD_ON_GPU && facts->runs_ahead)
+        return decision_for(ROUTE_GPU_VIA_HOST, REASON_SMALL_REDUCE);
+    if (facts->any & RECORD_UNKNOWN_MEMORY && !facts->runs_ahead)
+        return decision_for(ROUTE_MPI, REASON_UNKNOWN_MEMORY);
+    if (facts->any & RECORD_ON_GPU)
+        return on_gpus(inputs, call, facts);
+    if (facts->any & RECORD_NO_STAGING)
+        return decision_for(ROUTE_EXCHANGE, REASON_NO_STAGING);
+    if (facts->unshared != REASON_NONE)
+        return decision_for(ROUTE_EXCHANGE, facts->unshared);
+    if (facts->size <= 1)
+        return decision_of(ROUTE_HOST, facts->size == 0 ? ALGORITHM_LOCAL : ALGORITHM_COPY);
+    if (call_bytes(call) <= SLOT_PAYLOAD_BYTES)
+        return decision_of(ROUTE_HOST, ALGORITHM_BOARD);
+    return decision_of(ROUTE_HOST, plan_host_algorithm(inputs, call, facts->size));
+}
+
+bool plan_only_root_waits(const struct plan_inputs *inputs, const struct call *call,
+                          const struct plan_facts *facts)
+{
+    const uint64_t asked = inputs->settings.route;
+    return call_is_rooted(call) && call_bytes(call) <= SLOT_PAYLOAD_BYTES && facts->size > 1 &&
+           facts->unshared == REASON_NONE && asked != ROUTE_GPU_DIRECT &&
+           asked != ROUTE_GPU_WORKSPACE;
+}
+
+bool plan_writes_in_pieces(const struct plan_inputs *inputs, const struct call *call,
+                           const struct plan_facts *facts, struct decision decision)
+{
+    if (decision.route == ROUTE_GPU_VIA_HOST)
+        return call_bytes(call) > GPU_PIECE_BYTES;
+    return slices_of(inputs, call, facts) > 1 ||
+           (decision.route == ROUTE_GPU_WORKSPACE &&
+            plan_workspace_stride(inputs, call->type, call->count) < call->count);
+}
+
+enum reason plan_gpu_obstacle(const struct plan_inputs *inputs, const struct call *call,
+                              const struct plan_facts *facts)
+{
+    const uint64_t asked = inputs->settings.route;
+    if (asked != ROUTE_NONE && asked != ROUTE_GPU_DIRECT && asked != ROUTE_GPU_WORKSPACE &&
+        asked != ROUTE_NODES)
+        return REASON_ASKED;
+    if (facts->unshared != REASON_NONE)
+        return facts->unshared;
+    /* A fold in passes writes before it has seen all sources, and rounds after each pass. */
+    bool needs_one_pass = call->check != FOLD_CHECK_OFF || call->shares != NULL ||
+                          call->scaling != NULL ||
+                          fold_traits(call->type)->family == FOLD_FAMILY_NARROW;
+    if (!fold_type_on_device(call->type) || (needs_one_pass && facts->size > KERNEL_MAX_POINTERS))
+        return REASON_NO_KERNEL;
+    return REASON_NONE;
+}
+
+struct decision plan_offer_buffer(const struct plan_inputs *inputs, enum reason reason,
+                                  uint64_t bytes, uint64_t allocation)
+{
+    const bool is_mapped =
+        reason == REASON_NONE || ((reason == REASON_OVER_CACHE || reason == REASON_UNSEEN) &&
+                                  plan_maps_for_one_call(inputs, bytes, allocation));
+    return decision_for(is_mapped ? ROUTE_GPU_DIRECT : ROUTE_GPU_VIA_HOST, reason);
+}
+
+struct decision plan_offer_workspace(const struct plan_inputs *inputs, struct decision offer,
+                                     int turns, size_t bytes)
+{
+    const bool is_asked = inputs->settings.route == ROUTE_GPU_WORKSPACE;
+    if (offer.route == ROUTE_GPU_DIRECT || offer.reason == REASON_UNEARNED)
+        return offer;
+    if (plan_workspace_pays(inputs, turns, bytes))
+        return decision_for(ROUTE_GPU_WORKSPACE, offer.reason);
+    return decision_for(ROUTE_GPU_VIA_HOST, is_asked ? REASON_NO_WORKSPACE : offer.reason);
+}

@@ -1,0 +1,49 @@
+/* The one choice of a route. It is pure, so allfold-info asks it too. */
+#ifndef ALLFOLD_PLAN_DECIDE_H
+#define ALLFOLD_PLAN_DECIDE_H
+
+#include "src/plan/plan.h"
+
+/* What is known of a call, beyond its description. Zeros stand for host buffers on one node. */
+struct plan_facts {
+    /* The ranks. */
+    int size;             /* of those that meet; 0 in MPI_Reduce_local */
+    int nodes, leaders;   /* 0 unless they are one node of several */
+    enum reason unshared; /* why they have no mailboxes */
+    bool runs_ahead;      /* they hold no meeting: `any` is this rank's own */
+
+    /* What they have posted. */
+    unsigned any, all;     /* record flags */
+    struct decision offer; /* the slowest of the GPU offers */
+    int gpus;              /* once the ranks have learnt them */
+
+    enum reason obstacle; /* what has blocked a route */
+};
+
+struct decision plan_decide(const struct plan_inputs *inputs, const struct call *call,
+                            const struct plan_facts *facts);
+
+/* Whether the other ranks of an MPI_Reduce may post their input and return, wherever it lies. */
+bool plan_only_root_waits(const struct plan_inputs *inputs, const struct call *call,
+                          const struct plan_facts *facts);
+
+/* Whether a GPU route writes some of the result before it has seen all of the input. */
+bool plan_writes_in_pieces(const struct plan_inputs *inputs, const struct call *call,
+                           const struct plan_facts *facts, struct decision decision);
+
+/* A rank's GPU offer comes in three steps. First, why these ranks cannot map each other's buffers,
+ * wherever they lie. */
+enum reason plan_gpu_obstacle(const struct plan_inputs *inputs, const struct call *call,
+                              const struct plan_facts *facts);
+
+/* Then the offer for each buffer, given why its allocation cannot stay mapped. A call of `bytes`
+ * alone may pay for mapping it. */
+struct decision plan_offer_buffer(const struct plan_inputs *inputs, enum reason reason,
+                                  uint64_t bytes, uint64_t allocation);
+
+/* Last, the workspace in place of the host, if it would help where `turns` ranks share a card in
+ * time slices. */
+struct decision plan_offer_workspace(const struct plan_inputs *inputs, struct decision offer,
+                                     int turns, size_t bytes);
+
+#endif
