@@ -5,7 +5,9 @@
 
 #include "mpi/front/entries.h"
 
-/* Also takes those of allfold.h where there is no back end. */
-word absent_call(enum entry entry, const void *caller, const word arguments[MOST_ARGUMENTS]);
+/* Also takes those of allfold.h where there is no back end. The twin is that of `entry_int_form`.
+ */
+word absent_call(enum entry entry, any_function *twin, const void *caller,
+                 const word arguments[MOST_ARGUMENTS]);
 
 #endif

@@ -1,7 +1,6 @@
 #include "mpi/front/back_end.h"
 
 #include "config.h"
-#include "mpi/front/bypass.h"
 #include "mpi/front/chain.h"
 #include "mpi/front/loader.h"
 #include "mpi/front/rebind.h"
@@ -13,7 +12,6 @@
 #include <dlfcn.h>
 #include <fnmatch.h>
 #include <limits.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -37,7 +35,6 @@ static struct front front = {.version = PACKAGE_VERSION,
 #endif
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic(const void *) first_mpi; /* releases `library` */
 static struct dl_phdr_info library;     /* the back end; empty if there is none */
 
@@ -47,19 +44,14 @@ __attribute__((constructor)) static void note_heap(void)
         front.heap_start = (uintptr_t)sbrk(0);
 }
 
-struct identity {
-    const void *mpi;
-    const struct abi *abi;
-};
-
-static void identify(const struct scope *scope, void *argument)
+static const struct abi *abi_of(const void *mpi)
 {
-    struct identity *identity = argument;
-    const struct object *mpi = scope_holder(scope, identity->mpi);
+    const struct dl_phdr_info object = chain_holder(mpi);
     for (const struct abi *abi = abis; abi < abis + LENGTH_OF(abis); abi++)
-        if (fnmatch(abi->soname, mpi->soname, 0) == 0 &&
-            object_export(&mpi->info, abi->symbol) != NULL)
-            identity->abi = abi;
+        if (fnmatch(abi->soname, object_soname(&object), 0) == 0 &&
+            object_export(&object, abi->symbol) != NULL)
+            return abi;
+    return NULL;
 }
 
 /* Beside the front's file. The loader's folder still holds after a change of directory. */
@@ -93,46 +85,40 @@ static const char *attach(const char *path)
     return NULL;
 }
 
-static void load(const void *mpi)
+bool back_end_is_first_rank(void)
+{
+    static const char *const names[] = {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK",
+                                        "SLURM_PROCID"};
+    for (size_t i = 0; i < LENGTH_OF(names); i++) {
+        const char *rank = getenv(names[i]);
+        if (rank != NULL)
+            return strcmp(rank, "0") == 0;
+    }
+    return true;
+}
+
+void back_end_load(const void *mpi)
 {
     char path[PATH_MAX] = "";
     note_heap(); /* another library's constructor may call MPI before ours has run */
     chain_pin((any_function *)mpi);
     chain_survey(0, ENTRY_COUNT - 1); /* Open MPI 4 is about to make itself global */
     front.mpi = object_open(mpi);
-    struct identity identity = {mpi, NULL};
-    scope_hold(identify, &identity);
-    const struct abi *abi = identity.abi;
+    const struct abi *abi = abi_of(mpi);
     if (abi != NULL && locate(abi, path) && access(path, F_OK) == 0) {
         const char *fault = attach(path);
         if (fault != NULL)
             message_say("cannot use %s: %s; the program runs without Allfold", path, fault);
-    } else if (bypass_is_first_rank() && abi != NULL) {
+    } else if (back_end_is_first_rank() && abi != NULL) {
         message_say("this program's MPI (%s) needs the back end %s, which is not installed; it "
                     "runs without Allfold",
                     object_file(mpi), path);
-    } else if (bypass_is_first_rank()) {
+    } else if (back_end_is_first_rank()) {
         message_say("this program's MPI (%s) has neither Open MPI's ABI, MPICH's nor the standard "
                     "one; it runs without Allfold",
                     object_file(mpi));
     }
-}
-
-bool back_end_serves(const void *mpi)
-{
-    if (mpi == NULL)
-        return false;
-    if (back_end_mpi() == NULL) {
-        pthread_mutex_lock(&lock);
-        if (back_end_mpi() == NULL) {
-            load(mpi);
-            atomic_store_explicit(&first_mpi, mpi, memory_order_release);
-            bypass_look_for_init();
-            (void)dlerror(); /* the program must not find our misses there */
-        }
-        pthread_mutex_unlock(&lock);
-    }
-    return back_end_mpi() == mpi && library.dlpi_phdr != NULL;
+    atomic_store_explicit(&first_mpi, mpi, memory_order_release);
 }
 
 const void *back_end_mpi(void)

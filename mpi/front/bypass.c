@@ -2,31 +2,23 @@
 
 #include "mpi/front/back_end.h"
 #include "mpi/front/caller.h"
-#include "mpi/front/dispatch.h"
 #include "mpi/front/loader.h"
 #include "src/base/message.h"
 #include "src/base/objects.h"
-#include "src/base/sizes.h"
 #include "src/config/settings.h"
 
 #include <dlfcn.h>
-#include <stdlib.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
 
 static pid_t process;
 static atomic_bool has_spoken;
+static atomic_bool served[ENTRY_COUNT];
 
-bool bypass_is_first_rank(void)
+void bypass_note_served(enum entry entry)
 {
-    static const char *const names[] = {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK",
-                                        "SLURM_PROCID"};
-    for (size_t i = 0; i < LENGTH_OF(names); i++) {
-        const char *rank = getenv(names[i]);
-        if (rank != NULL)
-            return strcmp(rank, "0") == 0;
-    }
-    return true;
+    atomic_store_explicit(&served[entry], true, memory_order_relaxed);
 }
 
 /* The variable that asks for something, or NULL if there is nothing to say. */
@@ -34,7 +26,7 @@ static const char *request(void)
 {
     struct settings settings;
     settings_read(environ, false, &settings);
-    if (has_spoken || settings.disable || !bypass_is_first_rank())
+    if (has_spoken || settings.disable || !back_end_is_first_rank())
         return NULL;
     if (settings.check != 0)
         return "ALLFOLD_CHECK";
@@ -82,7 +74,8 @@ void bypass_look_for_init(void)
 static bool passes_on(const char *file)
 {
     for (enum entry entry = 0; !entry_is_own(entry); entry++)
-        if (!entry_is_init(entry) && dispatch_has_served(entry) && file_ahead(entry) == file)
+        if (!entry_is_init(entry) && atomic_load_explicit(&served[entry], memory_order_relaxed) &&
+            file_ahead(entry) == file)
             return true;
     return false;
 }
@@ -103,7 +96,7 @@ static void look_for_takers(const char *variable)
 static bool has_served_init(void)
 {
     for (enum entry entry = 0; entry_is_init(entry); entry++)
-        if (dispatch_has_served(entry))
+        if (atomic_load_explicit(&served[entry], memory_order_relaxed))
             return true;
     return false;
 }
@@ -123,7 +116,7 @@ static void look_back(void *unused)
         message_say("%s has no effect: the program uses %s, but has loaded another MPI before, and "
                     "Allfold serves only the first",
                     variable, object_file(chain_other_mpi()));
-    else if (chain_is_initialized(mpi != NULL ? mpi : caller_find_served(ENTRY_MPI_Init, NULL).mpi))
+    else if (chain_is_initialized(mpi != NULL ? mpi : caller_mpi(NULL)))
         say_init_is_missed(variable, OTHER_WAYS);
     else if (back_end_wrapper(ENTRY_MPI_Session_init) != NULL &&
              back_end_wrapper(ENTRY_MPI_Session_init)->next != NULL)

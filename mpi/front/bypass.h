@@ -3,12 +3,12 @@
 #ifndef ALLFOLD_MPI_FRONT_BYPASS_H
 #define ALLFOLD_MPI_FRONT_BYPASS_H
 
-#include <stdbool.h>
+#include "mpi/front/entries.h"
 
 /* At the first call that comes to the front. */
 void bypass_look_for_init(void);
 
-/* MPI cannot be asked, but launchers tell. */
-bool bypass_is_first_rank(void);
+/* A call of this entry has gone to the back end. */
+void bypass_note_served(enum entry entry);
 
 #endif

@@ -11,6 +11,7 @@ static const void *last_importer[ENTRY_COUNT]; /* under the loader's lock on its
 
 struct search {
     enum entry entry;
+    any_function *twin;
     const void *caller;
     bool is_by_export, may_survey;
 
@@ -107,7 +108,7 @@ static bool bind_slot(const struct import *import, void *argument)
 
 static void settle(const struct scope *scope, struct search *search, struct link link)
 {
-    search->binding = chain_binding(scope, search->entry, link);
+    search->binding = chain_binding(scope, search->entry, search->twin, link);
     search->link = link;
     if (search->binding == link.function)
         search->link.mpi = NULL;
@@ -138,7 +139,7 @@ static void search_in(const struct scope *scope, void *argument)
 
     const struct object *importer = NULL;
     bool is_certain = false;
-    search->called = (void *)entry_for_served(entry);
+    search->called = (void *)search->twin;
     if (search->is_by_export) {
         search->called = object_export(&scope->front->info, entry_name(entry));
         importer = find_importer(scope, search, &is_certain);
@@ -186,17 +187,23 @@ static void run(struct search *search)
         chain_pin(search->link.function);
 }
 
-struct link caller_find_served(enum entry entry, const void *caller)
+struct link caller_find_served(enum entry entry, any_function *twin, const void *caller)
 {
-    struct search search = {.entry = entry, .caller = caller};
+    struct search search = {.entry = entry, .twin = twin, .caller = caller};
     run(&search);
     return search.link;
 }
 
-struct link caller_find(enum entry entry, const void *caller, bool *is_bound)
+struct link caller_find(enum entry entry, any_function *twin, const void *caller, bool *is_bound)
 {
-    struct search search = {.entry = entry, .caller = caller, .is_by_export = true};
+    struct search search = {.entry = entry, .twin = twin, .caller = caller, .is_by_export = true};
     run(&search);
     *is_bound = search.is_bound;
     return search.link;
+}
+
+/* A twin would tell only whose tool gets the call. */
+const void *caller_mpi(const void *caller)
+{
+    return caller_find_served(ENTRY_MPI_Init, NULL, caller).mpi;
 }

@@ -5,11 +5,14 @@
 
 #include "mpi/front/chain.h"
 
-/* For a call of `entry_for_served`. The caller tells only whose tool gets it. */
-struct link caller_find_served(enum entry entry, const void *caller);
+/* For a call of the twin. The caller tells only whose tool gets it. */
+struct link caller_find_served(enum entry entry, any_function *twin, const void *caller);
 
 /* For a call of the exported function. Unless that means the same to all, it has mostly come by an
  * import that rebind.h has missed or has left lazy, which is then bound if it can be. */
-struct link caller_find(enum entry entry, const void *caller, bool *is_bound);
+struct link caller_find(enum entry entry, any_function *twin, const void *caller, bool *is_bound);
+
+/* The MPI that its MPI_Init would start, or NULL. */
+const void *caller_mpi(const void *caller);
 
 #endif

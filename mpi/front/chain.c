@@ -13,7 +13,7 @@ static const char MARK[] = "PMPI_Get_version";
 /* By entry, and then for the mark. */
 static _Atomic(void *) global[ENTRY_COUNT + 1];
 
-/* What `entry_for_served` means, by entry; and then the served MPI. Their libraries may have been
+/* What the twin means, by entry; and then the served MPI. Their libraries may have been
  * closed since. */
 static _Atomic(void *) kept[ENTRY_COUNT + 1];
 static atomic_bool is_contested[ENTRY_COUNT]; /* importers of the twin have different tools */
@@ -130,7 +130,8 @@ static bool keep(const struct scope *scope, enum entry entry, struct link link)
     return true;
 }
 
-any_function *chain_binding(const struct scope *scope, enum entry entry, struct link link)
+any_function *chain_binding(const struct scope *scope, enum entry entry, any_function *twin,
+                            struct link link)
 {
     const bool is_served = keep(scope, entry, link);
     if (link.is_for_all && (is_served || link.mpi == NULL))
@@ -138,7 +139,7 @@ any_function *chain_binding(const struct scope *scope, enum entry entry, struct 
     if (!is_served)
         return link.function;
     return link.is_for_all ? (any_function *)object_export(&scope->front->info, entry_name(entry))
-                           : entry_for_served(entry);
+                           : twin;
 }
 
 struct link chain_settled(enum entry entry, const void *pinned_mpi)

@@ -27,7 +27,8 @@ void *chain_survey_one(enum entry entry);
 /* What to give an importer for a link: one of the front's functions if it leads to the served MPI,
  * and else its own. The served MPI is the first that is asked about and still there. `chain_kept`
  * is empty until a link for the entry has led to it. */
-any_function *chain_binding(const struct scope *scope, enum entry entry, struct link link);
+any_function *chain_binding(const struct scope *scope, enum entry entry, any_function *twin,
+                            struct link link);
 struct link chain_kept(const struct scope *scope, enum entry entry);
 
 /* What a call of the twin means, or with `is_for_all` of the exported function too, if the bindings

@@ -53,16 +53,13 @@ static inline any_function *dispatch_recall_served(enum entry entry)
 
 /* For the exported function, and for its twin. They load the back end at the first call that means
  * an MPI. NULL if nothing has this function. */
-any_function *dispatch_find(enum entry entry, const void *caller);
-any_function *dispatch_find_served(enum entry entry, const void *caller);
+any_function *dispatch_find(enum entry entry, any_function *twin, const void *caller);
+any_function *dispatch_find_served(enum entry entry, any_function *twin, const void *caller);
 
 /* Whether a call has shown that the exported function is the same for all callers. */
 static inline bool dispatch_is_for_all(enum entry entry)
 {
     return atomic_load_explicit(&dispatch_targets[entry], memory_order_relaxed) != NULL;
 }
-
-/* Whether a call of it has gone to the back end. */
-bool dispatch_has_served(enum entry entry);
 
 #endif

@@ -128,6 +128,13 @@ static inline bool entry_is_own(enum entry entry)
     return entry >= ENTRY_allfold_allreduce;
 }
 
+/* A collective's function with int counts, for the one with large counts. Any other as it is. */
+static inline enum entry entry_int_form(enum entry entry)
+{
+    const unsigned collective = entry - ENTRY_MPI_Allreduce_c;
+    return collective < COLLECTIVE_KINDS ? ENTRY_MPI_Allreduce + collective : entry;
+}
+
 /* dlsym asks before a sanitizer is ready. */
 __attribute__((no_sanitize("address", "thread", "undefined"))) static inline bool
 entry_is_named_like_mpis(const char *name)
@@ -142,14 +149,15 @@ const char *entry_name(enum entry entry);
 /* One for which `entry_is_own` if the front exports no such function of MPI's. */
 enum entry entry_of_mpis(const char *name);
 
-/* The twin of an MPI entry's exported function, for callers that are known to mean the served MPI.
- * It is not exported, so the loader binds nobody else to it. */
-any_function *entry_for_served(enum entry entry);
-
 typedef intptr_t word;
 enum { MOST_ARGUMENTS = 12 };
 
-/* Makes a call as if the code at `caller` had. */
-word entry_call(enum entry entry, const void *caller, const word arguments[MOST_ARGUMENTS]);
+/* One array serves all: a function ignores arguments beyond its own. */
+static inline word call_with_words(any_function *function, const word a[MOST_ARGUMENTS])
+{
+    return (
+        (word(*)(word, word, word, word, word, word, word, word, word, word, word, word))function)(
+        a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11]);
+}
 
 #endif

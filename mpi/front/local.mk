@@ -8,6 +8,7 @@ liballfold_la_SOURCES = \
     mpi/front/dispatch.c mpi/front/dispatch.h \
     mpi/front/dlsym.c \
     mpi/front/entries.c mpi/front/entries.h \
+    mpi/front/exports.c mpi/front/exports.h \
     mpi/front/interface.h \
     mpi/front/loader.c mpi/front/loader.h \
     mpi/front/lookup.c mpi/front/lookup.h \

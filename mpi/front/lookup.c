@@ -2,6 +2,7 @@
 
 #include "mpi/front/chain.h"
 #include "mpi/front/dispatch.h"
+#include "mpi/front/exports.h"
 #include "mpi/front/loader.h"
 #include "mpi/front/rebind.h"
 
@@ -69,7 +70,7 @@ static void answer_in(const struct scope *scope, void *argument)
         question->asker = caller->info;
     /* A tool ahead of the front may ask before the MPI is loaded. */
     if (question->handle == RTLD_NEXT && caller != scope->first) {
-        question->answer = entry_for_served(entry);
+        question->answer = exports_twins[entry];
         return;
     }
     const struct object *module = question->handle == RTLD_DEFAULT && caller != NULL
@@ -78,7 +79,8 @@ static void answer_in(const struct scope *scope, void *argument)
     void *function = question->global;
     if (function == NULL && module != NULL)
         function = scope_find_below(scope, module, entry_name(entry));
-    question->answer = chain_binding(scope, entry, chain_through(scope, module, function));
+    question->answer =
+        chain_binding(scope, entry, exports_twins[entry], chain_through(scope, module, function));
     /* The loader never unloads what the program itself has found in this way. To open a library
      * that has come with the program might run its constructors out of turn. */
     const struct object *holder = scope_holder(scope, function);
@@ -128,7 +130,7 @@ void *lookup_find(void *handle, const char *symbol)
         loader_as_dlsym(answer, &question);
     /* By the front's own handle, or by that of a library that links it. */
     if (!is_by_caller && !is_programs(handle) && !is_fronts((const void *)question.answer))
-        question.answer = entry_for_served(entry);
+        question.answer = exports_twins[entry];
     if (question.answer == NULL)
         (void)loader_dlsym(RTLD_NEXT, symbol); /* for dlerror */
     return (void *)question.answer;

@@ -14,6 +14,7 @@ static atomic_bool has_seen_mpis_names;
 static _Atomic unsigned long long loads_before;
 
 struct pass {
+    any_function *const *twins;
     const void *caller;        /* in an object that is being initialized */
     unsigned long long loads;  /* since the last pass: no more objects than these can be new */
     size_t unlisted;           /* objects still to come in the loader's list */
@@ -172,7 +173,7 @@ static bool rebind(const struct import *import, void *argument)
         return false;
     const struct link link = chain_find(pass->scope, pass->module, entry);
     keep_loaded(pass, entry, link);
-    void *binding = (void *)chain_binding(pass->scope, entry, link);
+    void *binding = (void *)chain_binding(pass->scope, entry, pass->twins[entry], link);
     bool stays = lazy ? must_stay_lazy(pass, import->name, link)
                       : link.function == NULL && ELF64_ST_BIND(import->symbol->st_info) != STB_WEAK;
     if (!stays && (!link.is_for_all || binding == (void *)link.function))
@@ -226,10 +227,10 @@ unsigned long long rebind_loads(void)
     return loads_before;
 }
 
-static void run(const void *caller)
+static void run(const void *caller, any_function *const twins[])
 {
     const unsigned long long loads = objects_loaded();
-    struct pass pass = {.caller = caller, .loads = loads - loads_before};
+    struct pass pass = {.twins = twins, .caller = caller, .loads = loads - loads_before};
     if (pass.loads == 0)
         return;
     dl_iterate_phdr(count_object, &pass);
@@ -250,21 +251,12 @@ static void run(const void *caller)
     errno = error;
 }
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-void __asan_init(void);
-EXPORTED void __gmon_start__(void);
-
-/* It may run before any constructor, the front's own and a sanitizer's too. */
-__attribute__((no_sanitize("address"))) void __gmon_start__(void)
+void rebind_in_init(const void *caller, any_function *const twins[])
 {
-#ifdef __SANITIZE_ADDRESS__
-    __asan_init();
-#endif
-    run(__builtin_return_address(0));
+    run(caller, twins);
     if (atomic_load_explicit(&has_seen_mpis_names, memory_order_relaxed))
-        pin_wrappers(__builtin_return_address(0));
+        pin_wrappers(caller);
 }
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 static bool starts_profile(const struct import *import, void *unused)
 {
@@ -282,8 +274,8 @@ static int hide_programs_hook(struct dl_phdr_info *program, size_t size, void *u
     return 1;
 }
 
-__attribute__((constructor)) static void run_at_start(void)
+void rebind_at_start(any_function *const twins[])
 {
     dl_iterate_phdr(hide_programs_hook, NULL);
-    run((const void *)run);
+    run((const void *)run, twins);
 }

@@ -10,7 +10,12 @@
 #ifndef ALLFOLD_MPI_FRONT_REBIND_H
 #define ALLFOLD_MPI_FRONT_REBIND_H
 
+#include "mpi/front/interface.h"
 #include "mpi/front/scope.h"
+
+/* From the front's constructor, and from the _init that holds `caller`. The twins are by entry. */
+void rebind_at_start(any_function *const twins[]);
+void rebind_in_init(const void *caller, any_function *const twins[]);
 
 /* A quick test: false if it cannot import one of the front's MPI functions. */
 bool rebind_concerns(const struct dl_phdr_info *object);

@@ -130,8 +130,9 @@ for file, header, words in WRONG:
 
 # Names are unique only within one library or program.
 calls = {}
-for folders in ["src", "mpi/(?!front)", "tools/bench", "tools/bind", "tools/info"]:
+for folders in ["src", "mpi/(?!front)", "mpi/front", "tools/bench", "tools/bind", "tools/info"]:
     calls.update(calls_among({f: text for f, text in sources.items() if re.match(folders, f)}))
 assert "src/shm/run_ahead" in calls["src/shm/meeting"] and "mpi/lifecycle" in calls["mpi/comm"]
 assert any(cycles({**calls, "src/shm/mismatch": {"src/shm/meeting"}}))
+assert any(cycles({**calls, "mpi/front/chain": {"mpi/front/exports"}}))
 sys.exit("\n".join([*faults(graph), *cycles(calls)]) or 0)
