@@ -28,8 +28,6 @@ back_end_sources = \
     mpi/entry/completions.c \
     mpi/entry/constructors.c \
     mpi/entry/fortran.c mpi/entry/fortran.h \
-    mpi/entry/fortran_buffers.h \
-    mpi/entry/fortran_handles.h \
     mpi/entry/fortran_reductions.c \
     mpi/entry/reductions.c \
     mpi/entry/wrapper.h \

@@ -22,56 +22,6 @@
      : sizeof(c_type) == 4 ? FOLD_##letter##32 \
                            : FOLD_##letter##64)
 
-#define DATATYPES(X)                                              \
-    X(MPI_DOUBLE, FOLD_F64, ALL)                                  \
-    X(MPI_INT, FOLD_I32, ALL)                                     \
-    X(MPI_FLOAT, FOLD_F32, ALL)                                   \
-    X(MPI_LONG, BY_SIZE(long, I), ALL)                            \
-    X(MPI_LONG_LONG, FOLD_I64, ALL)                               \
-    X(MPI_SHORT, FOLD_I16, ALL)                                   \
-    X(MPI_SIGNED_CHAR, FOLD_I8, ALL)                              \
-    X(MPI_UNSIGNED, FOLD_U32, ALL)                                \
-    X(MPI_UNSIGNED_LONG, BY_SIZE(unsigned long, U), ALL)          \
-    X(MPI_UNSIGNED_LONG_LONG, FOLD_U64, ALL)                      \
-    X(MPI_UNSIGNED_SHORT, FOLD_U16, ALL)                          \
-    X(MPI_UNSIGNED_CHAR, FOLD_U8, ALL)                            \
-    X(MPI_INT8_T, FOLD_I8, ALL)                                   \
-    X(MPI_INT16_T, FOLD_I16, ALL)                                 \
-    X(MPI_INT32_T, FOLD_I32, ALL)                                 \
-    X(MPI_INT64_T, FOLD_I64, ALL)                                 \
-    X(MPI_UINT8_T, FOLD_U8, ALL)                                  \
-    X(MPI_UINT16_T, FOLD_U16, ALL)                                \
-    X(MPI_UINT32_T, FOLD_U32, ALL)                                \
-    X(MPI_UINT64_T, FOLD_U64, ALL)                                \
-    X(MPI_AINT, BY_SIZE(MPI_Aint, I), ARITHMETIC | BITWISE)       \
-    X(MPI_OFFSET, BY_SIZE(MPI_Offset, I), ARITHMETIC | BITWISE)   \
-    X(MPI_COUNT, BY_SIZE(MPI_Count, I), ARITHMETIC | BITWISE)     \
-    X(MPI_C_BOOL, FOLD_U8, LOGICAL)                               \
-    X(MPI_CXX_BOOL, FOLD_U8, LOGICAL)                             \
-    X(MPI_BYTE, FOLD_U8, BITWISE)                                 \
-    X(MPI_LONG_DOUBLE, FOLD_LONG_DOUBLE, ALL)                     \
-    X(MPI_C_FLOAT_COMPLEX, FOLD_C32, ALL)                         \
-    X(MPI_C_COMPLEX, FOLD_C32, ALL)                               \
-    X(MPI_C_DOUBLE_COMPLEX, FOLD_C64, ALL)                        \
-    X(MPI_C_LONG_DOUBLE_COMPLEX, FOLD_LONG_DOUBLE_COMPLEX, ALL)   \
-    X(MPI_CXX_FLOAT_COMPLEX, FOLD_C32, ALL)                       \
-    X(MPI_CXX_DOUBLE_COMPLEX, FOLD_C64, ALL)                      \
-    X(MPI_CXX_LONG_DOUBLE_COMPLEX, FOLD_LONG_DOUBLE_COMPLEX, ALL) \
-    X(MPI_SHORT_INT, FOLD_I16_INDEX, ALL)                         \
-    X(MPI_2INT, FOLD_I32_INDEX, ALL)                              \
-    X(MPI_LONG_INT, FOLD_I64_INDEX, ALL)                          \
-    X(MPI_FLOAT_INT, FOLD_F32_INDEX, ALL)                         \
-    X(MPI_DOUBLE_INT, FOLD_F64_INDEX, ALL)                        \
-    X(MPI_LONG_DOUBLE_INT, FOLD_LONG_DOUBLE_INDEX, ALL)
-
-#define FORTRAN_DATATYPES(X)                              \
-    X(MPI_DOUBLE_PRECISION, FOLD_F64, ALL)                \
-    X(MPI_REAL, FOLD_F32, ALL)                            \
-    X(MPI_INTEGER, BY_SIZE(MPI_Fint, I), FORTRAN_INTEGER) \
-    X(MPI_LOGICAL, BY_SIZE(MPI_Fint, I), FORTRAN_LOGICAL) \
-    X(MPI_COMPLEX, FOLD_C32, ALL)                         \
-    X(MPI_2INTEGER, FOLD_I32_INDEX, ALL)
-
 /* Those of later releases, which no call may name to an earlier one. Their sizes are fixed. */
 #if defined(ABI_OPEN_MPI)
 #define LATER_DATATYPES(X) X(MPIX_C_FLOAT16, &ompi_mpi_short_float, FOLD_F16, ALL)
@@ -97,8 +47,53 @@
 
 /* clang-format off */
 static struct datatype datatypes[] = {
-    DATATYPES(ROW)
-    FORTRAN_DATATYPES(ROW)
+    ROW(MPI_DOUBLE, FOLD_F64, ALL)
+    ROW(MPI_INT, FOLD_I32, ALL)
+    ROW(MPI_FLOAT, FOLD_F32, ALL)
+    ROW(MPI_LONG, BY_SIZE(long, I), ALL)
+    ROW(MPI_LONG_LONG, FOLD_I64, ALL)
+    ROW(MPI_SHORT, FOLD_I16, ALL)
+    ROW(MPI_SIGNED_CHAR, FOLD_I8, ALL)
+    ROW(MPI_UNSIGNED, FOLD_U32, ALL)
+    ROW(MPI_UNSIGNED_LONG, BY_SIZE(unsigned long, U), ALL)
+    ROW(MPI_UNSIGNED_LONG_LONG, FOLD_U64, ALL)
+    ROW(MPI_UNSIGNED_SHORT, FOLD_U16, ALL)
+    ROW(MPI_UNSIGNED_CHAR, FOLD_U8, ALL)
+    ROW(MPI_INT8_T, FOLD_I8, ALL)
+    ROW(MPI_INT16_T, FOLD_I16, ALL)
+    ROW(MPI_INT32_T, FOLD_I32, ALL)
+    ROW(MPI_INT64_T, FOLD_I64, ALL)
+    ROW(MPI_UINT8_T, FOLD_U8, ALL)
+    ROW(MPI_UINT16_T, FOLD_U16, ALL)
+    ROW(MPI_UINT32_T, FOLD_U32, ALL)
+    ROW(MPI_UINT64_T, FOLD_U64, ALL)
+    ROW(MPI_AINT, BY_SIZE(MPI_Aint, I), ARITHMETIC | BITWISE)
+    ROW(MPI_OFFSET, BY_SIZE(MPI_Offset, I), ARITHMETIC | BITWISE)
+    ROW(MPI_COUNT, BY_SIZE(MPI_Count, I), ARITHMETIC | BITWISE)
+    ROW(MPI_C_BOOL, FOLD_U8, LOGICAL)
+    ROW(MPI_CXX_BOOL, FOLD_U8, LOGICAL)
+    ROW(MPI_BYTE, FOLD_U8, BITWISE)
+    ROW(MPI_LONG_DOUBLE, FOLD_LONG_DOUBLE, ALL)
+    ROW(MPI_C_FLOAT_COMPLEX, FOLD_C32, ALL)
+    ROW(MPI_C_COMPLEX, FOLD_C32, ALL)
+    ROW(MPI_C_DOUBLE_COMPLEX, FOLD_C64, ALL)
+    ROW(MPI_C_LONG_DOUBLE_COMPLEX, FOLD_LONG_DOUBLE_COMPLEX, ALL)
+    ROW(MPI_CXX_FLOAT_COMPLEX, FOLD_C32, ALL)
+    ROW(MPI_CXX_DOUBLE_COMPLEX, FOLD_C64, ALL)
+    ROW(MPI_CXX_LONG_DOUBLE_COMPLEX, FOLD_LONG_DOUBLE_COMPLEX, ALL)
+    ROW(MPI_SHORT_INT, FOLD_I16_INDEX, ALL)
+    ROW(MPI_2INT, FOLD_I32_INDEX, ALL)
+    ROW(MPI_LONG_INT, FOLD_I64_INDEX, ALL)
+    ROW(MPI_FLOAT_INT, FOLD_F32_INDEX, ALL)
+    ROW(MPI_DOUBLE_INT, FOLD_F64_INDEX, ALL)
+    ROW(MPI_LONG_DOUBLE_INT, FOLD_LONG_DOUBLE_INDEX, ALL)
+    ROW(MPI_DOUBLE_PRECISION, FOLD_F64, ALL)
+    ROW(MPI_REAL, FOLD_F32, ALL)
+    ROW(MPI_INTEGER, BY_SIZE(MPI_Fint, I), FORTRAN_INTEGER)
+    ROW(MPI_LOGICAL, BY_SIZE(MPI_Fint, I), FORTRAN_LOGICAL)
+    ROW(MPI_COMPLEX, FOLD_C32, ALL)
+    ROW(MPI_DOUBLE_COMPLEX, FOLD_C64, ALL)
+    ROW(MPI_2INTEGER, FOLD_I32_INDEX, ALL)
     /* Those that an MPI need not have. */
 #ifdef MPI_INTEGER1
     ROW(MPI_INTEGER1, FOLD_I8, FORTRAN_INTEGER)
@@ -124,9 +119,6 @@ static struct datatype datatypes[] = {
 #ifdef MPI_COMPLEX16
     ROW(MPI_COMPLEX16, FOLD_C64, ALL)
 #endif
-#ifdef MPI_DOUBLE_COMPLEX
-    ROW(MPI_DOUBLE_COMPLEX, FOLD_C64, ALL)
-#endif
 #ifdef MPI_LOGICAL1
     ROW(MPI_LOGICAL1, FOLD_I8, FORTRAN_LOGICAL)
 #endif
@@ -143,7 +135,8 @@ static struct datatype datatypes[] = {
 };
 /* clang-format on */
 
-static const MPI_Op ops[] = {FOLD_OPS(OP_HANDLE, )};
+/* By enum fold_op, and then the predefined ones that fold nothing. */
+static const MPI_Op ops[] = {FOLD_OPS(OP_HANDLE, ) MPI_REPLACE, MPI_NO_OP, MPI_OP_NULL};
 
 /* Open addressing. Handles are pointers in some MPIs and integers in others. */
 enum { BUCKETS = 256 };
@@ -224,9 +217,8 @@ const char *datatype_name(unsigned label)
 
 bool datatype_op_is_users(MPI_Op op)
 {
-    const MPI_Op others[] = {FOLD_OPS(OP_HANDLE, ) MPI_REPLACE, MPI_NO_OP, MPI_OP_NULL};
-    for (size_t i = 0; i < LENGTH_OF(others); i++)
-        if (op == others[i])
+    for (size_t i = 0; i < LENGTH_OF(ops); i++)
+        if (op == ops[i])
             return false;
     return true;
 }

@@ -8,7 +8,6 @@
 #define ALLFOLD_MPI_ENTRY_FORTRAN_H
 
 #include "mpi/entry/wrapper.h"
-#include "mpi/front/spellings.h"
 #include "mpi/pmpi.h"
 
 #include <stdbool.h>

@@ -4,7 +4,6 @@
 #define ALLFOLD_MPI_FRONT_ENTRIES_H
 
 #include "mpi/front/interface.h"
-#include "mpi/front/spellings.h"
 #include "src/base/collectives.h"
 
 #include <stdbool.h>

@@ -9,6 +9,11 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 
+/* X(symbol, ...) for each way in which compilers spell a Fortran name. Plain lower case is left
+ * out: C libraries such as Rmpi have such functions of their own. */
+#define SPELLINGS(X, lower, UPPER, ...) \
+    X(lower##_, __VA_ARGS__) X(lower##__, __VA_ARGS__) X(UPPER, __VA_ARGS__)
+
 typedef void any_function(void);
 
 struct wrapper {
