@@ -193,9 +193,7 @@ void chain_survey(enum entry first, enum entry last)
 
 struct holding {
     const void *address;
-    const char *name;
     struct dl_phdr_info object;
-    void *exported;
 };
 
 static int take_if_holder(struct dl_phdr_info *object, size_t size, void *argument)
@@ -205,8 +203,6 @@ static int take_if_holder(struct dl_phdr_info *object, size_t size, void *argume
     if (!object_holds(object, holding->address))
         return 0;
     holding->object = *object;
-    if (holding->name != NULL)
-        holding->exported = object_export(object, holding->name);
     return 1;
 }
 
@@ -219,9 +215,8 @@ struct dl_phdr_info chain_holder(const void *address)
 
 void *chain_export(const void *address, const char *name)
 {
-    struct holding holding = {.address = address, .name = name};
-    loader_iterate(take_if_holder, &holding);
-    return holding.exported;
+    const struct dl_phdr_info holder = chain_holder(address);
+    return object_export(&holder, name);
 }
 
 bool chain_is_borrowed(const struct scope *scope, const struct object *object, enum entry entry,

@@ -51,7 +51,7 @@ __attribute__((noinline)) static enum status outwait_leaders(struct team *team)
 __attribute__((noinline)) static bool a_peer_holds_no_round(const struct team *team)
 {
     for (int rank = 0; rank < team->size; rank++)
-        if (run_ahead_has_reached(team, rank) && !has_posted(team, rank))
+        if (run_ahead_has_reached(team, rank, team->step) && !has_posted(team, rank))
             return true;
     return false;
 }
@@ -67,13 +67,6 @@ static inline enum status await_posts(struct team *team)
     return STATUS_OK;
 }
 
-__attribute__((noinline)) static enum status await_late_ranks(struct team *team, uint64_t since)
-{
-    enum status status = await_posts(team);
-    arrival_wait_end(since);
-    return status;
-}
-
 /* The first round of a timed call. It looks before it posts, so that at most one rank is last. */
 __attribute__((noinline)) static enum status arrive(struct team *team)
 {
@@ -86,7 +79,10 @@ __attribute__((noinline)) static enum status arrive(struct team *team)
     arrival_count(team->size > 1 && team->call_id.collective != COLLECTIVE_REDUCE, last);
     uint64_t since = last ? 0 : arrival_wait_begin();
     post(team);
-    return last ? await_posts(team) : await_late_ranks(team, since);
+    enum status status = await_posts(team);
+    if (!last)
+        arrival_wait_end(since);
+    return status;
 }
 
 enum status meeting_round(struct team *team)

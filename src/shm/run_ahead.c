@@ -56,14 +56,9 @@ static bool all_have_passed(const struct team *team, uint64_t step)
     return true;
 }
 
-static bool has_reached(const struct team *team, int rank, uint64_t step)
+bool run_ahead_has_reached(const struct team *team, int rank, uint64_t step)
 {
     return find_open(team, rank, step) != NULL || has_passed(team, rank, step);
-}
-
-bool run_ahead_has_reached(const struct team *team, int rank)
-{
-    return has_reached(team, rank, team->step);
 }
 
 /* All ranks have reached the step. Those that get no entry had a count of 0. */
@@ -130,7 +125,7 @@ static bool is_free(struct team *team, struct entry *entry)
 
 static bool has_not_reached(const struct team *team, int rank)
 {
-    return !has_reached(team, rank, team->ahead.awaited);
+    return !run_ahead_has_reached(team, rank, team->ahead.awaited);
 }
 
 static bool has_not_passed(const struct team *team, int rank)
@@ -244,7 +239,7 @@ static bool all_have_entries(struct team *team)
 static bool all_have_reached(const struct team *team)
 {
     for (int rank = 0; rank < team->size; rank++)
-        if (!run_ahead_has_reached(team, rank))
+        if (!run_ahead_has_reached(team, rank, team->step))
             return false;
     return true;
 }

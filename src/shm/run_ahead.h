@@ -60,8 +60,8 @@ enum status run_ahead_stay(struct team *team, const struct call *call, unsigned 
 /* STATUS_MISMATCH is for an earlier call. */
 enum status run_ahead_release(struct team *team);
 
-/* Whether a rank has opened an entry for the present step, or passed it. */
-bool run_ahead_has_reached(const struct team *team, int rank);
+/* Whether a rank has opened an entry for a step, or passed it. */
+bool run_ahead_has_reached(const struct team *team, int rank, uint64_t step);
 
 /* Ends a step that this rank took for a round, and a peer did not. It fails. */
 enum status run_ahead_dissent(struct team *team, struct record record);

@@ -1,5 +1,5 @@
-/* The host algorithms, and the steps that they share. An algorithm's `offer` comes before the
- * meeting, which is its first round. */
+/* The host algorithms, and the steps that they share. An algorithm posts its first chunk before
+ * the meeting, which is its first round. */
 #ifndef ALLFOLD_ROUTE_HOST_ALGORITHMS_H
 #define ALLFOLD_ROUTE_HOST_ALGORITHMS_H
 
@@ -8,10 +8,11 @@
 #include "src/shm/meeting.h"
 #include "src/simd/simd.h"
 
-void whole_offer(struct host_run *run);
+/* Returns whether any rank has such a chunk. */
+bool whole_post(struct host_run *run, size_t index);
 enum status whole_execute(struct host_run *run);
 
-void sliced_offer(struct host_run *run);
+void sliced_post(struct host_run *run, size_t chunk);
 enum status sliced_execute(struct host_run *run);
 
 enum status chain_execute(struct host_run *run);

@@ -23,9 +23,9 @@ static unsigned stage(struct host_run *run, enum algorithm algorithm)
     if (!run->has_staging)
         return RECORD_NO_STAGING;
     if (algorithm == ALGORITHM_WHOLE)
-        whole_offer(run);
+        whole_post(run, 0);
     else if (algorithm == ALGORITHM_SLICED)
-        sliced_offer(run);
+        sliced_post(run, 0);
     return 0;
 }
 

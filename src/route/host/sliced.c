@@ -14,7 +14,7 @@ static char *box(const struct host_run *run, int owner, uint64_t round, int fold
     return run_half(run, owner, round) + (size_t)folder * run->plan.stride * run->size;
 }
 
-static void post_inputs(struct host_run *run, size_t chunk)
+void sliced_post(struct host_run *run, size_t chunk)
 {
     const struct team *team = run->team;
     for (int rank = 0; rank < team->size; rank++) {
@@ -53,16 +53,11 @@ static void collect_results(const struct host_run *run, size_t chunk)
                          box(run, team->rank, team->round - 1, rank));
 }
 
-void sliced_offer(struct host_run *run)
-{
-    post_inputs(run, 0);
-}
-
 enum status sliced_execute(struct host_run *run)
 {
     for (size_t chunk = 0; slice_of(run, chunk, 0).count > 0; chunk++) {
         fold_slice(run, chunk);
-        post_inputs(run, chunk + 1);
+        sliced_post(run, chunk + 1);
         enum status status = meeting_round(run->team);
         if (status != STATUS_OK)
             return status;

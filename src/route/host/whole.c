@@ -21,8 +21,7 @@ static bool folds_from_own_box(const struct host_run *run)
     return ahead > 0 && ahead < size_min(run->plan.stride, wanted.count) * run->size;
 }
 
-/* Returns whether any rank has such a chunk. */
-static bool post(struct host_run *run, size_t index)
+bool whole_post(struct host_run *run, size_t index)
 {
     const struct team *team = run->team;
     char *half = run_half(run, team->rank, team->round + 1);
@@ -58,11 +57,6 @@ static void fold(struct host_run *run, struct range chunk)
     run_prescan(run, chunk);
 }
 
-void whole_offer(struct host_run *run)
-{
-    post(run, 0);
-}
-
 enum status whole_execute(struct host_run *run)
 {
     struct team *team = run->team;
@@ -70,7 +64,7 @@ enum status whole_execute(struct host_run *run)
         struct range chunk = own_chunk(run, index);
         if (chunk.count > 0)
             fold(run, chunk);
-        if (!post(run, index + 1)) {
+        if (!whole_post(run, index + 1)) {
             if (run->call->shares == NULL)
                 prefetch_for_write(run_half(run, team->rank, team->round + 1),
                                    size_min(chunk.count * run->size,
