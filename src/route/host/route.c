@@ -129,7 +129,7 @@ enum status host_allreduce(struct team *team, const struct call *call, bool fail
     run_decide(&run);
     const unsigned flags = failed ? RECORD_FAILED : host_offer(&run) | call_check_flags(call);
     enum status status = meeting_open(team, call, flags, &run.facts);
-    if (status == STATUS_OK) {
+    if (status == STATUS_OK && !failed) {
         run_decide(&run);
         status = host_route(&run);
     }
