@@ -32,6 +32,7 @@ src_libruntime_la_SOURCES = \
     src/plan/plan.c src/plan/plan.h \
     src/plan/reasons.h \
     src/plan/schedule.c src/plan/schedule.h \
+    src/plan/thresholds.h \
     src/report/call_timer.c src/report/call_timer.h \
     src/report/counts.c src/report/counts.h \
     src/report/file.c \

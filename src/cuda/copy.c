@@ -61,7 +61,7 @@ static CUresult upload_plain(const struct upload *upload, size_t bytes)
  * card. One of two rows goes to a copy engine. */
 static CUresult upload_bytes(const struct upload *upload, size_t bytes)
 {
-    if (bytes == 1 || bytes > gpu_buffer_inputs(upload->buffer)->settings.gpu_inline_upload_up_to)
+    if (bytes == 1 || bytes > GPU_INLINE_UPLOAD_UP_TO)
         return upload_plain(upload, bytes);
     CUresult result = upload_rows(upload, 0, bytes / 2, bytes / 2, 2);
     if (result == CUDA_SUCCESS && bytes % 2 != 0)

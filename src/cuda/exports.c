@@ -7,7 +7,7 @@ enum { NONE = -1 };
 
 static uint64_t weight(const struct export *entry)
 {
-    return plan_mapping_weight(entry->bytes);
+    return size_round_up(entry->bytes, GPU_MAPPED_BLOCK);
 }
 
 static struct publication *publications(const struct gpu *gpu)

@@ -155,9 +155,7 @@ static CUresult fold_checked(const struct gpu_buffer *own, const struct call *ca
 {
     struct kernel_shape shape = shape_for(own, call_bytes(call));
     bool in_place = overwrites_a_source(arguments);
-    bool prescans_only =
-        in_place &&
-        !plan_prescans_in_one_block(gpu_buffer_inputs(own), arguments->sources, call_bytes(call));
+    bool prescans_only = in_place && call_bytes(call) > GPU_ONE_BLOCK_UP_TO / arguments->sources;
     if (prescans_only) {
         arguments->destinations = 0;
     } else if (in_place) {

@@ -25,14 +25,13 @@ static bool default_is_free(void)
            driver.cuStreamQuery(CU_STREAM_LEGACY) == CUDA_SUCCESS;
 }
 
-static void speed_up_bursts(const struct plan_inputs *inputs, struct stream_set *stream_set)
+static void speed_up_bursts(struct stream_set *stream_set)
 {
     uint64_t now = clock_ns();
-    stream_set->burst =
-        plan_continues_burst(inputs, stream_set->last_call, now) ? stream_set->burst + 1 : 1;
+    stream_set->burst = now - stream_set->last_call <= GPU_BURST_GAP_NS ? stream_set->burst + 1 : 1;
     stream_set->last_call = now;
     /* Another thread could begin a capture between the question and the write. */
-    if (!plan_burst_is_long(inputs, stream_set->burst) || !observer->lock_idle())
+    if (stream_set->burst != GPU_LONG_BURST || !observer->lock_idle())
         return;
     if (default_is_free())
         write_signal(stream_set, CU_STREAM_LEGACY, SIGNAL_UNREAD, 0);
@@ -51,7 +50,7 @@ CUresult streams_await_default(const struct gpu_buffer *buffer)
         while ((result = driver.cuEventQuery(stream_set->mark)) == CUDA_ERROR_NOT_READY)
             (void)wait_continue(&wait);
     if (result == CUDA_SUCCESS)
-        speed_up_bursts(&wait.runtime->inputs, stream_set);
+        speed_up_bursts(stream_set);
     return result;
 }
 
@@ -76,8 +75,7 @@ static bool is_signalled_soon(const struct gpu_buffer *buffer)
     struct stream_set *stream_set = buffer->stream_set;
     if (!write_signal(stream_set, stream_set->stream, SIGNAL_KERNEL_DONE, ++stream_set->kernels))
         return false;
-    uint64_t patience = gpu_buffer_inputs(buffer)->settings.gpu_signal_patience;
-    for (uint64_t start = clock_ns(); clock_ns() - start < patience; wait_relax())
+    for (uint64_t start = clock_ns(); clock_ns() - start < GPU_SIGNAL_PATIENCE_NS; wait_relax())
         if (atomic_load_explicit(&stream_set->signals[SIGNAL_KERNEL_DONE], memory_order_acquire) ==
             stream_set->kernels)
             return true;

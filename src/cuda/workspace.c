@@ -48,7 +48,7 @@ static bool has_ample_memory(const struct gpu_context *context, size_t bytes)
     context_enter(context);
     bool known = driver.cuMemGetInfo(&free, &total) == CUDA_SUCCESS;
     context_leave();
-    return known && plan_leaves_ample_memory(free, total, bytes);
+    return known && free >= bytes + total / GPU_SPARED_PART;
 }
 
 static bool allocate(const struct gpu_buffer *beside, size_t bytes, struct gpu_buffer *buffer)
@@ -84,7 +84,7 @@ static void give_back(struct gpu *gpu)
 static void try_later(struct gpu *gpu)
 {
     pthread_mutex_lock(&gpu->lock);
-    gpu->workspace.retry = plan_gpu_retry(&gpu->runtime->inputs, gpu->workspace.calls);
+    gpu->workspace.retry = gpu->workspace.calls + RETRY_AFTER_CALLS;
     pthread_mutex_unlock(&gpu->lock);
 }
 
@@ -118,7 +118,7 @@ enum reason workspace_take(const struct gpu_buffer *beside, size_t bytes, struct
     pthread_mutex_lock(&gpu->lock);
     bool busy = workspace->taken;
     bool due = workspace->calls >= workspace->retry;
-    bool reviews = !busy && plan_reviews_workspace(&gpu->runtime->inputs, ++workspace->uses);
+    bool reviews = !busy && ++workspace->uses % RETRY_AFTER_CALLS == 0;
     workspace->taken = true;
     *buffer = workspace->buffer;
     pthread_mutex_unlock(&gpu->lock);

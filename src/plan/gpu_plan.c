@@ -1,5 +1,7 @@
 #include "src/plan/gpu_plan.h"
 
+#include "src/plan/thresholds.h"
+
 #include <string.h>
 
 /* Slices keep the buffers' alignment, and in aligned buffers share no line of a GPU's cache. */
@@ -46,11 +48,6 @@ int gpu_plan_cards(const struct gpu_layout *layout)
         cards += first == gpu;
     }
     return cards;
-}
-
-bool gpu_plan_link_is_slow(const struct settings *settings, double link, double to_host)
-{
-    return link * 100 < to_host * (double)settings->gpu_slow_link_percent;
 }
 
 /* hwloc sees NVLink only with its NVML plugin, so the driver's word for it is enough. */
@@ -104,7 +101,7 @@ int gpu_plan_slices(const struct settings *settings, int gpus, size_t bytes)
 {
     if (bytes < settings->gpu_sliced_from)
         return 1;
-    return (int)size_max(size_min((size_t)gpus, bytes / settings->gpu_least_slice), 1);
+    return (int)size_max(size_min((size_t)gpus, bytes / GPU_LEAST_SLICE), 1);
 }
 
 struct range gpu_plan_slice(enum fold_type type, size_t count, int slices, int index)

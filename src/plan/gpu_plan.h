@@ -48,9 +48,6 @@ struct gpu_verdict gpu_plan_links(const struct settings *settings, const struct 
                                   const struct gpu_layout *layout, int own,
                                   const enum peer_access *access);
 
-/* Whether the way through the host is faster, given the speeds of the two links in any one unit. */
-bool gpu_plan_link_is_slow(const struct settings *settings, double link, double to_host);
-
 /* How many executors share a message. Slice i runs on GPU i, unless it is the only one. */
 int gpu_plan_slices(const struct settings *settings, int gpus, size_t bytes);
 struct range gpu_plan_slice(enum fold_type type, size_t count, int slices, int index);

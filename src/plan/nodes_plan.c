@@ -1,5 +1,7 @@
 #include "src/plan/nodes_plan.h"
 
+#include "src/plan/placement.h"
+
 /* Elements in each of `parts` even parts, in whole cache lines. */
 static size_t part_of(size_t count, size_t parts, size_t size)
 {
@@ -10,12 +12,12 @@ struct nodes_plan plan_nodes(const struct settings *settings, int nodes, int lea
                              enum fold_type type, size_t count)
 {
     size_t size = fold_traits(type)->size;
-    size_t most = size_min((size_t)leaders, settings->nodes_most_lanes);
+    size_t most = size_min((size_t)leaders, PLACEMENT_MOST_LEADERS);
     size_t used = size_max(size_min(most, count * size / settings->nodes_least_share), 1);
     size_t share = used == 1 ? count : part_of(count, used, size);
     size_t chunks = size_divide_up(share * size, settings->nodes_chunk / CACHE_LINE * CACHE_LINE);
     size_t chunk = chunks == 1 ? share : part_of(share, chunks, size);
-    size_t box = settings->nodes_round / used / CACHE_LINE * CACHE_LINE / size;
+    size_t box = NODES_ROUND / used / CACHE_LINE * CACHE_LINE / size;
     /* Between two nodes doubling sends no more than halving does. */
     bool doubles = nodes == 2 || chunk * size <= settings->nodes_doubling_up_to;
     return (struct nodes_plan){.algorithm = doubles ? SCHEDULE_DOUBLING : SCHEDULE_HALVING,
@@ -59,14 +61,8 @@ bool plan_nodes_leaves_to_mpi(const struct settings *settings, const struct call
            plan_nodes_order(settings, call->type, call->op) == REASON_NONE;
 }
 
-bool plan_nodes_share_fold(const struct settings *settings, const struct nodes_plan *plan,
-                           enum fold_type type, int size)
+bool plan_nodes_share_fold(const struct nodes_plan *plan, enum fold_type type, int size)
 {
     return size > 2 * plan->leaders &&
-           plan->box * fold_traits(type)->size * (size_t)size >= settings->nodes_shared_fold_from;
-}
-
-uint64_t plan_nodes_retry(const struct settings *settings, uint64_t call)
-{
-    return call + settings->nodes_retry_after;
+           plan->box * fold_traits(type)->size * (size_t)size >= NODES_SHARED_FOLD_FROM;
 }

@@ -1,4 +1,4 @@
-/* The decisions across nodes, as pure functions. The thresholds are settings. */
+/* The decisions across nodes, as pure functions. */
 #ifndef ALLFOLD_PLAN_NODES_PLAN_H
 #define ALLFOLD_PLAN_NODES_PLAN_H
 
@@ -49,10 +49,6 @@ enum reason plan_nodes_call_order(const struct settings *settings, const struct 
 bool plan_nodes_leaves_to_mpi(const struct settings *settings, const struct call *call);
 
 /* Whether all `size` ranks of a node should fold for its leaders, at the cost of another round. */
-bool plan_nodes_share_fold(const struct settings *settings, const struct nodes_plan *plan,
-                           enum fold_type type, int size);
-
-/* The call in which to try again, after call number `call` had memory of an unknown kind. */
-uint64_t plan_nodes_retry(const struct settings *settings, uint64_t call);
+bool plan_nodes_share_fold(const struct nodes_plan *plan, enum fold_type type, int size);
 
 #endif

@@ -4,16 +4,10 @@
 #define WORKSPACE_CHUNK_UNIT ((size_t)256)
 #define WORKSPACE_BLOCK (2 * MIB)
 
-/* A mapping holds on to whole blocks of this size. */
-#define MAPPED_BLOCK (2 * MIB)
-
 /* A launch is waited for longer than another process's time slice, and then about as long as its
  * bytes would take through the host. After a busy GPU, the host serves for a little longer. */
 enum { LAUNCH_PATIENCE_NS = 3000000, VIA_HOST_BYTES_PER_NS = 4 };
 #define BUSY_GPU_BYTES (16 * MIB)
-
-/* Of a card's memory. */
-enum { AMPLE_PART = 16 };
 
 enum reason plan_refusal(const struct settings *settings)
 {
@@ -46,7 +40,7 @@ enum algorithm plan_host_algorithm(const struct plan_inputs *inputs, const struc
     if (settings->host_algorithm != ALGORITHM_NONE)
         return (enum algorithm)settings->host_algorithm;
 
-    if (call_is_rooted(call) && (peers <= settings->host_root_alone_up_to_peers ||
+    if (call_is_rooted(call) && (peers <= HOST_ROOT_ALONE_UP_TO_PEERS ||
                                  bytes <= settings->host_root_alone_total_up_to / peers))
         return ALGORITHM_WHOLE;
     size_t most = inputs->oversubscribed ? settings->host_crowded_whole_total_up_to / peers
@@ -59,11 +53,6 @@ enum algorithm plan_host_algorithm(const struct plan_inputs *inputs, const struc
     return chains && !needs_one_pass ? ALGORITHM_CHAIN : ALGORITHM_SLICED;
 }
 
-bool plan_needs_topology(const struct plan_inputs *inputs, size_t bytes)
-{
-    return bytes >= inputs->settings.host_topology_from;
-}
-
 static size_t chunk_bytes(const struct plan_inputs *inputs, enum algorithm algorithm, int ranks,
                           size_t bytes)
 {
@@ -72,10 +61,9 @@ static size_t chunk_bytes(const struct plan_inputs *inputs, enum algorithm algor
     if (inputs->oversubscribed)
         return STAGING_HALF_BYTES; /* every round costs context switches */
     if (algorithm == ALGORITHM_CHAIN)
-        return size_min(size_max(bytes / (size_t)ranks, inputs->settings.host_chain_least_chunk),
-                        inputs->settings.host_chain_most_chunk);
-    return bytes < inputs->settings.host_topology_from ? inputs->settings.host_topology_from
-                                                       : inputs->topology.private_cache / 4;
+        return size_min(size_max(bytes / (size_t)ranks, HOST_CHAIN_LEAST_CHUNK),
+                        HOST_CHAIN_MOST_CHUNK);
+    return bytes < HOST_TOPOLOGY_FROM ? HOST_TOPOLOGY_FROM : inputs->topology.private_cache / 4;
 }
 
 bool plan_streams(const struct plan_inputs *inputs, int ranks, size_t bytes)
@@ -83,12 +71,11 @@ bool plan_streams(const struct plan_inputs *inputs, int ranks, size_t bytes)
     const struct topology *topology = &inputs->topology;
     if (inputs->settings.host_stream_from != 0)
         return bytes >= inputs->settings.host_stream_from;
-    if (bytes < inputs->settings.host_topology_from)
+    if (bytes < HOST_TOPOLOGY_FROM)
         return false;
     /* Where a rank's two buffers outgrow its part of the caches. */
     size_t shared = topology->shared_cache * topology->shared_caches / (size_t)ranks;
-    return 2 * bytes >=
-           size_min(shared, inputs->settings.host_most_shared_cache) + topology->private_cache;
+    return 2 * bytes >= size_min(shared, HOST_MOST_SHARED_CACHE) + topology->private_cache;
 }
 
 /* Whole cache lines, and as even as possible over the chunks that the message needs. */
@@ -116,8 +103,8 @@ struct host_plan plan_host(const struct plan_inputs *inputs, const struct call *
             largest = size_max(largest, call_share(call, rank).count);
         }
         if (boxes == 1 && inputs->settings.host_chunk == 0 && !inputs->oversubscribed)
-            chunk = size_min(chunk, size_max(bytes / inputs->settings.host_pipeline_chunks,
-                                             inputs->settings.host_pipeline_least_chunk));
+            chunk =
+                size_min(chunk, size_max(bytes / HOST_PIPELINE_CHUNKS, HOST_PIPELINE_LEAST_CHUNK));
         stride = stride_for(chunk / size_max(boxes, 1), 1, size, largest);
     } else {
         stride = stride_for(chunk, boxes, size, call->count);
@@ -125,61 +112,26 @@ struct host_plan plan_host(const struct plan_inputs *inputs, const struct call *
     return (struct host_plan){stride, stride * size * boxes, plan_streams(inputs, ranks, bytes)};
 }
 
-bool plan_prescans_later(const struct plan_inputs *inputs, size_t bytes)
-{
-    return bytes >= inputs->settings.host_look_later_from;
-}
-
-size_t plan_exchange_stride(const struct plan_inputs *inputs, int ranks, enum fold_type type,
-                            size_t count)
+size_t plan_exchange_stride(int ranks, enum fold_type type, size_t count)
 {
     size_t size = fold_traits(type)->size;
-    if (count * size <= inputs->settings.exchange_whole_up_to / (size_t)ranks)
+    if (count * size <= EXCHANGE_WHOLE_UP_TO / (size_t)ranks)
         return count;
-    return size_min(stride_for(inputs->settings.exchange_chunk, (size_t)ranks, size, count), count);
+    return size_min(stride_for(EXCHANGE_CHUNK, (size_t)ranks, size, count), count);
 }
 
 bool plan_has_earned_mapping(const struct plan_inputs *inputs, uint64_t calls, uint64_t bytes,
                              uint64_t allocation)
 {
-    const struct settings *settings = &inputs->settings;
-    return settings->route == ROUTE_GPU_DIRECT ||
-           calls * settings->gpu_via_host_call_cost + bytes >=
-               size_max(settings->gpu_mapping_cost, allocation / settings->gpu_mapped_per_moved);
-}
-
-bool plan_changes_executor(const struct plan_inputs *inputs, uint64_t previous_arrival_ns,
-                           uint64_t last_arrival_ns)
-{
-    return last_arrival_ns - previous_arrival_ns > inputs->settings.gpu_same_slice;
-}
-
-bool plan_continues_burst(const struct plan_inputs *inputs, uint64_t last_call_ns, uint64_t now_ns)
-{
-    return now_ns - last_call_ns <= inputs->settings.gpu_burst_gap;
-}
-
-bool plan_burst_is_long(const struct plan_inputs *inputs, uint64_t calls)
-{
-    return calls == inputs->settings.gpu_long_burst;
-}
-
-bool plan_spreads_mappings(const struct plan_inputs *inputs, int ranks, unsigned missed_elections)
-{
-    uint64_t asked = inputs->settings.gpu_spread_after;
-    return missed_elections >= (asked != 0 ? asked : (uint64_t)ranks * (uint64_t)ranks);
-}
-
-uint64_t plan_mapping_weight(uint64_t allocation)
-{
-    return size_round_up(allocation, MAPPED_BLOCK);
+    return inputs->settings.route == ROUTE_GPU_DIRECT ||
+           calls * GPU_VIA_HOST_CALL_COST + bytes >=
+               size_max(GPU_MAPPING_COST, allocation / GPU_MAPPED_PER_MOVED);
 }
 
 bool plan_maps_for_one_call(const struct plan_inputs *inputs, uint64_t bytes, uint64_t allocation)
 {
-    const struct settings *settings = &inputs->settings;
-    return settings->route == ROUTE_GPU_DIRECT ||
-           bytes >= settings->gpu_mapping_cost + allocation / settings->gpu_mapped_per_moved;
+    return inputs->settings.route == ROUTE_GPU_DIRECT ||
+           bytes >= GPU_MAPPING_COST + allocation / GPU_MAPPED_PER_MOVED;
 }
 
 bool plan_workspace_pays(const struct plan_inputs *inputs, int turns, size_t bytes)
@@ -219,15 +171,10 @@ size_t plan_workspace_bytes(const struct plan_inputs *inputs, size_t chunk_bytes
                : size_round_up(inputs->settings.gpu_workspace, WORKSPACE_BLOCK);
 }
 
-uint64_t plan_gpu_retry(const struct plan_inputs *inputs, uint64_t call)
+uint64_t plan_gpu_retry_soon(uint64_t call, size_t bytes)
 {
-    return call + inputs->settings.gpu_retry_after;
-}
-
-uint64_t plan_gpu_retry_soon(const struct plan_inputs *inputs, uint64_t call, size_t bytes)
-{
-    uint64_t calls = BUSY_GPU_BYTES / (inputs->settings.gpu_via_host_call_cost + bytes + 1);
-    return call + 1 + size_min(calls, inputs->settings.gpu_retry_after - 1);
+    uint64_t calls = BUSY_GPU_BYTES / (GPU_VIA_HOST_CALL_COST + bytes + 1);
+    return call + 1 + size_min(calls, RETRY_AFTER_CALLS - 1);
 }
 
 uint64_t plan_launch_patience(size_t bytes)
@@ -235,24 +182,9 @@ uint64_t plan_launch_patience(size_t bytes)
     return LAUNCH_PATIENCE_NS + bytes / VIA_HOST_BYTES_PER_NS;
 }
 
-bool plan_leaves_ample_memory(size_t free, size_t total, size_t bytes)
-{
-    return free >= bytes + total / AMPLE_PART;
-}
-
-bool plan_reviews_workspace(const struct plan_inputs *inputs, uint64_t uses)
-{
-    return uses % inputs->settings.gpu_retry_after == 0;
-}
-
-bool plan_prescans_in_one_block(const struct plan_inputs *inputs, unsigned ranks, size_t bytes)
-{
-    return bytes <= inputs->settings.gpu_one_block_up_to / ranks;
-}
-
 bool plan_scans_on_gpu(const struct plan_inputs *inputs, size_t bytes)
 {
     if (inputs->settings.route == ROUTE_GPU_DIRECT || inputs->settings.route == ROUTE_GPU_VIA_HOST)
         return inputs->settings.route == ROUTE_GPU_DIRECT;
-    return bytes >= inputs->settings.gpu_scan_from;
+    return bytes >= GPU_SCAN_FROM;
 }

@@ -5,11 +5,12 @@
 #include "src/config/settings.h"
 #include "src/plan/call.h"
 #include "src/plan/decision.h"
+#include "src/plan/thresholds.h"
 #include "src/topo/topology.h"
 
 struct plan_inputs {
     struct settings settings;
-    struct topology topology; /* read only where plan_needs_topology */
+    struct topology topology; /* read only for messages from HOST_TOPOLOGY_FROM */
     bool oversubscribed;      /* ranks share cores */
 };
 
@@ -31,39 +32,24 @@ struct host_plan {
     bool stream;    /* results bypass the caches */
 };
 
-bool plan_needs_topology(const struct plan_inputs *inputs, size_t bytes);
 bool plan_streams(const struct plan_inputs *inputs, int ranks, size_t bytes);
 struct host_plan plan_host(const struct plan_inputs *inputs, const struct call *call, int ranks,
                            enum algorithm algorithm);
 
-/* Whether such a call, if checked, should prescan its input on the way, and vote in one more round.
- * Else it does so before the meeting, as it must in place. */
-bool plan_prescans_later(const struct plan_inputs *inputs, size_t bytes);
-
 /* The exchange route's stride; the whole count if every rank is to fold everything. */
-size_t plan_exchange_stride(const struct plan_inputs *inputs, int ranks, enum fold_type type,
-                            size_t count);
+size_t plan_exchange_stride(int ranks, enum fold_type type, size_t count);
 
 /* Whether an allocation has been through the host so often that mapping it would have been
  * cheaper. `calls` and `bytes` include the present call. */
 bool plan_has_earned_mapping(const struct plan_inputs *inputs, uint64_t calls, uint64_t bytes,
                              uint64_t allocation);
 
-/* Whether the rank that came last should take the launch over from the previous executor. */
-bool plan_changes_executor(const struct plan_inputs *inputs, uint64_t previous_arrival_ns,
-                           uint64_t last_arrival_ns);
-
-/* Whether a call follows the last so closely that no kernel is likely to lie between them; and
- * whether this call of such a burst is the one in which to make its queries cheap. */
-bool plan_continues_burst(const struct plan_inputs *inputs, uint64_t last_call_ns, uint64_t now_ns);
-bool plan_burst_is_long(const struct plan_inputs *inputs, uint64_t calls);
-
 /* Whether all ranks should map the buffers, after so many launches that the rank best placed for
- * them had to pass on. */
-bool plan_spreads_mappings(const struct plan_inputs *inputs, int ranks, unsigned missed_elections);
-
-/* What an allocation counts against ALLFOLD_GPU_CACHE. */
-uint64_t plan_mapping_weight(uint64_t allocation);
+ * them had to pass on. A miss costs a context switch, and so about does each of the N x N opens. */
+static inline bool plan_spreads_mappings(int ranks, unsigned missed_elections)
+{
+    return missed_elections >= (uint64_t)ranks * (uint64_t)ranks;
+}
 
 /* Whether a call of `bytes` alone pays for mapping an allocation. */
 bool plan_maps_for_one_call(const struct plan_inputs *inputs, uint64_t bytes, uint64_t allocation);
@@ -83,22 +69,12 @@ bool plan_has_earned_workspace(const struct plan_inputs *inputs, uint64_t calls,
 size_t plan_workspace_stride(const struct plan_inputs *inputs, enum fold_type type, size_t count);
 size_t plan_workspace_bytes(const struct plan_inputs *inputs, size_t chunk_bytes);
 
-/* The call in which to try again, after mapping has failed in call number `call`. */
-uint64_t plan_gpu_retry(const struct plan_inputs *inputs, uint64_t call);
-
-/* The same after a call of `bytes` has found a GPU busy with the program's kernels. */
-uint64_t plan_gpu_retry_soon(const struct plan_inputs *inputs, uint64_t call, size_t bytes);
+/* The call in which to try again, after call number `call` has found a GPU busy with the program's
+ * kernels. */
+uint64_t plan_gpu_retry_soon(uint64_t call, size_t bytes);
 
 /* How long launches on `bytes` may take to begin, in ns. */
 uint64_t plan_launch_patience(size_t bytes);
-
-/* Whether a card can spare `bytes` for the workspace; and whether to ask again at this use of it.
- */
-bool plan_leaves_ample_memory(size_t free, size_t total, size_t bytes);
-bool plan_reviews_workspace(const struct plan_inputs *inputs, uint64_t uses);
-
-/* Whether one launch of one block should check and fold, in place; else it takes two launches. */
-bool plan_prescans_in_one_block(const struct plan_inputs *inputs, unsigned ranks, size_t bytes);
 
 /* Whether a kernel should scan a GPU buffer; else it is copied to the host. */
 bool plan_scans_on_gpu(const struct plan_inputs *inputs, size_t bytes);

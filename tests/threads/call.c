@@ -1,6 +1,7 @@
 /* One random call. No rank needs a peer to know the answer. */
 #include "tests/threads/call.h"
 
+#include "src/plan/thresholds.h"
 #include "tests/support/reference.h"
 #include "tests/threads/fake_mpi.h"
 
@@ -65,6 +66,10 @@ static void pick_fold(struct trial *trial, size_t largest)
     trial->fold = folds[below(trial, trial->collective == ALLREDUCE ? 4 : 3)];
     int most = (int)((largest >> below(trial, 9)) / trial->fold.size);
     trial->count = below(trial, 16) == 0 ? 0 : RANKS + below(trial, most + 1);
+    /* Of the calls that may get a NaN, some are large enough to be scanned during the fold. */
+    if (is_set("ALLFOLD_CHECK", "nan") && trial->collective == ALLREDUCE &&
+        trial->fold.type == FOLD_F32 && below(trial, 2) == 0)
+        trial->count += (int)(HOST_PRESCAN_LATER_FROM / trial->fold.size);
 }
 
 static void pick_shares(struct trial *trial)

@@ -13,7 +13,7 @@ for algorithm in whole sliced chain; do
         600 24 board "$algorithm"
 done
 threads_case exchange ALLFOLD_ROUTE=exchange 150 64 'ALLFOLD_ROUTE asks'
-threads_case checked-and-reported ALLFOLD_CHECK=nan ALLFOLD_HOST_LOOK_LATER_FROM=2K ALLFOLD_REPORT=1 \
+threads_case checked-and-reported ALLFOLD_CHECK=nan ALLFOLD_REPORT=1 \
     ALLFOLD_HOST_ALGORITHM=sliced "${threads_chunks[@]}" 900 16 board sliced
 
 threads_case ahead 4000 1 board

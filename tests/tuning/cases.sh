@@ -23,11 +23,11 @@ tagged mpich tuning_job test_case tuning/two-ranks 2 ALLFOLD_HOST_{,CROWDED_}WHO
     --says 'ALLFOLD_GPU_THREADS takes a whole number from 32 to 1024, in steps of 32' \
     -- a_threshold_moves_and_returns a_bad_change_fails_on_all_ranks_and_changes_nothing \
     largest=1024 steps=60 "${tuning_any[@]}"
-tuning_job test_case tuning/checked 5 "${tuning_checks[@]}" -- largest=256 steps=30 "${tuning_any[@]}"
-tuning_job test_case tuning/exchange 3 ALLFOLD_ROUTE=exchange -- largest=64 steps=20 \
+tuning_job test_case tuning/checked 5 "${tuning_checks[@]}" -- largest=1024 steps=30 "${tuning_any[@]}"
+tuning_job test_case tuning/exchange 3 ALLFOLD_ROUTE=exchange -- largest=1024 steps=20 \
     "${tuning_any[@]}"
 tuning_job test_case tuning/nodes 7 ALLFOLD_SPLIT_NODE=3 ALLFOLD_ROUTE=nodes -- order=any \
-    largest=128 steps=40 "${tuning_any[@]}"
+    largest=1024 steps=40 "${tuning_any[@]}"
 tuning_job cuda_case tuning/stand-in/shape 2 --stand-in ALLFOLD_ROUTE=gpu-direct -- memory=device \
     route=gpu-direct the_launch_shape_reaches_the_driver
 tuning_job cuda_case tuning/stand-in/gpus 4 --stand-in FAKE_CUDA_DEVICES=3 "${tuning_checks[@]}" \

@@ -70,13 +70,12 @@ static void check_staging(const struct sample *sample, const struct call *call)
 
 static void check_host(struct sample *sample)
 {
-    const struct plan_inputs *inputs = &sample->inputs;
     size_t ranks = (size_t)sample->team.size;
     check_staging(sample, &(struct call){.count = sample->count, .type = sample->type});
     const struct shares shares = {.receivers = RECEIVERS_ROOT, .block = sample->count};
     const struct call reduce = {.count = sample->count, .shares = &shares, .type = sample->type};
     check_staging(sample, &reduce);
-    size_t stride = plan_exchange_stride(inputs, sample->team.size, sample->type, sample->count);
+    size_t stride = plan_exchange_stride(sample->team.size, sample->type, sample->count);
     assert_in_range(stride * sample->size * ranks, 1, INT_MAX);
 }
 

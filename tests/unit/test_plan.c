@@ -126,7 +126,7 @@ static void the_topology_counts_only_where_it_is_asked_for(void **state)
     (void)state;
     for (int seed = 0; seed < SAMPLES; seed++) {
         struct sample sample = random_sample((uint64_t)seed);
-        if (plan_needs_topology(&sample.inputs, sample.count * sample.size))
+        if (sample.count * sample.size >= HOST_TOPOLOGY_FROM)
             continue;
         struct outcome known = plan_of(&sample);
         sample.inputs.topology = (struct topology){0};
@@ -155,8 +155,7 @@ static void exchange_advances_in_bounded_steps(void **state)
     (void)state;
     for (int seed = 0; seed < SAMPLES; seed++) {
         struct sample sample = random_sample((uint64_t)seed);
-        size_t stride =
-            plan_exchange_stride(&sample.inputs, sample.team.size, sample.type, sample.count);
+        size_t stride = plan_exchange_stride(sample.team.size, sample.type, sample.count);
         REQUIRE(stride > 0 && stride <= sample.count);
         REQUIRE(stride * sample.size * (size_t)sample.team.size <= 4 * MIB);
     }

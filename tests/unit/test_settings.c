@@ -134,7 +134,7 @@ static void a_bad_value_is_named_with_what_is_valid(void **state)
     expect_one_complaint("ALLFOLD_SHARED_MEMORY=2", "1 or 0");
     expect_one_complaint("ALLFOLD_NODES_CHUNK=1M", "a size from 1K to 512K\n");
     expect_one_complaint("ALLFOLD_HOST_CHUNK=63", "a size from 64 to 512K, or auto\n");
-    expect_one_complaint("ALLFOLD_GPU_RETRY_AFTER=0", "a whole number of at least 1\n");
+    expect_one_complaint("ALLFOLD_HOST_CHAIN_FROM_RANKS=1", "a whole number of at least 2\n");
     expect_one_complaint("ALLFOLD_HOST_CHAIN_FROM=big", ", or never\n");
 }
 
@@ -162,9 +162,48 @@ static void what_a_site_module_says_of_the_installation_is_no_fault(void **state
     assert_string_equal(reading.said, "");
     expect_defaults(&reading);
     expect_one_complaint("ALLFOLD_REPORT_PATH=r.json", "did you mean ALLFOLD_REPORT_FILE?");
-    expect_one_complaint("ALLFOLD_ROOT_ALONE_UP_TO_PEERS=1",
-                         "ALLFOLD_HOST_ROOT_ALONE_UP_TO_PEERS?");
+    expect_one_complaint("ALLFOLD_ROOT_ALONE_TOTAL_UP_TO=1",
+                         "ALLFOLD_HOST_ROOT_ALONE_TOTAL_UP_TO?");
     expect_one_complaint("ALLFOLD_ROUT=mpi", "did you mean ALLFOLD_ROUTE?");
+}
+
+/* Users keep these lines in their job scripts. Each name comes with the least and the greatest
+ * value that the tuner of 0.1 could give it, among up to 4,096 ranks. */
+static void what_the_released_tuner_printed_is_accepted(void **state)
+{
+    (void)state;
+#define TUNED(name, least, most) "ALLFOLD_" name "=" least, "ALLFOLD_" name "=" most
+    /* clang-format off */
+    struct reading reading = READ(
+        TUNED("HOST_WHOLE_UP_TO", "768", "192K"),
+        TUNED("HOST_WHOLE_TOTAL_UP_TO", "768", "786240K"),
+        TUNED("HOST_CROWDED_WHOLE_TOTAL_UP_TO", "768", "3144960K"),
+        TUNED("HOST_CHAIN_FROM", "48K", "24M"),
+        TUNED("HOST_CHAIN_FROM_RANKS", "2", "4096"),
+        TUNED("HOST_CHUNK", "32K", "512K"),
+        TUNED("HOST_STREAM_FROM", "768K", "48M"),
+        TUNED("HOST_ROOT_ALONE_TOTAL_UP_TO", "4608", "6289920K"),
+        TUNED("NODES_LEAST_SHARE", "2K", "128K"),
+        TUNED("NODES_DOUBLING_UP_TO", "4K", "256K"),
+        TUNED("NODES_CHUNK", "64K", "256K"),
+        TUNED("NODES_VOTE_FIRST_FROM", "192K", "24M"),
+        TUNED("GPU_SLICED_FROM", "96K", "24M"),
+        TUNED("GPU_THREADS", "64", "1024"),
+        TUNED("GPU_BYTES_PER_THREAD", "32", "128"),
+        TUNED("GPU_BLOCKS_PER_SM", "4", "4096"),
+        TUNED("GPU_WORKSPACE_FROM", "3K", "1536K"),
+        TUNED("GPU_SHARED_WORKSPACE_FROM", "96K", "12M"),
+        TUNED("GPU_SHARED_WORKSPACE_PER_RANK", "0", "0"));
+    /* clang-format on */
+    assert_string_equal(reading.said, "");
+    assert_int_equal(reading.faults, 0);
+}
+
+static void a_threshold_that_is_now_a_constant_gets_one_line(void **state)
+{
+    (void)state;
+    expect_one_complaint("ALLFOLD_GPU_MAPPING_COST=0", "is no setting, and is ignored");
+    expect_one_complaint("ALLFOLD_HOST_LOOK_LATER_FROM=2K", "is no setting, and is ignored");
 }
 
 static struct setting_view view_of(const char *name, char *variable)
@@ -257,6 +296,8 @@ int main(void)
         cmocka_unit_test(a_bad_value_is_named_with_what_is_valid),
         cmocka_unit_test(a_misspelt_name_is_shown_beside_the_nearest),
         cmocka_unit_test(what_a_site_module_says_of_the_installation_is_no_fault),
+        cmocka_unit_test(what_the_released_tuner_printed_is_accepted),
+        cmocka_unit_test(a_threshold_that_is_now_a_constant_gets_one_line),
         cmocka_unit_test(a_view_shows_the_value_in_force_and_its_source),
         cmocka_unit_test(every_default_is_allowed_and_parses_back),
         cmocka_unit_test(the_report_file_is_text_that_ranks_need_not_share),

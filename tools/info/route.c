@@ -14,7 +14,8 @@ static enum reason take_exports(struct walk *walk, size_t bytes, size_t allocati
     uint64_t calls = ++walk->history.for_mapping;
     if (!plan_has_earned_mapping(&walk->inputs, calls, calls * bytes, allocation))
         return REASON_UNEARNED;
-    size_t weight = (walk->question->in_place ? 1 : 2) * plan_mapping_weight(allocation);
+    size_t weight =
+        (walk->question->in_place ? 1 : 2) * size_round_up(allocation, GPU_MAPPED_BLOCK);
     bool fits = weight <= walk->inputs.settings.gpu_cache;
     walk_say(walk, "a rank's allocations count as %s, which %s ALLFOLD_GPU_CACHE", SIZE_OF(weight),
              fits ? "fits in" : "is over");

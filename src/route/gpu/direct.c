@@ -36,8 +36,7 @@ static enum status fold_after_miss(const struct peers *peers, int elected)
 {
     struct team *team = peers->run->team;
     int ready = find_ready(team);
-    if (ready != NOBODY &&
-        !plan_spreads_mappings(&team->runtime->inputs, team->size, ++team->gpu_missed_elections))
+    if (ready != NOBODY && !plan_spreads_mappings(team->size, ++team->gpu_missed_elections))
         return fold_on(peers, ready);
 
     /* New buffers go to the rank that has the kernels already. */

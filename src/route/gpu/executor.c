@@ -36,10 +36,7 @@ int executor_elect(const struct peers *peers, int previous, bool on_any_gpu)
         if (offers[rank].arrival > offers[last].arrival &&
             (on_any_gpu || offers[rank].gpu == offers[previous].gpu))
             last = rank;
-    return plan_changes_executor(&peers->run->team->runtime->inputs, offers[previous].arrival,
-                                 offers[last].arrival)
-               ? last
-               : previous;
+    return offers[last].arrival - offers[previous].arrival > GPU_SAME_SLICE_NS ? last : previous;
 }
 
 static enum reason prepare(const struct peers *peers)
@@ -70,10 +67,9 @@ enum status executor_fall_back(const struct gpu_run *run, enum reason obstacle)
 {
     struct team *team = run->team;
     run->facts->obstacle = team->gpu_obstacle = obstacle;
-    team->gpu_retry =
-        reason_is_passing(obstacle)
-            ? plan_gpu_retry_soon(&team->runtime->inputs, team->calls, call_bytes(run->call))
-            : plan_gpu_retry(&team->runtime->inputs, team->calls);
+    team->gpu_retry = reason_is_passing(obstacle)
+                          ? plan_gpu_retry_soon(team->calls, call_bytes(run->call))
+                          : team->calls + RETRY_AFTER_CALLS;
     return STATUS_BLOCKED;
 }
 

@@ -144,14 +144,13 @@ static bool measure(const struct link_buffer *link_buffer, CUdeviceptr from, dou
 static enum reason try_speed(const struct link_buffer *link_buffer, CUdeviceptr remote)
 {
     const struct stream_set *stream_set = link_buffer->buffer.stream_set;
-    const struct settings *settings = &gpu_buffer_inputs(&link_buffer->buffer)->settings;
     double link = 0;
     double to_host = 0;
     for (int timings = 1; timings <= MOST_TIMINGS; timings++) {
         if (!measure(link_buffer, (uintptr_t)stream_set->bounce, &to_host) ||
             !measure(link_buffer, remote, &link))
             return REASON_PROOF_FAILED;
-        if (timings >= LEAST_TIMINGS && !gpu_plan_link_is_slow(settings, link, to_host))
+        if (timings >= LEAST_TIMINGS && link >= to_host * GPU_SLOW_LINK_SHARE)
             return REASON_NONE;
     }
     return REASON_SLOW_LINK;

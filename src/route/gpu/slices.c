@@ -35,8 +35,7 @@ static enum status appoint(const struct peers *peers, int slices)
         all_ready &= executor_is_ready(team, executors[gpu]);
         missed |= executors[gpu] != elected[gpu];
     }
-    if (all_ready && !(missed && plan_spreads_mappings(&team->runtime->inputs, team->size,
-                                                       ++team->gpu_missed_elections)))
+    if (all_ready && !(missed && plan_spreads_mappings(team->size, ++team->gpu_missed_elections)))
         return STATUS_OK;
 
     team->gpu_missed_elections = 0;

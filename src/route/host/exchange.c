@@ -70,8 +70,7 @@ static enum status exchange_all(const struct exchange *exchange)
 enum status exchange_execute(struct host_run *run)
 {
     struct team *team = run->team;
-    size_t stride =
-        plan_exchange_stride(&team->runtime->inputs, team->size, run->call->type, run->call->count);
+    size_t stride = plan_exchange_stride(team->size, run->call->type, run->call->count);
     size_t total = stride * run->size * (size_t)team->size;
     char *memory = calloc(2, total);
     unsigned failed = 0;

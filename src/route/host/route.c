@@ -16,7 +16,7 @@ static unsigned stage(struct host_run *run, enum algorithm algorithm)
 {
     struct team *team = run->team;
     const struct plan_inputs *inputs = &team->runtime->inputs;
-    if (plan_needs_topology(inputs, call_bytes(run->call)))
+    if (call_bytes(run->call) >= HOST_TOPOLOGY_FROM)
         runtime_learn_topology(team->runtime);
     run->plan = plan_host(inputs, run->call, team->size, algorithm);
     run->has_staging = staging_take(team, run->plan.staging);
@@ -38,7 +38,7 @@ unsigned host_offer(struct run *run)
         (struct host_run){.team = run->team, .call = call, .size = fold_traits(call->type)->size};
     if (call->check != FOLD_CHECK_OFF) {
         host->prescans =
-            algorithm_is_staged(algorithm) && plan_prescans_later(run->inputs, call_bytes(call));
+            algorithm_is_staged(algorithm) && call_bytes(call) >= HOST_PRESCAN_LATER_FROM;
         if ((!host->prescans || call->send == call->receive) &&
             check_prescan_on_host(call, run->team->size))
             return RECORD_FLAGGED;

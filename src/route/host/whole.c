@@ -73,8 +73,7 @@ enum status whole_execute(struct host_run *run)
         if (!post(run, index + 1)) {
             if (run->call->shares == NULL)
                 prefetch_for_write(run_half(run, team->rank, team->round + 1),
-                                   size_min(chunk.count * run->size,
-                                            team->runtime->inputs.settings.host_claim_up_to));
+                                   size_min(chunk.count * run->size, HOST_CLAIM_UP_TO));
             return STATUS_OK;
         }
         enum status status = meeting_round(team);

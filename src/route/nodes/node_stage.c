@@ -168,8 +168,7 @@ static void help_leader(const struct node_stage *stage, size_t chunk, size_t ind
 static enum status collect_boxes(struct node_stage *stage, size_t chunk, size_t index)
 {
     struct team *team = stage->team;
-    bool shared = plan_nodes_share_fold(&team->runtime->inputs.settings, &stage->plan,
-                                        stage->call->type, team->size);
+    bool shared = plan_nodes_share_fold(&stage->plan, stage->call->type, team->size);
     if (shared)
         help_leader(stage, chunk, index);
     enum status status = shared ? meeting_round(team) : STATUS_OK;

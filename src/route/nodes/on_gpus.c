@@ -7,8 +7,7 @@
 static void stop_keeping(struct node_stage *stage)
 {
     stage->keeps = false;
-    stage->multinode->gpu_retry =
-        plan_gpu_retry(&stage->team->runtime->inputs, stage->multinode->calls);
+    stage->multinode->gpu_retry = stage->multinode->calls + RETRY_AFTER_CALLS;
 }
 
 enum status on_gpus_fold(struct node_stage *stage)

@@ -152,7 +152,7 @@ static enum status resolve_trouble(struct run *run, unsigned trouble)
         return ballot[MATCHES] ? STATUS_GPU_FAILED : STATUS_MISMATCH;
     /* Finding that out costs as much as a small call. */
     if (!ballot[KNOWN])
-        multinode->retry = plan_nodes_retry(&run->inputs->settings, multinode->calls);
+        multinode->retry = multinode->calls + RETRY_AFTER_CALLS;
     run->facts.obstacle = ballot[VALID] ? REASON_NO_STAGING : REASON_INVALID;
     if (!ballot[KNOWN])
         run->facts.obstacle = REASON_UNKNOWN_MEMORY;
@@ -162,8 +162,7 @@ static enum status resolve_trouble(struct run *run, unsigned trouble)
 static bool streams(const struct run *run)
 {
     const size_t bytes = call_bytes(run->call);
-    if (run->call->send == run->call->receive || run->team->size == 1 ||
-        !plan_needs_topology(run->inputs, bytes))
+    if (run->call->send == run->call->receive || run->team->size == 1 || bytes < HOST_TOPOLOGY_FROM)
         return false;
     runtime_learn_topology(run->team->runtime);
     return plan_streams(run->inputs, run->team->size, bytes);
