@@ -9,6 +9,7 @@
 #include "src/base/message.h"
 
 #include <limits.h>
+#include <string.h>
 
 /* The lowest rank whose argument is bad, and the lowest that differs from rank 0; or INT_MAX. */
 enum { FIRST_BAD, FIRST_DIFFERENT, BALLOT };
@@ -20,7 +21,7 @@ static int vote(const struct settings *wanted, bool valid, int rank, int ballot[
     if (error != MPI_SUCCESS)
         return error;
     ballot[FIRST_BAD] = valid ? INT_MAX : rank;
-    ballot[FIRST_DIFFERENT] = settings_difference(wanted, &first) == NULL ? INT_MAX : rank;
+    ballot[FIRST_DIFFERENT] = memcmp(wanted, &first, sizeof(first)) == 0 ? INT_MAX : rank;
     return pmpi.Allreduce(MPI_IN_PLACE, ballot, BALLOT, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
 }
 

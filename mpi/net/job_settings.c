@@ -62,7 +62,7 @@ void job_settings_agree(struct settings *settings)
     /* The lowest rank that differs in each setting, and the lowest with a fault. */
     int first[SETTINGS_COUNT + 1];
     for (size_t i = 0; i < SETTINGS_COUNT; i++)
-        first[i] = settings_differ(i, &mine, settings) ? rank : size;
+        first[i] = settings_get(&mine, i) != settings_get(settings, i) ? rank : size;
     first[SETTINGS_COUNT] = faults > 0 ? rank : size;
     pmpi.Allreduce(MPI_IN_PLACE, first, SETTINGS_COUNT + 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
     if (first[SETTINGS_COUNT] < size)

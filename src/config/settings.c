@@ -45,23 +45,18 @@ static const struct setting table[] = {
     SETTINGS(ROW)};
 _Static_assert(LENGTH_OF(table) == SETTINGS_COUNT, "an index names a row");
 
-static bool is_text(const struct setting *setting)
-{
-    return setting->form.kind == VALUE_TEXT;
-}
-
-static uint64_t get(const struct settings *settings, const struct setting *setting)
+uint64_t settings_get(const struct settings *settings, size_t index)
 {
     uint64_t value = 0;
-    if (!is_text(setting))
-        memcpy(&value, (const char *)settings + setting->offset, sizeof(value));
+    if (table[index].form.kind != VALUE_TEXT)
+        memcpy(&value, (const char *)settings + table[index].offset, sizeof(value));
     return value;
 }
 
-static void set(struct settings *settings, const struct setting *setting, uint64_t value)
+void settings_put(struct settings *settings, size_t index, uint64_t value)
 {
-    if (!is_text(setting))
-        memcpy((char *)settings + setting->offset, &value, sizeof(value));
+    if (table[index].form.kind != VALUE_TEXT)
+        memcpy((char *)settings + table[index].offset, &value, sizeof(value));
 }
 
 /* The value in NAME=VALUE, or NULL if it has another name. */
@@ -106,33 +101,25 @@ static void complain_of_name(const char *variable)
         message_say("%.*s is no setting, and is ignored; allfold-info lists them", shown, variable);
 }
 
-static bool read_value(const struct setting *setting, const char *text, bool complain,
-                       struct settings *settings)
+/* What is blank or not valid gives the default. */
+static bool parse_into(struct settings *settings, size_t index, const char *text)
 {
-    uint64_t value = setting->initial;
-    bool valid = parse_text(&setting->form, text, &value);
-    set(settings, setting, value);
-    if (!valid && complain) {
-        char allowed[PARSE_HELP_BYTES];
-        parse_help(&setting->form, allowed);
-        message_say("%s=\"%.80s\" is ignored; it takes %s", setting->name, text, allowed);
-    }
+    uint64_t value = table[index].initial;
+    bool valid = parse_text(&table[index].form, text, &value);
+    settings_put(settings, index, value);
     return valid;
 }
 
 bool settings_parse_threshold(const char *name, const char *text, struct settings *settings,
                               struct message *complaint)
 {
-    for (const struct setting *setting = table; setting < table + LENGTH_OF(table); setting++) {
-        if (strcmp(setting->name, name) != 0 || setting->group <= GROUP_FORCING)
+    for (size_t i = 0; i < LENGTH_OF(table); i++) {
+        if (strcmp(table[i].name, name) != 0 || table[i].group <= GROUP_FORCING)
             continue;
-        uint64_t value = setting->initial;
-        if (parse_text(&setting->form, text, &value)) {
-            set(settings, setting, value);
+        if (parse_into(settings, i, text))
             return true;
-        }
         char allowed[PARSE_HELP_BYTES];
-        parse_help(&setting->form, allowed);
+        parse_help(&table[i].form, allowed);
         message_add(complaint, "%s takes %s, not \"%.80s\"", name, allowed, text);
         return false;
     }
@@ -167,8 +154,15 @@ static bool read_variable(const char *variable, bool complain, struct settings *
 {
     for (size_t i = 0; i < LENGTH_OF(table); i++) {
         const char *text = text_for(table[i].name, variable);
-        if (text != NULL)
-            return read_value(&table[i], text, complain, settings);
+        if (text == NULL)
+            continue;
+        bool valid = parse_into(settings, i, text);
+        if (!valid && complain) {
+            char allowed[PARSE_HELP_BYTES];
+            parse_help(&table[i].form, allowed);
+            message_say("%s=\"%.80s\" is ignored; it takes %s", table[i].name, text, allowed);
+        }
+        return valid;
     }
     if (describes_installation(variable))
         return true;
@@ -179,8 +173,7 @@ static bool read_variable(const char *variable, bool complain, struct settings *
 
 int settings_read(char *const *environment, bool complain, struct settings *settings)
 {
-    for (size_t i = 0; i < LENGTH_OF(table); i++)
-        set(settings, &table[i], table[i].initial);
+    *settings = (struct settings)SETTINGS_DEFAULTS;
     int faults = 0;
     for (; environment != NULL && *environment != NULL; environment++)
         if (strncmp(*environment, PREFIX, strlen(PREFIX)) == 0)
@@ -197,21 +190,8 @@ const char *settings_report_file(char *const *environment)
 void settings_reset_invalid(struct settings *settings)
 {
     for (size_t i = 0; i < LENGTH_OF(table); i++)
-        if (!parse_allows(&table[i].form, get(settings, &table[i])))
-            set(settings, &table[i], table[i].initial);
-}
-
-bool settings_differ(size_t index, const struct settings *a, const struct settings *b)
-{
-    return get(a, &table[index]) != get(b, &table[index]);
-}
-
-const char *settings_difference(const struct settings *a, const struct settings *b)
-{
-    for (size_t i = 0; i < LENGTH_OF(table); i++)
-        if (settings_differ(i, a, b))
-            return table[i].name;
-    return NULL;
+        if (!parse_allows(&table[i].form, settings_get(settings, i)))
+            settings_put(settings, i, table[i].initial);
 }
 
 void settings_say_overruled(size_t index, int rank, const struct settings *own,
@@ -220,8 +200,8 @@ void settings_say_overruled(size_t index, int rank, const struct settings *own,
     const struct setting *setting = &table[index];
     char own_value[PARSE_VALUE_BYTES];
     char used_value[PARSE_VALUE_BYTES];
-    parse_format(&setting->form, get(own, setting), own_value);
-    parse_format(&setting->form, get(used, setting), used_value);
+    parse_format(&setting->form, settings_get(own, index), own_value);
+    parse_format(&setting->form, settings_get(used, index), used_value);
     message_say("%s differs between ranks 0 and %d; all ranks use rank 0's %s, not %s",
                 setting->name, rank, used_value, own_value);
 }
@@ -234,17 +214,17 @@ bool settings_view(size_t index, char *const *environment, struct setting_view *
     *view = (struct setting_view){.name = setting->name,
                                   .group = groups[setting->group],
                                   .meaning = setting->meaning,
-                                  .given = text_in(setting->name, environment),
                                   .source = SOURCE_DEFAULT,
                                   .form = setting->form};
+    const char *given = text_in(setting->name, environment);
     uint64_t value = setting->initial;
-    if (view->given != NULL && !parse_is_blank(view->given))
+    if (given != NULL && !parse_is_blank(given))
         view->source =
-            parse_text(&setting->form, view->given, &value) ? SOURCE_ENVIRONMENT : SOURCE_REJECTED;
+            parse_text(&setting->form, given, &value) ? SOURCE_ENVIRONMENT : SOURCE_REJECTED;
     parse_help(&setting->form, view->allowed);
     parse_format(&setting->form, setting->initial, view->initial);
     parse_format(&setting->form, value, view->value);
-    if (is_text(setting) && view->source == SOURCE_ENVIRONMENT)
-        (void)snprintf(view->value, sizeof(view->value), "%s", view->given);
+    if (setting->form.kind == VALUE_TEXT && view->source == SOURCE_ENVIRONMENT)
+        (void)snprintf(view->value, sizeof(view->value), "%s", given);
     return true;
 }

@@ -46,7 +46,8 @@ enum { SETTINGS_COUNT = 1 + (sizeof(struct settings) / sizeof(uint64_t)) };
 int settings_read(char *const *environment, bool complain, struct settings *settings);
 
 /* Changes a threshold or the launch shape, which unlike the others are read anew in every call.
- * Blank text is the default. False, with the reason added to `complaint`, for anything else. */
+ * Blank text is the default. False, with the reason added to `complaint`, for anything else;
+ * `settings` is then of no use. */
 struct message;
 bool settings_parse_threshold(const char *name, const char *text, struct settings *settings,
                               struct message *complaint);
@@ -58,10 +59,9 @@ const char *settings_report_file(char *const *environment);
 /* For settings that came from another process: what no text could have set gets its default. */
 void settings_reset_invalid(struct settings *settings);
 
-bool settings_differ(size_t index, const struct settings *a, const struct settings *b);
-
-/* The name of the first setting that differs, or NULL. */
-const char *settings_difference(const struct settings *a, const struct settings *b);
+/* A text has no field, and reads as 0. */
+uint64_t settings_get(const struct settings *settings, size_t index);
+void settings_put(struct settings *settings, size_t index, uint64_t value);
 
 /* Says that `rank` uses rank 0's value in place of its own. */
 void settings_say_overruled(size_t index, int rank, const struct settings *own,
@@ -74,7 +74,6 @@ struct setting_view {
     const char *name; /* with ALLFOLD_ */
     const char *group;
     const char *meaning;
-    const char *given; /* the variable's own text, or NULL */
     enum setting_source source;
     struct value_form form;
     char allowed[PARSE_HELP_BYTES];

@@ -47,12 +47,12 @@ steadily() {
 
 # edges CALL: the sizes on both sides of each change of route.
 edges() {
-    local bytes path below=
+    local bytes decision below=
     explain "$@" 1M 'By size' >ladder
-    while read -r bytes path && ((bytes <= LARGEST)); do
+    while read -r bytes decision && ((bytes <= LARGEST)); do
         [[ -z $below ]] || steadily "$@" $((bytes - 1)) "$below"
-        steadily "$@" "$bytes" "$path"
-        below=$path
+        steadily "$@" "$bytes" "$decision"
+        below=$decision
     done <ladder
 }
 

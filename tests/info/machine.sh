@@ -148,14 +148,14 @@ rejects_bad_questions() {
 
 # Each advice is followed, and must lead where it says.
 names_settings_that_matter() {
-    local call=(--explain --ranks 8 --size 1M) setting path
+    local call=(--explain --ranks 8 --size 1M) setting decision
     exits 0 "$INFO" "${call[@]}"
     line every call host: chain
     line ALLFOLD_HOST_CHAIN_FROM=2M host: sliced
     sed '1,/^Settings/d' out >advice
-    while read -r setting path; do
+    while read -r setting decision; do
         exits 0 env "$setting" "$INFO" "${call[@]}"
-        line every call "$path"
+        line every call "$decision"
     done <advice
     exits 0 "$INFO" "${call[@]}" --cores 4
     line every call host: sliced

@@ -27,8 +27,9 @@ static void check_value(size_t index, const char *name, const char *text)
     int faults = settings_read(given, true, &read);
     REQUIRE(settings_view(index, given, &view));
     REQUIRE(faults == (view.source == SOURCE_REJECTED));
-    const char *changed = settings_difference(&defaults, &read);
-    REQUIRE(changed == NULL || (strcmp(changed, name) == 0 && view.source == SOURCE_ENVIRONMENT));
+    for (size_t other = 0; other < SETTINGS_COUNT; other++)
+        REQUIRE(settings_get(&read, other) == settings_get(&defaults, other) ||
+                (other == index && view.source == SOURCE_ENVIRONMENT));
 
     uint64_t value = 0;
     REQUIRE(parse_text(&view.form, view.value, &value));
@@ -38,7 +39,7 @@ static void check_value(size_t index, const char *name, const char *text)
     char *shown[] = {join(name, "=", view.value), NULL};
     struct settings again;
     REQUIRE(settings_read(shown, true, &again) == 0);
-    REQUIRE(settings_difference(&read, &again) == NULL);
+    REQUIRE(memcmp(&read, &again, sizeof read) == 0);
     free(shown[0]);
     free(given[0]);
 }
@@ -48,7 +49,7 @@ static void check_name(const char *text)
     char *given[] = {join("ALLFOLD_", "", text), NULL};
     struct settings read;
     if (settings_read(given, true, &read) > 0)
-        REQUIRE(settings_difference(&(struct settings)SETTINGS_DEFAULTS, &read) == NULL);
+        REQUIRE(memcmp(&(struct settings)SETTINGS_DEFAULTS, &read, sizeof read) == 0);
     free(given[0]);
 }
 

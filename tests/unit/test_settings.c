@@ -82,11 +82,11 @@ static void expect_setting(const char *variable, size_t offset, uint64_t value)
     if (reading.faults != 0 || memcmp(&reading.settings, &expected, sizeof expected) != 0)
         fail_msg("%s is misread: %s", variable, reading.said);
 
-    const char *difference = settings_difference(&defaults.settings, &reading.settings);
-    assert_non_null(difference);
-    assert_int_equal(strlen(difference), strcspn(variable, "="));
-    assert_memory_equal(difference, variable, strlen(difference));
-    assert_null(settings_difference(&expected, &reading.settings));
+    struct setting_view view;
+    for (size_t index = 0; settings_view(index, (char *[]){(char *)variable, NULL}, &view); index++)
+        assert_int_equal(settings_get(&reading.settings, index) !=
+                             settings_get(&defaults.settings, index),
+                         view.source == SOURCE_ENVIRONMENT);
 }
 
 #define EXPECT(variable, field, value) \

@@ -4,9 +4,7 @@
 #include "tools/info/route.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* So many calls stand for a steady state; fewer are followed one by one. */
 enum { STEADY_CALLS = 1 << 23, FOLLOWED_CALLS = 1 << 12 };
@@ -119,77 +117,63 @@ struct search {
     struct walk walk;
     struct decision present;
     bool found;
-    char **environment; /* with room for one more variable, which wins */
-    size_t variables;
+    size_t index; /* of the setting that is tried */
+    struct setting_view view;
 };
 
-/* Prints a value of a setting if it gives another decision. */
-static bool try_value(struct search *search, const struct setting_view *view, uint64_t value)
+/* Prints a value of the setting if it gives another decision. */
+static bool try_value(struct search *search, uint64_t value)
 {
-    char text[PARSE_VALUE_BYTES];
-    char variable[128];
-    if (value < view->form.least || value > view->form.most)
+    if (!parse_allows(&search->view.form, value))
         return false;
-    parse_format(&view->form, value, text);
-    snprintf(variable, sizeof(variable), "%s=%s", view->name, text);
-
     struct walk walk = search->walk;
-    search->environment[search->variables] = variable;
-    settings_read(search->environment, false, &walk.inputs.settings);
-    search->environment[search->variables] = NULL;
+    settings_put(&walk.inputs.settings, search->index, value);
     struct decision decision = steady(walk);
     if (are_same(decision, search->present))
         return false;
     if (!search->found)
         puts("\nSettings that would change it");
     search->found = true;
+    char text[PARSE_VALUE_BYTES];
+    char variable[128];
+    parse_format(&search->view.form, value, text);
+    snprintf(variable, sizeof(variable), "%s=%s", search->view.name, text);
     print_decision(40, variable, decision);
     return true;
 }
 
 /* The nearest powers of two that matter, below and above. */
-static void try_quantity(struct search *search, const struct setting_view *view, uint64_t value)
+static void try_quantity(struct search *search, uint64_t value)
 {
     bool found = false;
     for (uint64_t power = SETTINGS_UP_TO; power > 0 && !found; power /= 2)
-        found = power < value && try_value(search, view, power);
+        found = power < value && try_value(search, power);
     if (!found && value > 0)
-        try_value(search, view, 0);
+        try_value(search, 0);
     found = false;
     for (uint64_t power = 1; power <= SETTINGS_UP_TO && !found; power *= 2)
-        found = power > value && try_value(search, view, power);
-    if (!found && view->form.kind == VALUE_ONSET)
-        try_value(search, view, VALUE_NEVER);
+        found = power > value && try_value(search, power);
+    if (!found && search->view.form.kind == VALUE_ONSET)
+        try_value(search, VALUE_NEVER);
 }
 
 /* A setting that forces a way always would, so it is only taken back. */
-static bool print_levers(struct walk walk, struct decision present)
+static void print_levers(struct walk walk, struct decision present)
 {
+    static const struct settings defaults = SETTINGS_DEFAULTS;
     struct search search = {.walk = walk, .present = present};
-    struct setting_view view;
-    while (environ[search.variables] != NULL)
-        search.variables++;
-    search.environment = (char **)calloc(search.variables + 2, sizeof(char *));
-    if (search.environment == NULL)
-        return false;
-    memcpy((void *)search.environment, (void *)environ, search.variables * sizeof(char *));
-    for (size_t i = 0; settings_view(i, environ, &view); i++) {
-        uint64_t value = 0;
-        uint64_t initial = 0;
-        if (view.form.kind == VALUE_TEXT)
-            continue;
-        parse_text(&view.form, view.value, &value);
-        parse_text(&view.form, view.initial, &initial);
-        bool is_quantity = view.form.kind != VALUE_SWITCH && view.form.kind != VALUE_CHOICE;
-        if (!(value != initial && try_value(&search, &view, initial)) && is_quantity &&
-            strncmp(view.name, "ALLFOLD_SPLIT_", strlen("ALLFOLD_SPLIT_")) != 0)
-            try_quantity(&search, &view, value);
+    for (; settings_view(search.index, NULL, &search.view); search.index++) {
+        const uint64_t value = settings_get(&walk.inputs.settings, search.index);
+        const uint64_t initial = settings_get(&defaults, search.index);
+        const enum value_kind kind = search.view.form.kind;
+        bool is_quantity = kind != VALUE_SWITCH && kind != VALUE_CHOICE && kind != VALUE_TEXT;
+        if (!(value != initial && try_value(&search, initial)) && is_quantity &&
+            strncmp(search.view.name, "ALLFOLD_SPLIT_", strlen("ALLFOLD_SPLIT_")) != 0)
+            try_quantity(&search, value);
     }
-    free((void *)search.environment);
-    return true;
 }
 
-bool print_explanation(const struct machine *machine, const struct settings *settings,
+void print_explanation(const struct machine *machine, const struct settings *settings,
                        const struct question *question)
 {
     const struct walk walk = {
@@ -204,8 +188,5 @@ bool print_explanation(const struct machine *machine, const struct settings *set
     print_calls(walk, decision);
     print_reasons(walk, decision);
     print_ladder(walk);
-    if (print_levers(walk, decision))
-        return true;
-    fputs("allfold-info: out of memory\n", stderr);
-    return false;
+    print_levers(walk, decision);
 }

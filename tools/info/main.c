@@ -33,7 +33,7 @@ static bool print(unsigned parts, const struct question *question)
     if (begins(parts, PART_SETTINGS))
         print_settings();
     if (begins(parts, PART_EXPLAIN))
-        sound &= print_explanation(&machine, &settings, question);
+        print_explanation(&machine, &settings, question);
     return sound;
 }
 

@@ -9,9 +9,7 @@
 void print_build(const struct machine *machine, const struct settings *settings);
 void print_links(const struct machine *machine);
 void print_settings(void);
-
-/* False after an error message. */
-bool print_explanation(const struct machine *machine, const struct settings *settings,
+void print_explanation(const struct machine *machine, const struct settings *settings,
                        const struct question *question);
 
 static inline const char *plural(size_t count)
