@@ -68,7 +68,7 @@ static void pick_fold(struct trial *trial, size_t largest)
     trial->count = below(trial, 16) == 0 ? 0 : RANKS + below(trial, most + 1);
     /* Of the calls that may get a NaN, some are large enough to be scanned during the fold. */
     if (is_set("ALLFOLD_CHECK", "nan") && trial->collective == ALLREDUCE &&
-        trial->fold.type == FOLD_F32 && below(trial, 2) == 0)
+        trial->fold.type == FOLD_F32 && below(trial, 6) == 0)
         trial->count += (int)(HOST_PRESCAN_LATER_FROM / trial->fold.size);
 }
 

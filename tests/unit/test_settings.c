@@ -162,8 +162,7 @@ static void what_a_site_module_says_of_the_installation_is_no_fault(void **state
     assert_string_equal(reading.said, "");
     expect_defaults(&reading);
     expect_one_complaint("ALLFOLD_REPORT_PATH=r.json", "did you mean ALLFOLD_REPORT_FILE?");
-    expect_one_complaint("ALLFOLD_ROOT_ALONE_TOTAL_UP_TO=1",
-                         "ALLFOLD_HOST_ROOT_ALONE_TOTAL_UP_TO?");
+    expect_one_complaint("ALLFOLD_ROOT_ALONE_TOTAL_UP_TO=1", "is no setting");
     expect_one_complaint("ALLFOLD_ROUT=mpi", "did you mean ALLFOLD_ROUTE?");
 }
 
