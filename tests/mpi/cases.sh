@@ -161,7 +161,7 @@ on_both frees-held-up 2 ALLFOLD_ROUTE=gpu-direct -- "${direct[@]}" \
     a_free_that_a_peer_holds_up_completes_by_itself an_allocation_waits_for_a_free_that_is_held_up
 on_both frees-piling-up 2 ALLFOLD_ROUTE=gpu-direct -- "${direct[@]}" \
     frees_that_are_held_up_do_not_pile_up
-on_both frees-unseen 3 0:TEST_PAST_HOOKS=1 -- "${direct[@]}" 'reason=not seen' \
+on_both frees-unseen 3 0:TEST_PAST_HOOKS=1 -- "${direct[@]}" 'reason=does not see' \
     memory_is_free_when_the_free_returns
 on_both busy 2 -- "${direct[@]}" set_up_waits_for_no_kernel largest=1024 a_full_gpu_is_passed_by \
     a_local_fold_passes_a_full_gpu_by "${via_host[@]}" small_calls_need_no_multiprocessor \
