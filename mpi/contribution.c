@@ -5,6 +5,7 @@
 #include "mpi/lifecycle.h"
 #include "mpi/net/transport.h"
 #include "mpi/types.h"
+#include "src/check/search.h"
 
 static bool is_root(const struct contribution *contribution, const struct communicator *comm)
 {
@@ -49,11 +50,12 @@ static void scan_run(struct search *search)
     if (search->end == search->start || !search->works)
         return;
     const char *data = search->buffer + search->start * (int64_t)fold_traits(search->type)->size;
-    struct source source = source_open(&lifecycle.runtime, data, search->type);
+    const struct call run = {.send = data,
+                             .count = (size_t)(search->end - search->start),
+                             .type = search->type,
+                             .check = lifecycle.check};
     struct bad_values found;
-    search->works =
-        source_examine(&source, lifecycle.check, (size_t)(search->end - search->start), &found);
-    source_close(&source);
+    search->works = check_examine(&lifecycle.runtime, &run, &found);
 
     struct event *event = &search->event;
     uint64_t before = event->bad_values.finding.bad;

@@ -19,7 +19,6 @@ src_libruntime_la_SOURCES = \
     src/base/transport.h \
     src/check/event.c src/check/event.h \
     src/check/search.c src/check/search.h \
-    src/check/source.c src/check/source.h \
     src/config/parse.c src/config/parse.h \
     src/config/settings.c src/config/settings.h \
     src/config/settings_table.h \

@@ -7,7 +7,6 @@
 #include "mpi/threads.h"
 #include "src/cuda/gpu.h"
 #include "src/report/call_timer.h"
-#include "src/simd/simd.h"
 
 static _Atomic uint64_t bytes_read[READINGS];
 
@@ -26,6 +25,7 @@ static void count_read(enum memory memory, bool by_kernel, enum fold_type type, 
 
 static enum memory open_buffer(const void *data, MPI_Count count, struct gpu_buffer *buffer)
 {
+    *buffer = (struct gpu_buffer){.address = (uintptr_t)data};
     if (count == 0)
         return MEMORY_HOST;
     const struct runtime *runtime = fallback_runtime();
@@ -69,16 +69,12 @@ static int total_here(const void *data, MPI_Count count, enum fold_type type, en
     enum fold_type scalar = fold_traits(type)->scalar;
     struct gpu_buffer buffer;
     enum memory memory = open_buffer(data, count, &buffer);
-    bool works = memory != MEMORY_FAILED;
     bool by_kernel = false;
     if (memory == MEMORY_UNKNOWN)
         return UNREADABLE;
-    if (memory == MEMORY_HOST)
-        *value = simd_total(scalar, total, scalars, data);
-    if (memory == MEMORY_GPU) {
-        works = gpu_buffer_total(&buffer, scalar, total, scalars, value, &by_kernel);
-        gpu_buffer_close(&buffer);
-    }
+    bool works = memory != MEMORY_FAILED &&
+                 gpu_buffer_total(&buffer, scalar, total, scalars, value, &by_kernel);
+    gpu_buffer_close(&buffer);
     if (!works)
         return FAILED;
     count_read(memory, by_kernel, type, count);
@@ -135,16 +131,13 @@ static int find_bad_values(const void *buf, MPI_Count count, allfold_type type, 
     struct finding finding = {0};
     struct gpu_buffer buffer;
     enum memory memory = open_buffer(buf, looked_at, &buffer);
-    bool works = memory != MEMORY_FAILED;
     bool by_kernel = false;
     if (memory == MEMORY_UNKNOWN)
         return api_refuse_memory(MPI_COMM_SELF);
-    if (memory == MEMORY_HOST && looked_at > 0)
-        finding = simd_scan(element->type, check, (size_t)count, buf);
-    if (memory == MEMORY_GPU) {
-        works = gpu_buffer_scan(&buffer, element->type, check, (size_t)count, &finding, &by_kernel);
-        gpu_buffer_close(&buffer);
-    }
+    bool works = looked_at == 0 ||
+                 (memory != MEMORY_FAILED && gpu_buffer_scan(&buffer, element->type, check,
+                                                             (size_t)count, &finding, &by_kernel));
+    gpu_buffer_close(&buffer);
     if (!works)
         return error_raise(MPI_COMM_SELF, STATUS_GPU_FAILED);
     count_read(memory, by_kernel, element->type, looked_at);

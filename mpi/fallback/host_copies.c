@@ -2,6 +2,7 @@
 
 #include "mpi/lifecycle.h"
 #include "mpi/pmpi.h"
+#include "mpi/types.h"
 #include "src/base/message.h"
 
 #include <stdlib.h>
@@ -69,14 +70,26 @@ static enum status replace(char **data, const struct datatype_layout *elements, 
     return status;
 }
 
-static bool mpi_copes(const struct host_copies_call *call)
+/* A CUDA-aware Open MPI takes GPU memory for the host's in all other collectives. */
+static bool mpi_copes(enum collective_kind collective)
 {
 #ifdef ABI_MPICH
-    (void)call;
+    (void)collective;
     return mpi_is_aware;
 #else
-    return mpi_is_aware && !call->even_if_aware;
+    return mpi_is_aware && (collective == COLLECTIVE_ALLREDUCE || collective == COLLECTIVE_REDUCE);
 #endif
+}
+
+/* In MPI_Reduce_local, MPI only hands the pointers to a user's operator, which may launch a kernel
+ * on them. And a rank that is not the root has no receive buffer, even if it claims to work in
+ * place. */
+static bool is_unread(const struct arguments *call, const struct description *description)
+{
+    if (call->collective == COLLECTIVE_REDUCE_LOCAL)
+        return datatype_op_is_users(call->op);
+    return call->collective == COLLECTIVE_REDUCE && description->received == 0 &&
+           call->sendbuf == MPI_IN_PLACE;
 }
 
 /* MPICH 5 returns success once a handler of the program's has run. The copy that is then taken for
@@ -94,32 +107,36 @@ static bool may_hide_failure(MPI_Comm comm)
     return may;
 }
 
-enum status host_copies_open(const struct host_copies_call *call, struct host_copies *copies)
+enum status host_copies_open(const struct arguments *call, const struct description *description,
+                             struct host_copies *copies)
 {
     copies->sendbuf = call->sendbuf;
     copies->recvbuf = call->recvbuf;
     copies->send.allocation = copies->receive.allocation = NULL;
-    if (!lifecycle.running || drivers_are_absent() || mpi_copes(call))
+    if (!lifecycle.running || drivers_are_absent() || mpi_copes(call->collective) ||
+        is_unread(call, description))
         return STATUS_OK;
 
     /* Aliases stay aliases. */
     bool aliased = call->sendbuf == call->recvbuf;
     bool shared = aliased || call->sendbuf == MPI_IN_PLACE;
-    MPI_Count held =
-        shared && call->send_count > call->receive_count ? call->send_count : call->receive_count;
-    bool send = !shared && may_be_on_gpu(call->sendbuf, call->send_count);
+    MPI_Count held = shared && description->supplied > description->received
+                         ? description->supplied
+                         : description->received;
+    bool send = !shared && may_be_on_gpu(call->sendbuf, description->supplied);
     bool receive = may_be_on_gpu(call->recvbuf, held);
-    if (!(send || receive) || !gpu_is_in_use() ||
-        !datatype_layout_measure(call->datatype, call->receive_count, &copies->result))
+    if (!(send || receive) || !(drivers_loaded() & LOADED_CUDA) ||
+        !datatype_layout_measure(call->datatype, description->received, &copies->result))
         return STATUS_OK;
 
     char *sendbuf = (char *)call->sendbuf;
     char *recvbuf = call->recvbuf;
     struct datatype_layout elements = copies->result;
-    elements.count = send ? call->send_count : 0;
+    elements.count = send ? description->supplied : 0;
     enum status status = replace(&sendbuf, &elements, true, &copies->send);
     elements.count = receive ? held : 0;
-    bool is_input = shared || call->updates || may_hide_failure(call->comm);
+    bool is_input =
+        shared || call->collective == COLLECTIVE_REDUCE_LOCAL || may_hide_failure(call->comm);
     if (status == STATUS_OK)
         status = replace(&recvbuf, &elements, is_input, &copies->receive);
     copies->sendbuf = aliased ? recvbuf : sendbuf;

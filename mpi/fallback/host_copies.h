@@ -3,20 +3,9 @@
 #ifndef ALLFOLD_MPI_FALLBACK_HOST_COPIES_H
 #define ALLFOLD_MPI_FALLBACK_HOST_COPIES_H
 
+#include "mpi/describe.h"
 #include "mpi/fallback/datatype_layout.h"
 #include "src/cuda/pointer_kind.h"
-
-/* A buffer that is not significant on this rank has a count of 0. */
-struct host_copies_call {
-    const void *sendbuf; /* if MPI_IN_PLACE, `send_count` elements are read from `recvbuf` */
-    void *recvbuf;
-    MPI_Count send_count;
-    MPI_Count receive_count;
-    MPI_Datatype datatype;
-    MPI_Comm comm;      /* whose handler gets the MPI's errors */
-    bool updates;       /* `recvbuf` is an input too, as in MPI_Reduce_local */
-    bool even_if_aware; /* a CUDA-aware Open MPI takes GPU memory for the host's here */
-};
 
 struct host_copy {
     void *allocation; /* NULL if there is no copy */
@@ -38,7 +27,8 @@ struct host_copies {
 void host_copies_start(void);
 
 /* After a failure there is nothing to finish. */
-enum status host_copies_open(const struct host_copies_call *call, struct host_copies *copies);
+enum status host_copies_open(const struct arguments *call, const struct description *description,
+                             struct host_copies *copies);
 
 static inline bool host_copies_any(const struct host_copies *copies)
 {

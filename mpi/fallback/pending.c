@@ -9,6 +9,15 @@
 
 enum { BUCKET_BITS = 10 };
 
+struct pending {
+    struct pending *next;
+    MPI_Request request;
+    struct host_copies copies;
+    enum status status; /* a failure since the start, which the completion reports */
+    int index;          /* among the requests of the call that has claimed it */
+    bool in_use;        /* the MPI may go on with the copies after the request is gone */
+};
+
 atomic_size_t pending_count;
 
 /* The lock guards the buckets. A claimed record is in none, and is its thread's alone. */
@@ -56,17 +65,25 @@ static int code_for(enum status status)
     return status == STATUS_OK ? MPI_SUCCESS : error_raise(MPI_COMM_WORLD, status);
 }
 
-int pending_add(struct pending *pending, MPI_Request request)
+enum status pending_start(const struct arguments *arguments, struct host_copies *copies, int *error)
 {
-    pending->request = request;
-    pending->in_use = false;
+    struct pending *pending = malloc(sizeof(*pending));
+    if (pending != NULL)
+        *error = arguments->forward(arguments, copies->sendbuf, copies->recvbuf);
+    if (pending == NULL || *error != MPI_SUCCESS) {
+        host_copies_free(copies);
+        free(pending);
+        return *error != MPI_SUCCESS ? STATUS_OK : STATUS_NO_MEMORY;
+    }
+    *pending = (struct pending){.request = *arguments->request, .copies = *copies};
     pending->status = host_copies_survey(&pending->copies);
     atomic_fetch_add_explicit(&pending_count, 1, memory_order_relaxed);
     /* Calls that are over at once can all have the same handle. */
-    if (is_complete(request))
-        return code_for(retire(pending));
-    insert(pending);
-    return MPI_SUCCESS;
+    if (is_complete(pending->request))
+        *error = code_for(retire(pending));
+    else
+        insert(pending);
+    return STATUS_OK;
 }
 
 static MPI_Request handle_at(const struct claim *claim, int index)

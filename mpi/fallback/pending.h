@@ -10,17 +10,9 @@
 
 #include <stdatomic.h>
 
-struct pending {
-    struct pending *next;
-    MPI_Request request;
-    struct host_copies copies;
-    enum status status; /* a failure since the start, which the completion reports */
-    int index;          /* among the requests of the call that has claimed it */
-    bool in_use;        /* the MPI may go on with the copies after the request is gone */
-};
-
-/* Takes over a record from malloc, whose call has just started. Returns an error code. */
-int pending_add(struct pending *pending, MPI_Request request);
+/* Makes the call on the copies, and takes those over. As fallback_pass_on. */
+enum status pending_start(const struct arguments *arguments, struct host_copies *copies,
+                          int *error);
 
 extern atomic_size_t pending_count __attribute__((visibility("hidden")));
 

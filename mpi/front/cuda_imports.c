@@ -2,7 +2,6 @@
 
 #include "mpi/front/loader.h"
 #include "src/base/objects.h"
-#include "src/cuda/allocations.h"
 #include "src/cuda/interpose.h"
 #include "src/cuda/observer.h"
 
@@ -44,7 +43,7 @@ static bool wrap_import(const struct import *import, void *unused)
     bool is_lazy = object_holds(import->object, bound);
     void *wrapper = interpose_symbol(import->name, is_lazy ? resolve(import->name) : bound);
     if (wrapper != NULL && wrapper != bound && !import_store(import, wrapper))
-        allocations_note_wrapper(false);
+        observer_note_wrapper(false);
     return false;
 }
 

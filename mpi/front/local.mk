@@ -19,7 +19,7 @@ if HAVE_CUDA
 # A program may use the driver before MPI_Init.
 liballfold_la_SOURCES += \
     mpi/front/cuda_imports.c mpi/front/cuda_imports.h \
-    src/cuda/allocations.c src/cuda/captures.c src/cuda/observer.c \
+    src/cuda/observer.c \
     src/cuda/interpose.c src/cuda/interpose.h
 endif
 liballfold_la_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS)

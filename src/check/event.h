@@ -2,7 +2,7 @@
 #ifndef ALLFOLD_CHECK_EVENT_H
 #define ALLFOLD_CHECK_EVENT_H
 
-#include "src/check/source.h"
+#include "src/cuda/gpu.h"
 
 struct identity {
     int rank;
@@ -19,6 +19,15 @@ struct check_context {
     const char *collective;
     uint64_t number; /* among the calls of this collective on this communicator, from 1 */
 };
+
+/* The bad values in a buffer. */
+struct bad_values {
+    struct finding finding;
+    bool first_is_nan; /* else it is infinite */
+    int device;        /* BAD_VALUES_ON_HOST, or the GPU's ordinal */
+};
+
+enum { BAD_VALUES_ON_HOST = -1 };
 
 struct event {
     struct bad_values bad_values;

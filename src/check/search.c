@@ -33,9 +33,58 @@ static enum status vote(const struct check_context *context, bool holds, bool wo
     return status == STATUS_OK && !ballot[WORKS] ? STATUS_GPU_FAILED : status;
 }
 
-static struct source open_input(const struct check_context *context, const struct call *call)
+static enum memory open_input(const struct runtime *runtime, const struct call *call,
+                              struct gpu_buffer *buffer)
 {
-    return source_open(context->runtime, call->invalid ? NULL : call->send, call->type);
+    static atomic_flag said = ATOMIC_FLAG_INIT;
+    *buffer = (struct gpu_buffer){0};
+    if (call->invalid || call->send == NULL)
+        return MEMORY_UNKNOWN;
+    enum memory memory = gpu_buffer_open(runtime->gpu, call->send, buffer);
+    if (memory == MEMORY_UNKNOWN && !atomic_flag_test_and_set_explicit(&said, memory_order_relaxed))
+        message_say("ALLFOLD_CHECK skips buffers that may be GPU memory which this build cannot "
+                    "read");
+    return memory;
+}
+
+static bool is_readable(enum memory memory)
+{
+    return memory == MEMORY_HOST || memory == MEMORY_GPU;
+}
+
+/* Adds what it finds in a buffer that starts at element `first`. False if the GPU fails. */
+static bool scan(const struct gpu_buffer *buffer, const struct call *call, size_t first,
+                 struct bad_values *bad_values)
+{
+    struct finding found;
+    if (!gpu_buffer_scan(buffer, call->type, call->check, call->count, &found, &(bool){false}))
+        return false;
+    if (found.bad > 0 && bad_values->finding.bad == 0) {
+        const void *value = gpu_buffer_read(buffer, call->type, (struct range){found.first, 1});
+        if (value == NULL)
+            return false;
+        bad_values->first_is_nan = simd_scan(call->type, FOLD_CHECK_NAN, 1, value).bad != 0;
+    }
+    finding_add(&bad_values->finding, first, found);
+    return true;
+}
+
+static bool examine(const struct gpu_buffer *buffer, enum memory memory, const struct call *call,
+                    struct bad_values *bad_values)
+{
+    *bad_values =
+        (struct bad_values){.device = memory == MEMORY_GPU ? buffer->device : BAD_VALUES_ON_HOST};
+    return is_readable(memory) ? scan(buffer, call, 0, bad_values) : memory != MEMORY_FAILED;
+}
+
+bool check_examine(const struct runtime *runtime, const struct call *call,
+                   struct bad_values *bad_values)
+{
+    struct gpu_buffer buffer;
+    enum memory memory = open_input(runtime, call, &buffer);
+    bool works = examine(&buffer, memory, call, bad_values);
+    gpu_buffer_close(&buffer);
+    return works;
 }
 
 bool check_prescan_on_host(const struct call *call, int ranks)
@@ -45,35 +94,35 @@ bool check_prescan_on_host(const struct call *call, int ranks)
     return simd_scan(call->type, call->check, call->count, call->send).bad != 0;
 }
 
-/* False if the GPU fails. */
-static bool prescan(const struct source *source, const struct call *call, int ranks, bool *flagged)
+unsigned check_prescan_in_pieces(const struct gpu_buffer *input, const struct call *call, int ranks)
 {
-    if (!call_can_overflow(call) || !source_is_readable(source)) {
-        struct bad_values bad_values;
-        bool works = source_examine(source, call->check, call->count, &bad_values);
-        *flagged = bad_values.finding.bad > 0;
-        return works;
-    }
-    for (size_t i = 0; !*flagged && source_piece(source, call->count, i).count > 0; i++) {
-        struct range range = source_piece(source, call->count, i);
+    for (size_t index = 0; gpu_piece_of(call->type, call->count, index).count > 0; index++) {
+        const struct range range = gpu_piece_of(call->type, call->count, index);
         struct call piece = *call;
-        piece.send = source_view(source, range);
+        piece.send = gpu_buffer_read(input, call->type, range);
         piece.count = range.count;
         if (piece.send == NULL)
-            return false;
-        *flagged = check_prescan_on_host(&piece, ranks);
+            return RECORD_FAILED;
+        if (check_prescan_on_host(&piece, ranks))
+            return RECORD_FLAGGED;
     }
-    return true;
+    return 0;
 }
 
 enum status check_prescan(const struct check_context *context, const struct call *call)
 {
-    struct source source = open_input(context, call);
-    bool flagged = false;
-    bool works = prescan(&source, call, context->ranks, &flagged);
-    source_close(&source);
+    struct gpu_buffer input;
+    struct bad_values bad_values = {0};
+    unsigned flags = 0;
+    enum memory memory = open_input(context->runtime, call, &input);
+    if (call_can_overflow(call) && is_readable(memory))
+        flags = check_prescan_in_pieces(&input, call, context->ranks);
+    else if (!examine(&input, memory, call, &bad_values))
+        flags = RECORD_FAILED;
+    gpu_buffer_close(&input);
+    const bool flagged = flags == RECORD_FLAGGED || bad_values.finding.bad > 0;
     int64_t ballot[BALLOT];
-    enum status status = vote(context, flagged, works, true, ballot);
+    enum status status = vote(context, flagged, flags != RECORD_FAILED, true, ballot);
     return status == STATUS_OK && ballot[FIRST_HOLDER] != NOBODY ? STATUS_FLAGGED : status;
 }
 
@@ -95,53 +144,37 @@ static enum status conclude(const struct check_context *context, const int64_t b
     return status == STATUS_OK ? verdict : status;
 }
 
-struct stage {
-    const struct dry_run *dry_run;
-    char *result;
-    char *blank; /* stands in for a piece that cannot be read */
-    bool works;
-};
-
-static enum status rehearse_piece(struct stage *stage, const struct source *source,
-                                  const struct call *call, struct range range,
-                                  struct bad_values *bad_values)
-{
-    struct call piece = *call;
-    piece.send = stage->works ? source_view(source, range) : NULL;
-    piece.receive = stage->result;
-    piece.count = range.count;
-    piece.check = FOLD_CHECK_OFF;
-    stage->works = piece.send != NULL;
-    if (!stage->works)
-        piece.send = stage->blank;
-    enum status status = stage->dry_run->fold(stage->dry_run->context, &piece);
-
-    const struct source result = {.data = stage->result, .type = call->type, .memory = MEMORY_HOST};
-    struct bad_values found;
-    source_examine(&result, call->check, range.count, &found);
-    bad_values_add(bad_values, range.first, &found);
-    return status;
-}
-
 /* Folds into memory of our own, so that the program's buffers stay as they are. */
-static enum status rehearse(const struct check_context *context, const struct source *source,
-                            const struct call *call, const struct dry_run *dry_run,
-                            struct event *event)
+static enum status search_result(const struct check_context *context,
+                                 const struct gpu_buffer *input, const struct call *call,
+                                 const struct dry_run *dry_run, struct event *event)
 {
     size_t bytes = size_min(call_bytes(call), GPU_PIECE_BYTES);
-    char *memory = calloc(2, bytes);
+    char *memory = calloc(2, bytes); /* the second half stands in for a piece that cannot be read */
     int64_t ballot[BALLOT] = {memory != NULL};
     enum status status = context->runtime->transport->least(context->group, ballot, 1);
     if (status == STATUS_OK && (!ballot[0] || memory == NULL))
         status = STATUS_NO_MEMORY;
 
-    struct stage stage = {dry_run, memory, memory == NULL ? NULL : memory + bytes, true};
-    for (size_t i = 0; status == STATUS_OK && source_piece(source, call->count, i).count > 0; i++)
-        status = rehearse_piece(&stage, source, call, source_piece(source, call->count, i),
-                                &event->bad_values);
+    bool works = true;
+    for (size_t i = 0; status == STATUS_OK && gpu_piece_of(call->type, call->count, i).count > 0;
+         i++) {
+        const struct range range = gpu_piece_of(call->type, call->count, i);
+        const void *data = works ? gpu_buffer_read(input, call->type, range) : NULL;
+        works = data != NULL;
+        struct call piece = *call;
+        piece.send = works ? data : memory + bytes;
+        piece.receive = memory;
+        piece.count = range.count;
+        piece.check = FOLD_CHECK_OFF;
+        status = dry_run->fold(dry_run->context, &piece);
+        piece.check = call->check;
+        (void)scan(&(struct gpu_buffer){.address = (uintptr_t)memory}, &piece, range.first,
+                   &event->bad_values);
+    }
     free(memory);
     if (status == STATUS_OK)
-        status = vote(context, event->bad_values.finding.bad > 0, stage.works, true, ballot);
+        status = vote(context, event->bad_values.finding.bad > 0, works, true, ballot);
     if (status != STATUS_OK || ballot[FIRST_HOLDER] == NOBODY)
         return status;
     event->buffer = NULL;
@@ -158,27 +191,26 @@ static struct event blank_event(const struct call *call)
 
 void check_prescan_alone(const struct check_context *context, const struct call *call)
 {
-    struct source source = open_input(context, call);
     struct event event = blank_event(call);
-    if (source_examine(&source, call->check, call->count, &event.bad_values) &&
+    if (check_examine(context->runtime, call, &event.bad_values) &&
         event.bad_values.finding.bad > 0)
         event_report(context, &event);
-    source_close(&source);
 }
 
 enum status check_search(const struct check_context *context, const struct call *call,
                          const struct dry_run *dry_run)
 {
-    struct source source = open_input(context, call);
+    struct gpu_buffer input;
+    enum memory memory = open_input(context->runtime, call, &input);
     struct event event = blank_event(call);
-    bool works = source_examine(&source, call->check, call->count, &event.bad_values);
+    bool works = examine(&input, memory, call, &event.bad_values);
     int64_t ballot[BALLOT];
     enum status status =
-        vote(context, event.bad_values.finding.bad > 0, works, source_is_readable(&source), ballot);
+        vote(context, event.bad_values.finding.bad > 0, works, is_readable(memory), ballot);
     if (status == STATUS_OK && ballot[FIRST_HOLDER] != NOBODY)
         status = conclude(context, ballot, event, STATUS_BAD_INPUT);
     else if (status == STATUS_OK && ballot[READABLE] && call_can_overflow(call))
-        status = rehearse(context, &source, call, dry_run, &event);
-    source_close(&source);
+        status = search_result(context, &input, call, dry_run, &event);
+    gpu_buffer_close(&input);
     return status;
 }

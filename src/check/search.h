@@ -14,6 +14,14 @@ struct dry_run {
 /* For a checked call: false only if its input is good, and cannot make a result bad. */
 bool check_prescan_on_host(const struct call *call, int ranks);
 
+/* The same for an input on the host or a GPU. Returns record flags. */
+unsigned check_prescan_in_pieces(const struct gpu_buffer *input, const struct call *call,
+                                 int ranks);
+
+/* The bad values in this rank's input: none if it cannot be read. False if the GPU fails. */
+bool check_examine(const struct runtime *runtime, const struct call *call,
+                   struct bad_values *bad_values);
+
 /* The prescan, for a call that goes to MPI: STATUS_FLAGGED on all ranks, or on none. Its
  * operator is FOLD_OP_COUNT if Allfold does not know it. */
 enum status check_prescan(const struct check_context *context, const struct call *call);

@@ -1,6 +1,7 @@
 /* A build without CUDA: what may be GPU memory cannot be read. */
 #include "src/cuda/gpu.h"
 #include "src/cuda/pointer_kind.h"
+#include "src/simd/simd.h"
 
 struct gpu {
     char unused;
@@ -23,11 +24,6 @@ void gpu_drop_mappings(struct gpu *gpu)
     (void)gpu;
 }
 
-bool gpu_is_in_use(void)
-{
-    return false;
-}
-
 void gpu_memory_held(const struct gpu *gpu, uint64_t *pinned, uint64_t *exported,
                      uint64_t *workspace)
 {
@@ -39,10 +35,9 @@ enum memory gpu_buffer_open(struct gpu *gpu, const void *data, struct gpu_buffer
 {
     (void)gpu;
     buffer->context = NULL;
+    buffer->address = (uintptr_t)data;
     return pointer_is_on_host(data) || drivers_loaded() == 0 ? MEMORY_HOST : MEMORY_UNKNOWN;
 }
-
-/* Nothing is ever located on a GPU, so no call comes this far. */
 
 void gpu_buffer_close(struct gpu_buffer *buffer)
 {
@@ -52,30 +47,30 @@ void gpu_buffer_close(struct gpu_buffer *buffer)
 bool gpu_buffer_scan(const struct gpu_buffer *buffer, enum fold_type type, enum fold_check check,
                      size_t count, struct finding *finding, bool *by_kernel)
 {
-    (void)buffer, (void)type, (void)check, (void)count, (void)finding;
+    *finding = simd_scan(type, check, count, gpu_buffer_on_host(buffer, 0));
     *by_kernel = false;
-    return false;
+    return true;
 }
 
 bool gpu_buffer_total(const struct gpu_buffer *buffer, enum fold_type type, enum fold_total total,
                       size_t count, double *result, bool *by_kernel)
 {
-    (void)buffer, (void)type, (void)count;
-    *result = fold_total_identity(total);
+    *result = simd_total(type, total, count, gpu_buffer_on_host(buffer, 0));
     *by_kernel = false;
-    return false;
+    return true;
 }
+
+void *gpu_buffer_read(const struct gpu_buffer *buffer, enum fold_type type, struct range piece)
+{
+    return gpu_buffer_on_host(buffer, piece.first * fold_traits(type)->size);
+}
+
+/* Nothing is ever located on a GPU, so no call comes this far. */
 
 bool gpu_buffer_scale(const struct gpu_buffer *buffer, const struct call *call)
 {
     (void)buffer, (void)call;
     return false;
-}
-
-void *gpu_buffer_read(const struct gpu_buffer *buffer, enum fold_type type, struct range piece)
-{
-    (void)buffer, (void)type, (void)piece;
-    return NULL;
 }
 
 bool gpu_buffer_move_to_start(const struct gpu_buffer *buffer, enum fold_type type,

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-static int attribute(CUdevice device, CUdevice_attribute name)
+int card_attribute(CUdevice device, CUdevice_attribute name)
 {
     int value = 0;
     return driver.cuDeviceGetAttribute(&value, name, device) == CUDA_SUCCESS ? value : 0;
@@ -11,9 +11,9 @@ static int attribute(CUdevice device, CUdevice_attribute name)
 struct gpu_name card_name(CUdevice device)
 {
     struct gpu_name name = {
-        .pci_domain = (uint32_t)attribute(device, CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID),
-        .pci_bus = (uint8_t)attribute(device, CU_DEVICE_ATTRIBUTE_PCI_BUS_ID),
-        .pci_device = (uint8_t)attribute(device, CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID)};
+        .pci_domain = (uint32_t)card_attribute(device, CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID),
+        .pci_bus = (uint8_t)card_attribute(device, CU_DEVICE_ATTRIBUTE_PCI_BUS_ID),
+        .pci_device = (uint8_t)card_attribute(device, CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID)};
     CUuuid uuid;
     if (driver.cuDeviceGetUuid(&uuid, device) == CUDA_SUCCESS)
         memcpy(name.uuid, uuid.bytes, sizeof(name.uuid));

@@ -6,6 +6,7 @@
 #include "src/plan/gpu_plan.h"
 
 /* What the driver does not tell stays 0. At worst one card then passes for two, which is safe. */
+int card_attribute(CUdevice device, CUdevice_attribute name);
 struct gpu_name card_name(CUdevice device);
 
 /* Fills in `access` for the layout's other cards. NVML answers for those that CUDA does not show.

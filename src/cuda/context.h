@@ -74,10 +74,4 @@ void context_enter(const struct gpu_context *context);
 void context_leave(void);
 bool context_is_entered(void);
 
-/* The context must be current. NULL on failure. `registered` is for pinned_free. */
-void *pinned_allocate(const struct gpu_context *context, size_t bytes, bool *registered);
-
-/* If the context is `alive`, it must be current. */
-void pinned_free(void *memory, size_t bytes, bool registered, bool alive);
-
 #endif

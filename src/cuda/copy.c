@@ -14,21 +14,35 @@ struct upload {
 
 /* The driver copies managed memory with a kernel, which the program's could keep from running. The
  * host's own copy draws the pages off the GPU, so it is only for then. */
-static char *place_for_hosts_copy(const struct gpu_buffer *buffer, CUdeviceptr address)
+static bool needs_hosts_copy(const struct gpu_buffer *buffer)
 {
-    bool needed =
-        buffer->managed && buffer->context->shares_managed && idle_is_in_doubt(buffer->context);
-    return needed ? (char *)address : NULL; /* NOLINT(performance-no-int-to-ptr) */
+    return buffer->managed && buffer->context->shares_managed && idle_is_in_doubt(buffer->context);
+}
+
+static void copy_on_host(CUdeviceptr to, CUdeviceptr from, size_t bytes)
+{
+    memcpy((void *)to, (const void *)from, bytes); /* NOLINT(performance-no-int-to-ptr) */
+}
+
+/* In either direction. */
+static CUresult copy_plain(const struct gpu_buffer *buffer, CUdeviceptr to, CUdeviceptr from,
+                           size_t bytes)
+{
+    if (!needs_hosts_copy(buffer))
+        return driver.cuMemcpyAsync(to, from, bytes, buffer->stream_set->stream);
+    copy_on_host(to, from, bytes);
+    return CUDA_SUCCESS;
 }
 
 static CUresult upload_spaced(const struct upload *upload, size_t width, size_t from_pitch,
                               size_t to_pitch, size_t rows)
 {
-    char *place = place_for_hosts_copy(upload->buffer, upload->to);
-    for (size_t row = 0; place != NULL && row < rows; row++)
-        memcpy(place + row * to_pitch, upload->from + row * from_pitch, width);
-    if (place != NULL)
+    if (needs_hosts_copy(upload->buffer)) {
+        for (size_t row = 0; row < rows; row++)
+            copy_on_host(upload->to + row * to_pitch, (uintptr_t)upload->from + row * from_pitch,
+                         width);
         return CUDA_SUCCESS;
+    }
     const CUDA_MEMCPY2D shape = {.srcMemoryType = CU_MEMORYTYPE_HOST,
                                  .srcHost = upload->from,
                                  .srcPitch = from_pitch,
@@ -47,22 +61,12 @@ static CUresult upload_rows(const struct upload *upload, size_t offset, size_t w
     return upload_spaced(&rest, width, pitch, pitch, rows);
 }
 
-static CUresult upload_plain(const struct upload *upload, size_t bytes)
-{
-    char *place = place_for_hosts_copy(upload->buffer, upload->to);
-    if (place == NULL)
-        return driver.cuMemcpyAsync(upload->to, (uintptr_t)upload->from, bytes,
-                                    upload->buffer->stream_set->stream);
-    memcpy(place, upload->from, bytes);
-    return CUDA_SUCCESS;
-}
-
 /* The driver makes a small plain upload on the compute engine, which costs a turn on a time-sliced
  * card. One of two rows goes to a copy engine. */
 static CUresult upload_bytes(const struct upload *upload, size_t bytes)
 {
     if (bytes == 1 || bytes > gpu_buffer_inputs(upload->buffer)->settings.gpu_inline_upload_up_to)
-        return upload_plain(upload, bytes);
+        return copy_plain(upload->buffer, upload->to, (uintptr_t)upload->from, bytes);
     CUresult result = upload_rows(upload, 0, bytes / 2, bytes / 2, 2);
     if (result == CUDA_SUCCESS && bytes % 2 != 0)
         result = upload_rows(upload, bytes - 2, 1, 1, 2);
@@ -100,12 +104,7 @@ static CUresult start_download(const struct gpu_buffer *buffer, enum fold_type t
                                struct gpu_piece piece)
 {
     CUdeviceptr from = buffer->address + piece.range.first * fold_traits(type)->size;
-    size_t bytes = fold_span(type, piece.range.count);
-    const char *place = place_for_hosts_copy(buffer, from);
-    if (place == NULL)
-        return driver.cuMemcpyAsync((uintptr_t)piece.host, from, bytes, buffer->stream_set->stream);
-    memcpy(piece.host, place, bytes);
-    return CUDA_SUCCESS;
+    return copy_plain(buffer, (uintptr_t)piece.host, from, fold_span(type, piece.range.count));
 }
 
 bool gpu_buffer_write(const struct gpu_buffer *buffer, enum fold_type type, struct range range,
@@ -118,6 +117,8 @@ bool gpu_buffer_write(const struct gpu_buffer *buffer, enum fold_type type, stru
 
 void *gpu_buffer_read(const struct gpu_buffer *buffer, enum fold_type type, struct range piece)
 {
+    if (buffer->context == NULL)
+        return gpu_buffer_on_host(buffer, piece.first * fold_traits(type)->size);
     char *bounce = buffer->stream_set->bounce;
     context_enter(buffer->context);
     CUresult started = start_download(buffer, type, (struct gpu_piece){piece, bounce});

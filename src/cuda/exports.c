@@ -170,14 +170,13 @@ void exports_unpin(struct gpu *gpu, int export)
     gpu->exports.entries[export].users--;
 }
 
-void exports_put_back(struct gpu *gpu, struct gpu_buffer *buffer)
+void exports_put_back(struct gpu *gpu, int export)
 {
-    if (buffer->context == NULL || buffer->export == GPU_NO_EXPORT)
+    if (export == GPU_NO_EXPORT)
         return;
     pthread_mutex_lock(&gpu->lock);
-    exports_unpin(gpu, buffer->export);
+    exports_unpin(gpu, export);
     pthread_mutex_unlock(&gpu->lock);
-    buffer->export = GPU_NO_EXPORT;
 }
 
 bool exports_publish_workspace(struct gpu *gpu, const struct gpu_buffer *buffer)
@@ -217,24 +216,15 @@ static int revoke_entry(struct gpu *gpu, int index)
 
 int exports_revoke(struct gpu *gpu, uint64_t base)
 {
-    int pinned = GPU_NO_EXPORT;
-    pthread_mutex_lock(&gpu->lock);
-    for (int index = 0; pinned == GPU_NO_EXPORT && index < gpu->exports.end; index++)
-        if (gpu->exports.entries[index].base == base)
-            pinned = revoke_entry(gpu, index);
-    pthread_mutex_unlock(&gpu->lock);
-    return pinned;
-}
-
-int exports_revoke_freed(struct gpu *gpu)
-{
     const struct exports *exports = &gpu->exports;
     int pinned = GPU_NO_EXPORT;
     pthread_mutex_lock(&gpu->lock);
-    for (int index = 0; pinned == GPU_NO_EXPORT && index < exports->end; index++)
-        if (exports->ids[index] != 0 &&
-            driver_buffer_id(exports->entries[index].base) != exports->ids[index])
+    for (int index = 0; pinned == GPU_NO_EXPORT && index < exports->end; index++) {
+        const uint64_t start = exports->entries[index].base;
+        const uint64_t id = exports->ids[index];
+        if (base == EXPORTS_FREED ? id != 0 && driver_buffer_id(start) != id : start == base)
             pinned = revoke_entry(gpu, index);
+    }
     pthread_mutex_unlock(&gpu->lock);
     return pinned;
 }

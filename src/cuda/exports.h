@@ -48,7 +48,7 @@ static inline struct publication *exports_published(const struct arena *arena, i
 /* Counts a call of `bytes` on a buffer. Returns REASON_NONE with `buffer->export` set, to be put
  * back; or why its allocation cannot stay mapped. */
 enum reason exports_take(struct gpu *gpu, struct gpu_buffer *buffer, size_t bytes);
-void exports_put_back(struct gpu *gpu, struct gpu_buffer *buffer);
+void exports_put_back(struct gpu *gpu, int export);
 
 /* These two need the lock. The workspace has no entry, so nothing pushes it out. */
 bool exports_publish_workspace(struct gpu *gpu, const struct gpu_buffer *buffer);
@@ -57,13 +57,15 @@ void exports_retire_workspace(struct gpu *gpu);
 /* Retires all that no call is using. */
 void exports_retire_idle(struct gpu *gpu);
 
-/* Retires the export of an allocation that is about to be freed, or of any that is gone. If peers
- * still map it, returns its index, which then stays pinned to it; else GPU_NO_EXPORT. */
+enum { EXPORTS_FREED = 0 };
+
+/* Retires the export of an allocation that is about to be freed or, for EXPORTS_FREED, of any that
+ * is gone. If peers still map it, returns its index, which then stays pinned to it; else
+ * GPU_NO_EXPORT. */
 int exports_revoke(struct gpu *gpu, uint64_t base);
-int exports_revoke_freed(struct gpu *gpu);
 _Atomic uint32_t *exports_holders(const struct gpu *gpu, int export);
 
-/* Needs the lock. */
+/* exports_put_back, under the lock. */
 void exports_unpin(struct gpu *gpu, int export);
 
 #endif

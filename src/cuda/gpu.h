@@ -14,10 +14,11 @@ static inline struct range gpu_piece_of(enum fold_type type, size_t count, size_
 
 enum memory { MEMORY_HOST, MEMORY_GPU, MEMORY_UNKNOWN, MEMORY_FAILED };
 
-/* Where a buffer lies. On the host, `context` is NULL and the rest means nothing. */
+/* Where a buffer lies. Off a GPU, `context` is NULL and what follows `address` means nothing. */
 struct gpu_buffer {
     struct gpu_context *context;
     struct stream_set *stream_set;
+    int export; /* its place among this rank's exports, or GPU_NO_EXPORT */
     uint64_t address;
     /* Of the whole allocation. */
     uint64_t base;
@@ -26,10 +27,15 @@ struct gpu_buffer {
     int device;
     bool exportable;
     bool managed;
-    int export; /* its place among this rank's exports, or GPU_NO_EXPORT */
 };
 
 enum { GPU_NO_EXPORT = -1 };
+
+/* For a buffer that the host can reach. */
+static inline char *gpu_buffer_on_host(const struct gpu_buffer *buffer, size_t offset)
+{
+    return (char *)buffer->address + offset; /* NOLINT(performance-no-int-to-ptr) */
+}
 
 /* These two call no driver function before a GPU buffer has been seen. */
 struct gpu *gpu_create(struct runtime *runtime);
@@ -38,30 +44,29 @@ void gpu_destroy(struct gpu *gpu);
 /* Closes the mappings of peers' memory, and withdraws this rank's own, unless a call uses them. */
 void gpu_drop_mappings(struct gpu *gpu);
 
-/* Whether this process can have GPU buffers that Allfold handles. */
-bool gpu_is_in_use(void);
-
 /* What is held between calls, in bytes. */
 void gpu_memory_held(const struct gpu *gpu, uint64_t *pinned, uint64_t *exported,
                      uint64_t *workspace);
 
-/* One rank's own use of a buffer, wherever it lies. Opening waits for the default stream. What has
- * opened as MEMORY_GPU must be closed, and the functions below take nothing else. They all say why
- * they fail. */
+/* One rank's own use of a buffer. Opening waits for the default stream. What has opened as
+ * MEMORY_GPU must be closed, and anything else may be. The functions below say why they fail. */
 enum memory gpu_buffer_open(struct gpu *gpu, const void *data, struct gpu_buffer *buffer);
 void gpu_buffer_close(struct gpu_buffer *buffer);
 
-/* As simd_scan, simd_total, and simd_scale in place. */
+/* As simd_scan and simd_total, on the host or a GPU. */
 bool gpu_buffer_scan(const struct gpu_buffer *buffer, enum fold_type type, enum fold_check check,
                      size_t count, struct finding *finding, bool *by_kernel);
 bool gpu_buffer_total(const struct gpu_buffer *buffer, enum fold_type type, enum fold_total total,
                       size_t count, double *result, bool *by_kernel);
-bool gpu_buffer_scale(const struct gpu_buffer *buffer, const struct call *call);
 
-/* A copy of at most GPU_PIECE_BYTES in host memory, until the buffer's next use; or NULL. */
+/* At most GPU_PIECE_BYTES in host memory: the elements themselves, or a copy that lasts until the
+ * buffer's next use. NULL on failure. */
 void *gpu_buffer_read(const struct gpu_buffer *buffer, enum fold_type type, struct range piece);
 
-/* Moves elements that do not start the buffer to its start. */
+/* The rest is for GPU memory only. This one is simd_scale in place. */
+bool gpu_buffer_scale(const struct gpu_buffer *buffer, const struct call *call);
+
+/* For a reduce-scatter in place: moves elements that do not start the buffer to its start. */
 bool gpu_buffer_move_to_start(const struct gpu_buffer *buffer, enum fold_type type,
                               struct range range);
 

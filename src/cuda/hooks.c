@@ -41,13 +41,6 @@ static uint64_t deadline_for_peers(struct gpu *gpu)
     return clock_ns() + (deferred_has_frees(gpu, true) ? BRIEF_PATIENCE_NS : FREE_PATIENCE_NS);
 }
 
-static void unpin(struct gpu *gpu, int export)
-{
-    pthread_mutex_lock(&gpu->lock);
-    exports_unpin(gpu, export);
-    pthread_mutex_unlock(&gpu->lock);
-}
-
 /* Programs count on a free to wait for their kernels, so another takes its place in that. */
 static bool synchronize_as_a_free(const struct gpu_context *context)
 {
@@ -61,9 +54,13 @@ static bool synchronize_as_a_free(const struct gpu_context *context)
 
 /* A free that is put off keeps its addresses taken. Else the driver could put a new allocation
  * there, which the peer could not open, for Allfold or for the MPI, while it maps the old one. */
-static bool await_or_defer(struct gpu *gpu, struct deferred item, bool synchronizes)
+static bool await_or_defer(struct gpu *gpu, CUdeviceptr base, int export, bool synchronizes)
 {
-    const void *data = (const void *)item.base; /* NOLINT(performance-no-int-to-ptr) */
+    const struct deferred item = {.action = DEFERRED_FREE,
+                                  .base = base,
+                                  .holders = exports_holders(gpu, export),
+                                  .export = export};
+    const void *data = (const void *)base; /* NOLINT(performance-no-int-to-ptr) */
     struct gpu_buffer buffer;
     if (await_peers(item.holders, clock_ns() + BRIEF_PATIENCE_NS) ||
         gpu_buffer_locate(gpu, data, &buffer) != MEMORY_GPU)
@@ -77,27 +74,16 @@ static bool await_or_defer(struct gpu *gpu, struct deferred item, bool synchroni
     return deferred_hand_over(buffer.context, item);
 }
 
-static bool reclaim_from(struct gpu *gpu, CUdeviceptr base, bool synchronizes)
-{
-    int export = exports_revoke(gpu, base);
-    if (export == GPU_NO_EXPORT)
-        return false;
-    const struct deferred item = {.action = DEFERRED_FREE,
-                                  .base = base,
-                                  .holders = exports_holders(gpu, export),
-                                  .export = export};
-    bool deferred = await_or_defer(gpu, item, synchronizes);
-    if (!deferred)
-        unpin(gpu, export);
-    return deferred;
-}
-
 static bool reclaim(CUdeviceptr base, bool synchronizes)
 {
     struct gpu *gpu = gpu_state_acquire();
     if (gpu == NULL)
         return false;
-    bool deferred = reclaim_from(gpu, base, synchronizes);
+    const int export = exports_revoke(gpu, base);
+    const bool deferred =
+        export != GPU_NO_EXPORT && await_or_defer(gpu, base, export, synchronizes);
+    if (!deferred)
+        exports_put_back(gpu, export);
     gpu_state_release();
     return deferred;
 }
@@ -118,9 +104,9 @@ static void reclaim_freed(void)
     if (gpu == NULL)
         return;
     uint64_t deadline = deadline_for_peers(gpu);
-    for (int export; (export = exports_revoke_freed(gpu)) != GPU_NO_EXPORT;) {
+    for (int export; (export = exports_revoke(gpu, EXPORTS_FREED)) != GPU_NO_EXPORT;) {
         (void)await_peers(exports_holders(gpu, export), deadline);
-        unpin(gpu, export);
+        exports_put_back(gpu, export);
     }
     gpu_state_release();
 }

@@ -1,8 +1,7 @@
 #include "src/cuda/interpose.h"
 
 #include "src/base/sizes.h"
-#include "src/cuda/allocations.h"
-#include "src/cuda/captures.h"
+#include "src/cuda/driver.h"
 #include "src/cuda/observer.h"
 
 #include <stdatomic.h>
@@ -64,18 +63,20 @@
     CUresult result = call;          \
     __VA_ARGS__;                     \
     return result
-#define DESTROYS(call)                                                                   \
-    AROUND(call, result == CUDA_SUCCESS                                                  \
-                     ? (captures_end_all(), observer_leave_context(entered, context, 0)) \
+#define DESTROYS(call)                                                                            \
+    AROUND(call, result == CUDA_SUCCESS                                                           \
+                     ? (observer_end_all_captures(), observer_leave_context(entered, context, 0)) \
                      : observer_leave(entered))
-#define RESETS(call) AROUND(call, captures_end_all(), observer_leave_context(entered, NULL, device))
+#define RESETS(call) \
+    AROUND(call, observer_end_all_captures(), observer_leave_context(entered, NULL, device))
 #define RELEASES(call) AROUND(call, observer_leave_context(entered, NULL, device))
-#define CAPTURES(call) \
-    AROUND(call, result == CUDA_SUCCESS ? captures_begin(stream) : (void)0, observer_leave(entered))
-#define ENDS_CAPTURE(call)                                                   \
-    AROUND(call, has_ended_capture(result) ? captures_end(stream) : (void)0, \
+#define CAPTURES(call)                                                              \
+    AROUND(call, result == CUDA_SUCCESS ? observer_begin_capture(stream) : (void)0, \
            observer_leave(entered))
-#define DESTROYS_STREAM(call) AROUND((captures_end(stream), call), observer_leave(entered))
+#define ENDS_CAPTURE(call)                                                           \
+    AROUND(call, has_ended_capture(result) ? observer_end_capture(stream) : (void)0, \
+           observer_leave(entered))
+#define DESTROYS_STREAM(call) AROUND((observer_end_capture(stream), call), observer_leave(entered))
 #define LAUNCHES(call) AROUND(call, observer_leave(entered))
 
 /* X(parameters, body) */
@@ -205,7 +206,7 @@ static void *wrap(const struct row *row, void *function)
             known == function)
             return wrappers[row->kind][slot];
     }
-    allocations_note_wrapper(false);
+    observer_note_wrapper(false);
     return function;
 }
 
@@ -227,6 +228,6 @@ void *interpose_symbol(const char *symbol, void *function)
     const struct row *row = function != NULL && !observer_is_looking_up() ? row_of(symbol) : NULL;
     if (row == NULL)
         return function;
-    allocations_note_wrapper(true);
+    observer_note_wrapper(true);
     return wrap(row, function);
 }

@@ -3,6 +3,7 @@
 #include "device/kernels.h"
 #include "src/cuda/module.h"
 #include "src/cuda/state.h"
+#include "src/simd/simd.h"
 
 #include <string.h>
 
@@ -211,6 +212,15 @@ unsigned launch_prescan(const struct gpu_buffer *own, const struct call *call, i
     return launch_flags(result, flagged);
 }
 
+static CUresult run_alone(const struct gpu_buffer *buffer, struct kernel kernel, size_t bytes,
+                          struct kernel_shape shape, struct kernel_gate *arguments)
+{
+    context_enter(buffer->context);
+    CUresult result = launch_await(buffer, launch(buffer, kernel, bytes, shape, arguments));
+    context_leave();
+    return result;
+}
+
 CUresult launch_scan(const struct gpu_buffer *buffer, enum fold_type type, enum fold_check check,
                      size_t count, struct finding *finding)
 {
@@ -224,14 +234,13 @@ CUresult launch_scan(const struct gpu_buffer *buffer, enum fold_type type, enum 
     found->bad = 0;
     struct kernel_scan_args arguments = {{0}, count, buffer->address, (uintptr_t)found, check};
     size_t bytes = count * fold_traits(type)->size;
-    CUresult result = launch_await(
-        buffer, launch(buffer, kernel, bytes, shape_for(buffer, bytes), &arguments.gate));
+    CUresult result = run_alone(buffer, kernel, bytes, shape_for(buffer, bytes), &arguments.gate);
     *finding = (struct finding){found->first, found->bad};
     return result;
 }
 
 CUresult launch_total(const struct gpu_buffer *buffer, enum fold_type type, enum fold_total total,
-                      size_t count, size_t *blocks)
+                      size_t count, double *result)
 {
     _Static_assert(KERNEL_TOTAL_MOST_BLOCKS * sizeof(double) <= GPU_PIECE_BYTES, "they fit");
     const struct kernel kernel = {KERNEL_TOTAL, type, total};
@@ -245,6 +254,8 @@ CUresult launch_total(const struct gpu_buffer *buffer, enum fold_type type, enum
                                           buffer->address,
                                           (uintptr_t)buffer->stream_set->bounce,
                                           fold_total_identity(total)};
-    *blocks = shape.blocks;
-    return launch_await(buffer, launch(buffer, kernel, count * size, shape, &arguments.gate));
+    CUresult outcome = run_alone(buffer, kernel, count * size, shape, &arguments.gate);
+    if (outcome == CUDA_SUCCESS)
+        *result = simd_join_totals(total, shape.blocks, (const double *)buffer->stream_set->bounce);
+    return outcome;
 }

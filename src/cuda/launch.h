@@ -36,13 +36,10 @@ CUresult launch_await(const struct gpu_buffer *own, CUresult launched);
 /* The record flags of a fold that is over. Says why it has failed. */
 unsigned launch_flags(CUresult folded, bool flagged);
 
-/* GATE_WITHDRAWN also if no kernel is at hand for it. */
+/* These two enter the context, and wait. GATE_WITHDRAWN also if no kernel is at hand. */
 CUresult launch_scan(const struct gpu_buffer *buffer, enum fold_type type, enum fold_check check,
                      size_t count, struct finding *finding);
-
-/* Leaves a double for each of `blocks` in the stream set's bounce buffer. GATE_WITHDRAWN likewise.
- */
 CUresult launch_total(const struct gpu_buffer *buffer, enum fold_type type, enum fold_total total,
-                      size_t count, size_t *blocks);
+                      size_t count, double *result);
 
 #endif

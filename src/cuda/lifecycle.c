@@ -5,11 +5,13 @@
 #include "src/cuda/idle.h"
 #include "src/cuda/mappings.h"
 #include "src/cuda/observer.h"
-#include "src/cuda/pointer_kind.h"
 #include "src/cuda/state.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+/* Older headers lack CU_DEVICE_ATTRIBUTE_MPS_ENABLED, and older drivers refuse it. */
+enum { ATTRIBUTE_MPS_ENABLED = 133 };
 
 /* Retaining an inactive one would create it. */
 static CUcontext active_primary(CUdevice device)
@@ -49,16 +51,6 @@ static void forget(struct gpu_context *context, bool release)
         driver.cuEventDestroy(context->idle_event);
 }
 
-/* Older headers lack CU_DEVICE_ATTRIBUTE_MPS_ENABLED, and older drivers refuse it. */
-static bool is_under_mps(CUdevice device)
-{
-    enum { ATTRIBUTE_MPS_ENABLED = 133 };
-    int enabled = 0;
-    return driver.cuDeviceGetAttribute(&enabled, (CUdevice_attribute)ATTRIBUTE_MPS_ENABLED,
-                                       device) == CUDA_SUCCESS &&
-           enabled;
-}
-
 /* Needs the lock. */
 static struct gpu_context *vacant(struct gpu *gpu)
 {
@@ -88,13 +80,10 @@ static struct gpu_context *adopt(struct gpu *gpu, CUcontext handle, unsigned lon
     context->device = device;
     context->primary = primary;
     context->card = card_name(device);
-    context->multiprocessors = 1;
-    driver.cuDeviceGetAttribute(&context->multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
-                                device);
-    int concurrent = 0;
-    driver.cuDeviceGetAttribute(&concurrent, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, device);
-    context->shares_managed = concurrent;
-    context->under_mps = is_under_mps(device);
+    const int multiprocessors = card_attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+    context->multiprocessors = multiprocessors > 0 ? multiprocessors : 1;
+    context->shares_managed = card_attribute(device, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS);
+    context->under_mps = card_attribute(device, (CUdevice_attribute)ATTRIBUTE_MPS_ENABLED);
     /* Another kind may have been made past the hooks; exports.c learns more from its buffers. */
     atomic_store_explicit(&context->observed, primary && observer->sees_allocations(),
                           memory_order_relaxed);
@@ -189,9 +178,9 @@ bool context_forget_ended(struct gpu *gpu, CUcontext destroyed, CUdevice device)
 /* Only the peers' memory is worth a wait. */
 static bool begin_release(struct gpu_context *context)
 {
-    bool holds = mappings_retire_all(context) || context->deferred != NULL;
+    mappings_retire_all(context);
     return context_is_usable(context) &&
-           idle_begin(context, holds ? NS_PER_SECOND : IDLE_PATIENCE_NS);
+           idle_begin(context, context->deferred != NULL ? NS_PER_SECOND : IDLE_PATIENCE_NS);
 }
 
 /* Releases what Allfold holds in contexts that still live and are idle, and forgets all. */
@@ -255,15 +244,10 @@ void gpu_drop_mappings(struct gpu *gpu)
          context = context->next) {
         if (!context_is_usable(context))
             continue;
-        (void)mappings_retire_all(context);
+        mappings_retire_all(context);
         if (deferred_run(context, IDLE_PATIENCE_NS))
             (void)gpu_call_service(context);
     }
-}
-
-bool gpu_is_in_use(void)
-{
-    return (drivers_loaded() & LOADED_CUDA) != 0;
 }
 
 void gpu_memory_held(const struct gpu *gpu, uint64_t *pinned, uint64_t *exported,

@@ -6,14 +6,13 @@ src_libruntime_la_SOURCES += \
 
 if HAVE_CUDA
 src_libruntime_la_SOURCES += \
-    src/cuda/allocations.c src/cuda/allocations.h \
     src/cuda/buffer.c \
-    src/cuda/captures.c src/cuda/captures.h \
     src/cuda/card.c src/cuda/card.h \
     src/cuda/context.c src/cuda/context.h \
     src/cuda/copy.c \
     src/cuda/deferred.c src/cuda/deferred.h \
     src/cuda/driver.c src/cuda/driver.h \
+    src/cuda/elements.c \
     src/cuda/exports.c src/cuda/exports.h \
     src/cuda/gate.c src/cuda/gate.h \
     src/cuda/hooks.c src/cuda/hooks.h \
@@ -23,27 +22,19 @@ src_libruntime_la_SOURCES += \
     src/cuda/lifecycle.c \
     src/cuda/mappings.c src/cuda/mappings.h \
     src/cuda/module.c src/cuda/module.h \
-    src/cuda/move.c \
     src/cuda/nvml.c \
     src/cuda/observer.c src/cuda/observer.h \
-    src/cuda/pinned.c \
-    src/cuda/scale.c \
-    src/cuda/scan.c \
     src/cuda/state.c src/cuda/state.h \
     src/cuda/stream_set.c src/cuda/stream_set.h \
     src/cuda/streams.c src/cuda/streams.h \
-    src/cuda/total.c \
     src/cuda/workspace.c src/cuda/workspace.h \
-    src/route/gpu/algorithms.h \
     src/route/gpu/direct.c \
     src/route/gpu/executor.c src/route/gpu/executor.h \
-    src/route/gpu/link_buffer.c src/route/gpu/link_buffer.h \
     src/route/gpu/link_test.c src/route/gpu/link_test.h \
     src/route/gpu/local.c \
     src/route/gpu/offer.c src/route/gpu/offer.h \
     src/route/gpu/peers.c src/route/gpu/peers.h \
     src/route/gpu/route.c \
-    src/route/gpu/slices.c \
     src/route/gpu/team_gpus.c src/route/gpu/team_gpus.h \
     src/route/gpu/via_host.c \
     src/route/gpu/via_workspace.c

@@ -10,12 +10,6 @@ CUresult mapping_open(const CUipcMemHandle *handle, CUdeviceptr *base)
     return driver.cuIpcOpenMemHandle(base, *handle, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS);
 }
 
-CUdeviceptr mapping_open_once(const CUipcMemHandle *handle)
-{
-    CUdeviceptr base = 0;
-    return mapping_open(handle, &base) == CUDA_SUCCESS ? base : 0;
-}
-
 void mapping_close(struct gpu_context *context, CUdeviceptr base)
 {
     deferred_submit(context, (struct deferred){.action = DEFERRED_CLOSE, .base = base});
@@ -66,8 +60,8 @@ CUdeviceptr mappings_open(struct gpu_context *context, struct mapping_key key, u
     if (base != 0)
         return base;
 
-    CUdeviceptr opened = mapping_open_once(handle);
-    if (opened == 0)
+    CUdeviceptr opened = 0;
+    if (mapping_open(handle, &opened) != CUDA_SUCCESS)
         return 0;
     pthread_mutex_lock(&context->gpu->lock);
     struct mapping *mapping = find_or_make(context, key);
@@ -91,38 +85,27 @@ void mappings_put_back(struct gpu_context *context, struct mapping_key key)
     find(context, key)->users--;
 }
 
-struct sweep {
-    bool found;
-    bool left;
-};
-
-static void sweep_peer(struct gpu_context *context, int node_rank, bool all, struct sweep *sweep)
+/* Needs the lock. Returns whether none is left that should have gone. */
+static bool sweep(struct gpu_context *context, bool all)
 {
-    struct mapping *mappings = context->mappings[node_rank];
-    for (int index = 0; mappings != NULL && index < EXPORTS; index++) {
-        struct mapping *mapping = &mappings[index];
-        struct publication *publication = publication_of(context, node_rank, index);
-        if (mapping->base == 0 ||
-            (!all && atomic_load_explicit(&publication->id, memory_order_acquire) == mapping->id))
-            continue;
-        sweep->found = true;
-        if (mapping->users == 0 &&
-            deferred_add(context, (struct deferred){.action = DEFERRED_CLOSE,
-                                                    .base = mapping->base,
-                                                    .holders = &publication->holders}))
-            *mapping = (struct mapping){0};
-        else
-            sweep->left = true;
-    }
-}
-
-/* Needs the lock. */
-static struct sweep sweep_peers(struct gpu_context *context, bool all)
-{
-    struct sweep sweep = {0};
+    bool clean = true;
     for (int rank = 0; context->mappings != NULL && rank < context->gpu->runtime->node_size; rank++)
-        sweep_peer(context, rank, all, &sweep);
-    return sweep;
+        for (int index = 0; context->mappings[rank] != NULL && index < EXPORTS; index++) {
+            struct mapping *mapping = &context->mappings[rank][index];
+            struct publication *publication = publication_of(context, rank, index);
+            if (mapping->base == 0 ||
+                (!all &&
+                 atomic_load_explicit(&publication->id, memory_order_acquire) == mapping->id))
+                continue;
+            if (mapping->users == 0 &&
+                deferred_add(context, (struct deferred){.action = DEFERRED_CLOSE,
+                                                        .base = mapping->base,
+                                                        .holders = &publication->holders}))
+                *mapping = (struct mapping){0};
+            else
+                clean = false;
+        }
+    return clean;
 }
 
 bool mappings_sweep(struct gpu_context *context)
@@ -132,7 +115,7 @@ bool mappings_sweep(struct gpu_context *context)
     if (context->mappings != NULL) {
         uint32_t retirements =
             atomic_load_explicit(gpu_retirements(context->gpu), memory_order_acquire);
-        clean = retirements == context->retirements || !sweep_peers(context, false).left;
+        clean = retirements == context->retirements || sweep(context, false);
         if (clean)
             context->retirements = retirements;
     }
@@ -140,12 +123,11 @@ bool mappings_sweep(struct gpu_context *context)
     return clean;
 }
 
-bool mappings_retire_all(struct gpu_context *context)
+void mappings_retire_all(struct gpu_context *context)
 {
     pthread_mutex_lock(&context->gpu->lock);
-    bool found = sweep_peers(context, true).found;
+    (void)sweep(context, true);
     pthread_mutex_unlock(&context->gpu->lock);
-    return found;
 }
 
 void mappings_forget(struct gpu_context *context)

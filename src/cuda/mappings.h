@@ -19,9 +19,8 @@ struct mapping_key {
     uint64_t id;
 };
 
-/* A mapping that is not kept; the second gives its address, or 0. The context must be current. */
+/* A mapping that is not kept. The context must be current. */
 CUresult mapping_open(const CUipcMemHandle *handle, CUdeviceptr *base);
-CUdeviceptr mapping_open_once(const CUipcMemHandle *handle);
 
 /* If the context is busy, that happens later. */
 void mapping_close(struct gpu_context *context, CUdeviceptr base);
@@ -45,9 +44,9 @@ CUdeviceptr mappings_open(struct gpu_context *context, struct mapping_key key, u
                           const CUipcMemHandle *handle, uint64_t bytes);
 
 /* These two hand mappings to deferred.h, unless a call is using them. The first takes the retired
- * ones, and is false if some are left. The second takes all, and is false if there are none. */
+ * ones, and is false if some are left. The second takes all. */
 bool mappings_sweep(struct gpu_context *context);
-bool mappings_retire_all(struct gpu_context *context);
+void mappings_retire_all(struct gpu_context *context);
 
 /* Under the lock, for a context that has ended or whose mappings are retired. */
 void mappings_forget(struct gpu_context *context);

@@ -1,17 +1,93 @@
 #include "src/cuda/observer.h"
 
-#include "src/cuda/allocations.h"
-#include "src/cuda/captures.h"
 #include "src/cuda/hooks.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <search.h>
 #include <stdatomic.h>
 
 /* The program's threads are its readers. Writers only try, so a reader never waits for a queue. */
 static pthread_rwlock_t activity = PTHREAD_RWLOCK_INITIALIZER;
 static _Atomic(const struct hooks *) installed;
 static _Thread_local bool looking_up __attribute__((tls_model("initial-exec")));
+
+enum { HANDED_OUT = 1 << 0, MISSED = 1 << 1 };
+static _Atomic unsigned wrappers;
+
+static pthread_mutex_t allocations_lock = PTHREAD_MUTEX_INITIALIZER;
+static void *allocations; /* a tree whose keys are the addresses themselves */
+
+/* The graph captures that are under way, by the streams in which they began. Beyond these, they are
+ * only counted. */
+enum { MOST_KNOWN_CAPTURES = 64 };
+static struct {
+    pthread_mutex_t lock;
+    void *streams[MOST_KNOWN_CAPTURES]; /* threads' default streams share a handle */
+    int known;
+    _Atomic int count;
+} captures = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+void observer_note_wrapper(bool handed_out)
+{
+    atomic_fetch_or_explicit(&wrappers, handed_out ? HANDED_OUT : MISSED, memory_order_relaxed);
+}
+
+static bool sees_allocations(void)
+{
+    return atomic_load_explicit(&wrappers, memory_order_relaxed) == HANDED_OUT;
+}
+
+static const void *key_of(uint64_t base)
+{
+    return (const void *)base; /* NOLINT(performance-no-int-to-ptr): it is never followed */
+}
+
+static int compare(const void *a, const void *b)
+{
+    return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
+}
+
+static bool has_allocation(uint64_t base)
+{
+    pthread_mutex_lock(&allocations_lock);
+    bool found = tfind(key_of(base), &allocations, compare) != NULL;
+    pthread_mutex_unlock(&allocations_lock);
+    return found;
+}
+
+void observer_begin_capture(void *stream)
+{
+    pthread_mutex_lock(&captures.lock);
+    if (captures.known < MOST_KNOWN_CAPTURES)
+        captures.streams[captures.known++] = stream;
+    captures.count++;
+    pthread_mutex_unlock(&captures.lock);
+}
+
+void observer_end_capture(void *stream)
+{
+    if (captures.count == 0)
+        return;
+    pthread_mutex_lock(&captures.lock);
+    int index = 0;
+    while (index < captures.known && captures.streams[index] != stream)
+        index++;
+    if (index < captures.known || captures.count > captures.known)
+        captures.count--;
+    if (index < captures.known)
+        captures.streams[index] = captures.streams[--captures.known];
+    pthread_mutex_unlock(&captures.lock);
+}
+
+void observer_end_all_captures(void)
+{
+    if (captures.count == 0)
+        return;
+    pthread_mutex_lock(&captures.lock);
+    captures.count = captures.known = 0;
+    pthread_mutex_unlock(&captures.lock);
+}
 
 static void *driver_symbol(const char *name)
 {
@@ -37,7 +113,7 @@ static bool lock_idle(void)
 {
     if (pthread_rwlock_trywrlock(&activity) != 0)
         return false;
-    if (!captures_exist())
+    if (captures.count == 0)
         return true;
     unlock_idle();
     return false;
@@ -49,8 +125,8 @@ static void set_hooks(const struct hooks *hooks)
 }
 
 const struct observer own_observer = {.driver_symbol = driver_symbol,
-                                      .sees_allocations = allocations_are_observed,
-                                      .has_allocation = allocations_contain,
+                                      .sees_allocations = sees_allocations,
+                                      .has_allocation = has_allocation,
                                       .lock_idle = lock_idle,
                                       .unlock_idle = unlock_idle,
                                       .set_hooks = set_hooks};
@@ -73,17 +149,25 @@ bool observer_await_frees(void)
     return hooks != NULL && hooks->await_frees();
 }
 
+/* Without memory for a node, the allocation stays unseen. */
 void observer_note_allocation(uint64_t base)
 {
-    if (!is_child(hooks_now()))
-        allocations_add(base);
+    if (is_child(hooks_now()))
+        return;
+    pthread_mutex_lock(&allocations_lock);
+    (void)tsearch(key_of(base), &allocations, compare);
+    pthread_mutex_unlock(&allocations_lock);
 }
 
 bool observer_note_free(uint64_t base, bool synchronizes)
 {
     const struct hooks *hooks = hooks_now();
-    return !is_child(hooks) && allocations_remove(base) && hooks != NULL &&
-           hooks->reclaim(base, synchronizes);
+    if (is_child(hooks))
+        return false;
+    pthread_mutex_lock(&allocations_lock);
+    bool was_seen = tdelete(key_of(base), &allocations, compare) != NULL;
+    pthread_mutex_unlock(&allocations_lock);
+    return was_seen && hooks != NULL && hooks->reclaim(base, synchronizes);
 }
 
 /* Allfold's own kernels wait for nothing, so they need not be kept apart from its set-up. */

@@ -14,7 +14,9 @@ struct observer {
     /* A function of the driver itself, past interpose.h's wrappers; NULL if that is not loaded. */
     void *(*driver_symbol)(const char *name);
 
-    /* See allocations.h. */
+    /* Whether this process's calls to the driver pass through the wrappers; and whether those have
+     * seen an allocation made, and will therefore see it freed. Only such a one may stay mapped in
+     * a peer between calls. */
     bool (*sees_allocations)(void);
     bool (*has_allocation)(uint64_t base);
 
@@ -35,6 +37,9 @@ void observer_adopt(const struct observer *fronts);
 
 /* The rest is for the wrappers. */
 
+/* Each time that one is handed out, or should have been and could not. One miss is final. */
+void observer_note_wrapper(bool handed_out);
+
 /* Whether this thread is within driver_symbol. */
 bool observer_is_looking_up(void);
 
@@ -44,6 +49,11 @@ void observer_note_allocation(uint64_t base);
 
 /* Before a free, which `synchronizes` unless it is in a stream. True if it has been put off. */
 bool observer_note_free(uint64_t base, bool synchronizes);
+
+/* The second does nothing if the stream has no graph capture. */
+void observer_begin_capture(void *stream);
+void observer_end_capture(void *stream);
+void observer_end_all_captures(void);
 
 /* Around a launch, either end of a capture, or a call that may end a context. */
 bool observer_enter(void);

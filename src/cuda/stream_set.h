@@ -17,7 +17,7 @@ struct stream_set {
     CUevent mark;
     char *bounce;    /* GPU_PIECE_BYTES on the host, for copies and for what kernels report */
     bool pinned;     /* else only copies can use it, and there are no signals */
-    bool registered; /* see pinned_allocate */
+    bool registered; /* pinned memory of our own, not the driver's */
     _Atomic uint32_t *signals; /* words that streams write */
     uint32_t kernels;          /* waited for so far */
     struct gate gate;

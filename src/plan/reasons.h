@@ -32,7 +32,8 @@
       "pass GPU buffers on all ranks, each rank's from one context") \
     X(NO_KERNEL, "no kernel serves this type and number of ranks", \
       "use a narrower type than long double, or fewer ranks on a node") \
-    X(PROOF_FAILED, "a rank could not test a link between GPUs", "leave some GPU memory free") \
+    X(LINK_TEST_FAILED, "a rank could not test a link between GPUs", \
+      "leave some GPU memory free") \
     X(EXPORT_FAILED, "a rank could not export an IPC handle", \
       "check that CUDA IPC works here, and that GPU memory is free") \
     X(OPEN_FAILED, "a rank could not open a peer's IPC handle", \

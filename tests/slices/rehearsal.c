@@ -1,8 +1,7 @@
 #include "tests/slices/rehearsal.h"
 
 #include "src/cuda/state.h"
-#include "src/route/gpu/algorithms.h"
-#include "src/route/gpu/peers.h"
+#include "src/route/gpu/executor.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,7 +1,6 @@
 #include "src/route/gpu/executor.h"
 
 #include "src/cuda/launch.h"
-#include "src/route/gpu/algorithms.h"
 
 struct gpu_run gpu_run_part(const struct gpu_run *run, struct range range, struct call *call)
 {
@@ -20,50 +19,33 @@ static bool can_report(const struct gpu_run *run)
     return run->call->check == FOLD_CHECK_OFF || run->send.stream_set->pinned;
 }
 
-bool executor_can_launch(const struct peers *peers)
+bool executor_can_launch(const struct gpu_run *run)
 {
-    const struct gpu_run *run = peers->run;
-    return peers_are_mapped(peers) && launch_is_loaded(run->send.context, run->call) &&
+    return peers_are_mapped(run) && launch_is_loaded(run->send.context, run->call) &&
            can_report(run);
 }
 
-/* On a time-sliced card, the context of the rank that came last is the one that is running. */
-int executor_elect(const struct peers *peers, int previous, bool on_any_gpu)
+static enum reason prepare(const struct gpu_run *run, const struct handles *handles)
 {
-    const struct gpu_offer *offers = peers->offers;
-    int last = previous;
-    for (int rank = 0; rank < peers->run->team->size; rank++)
-        if (offers[rank].arrival > offers[last].arrival &&
-            (on_any_gpu || offers[rank].gpu == offers[previous].gpu))
-            last = rank;
-    return plan_changes_executor(&peers->run->team->runtime->inputs, offers[previous].arrival,
-                                 offers[last].arrival)
-               ? last
-               : previous;
-}
-
-static enum reason prepare(const struct peers *peers)
-{
-    const struct gpu_run *run = peers->run;
     if (!can_report(run))
         return REASON_NOT_PINNED;
     context_enter(run->send.context);
     enum reason obstacle = launch_load(run->send.context, run->call);
     if (obstacle == REASON_NONE)
-        obstacle = peers_open(peers);
+        obstacle = peers_open(run, handles);
     context_leave();
     return obstacle;
 }
 
-enum status executor_set_up(const struct peers *peers, bool wanted, enum reason *obstacle)
+enum status executor_set_up(const struct gpu_run *run, bool wanted, enum reason *obstacle)
 {
-    bool exported = false;
-    enum status status = peers_exchange_handles(peers, &exported);
+    const struct handles *handles = NULL;
+    enum status status = peers_exchange_handles(run, &handles);
     *obstacle = REASON_EXPORT_FAILED;
-    if (!exported)
+    if (handles == NULL)
         return status;
-    *obstacle = wanted ? prepare(peers) : REASON_NONE;
-    return offer_vote(peers->run->team, obstacle, &(unsigned){0});
+    *obstacle = wanted ? prepare(run, handles) : REASON_NONE;
+    return offer_vote(run->team, obstacle, &(unsigned){0});
 }
 
 enum status executor_fall_back(const struct gpu_run *run, enum reason obstacle)
@@ -77,30 +59,18 @@ enum status executor_fall_back(const struct gpu_run *run, enum reason obstacle)
     return STATUS_BLOCKED;
 }
 
-enum status executor_agree(const struct gpu_run *run, unsigned flags)
+unsigned executor_prescan(const struct gpu_run *run, struct range slice)
 {
-    enum status status = meeting_vote(run->team, flags, &flags);
-    if (status == STATUS_OK)
-        status = record_status(flags);
-    return status == STATUS_OK && flags & LAUNCH_WITHDRAWN
-               ? executor_fall_back(run, REASON_GPU_FULL)
-               : status;
-}
-
-unsigned executor_prescan(const struct peers *peers, struct range slice)
-{
-    const struct gpu_run *run = peers->run;
     const struct call part = call_part(run->call, slice);
     context_enter(run->send.context);
-    unsigned flags = launch_prescan(&run->send, &part, run->team->size,
-                                    peers_at(peers, OFFER_SEND, slice.first));
+    unsigned flags =
+        launch_prescan(&run->send, &part, run->team->size, peers_at(run, OFFER_SEND, slice.first));
     context_leave();
     return flags;
 }
 
-static unsigned spread(const struct peers *peers, struct range slice)
+static unsigned spread(const struct gpu_run *run, struct range slice)
 {
-    const struct gpu_run *run = peers->run;
     const struct gpu_owners *owners = run->owners;
     const struct range whole = {0, run->call->count};
     CUresult result = CUDA_SUCCESS;
@@ -111,7 +81,7 @@ static unsigned spread(const struct peers *peers, struct range slice)
         if (first >= end)
             continue;
         const struct call part = call_part(run->call, (struct range){first, end - first});
-        const CUdeviceptr *places = peers_at(peers, OFFER_RECEIVE, first);
+        const CUdeviceptr *places = peers_at(run, OFFER_RECEIVE, first);
         result =
             launch_copy(&run->send, &part, places[owners->ranks[index]], run->team->size, places);
     }
@@ -123,18 +93,17 @@ static unsigned spread(const struct peers *peers, struct range slice)
 
 /* In place, a share goes over the inputs of earlier ones. Those are used up only if one executor
  * folds them in order, and the share does not reach its own input. Else it stays where that is. */
-static bool share_stays(const struct peers *peers, int rank, bool sliced)
+static bool share_stays(const struct gpu_run *run, int rank, bool sliced)
 {
-    const struct offered_buffer *buffers = peers->offers[rank].buffers;
-    const struct range share = call_share(peers->run->call, rank);
+    const struct offered_buffer *buffers = peers_of(run)[rank].offer.buffers;
+    const struct range share = call_share(run->call, rank);
     return buffers[OFFER_SEND].id == buffers[OFFER_RECEIVE].id &&
            buffers[OFFER_SEND].offset == buffers[OFFER_RECEIVE].offset && share.first > 0 &&
            (sliced || share.count > share.first);
 }
 
-static unsigned write_shares(const struct peers *peers, struct range slice)
+static unsigned write_shares(const struct gpu_run *run, struct range slice)
 {
-    const struct gpu_run *run = peers->run;
     const struct call *call = run->call;
     CUresult result = CUDA_SUCCESS;
     context_enter(run->send.context);
@@ -145,51 +114,47 @@ static unsigned write_shares(const struct peers *peers, struct range slice)
             continue;
         const struct range input = {share.first + output.first, output.count};
         const struct call part = call_part(call, input);
-        bool stays = share_stays(peers, rank, slice.count < call->count);
-        CUdeviceptr place =
-            peers_at(peers, OFFER_RECEIVE, stays ? input.first : output.first)[rank];
+        bool stays = share_stays(run, rank, slice.count < call->count);
+        CUdeviceptr place = peers_at(run, OFFER_RECEIVE, stays ? input.first : output.first)[rank];
         result = launch_fold_to(&run->send, &part, run->team->size,
-                                peers_at(peers, OFFER_SEND, input.first), place);
+                                peers_at(run, OFFER_SEND, input.first), place);
     }
     result = launch_await(&run->send, result);
     context_leave();
     return launch_flags(result, false);
 }
 
-enum status executor_redo_via_host(const struct peers *peers, struct range slice)
+enum status executor_redo_via_host(const struct gpu_run *run, struct range slice)
 {
-    struct gpu_run run = *peers->run;
-    if (run.call->shares != NULL && share_stays(peers, run.team->rank, true))
-        run.receive.address += call_wanted(run.call).first * fold_traits(run.call->type)->size;
     struct call call;
-    const struct gpu_run part = gpu_run_part(&run, slice, &call);
+    struct gpu_run part = gpu_run_part(run, slice, &call);
+    if (run->call->shares != NULL && share_stays(run, run->team->rank, true))
+        part.receive.address += call_wanted(run->call).first * fold_traits(call.type)->size;
     return gpu_via_host_execute(&part);
 }
 
-enum status executor_move_shares(const struct peers *peers, int slices)
+enum status executor_move_shares(const struct gpu_run *run, int slices)
 {
-    const struct gpu_run *run = peers->run;
     bool any = false;
     for (int rank = 0; rank < run->team->size; rank++)
-        any |= share_stays(peers, rank, slices > 1);
+        any |= share_stays(run, rank, slices > 1);
     if (!any)
         return STATUS_OK;
-    bool works = !share_stays(peers, run->team->rank, slices > 1) ||
+    bool works = !share_stays(run, run->team->rank, slices > 1) ||
                  gpu_buffer_move_to_start(&run->send, run->call->type, call_wanted(run->call));
     return meeting_agree(run->team, works ? 0 : RECORD_FAILED);
 }
 
-unsigned executor_write(const struct peers *peers, struct range slice)
+unsigned executor_write(const struct gpu_run *run, struct range slice)
 {
-    const struct gpu_run *run = peers->run;
     if (run->call->shares != NULL)
-        return write_shares(peers, slice);
+        return write_shares(run, slice);
     const struct call part = call_part(run->call, slice);
     context_enter(run->send.context);
-    unsigned flags = run->owners != NULL ? spread(peers, slice)
+    unsigned flags = run->owners != NULL ? spread(run, slice)
                                          : launch_fold(&run->send, &part, run->team->size,
-                                                       peers_at(peers, OFFER_SEND, slice.first),
-                                                       peers_at(peers, OFFER_RECEIVE, slice.first));
+                                                       peers_at(run, OFFER_SEND, slice.first),
+                                                       peers_at(run, OFFER_RECEIVE, slice.first));
     context_leave();
     return flags;
 }

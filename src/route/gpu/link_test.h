@@ -19,7 +19,7 @@ bool link_test_recall(struct gpu_context *context, const struct gpu_layout *layo
                       enum reason *obstacle);
 
 /* Collective. `timed` is the plan's verdict. `obstacle` gets the greatest that a rank has met. */
-enum status link_test_run(const struct peers *peers, const struct gpu_layout *layout,
+enum status link_test_run(const struct gpu_run *run, const struct gpu_layout *layout,
                           const bool *timed, enum reason *obstacle);
 
 #endif

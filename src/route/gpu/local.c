@@ -13,7 +13,7 @@ static enum reason find_obstacle(const struct gpu *gpu, const struct call *call,
         return obstacle;
     if (in->context != inout->context)
         return REASON_MIXED;
-    return launch_is_loaded(inout->context, call) ? REASON_NONE : launch_load(inout->context, call);
+    return launch_load(inout->context, call);
 }
 
 /* Returns record flags. */
@@ -29,13 +29,6 @@ static unsigned fold_by_kernel(const struct call *call, const struct gpu_buffer 
     return launch_flags(result, false);
 }
 
-static void *on_host(const struct gpu_buffer *buffer, const void *data, enum fold_type type,
-                     struct range piece)
-{
-    return buffer->context != NULL ? gpu_buffer_read(buffer, type, piece)
-                                   : (char *)data + piece.first * fold_traits(type)->size;
-}
-
 /* Each GPU buffer takes a stream set, and so has a bounce buffer of its own. */
 static bool fold_via_host(const struct call *call, struct gpu_buffer *in, struct gpu_buffer *inout)
 {
@@ -44,8 +37,8 @@ static bool fold_via_host(const struct call *call, struct gpu_buffer *in, struct
         return false;
     for (size_t index = 0; gpu_piece_of(call->type, call->count, index).count > 0; index++) {
         const struct range piece = gpu_piece_of(call->type, call->count, index);
-        const void *left = on_host(in, call->send, call->type, piece);
-        void *right = left != NULL ? on_host(inout, call->receive, call->type, piece) : NULL;
+        const void *left = gpu_buffer_read(in, call->type, piece);
+        void *right = left != NULL ? gpu_buffer_read(inout, call->type, piece) : NULL;
         if (right == NULL)
             return false;
         simd_fold_onto(call->type, call->op, piece.count, left, right);

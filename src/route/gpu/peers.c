@@ -5,34 +5,35 @@
 #include "src/cuda/mappings.h"
 #include "src/cuda/state.h"
 
-_Static_assert(sizeof(struct gpu_offer) + sizeof(CUdeviceptr) * 2 * OFFER_BUFFERS +
-                       sizeof(struct handles) <=
+/* Behind the peers lie the lists of peers_at, and then the handles. */
+_Static_assert(sizeof(struct peer) + sizeof(CUdeviceptr) * OFFER_BUFFERS + sizeof(struct handles) <=
                    TEAM_SCRATCH_PER_RANK,
                "the scratch memory holds a rank's part");
 
-static size_t input_span(const struct peers *peers)
+static CUdeviceptr *list_of(const struct gpu_run *run, int buffer)
 {
-    return fold_span(peers->run->call->type, peers->run->call->count);
+    const size_t size = (size_t)run->team->size;
+    return (CUdeviceptr *)(peers_of(run) + size) + (size_t)buffer * size;
 }
 
 /* Where the call's last byte ends in the allocation that a peer offers. A small call asks this for
  * every peer, so the caller works out `span`, the input's, once. */
-static inline uint64_t reach_of(const struct peers *peers, int rank, int buffer, size_t span)
+static inline uint64_t reach_of(const struct gpu_run *run, int rank, int buffer, size_t span)
 {
-    const struct call *call = peers->run->call;
+    const struct call *call = run->call;
     if (buffer == OFFER_RECEIVE && call->shares != NULL)
         span = fold_span(call->type, call_share(call, rank).count);
     uint64_t reach = 0;
     if (span > 0 &&
-        __builtin_add_overflow(peers->offers[rank].buffers[buffer].offset, span, &reach))
+        __builtin_add_overflow(peers_of(run)[rank].offer.buffers[buffer].offset, span, &reach))
         return UINT64_MAX;
     return reach;
 }
 
-static struct mapping_key key_of(const struct peers *peers, int rank, int buffer)
+static struct mapping_key key_of(const struct gpu_run *run, int rank, int buffer)
 {
-    const struct gpu_offer *offer = &peers->offers[rank];
-    return (struct mapping_key){peers->run->team->members[rank].node_rank, offer->exports[buffer],
+    const struct gpu_offer *offer = &peers_of(run)[rank].offer;
+    return (struct mapping_key){run->team->members[rank].node_rank, offer->exports[buffer],
                                 offer->buffers[buffer].id};
 }
 
@@ -42,163 +43,154 @@ static bool is_cached(struct mapping_key key)
     return key.export >= 0 && key.export < EXPORTS;
 }
 
-static bool place(const struct peers *peers, int rank, int buffer, CUdeviceptr base)
+static bool place(const struct gpu_run *run, int rank, int buffer, CUdeviceptr base)
 {
-    peers->addresses[buffer][rank] =
-        base == 0 ? 0 : base + peers->offers[rank].buffers[buffer].offset;
+    peers_of(run)[rank].addresses[buffer] =
+        base == 0 ? 0 : base + peers_of(run)[rank].offer.buffers[buffer].offset;
     return base != 0;
 }
 
-struct peers peers_of(struct gpu_run *run)
-{
-    const int size = run->team->size;
-    struct gpu_offer *offers = (struct gpu_offer *)run->team->scratch;
-    CUdeviceptr *lists = (CUdeviceptr *)(offers + size);
-    const size_t length = (size_t)size;
-    return (struct peers){.run = run,
-                          .offers = offers,
-                          .addresses = {lists, lists + length},
-                          .shifted = {lists + 2 * length, lists + 3 * length},
-                          .handles = (struct handles *)(lists + 4 * length)};
-}
-
-bool peers_are_mapped(const struct peers *peers)
+bool peers_are_mapped(const struct gpu_run *run)
 {
     bool all = true;
-    for (int rank = 0; rank < peers->run->team->size; rank++)
-        all &=
-            peers->addresses[OFFER_SEND][rank] != 0 && peers->addresses[OFFER_RECEIVE][rank] != 0;
+    for (int rank = 0; rank < run->team->size; rank++)
+        all &= peers_of(run)[rank].addresses[OFFER_SEND] != 0 &&
+               peers_of(run)[rank].addresses[OFFER_RECEIVE] != 0;
     return all;
 }
 
-struct peers peers_take(struct gpu_run *run)
+void peers_take(struct gpu_run *run)
 {
     const struct team *team = run->team;
-    const struct peers taken = peers_of(run);
-    const struct peers *peers = &taken;
-    const size_t span = input_span(peers);
+    const size_t span = fold_span(run->call->type, run->call->count);
     run->has_peers = true;
     pthread_mutex_lock(&team->runtime->gpu->lock);
     for (int rank = 0; rank < team->size; rank++) {
-        peers->offers[rank] = *offer_of(team, rank);
+        peers_of(run)[rank].offer = *offer_of(team, rank);
         for (int buffer = 0; rank != team->rank && buffer < OFFER_BUFFERS; buffer++) {
-            if (!mappings_can_keep(run->send.context, peers->offers[rank].exports[buffer]))
-                peers->offers[rank].exports[buffer] = GPU_NO_EXPORT;
-            struct mapping_key key = key_of(peers, rank, buffer);
-            uint64_t reach = reach_of(peers, rank, buffer, span);
-            (void)place(peers, rank, buffer,
+            if (!mappings_can_keep(run->send.context, peers_of(run)[rank].offer.exports[buffer]))
+                peers_of(run)[rank].offer.exports[buffer] = GPU_NO_EXPORT;
+            struct mapping_key key = key_of(run, rank, buffer);
+            uint64_t reach = reach_of(run, rank, buffer, span);
+            (void)place(run, rank, buffer,
                         is_cached(key) ? mappings_take(run->send.context, key, reach) : 0);
         }
     }
     pthread_mutex_unlock(&team->runtime->gpu->lock);
-    peers->addresses[OFFER_SEND][team->rank] = run->send.address;
-    peers->addresses[OFFER_RECEIVE][team->rank] = run->receive.address;
-    return taken;
+    peers_of(run)[team->rank].addresses[OFFER_SEND] = run->send.address;
+    peers_of(run)[team->rank].addresses[OFFER_RECEIVE] = run->receive.address;
 }
 
-const CUdeviceptr *peers_at(const struct peers *peers, int buffer, size_t element)
+const CUdeviceptr *peers_at(const struct gpu_run *run, int buffer, size_t element)
 {
-    size_t offset = element * fold_traits(peers->run->call->type)->size;
-    for (int rank = 0; rank < peers->run->team->size; rank++)
-        peers->shifted[buffer][rank] = peers->addresses[buffer][rank] + offset;
-    return peers->shifted[buffer];
+    CUdeviceptr *list = list_of(run, buffer);
+    size_t offset = element * fold_traits(run->call->type)->size;
+    for (int rank = 0; rank < run->team->size; rank++)
+        list[rank] = peers_of(run)[rank].addresses[buffer] + offset;
+    return list;
 }
 
-enum status peers_gather_handles(const struct peers *peers, const struct handles *mine, bool *valid)
+enum status peers_gather_handles(const struct gpu_run *run, const struct handles *mine,
+                                 const struct handles **all)
 {
-    const struct team *team = peers->run->team;
+    const struct team *team = run->team;
+    struct handles *handles = (struct handles *)list_of(run, OFFER_BUFFERS);
     enum status status =
-        team->runtime->transport->allgather(team->group, mine, peers->handles, sizeof(*mine));
-    *valid = status == STATUS_OK;
+        team->runtime->transport->allgather(team->group, mine, handles, sizeof(*mine));
+    bool valid = status == STATUS_OK;
     for (int rank = 0; rank < team->size; rank++)
-        *valid = *valid && peers->handles[rank].valid;
+        valid = valid && handles[rank].valid;
+    *all = valid ? handles : NULL;
     return status;
 }
 
-enum status peers_exchange_handles(const struct peers *peers, bool *valid)
+enum status peers_exchange_handles(const struct gpu_run *run, const struct handles **all)
 {
-    const struct gpu_run *run = peers->run;
     struct handles mine = {.bytes = {run->send.bytes, run->receive.bytes}};
     context_enter(run->send.context);
     mine.valid =
         driver.cuIpcGetMemHandle(&mine.of[OFFER_SEND], run->send.base) == CUDA_SUCCESS &&
         driver.cuIpcGetMemHandle(&mine.of[OFFER_RECEIVE], run->receive.base) == CUDA_SUCCESS;
     context_leave();
-    return peers_gather_handles(peers, &mine, valid);
+    return peers_gather_handles(run, &mine, all);
 }
 
-static CUdeviceptr open_one(const struct peers *peers, int rank, int buffer)
+static CUdeviceptr open_one(const struct gpu_run *run, int rank, int buffer,
+                            const struct handles *handles)
 {
-    struct gpu_context *context = peers->run->send.context;
-    const CUipcMemHandle *handle = &peers->handles[rank].of[buffer];
-    struct mapping_key key = key_of(peers, rank, buffer);
-    uint64_t bytes = peers->handles[rank].bytes[buffer];
-    uint64_t reach = reach_of(peers, rank, buffer, input_span(peers));
+    struct gpu_context *context = run->send.context;
+    const CUipcMemHandle *handle = &handles->of[buffer];
+    struct mapping_key key = key_of(run, rank, buffer);
+    uint64_t bytes = handles->bytes[buffer];
+    uint64_t reach = reach_of(run, rank, buffer, fold_span(run->call->type, run->call->count));
     if (reach > bytes)
         return 0;
-    return is_cached(key) ? mappings_open(context, key, reach, handle, bytes)
-                          : mapping_open_once(handle);
+    if (is_cached(key))
+        return mappings_open(context, key, reach, handle, bytes);
+    CUdeviceptr base = 0;
+    return mapping_open(handle, &base) == CUDA_SUCCESS ? base : 0;
 }
 
-static bool maps_any_once(const struct peers *peers)
+static bool maps_any_once(const struct gpu_run *run)
 {
     bool any = false;
-    for (int rank = 0; rank < peers->run->team->size; rank++)
+    for (int rank = 0; rank < run->team->size; rank++)
         for (int buffer = 0; buffer < OFFER_BUFFERS; buffer++)
-            any |= peers->addresses[buffer][rank] == 0 && !is_cached(key_of(peers, rank, buffer));
+            any |=
+                peers_of(run)[rank].addresses[buffer] == 0 && !is_cached(key_of(run, rank, buffer));
     return any;
 }
 
-enum reason peers_open(const struct peers *peers)
+enum reason peers_open(const struct gpu_run *run, const struct handles *handles)
 {
-    struct gpu_context *context = peers->run->send.context;
+    struct gpu_context *context = run->send.context;
     /* Such a mapping must be closed before the call returns. */
-    if (maps_any_once(peers) && !idle_now(context))
+    if (maps_any_once(run) && !idle_now(context))
         return REASON_NOT_IDLE;
     /* Else a context that is never idle would come to hold all that its peers free. */
     (void)mappings_sweep(context);
     if (deferred_run(context, IDLE_PATIENCE_NS) && deferred_has_closes(context))
         return REASON_NOT_IDLE;
-    for (int rank = 0; rank < peers->run->team->size; rank++)
+    for (int rank = 0; rank < run->team->size; rank++)
         for (int buffer = 0; buffer < OFFER_BUFFERS; buffer++)
-            if (peers->addresses[buffer][rank] == 0 &&
-                !place(peers, rank, buffer, open_one(peers, rank, buffer)))
+            if (peers_of(run)[rank].addresses[buffer] == 0 &&
+                !place(run, rank, buffer, open_one(run, rank, buffer, &handles[rank])))
                 return REASON_OPEN_FAILED;
     return REASON_NONE;
 }
 
 /* Those that are kept, or the others. Returns whether any of the other kind remain. */
-static bool let_go(const struct peers *peers, bool cached)
+static bool let_go(const struct gpu_run *run, bool cached)
 {
     bool remain = false;
-    struct gpu_context *context = peers->run->send.context;
-    const struct team *team = peers->run->team;
+    struct gpu_context *context = run->send.context;
+    const struct team *team = run->team;
     for (int rank = 0; rank < team->size; rank++)
         for (int buffer = 0; rank != team->rank && buffer < OFFER_BUFFERS; buffer++) {
-            CUdeviceptr address = peers->addresses[buffer][rank];
-            struct mapping_key key = key_of(peers, rank, buffer);
+            CUdeviceptr address = peers_of(run)[rank].addresses[buffer];
+            struct mapping_key key = key_of(run, rank, buffer);
             if (address == 0 || is_cached(key) != cached) {
                 remain |= address != 0;
                 continue;
             }
-            peers->addresses[buffer][rank] = 0;
+            peers_of(run)[rank].addresses[buffer] = 0;
             if (cached)
                 mappings_put_back(context, key);
             else
-                mapping_close(context, address - peers->offers[rank].buffers[buffer].offset);
+                mapping_close(context, address - peers_of(run)[rank].offer.buffers[buffer].offset);
         }
     return remain;
 }
 
-void peers_put_back(const struct peers *peers)
+void peers_put_back(struct gpu_run *run)
 {
-    struct gpu *gpu = peers->run->team->runtime->gpu;
-    if (!peers->run->has_peers)
+    struct gpu *gpu = run->team->runtime->gpu;
+    if (!run->has_peers)
         return;
-    peers->run->has_peers = false;
+    run->has_peers = false;
     pthread_mutex_lock(&gpu->lock);
-    bool remain = let_go(peers, true);
+    bool remain = let_go(run, true);
     pthread_mutex_unlock(&gpu->lock);
     if (remain)
-        let_go(peers, false);
+        let_go(run, false);
 }

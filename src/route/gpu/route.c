@@ -114,8 +114,8 @@ enum status gpu_read_offers(struct gpu_run *run)
     run->facts->offer = gpu_slowest_offer(run->team);
     if (run->facts->offer.route == ROUTE_GPU_VIA_HOST)
         return STATUS_OK;
-    const struct peers peers = peers_take(run);
-    enum status status = team_gpus_update(&peers);
+    peers_take(run);
+    enum status status = team_gpus_update(run);
     run->facts->gpus = run->team->gpus.count;
     return status;
 }
@@ -124,8 +124,8 @@ void gpu_release(struct gpu_run *run)
 {
     struct gpu *gpu = run->team->runtime->gpu;
     gpu_withdraw(run);
-    exports_put_back(gpu, &run->send);
-    exports_put_back(gpu, &run->receive);
+    exports_put_back(gpu, run->send.export);
+    exports_put_back(gpu, run->receive.export);
     if (run->receive.stream_set != run->send.stream_set)
         gpu_buffer_close(&run->receive);
     gpu_buffer_close(&run->send);

@@ -1,5 +1,5 @@
 /* In one round all ranks name their GPUs. If there are several, the first rank on each judges its
- * links to the others, and a second round votes. Links that are new to it are then proven. */
+ * links to the others, and a second round votes. Links that are new to it are then tested. */
 #include "src/route/gpu/team_gpus.h"
 
 #include "src/cuda/card.h"
@@ -8,15 +8,15 @@
 
 #include <string.h>
 
-enum { VOTE_UNPROVEN = RECORD_SPARE };
+enum { VOTE_UNTESTED = RECORD_SPARE };
 
-static enum status introduce(const struct peers *peers, struct gpu_layout *layout,
+static enum status introduce(const struct gpu_run *run, struct gpu_layout *layout,
                              enum reason *obstacle)
 {
-    struct team *team = peers->run->team;
+    struct team *team = run->team;
     const struct runtime *runtime = team->runtime;
-    struct gpu_id id = gpu_plan_id(&peers->run->send.context->card,
-                                   runtime->inputs.settings.split_gpu, runtime->node_rank);
+    struct gpu_id id = gpu_plan_id(&run->send.context->card, runtime->inputs.settings.split_gpu,
+                                   runtime->node_rank);
     memcpy(meeting_next(team)->payload, &id, sizeof(id));
     enum status status = meeting_round(team);
     for (int rank = 0; status == STATUS_OK && rank < team->size; rank++) {
@@ -24,7 +24,7 @@ static enum status introduce(const struct peers *peers, struct gpu_layout *layou
         int gpu = gpu_plan_add_rank(layout, &id, rank);
         if (gpu == GPU_PLAN_FULL)
             *obstacle = REASON_MANY_PEERS;
-        peers->offers[rank].gpu = gpu == GPU_PLAN_FULL ? 0 : (uint8_t)gpu;
+        peers_of(run)[rank].offer.gpu = gpu == GPU_PLAN_FULL ? 0 : (uint8_t)gpu;
     }
     return status;
 }
@@ -42,57 +42,56 @@ static struct gpu_verdict judge(const struct gpu_run *run, const struct gpu_layo
     return gpu_plan_links(&run->team->runtime->inputs.settings, map, layout, own, access);
 }
 
-static enum status examine(const struct peers *peers, const struct gpu_layout *layout,
+static enum status examine(const struct gpu_run *run, const struct gpu_layout *layout,
                            enum reason *obstacle)
 {
-    const struct gpu_run *run = peers->run;
-    int own = peers->offers[run->team->rank].gpu;
+    int own = peers_of(run)[run->team->rank].offer.gpu;
     struct gpu_verdict verdict = {.obstacle = REASON_NONE};
     unsigned flags = 0;
     if (layout->first_ranks[own] == run->team->rank) {
         enum reason remembered = REASON_NONE;
         verdict = judge(run, layout, own);
-        flags = link_test_recall(run->send.context, layout, own, &remembered) ? 0 : VOTE_UNPROVEN;
+        flags = link_test_recall(run->send.context, layout, own, &remembered) ? 0 : VOTE_UNTESTED;
         *obstacle = reason_later(verdict.obstacle, remembered);
     }
     enum status status = offer_vote(run->team, obstacle, &flags);
-    if (status != STATUS_OK || *obstacle != REASON_NONE || !(flags & VOTE_UNPROVEN))
+    if (status != STATUS_OK || *obstacle != REASON_NONE || !(flags & VOTE_UNTESTED))
         return status;
-    return link_test_run(peers, layout, verdict.timed, obstacle);
+    return link_test_run(run, layout, verdict.timed, obstacle);
 }
 
-static enum status renew(const struct peers *peers)
+static enum status renew(const struct gpu_run *run)
 {
-    struct team *team = peers->run->team;
+    struct team *team = run->team;
     struct team_gpus *gpus = &team->gpus;
     struct gpu_layout layout = {0};
     enum reason obstacle = REASON_NONE;
     *gpus = (struct team_gpus){0};
-    enum status status = introduce(peers, &layout, &obstacle);
+    enum status status = introduce(run, &layout, &obstacle);
     if (status == STATUS_OK && obstacle == REASON_NONE && layout.count > 1)
-        status = examine(peers, &layout, &obstacle);
+        status = examine(run, &layout, &obstacle);
     if (status != STATUS_OK)
         return status;
     if (obstacle != REASON_NONE && !link_test_is_final(obstacle)) {
-        (void)executor_fall_back(peers->run, obstacle);
+        (void)executor_fall_back(run, obstacle);
         return STATUS_OK;
     }
     *gpus = (struct team_gpus){.count = layout.count,
-                               .own = peers->offers[team->rank].gpu,
-                               .card = peers->run->send.context->card,
+                               .own = peers_of(run)[team->rank].offer.gpu,
+                               .card = run->send.context->card,
                                .obstacle = obstacle};
     memcpy(gpus->executors, layout.first_ranks, sizeof(gpus->executors));
     return STATUS_OK;
 }
 
-enum status team_gpus_update(const struct peers *peers)
+enum status team_gpus_update(const struct gpu_run *run)
 {
-    const struct team *team = peers->run->team;
+    const struct team *team = run->team;
     bool news = false;
     for (int rank = 0; rank < team->size; rank++)
-        news |= peers->offers[rank].gpu == OFFER_NEW_GPU;
-    enum status status = news ? renew(peers) : STATUS_OK;
+        news |= peers_of(run)[rank].offer.gpu == OFFER_NEW_GPU;
+    enum status status = news ? renew(run) : STATUS_OK;
     if (team->gpus.obstacle != REASON_NONE)
-        peers->run->facts->obstacle = team->gpus.obstacle;
+        run->facts->obstacle = team->gpus.obstacle;
     return status;
 }

@@ -6,7 +6,7 @@
 
 /* Brings the team's list of GPUs and the offers' `gpu` up to date: no work unless a rank offers a
  * new GPU. If the GPUs cannot work together, the facts get the obstacle, on all ranks. */
-enum status team_gpus_update(const struct peers *peers);
+enum status team_gpus_update(const struct gpu_run *run);
 
 /* plan_offer_workspace. Until the ranks know their GPUs, it hopes for the best. */
 static inline struct decision team_gpus_offer_workspace(const struct gpu_run *run,

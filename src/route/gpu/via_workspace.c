@@ -7,7 +7,6 @@
 #include "src/cuda/gpu.h"
 #include "src/cuda/launch.h"
 #include "src/cuda/state.h"
-#include "src/route/gpu/algorithms.h"
 #include "src/route/gpu/executor.h"
 #include "src/route/gpu/team_gpus.h"
 
@@ -26,57 +25,40 @@ static CUdeviceptr result_of(const struct passage *passage, const struct call *c
     return passage->workspace.address + call_wanted(chunk).first * fold_traits(chunk->type)->size;
 }
 
-/* A chunk's result, on its way from the workspace. */
-struct outgoing {
-    struct call call;
-    struct gpu_buffer from;
-    struct gpu_buffer to;
-};
-
-static struct outgoing outgoing_of(const struct passage *passage, struct range chunk)
-{
-    struct call call;
-    struct outgoing out = {.from = passage->workspace,
-                           .to = gpu_run_part(passage->run, chunk, &call).receive};
-    out.from.address = result_of(passage, &call);
-    out.call = call_part(&call, call_wanted(&call));
-    return out;
-}
-
 /* By the call's kernel. The driver's copy would write the padding of pairs, and could not be taken
  * back, although it needs a multiprocessor too. */
-static CUresult copy_chunks(const struct passage *passage, const struct outgoing *out,
-                            struct range in)
+static CUresult start_copy(const struct passage *passage, const struct call *part, CUdeviceptr from,
+                           CUdeviceptr to)
 {
-    const struct gpu_buffer *workspace = &passage->workspace;
-    struct call call;
-    const struct gpu_run part = gpu_run_part(passage->run, in, &call);
-    CUresult result = CUDA_SUCCESS;
-    context_enter(workspace->context);
-    if (out->call.count > 0)
-        result = launch_copy(workspace, &out->call, out->from.address, 1,
-                             &(CUdeviceptr){out->to.address});
-    if (result == CUDA_SUCCESS && in.count > 0)
-        result =
-            launch_copy(workspace, &call, part.send.address, 1, &(CUdeviceptr){workspace->address});
-    result = launch_await(workspace, result);
-    context_leave();
-    return result;
+    return part->count > 0 ? launch_copy(&passage->workspace, part, from, 1, &to) : CUDA_SUCCESS;
 }
 
-/* Either chunk may be empty. Returns record flags. */
+/* Copies one chunk's result out, and another's input in. Either may be empty. Returns record flags.
+ */
 static unsigned swap_chunks(struct passage *passage, struct range folded, struct range in)
 {
     if (!passage->staged || folded.count + in.count == 0)
         return 0;
-    const struct outgoing out = outgoing_of(passage, folded);
-    CUresult result = copy_chunks(passage, &out, in);
+    struct call out;
+    struct call next;
+    const struct gpu_buffer to = gpu_run_part(passage->run, folded, &out).receive;
+    const CUdeviceptr input = gpu_run_part(passage->run, in, &next).send.address;
+    struct gpu_buffer from = passage->workspace;
+    from.address = result_of(passage, &out);
+    out.count = call_wanted(&out).count;
+
+    context_enter(from.context);
+    CUresult result = start_copy(passage, &out, from.address, to.address);
+    if (result == CUDA_SUCCESS)
+        result = start_copy(passage, &next, input, passage->workspace.address);
+    result = launch_await(&from, result);
+    context_leave();
     if (result != CUDA_SUCCESS && in.count > 0)
         passage->obstacle = result == GATE_WITHDRAWN ? REASON_GPU_FULL : REASON_COPY_FAILED;
     if (folded.count == 0)
         return 0;
     bool copied = result == GATE_WITHDRAWN
-                      ? copy_via_host(&out.from, &out.to, out.call.type, out.call.count)
+                      ? copy_via_host(&from, &to, out.type, out.count)
                       : driver_succeeds(result, "a copy from the GPU workspace");
     return copied ? 0 : RECORD_FAILED;
 }
@@ -96,12 +78,14 @@ static enum status fold_chunk(struct passage *passage, struct range chunk, unsig
     enum status status = meeting_agree(team, flags);
     if (status == STATUS_OK)
         status = gpu_read_offers(&part);
-    if (status != STATUS_OK || (passage->obstacle = facts.offer.reason) != REASON_NONE)
-        return status;
-    status = gpu_direct_execute(&part);
+    if (status == STATUS_OK && facts.offer.reason == REASON_NONE && facts.obstacle == REASON_NONE)
+        status = gpu_direct_execute(&part);
+    else if (status == STATUS_OK)
+        status = STATUS_BLOCKED;
+    peers_put_back(&part);
     if (status != STATUS_BLOCKED)
         return status;
-    passage->obstacle = facts.obstacle;
+    passage->obstacle = reason_later(facts.offer.reason, facts.obstacle);
     return STATUS_OK;
 }
 
