@@ -60,7 +60,9 @@ static enum status check_by_vote(struct check *check, struct call *call)
         check_prescan_alone(&check->context, &checked);
         return STATUS_OK;
     }
-    enum status status = check_prescan(&check->context, &checked);
+    enum status status = communicator_connect(check->communicator);
+    if (status == STATUS_OK)
+        status = check_prescan(&check->context, &checked);
     if (status != STATUS_FLAGGED)
         return status;
     return check_search(&check->context, &checked, &(struct dry_run){fold_piece, check});

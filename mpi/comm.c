@@ -2,9 +2,9 @@
 
 #include "mpi/entry/fortran.h"
 #include "mpi/lifecycle.h"
-#include "mpi/net/group.h"
-#include "mpi/pmpi.h"
+#include "mpi/net/collectives.h"
 #include "mpi/sessions.h"
+#include "src/base/tags.h"
 #include "src/shm/run_ahead.h"
 
 #include <stdlib.h>
@@ -45,34 +45,75 @@ static struct comm_being_freed *being_freed_of(MPI_Comm comm)
     return being_freed;
 }
 
-/* With it, a rank that is out of memory still reaches the set-up, where it can tell its peers. */
-static struct communicator reserve;
+/* With it, a rank that is out of memory still reaches the set-up, where it can tell its peers. It
+ * has room for the job's addresses, and lasts as long as the process, as a communicator may. */
+static struct communicator *reserve;
 static atomic_flag reserve_is_taken = ATOMIC_FLAG_INIT;
 
-static struct communicator *allocate(void)
+static struct communicator *allocate(int size)
 {
-    struct communicator *made = calloc(1, sizeof(*made));
-    if (made != NULL || atomic_flag_test_and_set_explicit(&reserve_is_taken, memory_order_acquire))
-        return made;
-    reserve = (struct communicator){0};
-    return &reserve;
+    return calloc(1, sizeof(struct communicator) + (size_t)size * sizeof(struct address));
+}
+
+static struct communicator *take_reserve(void)
+{
+    if (atomic_flag_test_and_set_explicit(&reserve_is_taken, memory_order_acquire))
+        return NULL;
+    *reserve = (struct communicator){0};
+    return reserve;
+}
+
+/* Those whose addresses are under way: MPI cannot cancel that, and MPI_Comm_free must not wait. */
+static _Atomic(struct communicator *) abandoned;
+
+static void free_or_abandon(struct communicator *communicator)
+{
+    int done = 0;
+    if (communicator->contact == ADDRESSES_UNDER_WAY &&
+        pmpi.Test(&communicator->gathering, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done) {
+        communicator->next = atomic_load_explicit(&abandoned, memory_order_relaxed);
+        while (!atomic_compare_exchange_weak_explicit(&abandoned, &communicator->next, communicator,
+                                                      memory_order_release, memory_order_relaxed)) {
+        }
+    } else if (communicator == reserve) {
+        atomic_flag_clear_explicit(&reserve_is_taken, memory_order_release);
+    } else {
+        free(communicator);
+    }
+}
+
+static void retry_abandoned(void)
+{
+    struct communicator *rest = atomic_exchange_explicit(&abandoned, NULL, memory_order_acquire);
+    while (rest != NULL) {
+        struct communicator *first = rest;
+        rest = first->next;
+        free_or_abandon(first);
+    }
+}
+
+/* No call succeeds before its messages have arrived. But peers may go on sending for one that this
+ * rank has given up. */
+static bool may_get_messages(const struct communicator *communicator)
+{
+    if (communicator->multinode != NULL)
+        return multinode_was_given_up(communicator->multinode);
+    return communicator->team != NULL && communicator->team->poisoned;
 }
 
 static void discard(struct communicator *communicator)
 {
     if (communicator == NULL)
         return;
+    if (!may_get_messages(communicator))
+        tag_put_back(communicator->tag);
     if (communicator->team != NULL)
         team_release(communicator->team);
     if (communicator->multinode != NULL)
         multinode_destroy(communicator->multinode);
-    if (communicator->addresses != NULL)
-        addresses_free(communicator->addresses);
     free(communicator->starts);
-    if (communicator == &reserve)
-        atomic_flag_clear_explicit(&reserve_is_taken, memory_order_release);
-    else
-        free(communicator);
+    retry_abandoned();
+    free_or_abandon(communicator);
 }
 
 /* While a message can still name the communicator. */
@@ -168,12 +209,57 @@ static bool lies_on_this_node(MPI_Comm comm, int size)
     return node_rank != MPI_UNDEFINED;
 }
 
-static enum status make_team(struct communicator *communicator)
+static bool can_have_addresses(struct communicator *communicator)
 {
-    enum status status = team_create(node_runtime, &communicator->group, &communicator->team);
-    if (status == STATUS_OK)
-        communicator->group.call_id = &communicator->team->call_id;
-    return status;
+    return communicator->remote_size == 0 && !communicator_spans_jobs(communicator);
+}
+
+static struct address take_address(struct communicator *communicator)
+{
+    struct address mine = {.rank = communicator->group.rank, .node = node_name};
+    pmpi.Comm_rank(MPI_COMM_WORLD, &mine.job_rank);
+    mine.tag = communicator->tag = tag_take();
+    return mine;
+}
+
+/* MPI has no name for a communicator on which its ranks agree, so nothing on own_comm could tell
+ * two with the same members apart. That takes this one allgather on the program's. */
+enum status communicator_connect(struct communicator *communicator)
+{
+    struct group *group = &communicator->group;
+    if (communicator->contact == ADDRESSES_SETTLED)
+        return STATUS_OK;
+    enum status status = STATUS_OK;
+    bool reaches_all = can_have_addresses(communicator);
+    if (communicator->contact == ADDRESSES_UNDER_WAY) {
+        status = group_await(group, MPI_SUCCESS, &communicator->gathering);
+    } else if (reaches_all) {
+        const struct address mine = take_address(communicator);
+        status = group_allgather(group, &mine, communicator->addresses, sizeof(mine));
+    } else if (deadline_timeout() != 0 && communicator_spans_jobs(communicator)) {
+        group->untimed = true; /* another job may have no timeout */
+    }
+    if (status != STATUS_OK)
+        return status;
+    for (int rank = 0; reaches_all && rank < group->size; rank++)
+        reaches_all = communicator->addresses[rank].tag != NO_TAG;
+    group->members = reaches_all ? communicator->addresses : NULL;
+    communicator->contact = ADDRESSES_SETTLED;
+    return STATUS_OK;
+}
+
+static enum reason refusal_of(struct communicator *communicator, bool *on_this_node)
+{
+    if (communicator->remote_size > 0)
+        return REASON_INTERCOMMUNICATOR;
+    if (communicator->members == MEMBERS_OF_A_SESSION)
+        return REASON_SESSION;
+    *on_this_node = lies_on_this_node(communicator->comm, communicator->group.size);
+    if (*on_this_node)
+        communicator->members = MEMBERS_OF_THIS_JOB;
+    else if (!lifecycle.settings.across_nodes)
+        return REASON_SEVERAL_NODES;
+    return communicator_spans_jobs(communicator) ? REASON_SEVERAL_JOBS : REASON_NONE;
 }
 
 enum status communicator_set_up(struct communicator *communicator, struct call_id call_id)
@@ -182,29 +268,31 @@ enum status communicator_set_up(struct communicator *communicator, struct call_i
     if (communicator->team != NULL || communicator->multinode != NULL ||
         communicator->refusal != REASON_NONE)
         return STATUS_OK;
-    if (communicator->remote_size > 0)
-        communicator->refusal = REASON_INTERCOMMUNICATOR;
-    else if (communicator->members == MEMBERS_OF_A_SESSION)
-        communicator->refusal = REASON_SESSION;
-    else if (lies_on_this_node(communicator->comm, communicator->group.size))
-        return make_team(communicator);
-    else if (!lifecycle.settings.across_nodes)
-        communicator->refusal = REASON_SEVERAL_NODES;
-    else if (communicator_spans_jobs(communicator))
-        communicator->refusal = REASON_SEVERAL_JOBS;
-    else
-        return multinode_create(node_runtime, &communicator->group, world->group.rank, node_name,
-                                &communicator->multinode);
-    return STATUS_OK;
+    bool on_this_node = false;
+    communicator->refusal = refusal_of(communicator, &on_this_node);
+    if (communicator->refusal != REASON_NONE)
+        return STATUS_OK;
+    enum status status = communicator_connect(communicator);
+    if (status != STATUS_OK)
+        return status;
+    if (!on_this_node)
+        return multinode_create(node_runtime, &communicator->group, &communicator->multinode);
+    status = team_create(node_runtime, &communicator->group, &communicator->team);
+    if (status == STATUS_OK)
+        communicator->group.call_id = &communicator->team->call_id;
+    return status;
 }
 
 static enum status adopt(MPI_Comm comm, struct communicator **communicator)
 {
-    struct communicator *made = allocate();
-    if (made == NULL)
+    int size = 0;
+    pmpi.Comm_size(comm, &size);
+    struct communicator *made = allocate(size);
+    if (made == NULL && (made = take_reserve()) == NULL)
         return STATUS_NO_MEMORY;
     int inter = 0;
     made->comm = comm;
+    made->tag = NO_TAG;
     made->group = group_of_comm(&made->comm);
     made->group.call_id = &made->call_id;
     pmpi.Comm_test_inter(comm, &inter);
@@ -291,12 +379,17 @@ enum status communicator_prepare_for_idup(MPI_Comm comm)
 {
     struct communicator *communicator = NULL;
     enum status status = communicator_find(comm, &communicator);
-    if (status != STATUS_OK || communicator == NULL || communicator->had_idup)
+    if (status != STATUS_OK || communicator == NULL)
         return status;
-    if (communicator->remote_size == 0 && !communicator_spans_jobs(communicator))
-        status = addresses_gather(comm, &communicator->addresses);
-    communicator->had_idup = status == STATUS_OK;
-    return status;
+    communicator->group.untimed = true;
+    if (communicator->contact != ADDRESSES_UNKNOWN || !can_have_addresses(communicator))
+        return STATUS_OK;
+    communicator->addresses[communicator->group.rank] = take_address(communicator);
+    if (pmpi.Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, communicator->addresses, sizeof(struct address),
+                        MPI_BYTE, comm, &communicator->gathering) != MPI_SUCCESS)
+        return STATUS_MPI_FAILED;
+    communicator->contact = ADDRESSES_UNDER_WAY;
+    return STATUS_OK;
 }
 
 struct check_context communicator_check_context(struct communicator *communicator,
@@ -321,7 +414,14 @@ enum status communicators_start(struct runtime *runtime, MPI_Comm node)
     pmpi.Comm_group(MPI_COMM_WORLD, &job);
     pmpi.Group_translate_ranks(node_group, 1, &(int){0}, job, &node_name);
     pmpi.Group_free(&job);
-    enum status status = adopt(MPI_COMM_WORLD, &world);
+    int job_size = 0;
+    pmpi.Comm_size(MPI_COMM_WORLD, &job_size);
+    if (reserve == NULL)
+        reserve = allocate(job_size);
+    const struct group neighbours = group_of_comm(&node);
+    enum status status = transport_all_allocated(runtime->transport, &neighbours, reserve != NULL);
+    if (status == STATUS_OK)
+        status = adopt(MPI_COMM_WORLD, &world);
     if (status != STATUS_OK)
         return status;
     world->members = MEMBERS_OF_THIS_JOB;
@@ -334,7 +434,8 @@ void communicators_stop(void)
 {
     look_back(world);
     pmpi.Comm_delete_attr(MPI_COMM_WORLD, keyval);
-    addresses_stop();
+    while (atomic_load_explicit(&abandoned, memory_order_relaxed) != NULL)
+        retry_abandoned();
     pmpi.Comm_free_keyval(&keyval);
     pmpi.Group_free(&node_group);
     node_runtime->job = NULL;

@@ -2,7 +2,6 @@
 #ifndef ALLFOLD_MPI_COMM_H
 #define ALLFOLD_MPI_COMM_H
 
-#include "mpi/net/addresses.h"
 #include "mpi/pmpi.h"
 #include "src/check/event.h"
 #include "src/run.h"
@@ -25,9 +24,12 @@ struct communicator {
     struct team *team;   /* from the first call that needs one */
     struct multinode_team *multinode; /* likewise, in its place if there are several nodes */
     uint64_t calls[COUNTERS];         /* by collective, for messages */
-    size_t *starts;              /* room for the shares of MPI_Reduce_scatter; made at first need */
-    bool had_idup;               /* noted only where that matters: see addresses.h */
-    struct addresses *addresses; /* from then on, if the p2p communicator reaches all its ranks */
+    size_t *starts; /* room for the shares of MPI_Reduce_scatter; made at first need */
+    enum { ADDRESSES_UNKNOWN, ADDRESSES_UNDER_WAY, ADDRESSES_SETTLED } contact;
+    int tag;                   /* in this rank's address */
+    MPI_Request gathering;     /* while the addresses are under way */
+    struct communicator *next; /* among those that were freed meanwhile */
+    struct address addresses[];
 };
 
 /* Collective over MPI_COMM_WORLD. `node` holds the job's ranks on this node. */
@@ -36,6 +38,10 @@ void communicators_stop(void);
 
 /* Needs no other rank. Gives NULL for a handle that MPI will reject. */
 enum status communicator_find(MPI_Comm comm, struct communicator **communicator);
+
+/* Comes before any of the transport's collectives on the group, and is collective the first time.
+ * Gives the group its ranks' addresses, if own_comm reaches them all. */
+enum status communicator_connect(struct communicator *communicator);
 
 /* Sets the team, the multinode team or the refusal. Collective if none is set. `call_id` is the
  * present call's.
@@ -69,7 +75,10 @@ static inline enum status communicator_run(const struct communicator *communicat
     return STATUS_OK;
 }
 
-/* Collective, before MPI_Comm_idup, but waits for no rank. */
+/* Open MPI's MPI_Comm_idup is a chain of nonblocking collectives on the parent, each started when
+ * the last is done. Another nonblocking collective there falls between different links on different
+ * ranks, and matches the wrong one. So with a timeout, for which the gather of addresses must be
+ * nonblocking, this starts it before the first idup. Collective, but waits for no rank. */
 enum status communicator_prepare_for_idup(MPI_Comm comm);
 
 /* Whether it holds a spawned or connected job, which may have other settings, or no Allfold. Of a

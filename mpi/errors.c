@@ -2,12 +2,12 @@
 
 #include "mpi/pmpi.h"
 #include "mpi/threads.h"
+#include "src/base/digest.h"
 #include "src/base/message.h"
 
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define PREFIX "allfold: " /* of every text */
@@ -29,8 +29,6 @@ static const struct {
     [STATUS_MPI_FAILED] = {MPI_ERR_INTERN, "allfold: one of its own MPI calls failed"},
     [STATUS_NO_MEMORY] = {MPI_ERR_NO_MEM, "allfold: a rank is out of memory"},
 };
-
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static bool add_code(int class, const char *text, int *code)
 {
@@ -54,68 +52,52 @@ static int make_code(int class, const char *text)
 }
 
 /* Made at first need, so that a program which meets no error sees the codes that it always saw. */
-static int code_of(enum status status)
+static int code_of(int class, const char *text)
 {
-    static int codes[STATUS_COUNT];
+    enum { MOST_TEXTS = 256 }; /* Allfold has far fewer */
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static struct {
+        uint64_t digest;
+        int code;
+    } known[MOST_TEXTS];
+    const uint64_t digest = digest_text(text, strlen(text));
     pthread_mutex_lock(&lock);
-    if (codes[status] == 0)
-        codes[status] = make_code(kinds[status].class, kinds[status].text);
-    int code = codes[status];
+    int i = 0;
+    while (i < MOST_TEXTS - 1 && known[i].code != 0 && known[i].digest != digest)
+        i++;
+    if (known[i].digest != digest) {
+        known[i].digest = digest;
+        known[i].code = make_code(class, text);
+    }
+    int code = known[i].code;
     pthread_mutex_unlock(&lock);
     return code;
 }
 
-static int say_instead(int class, const char *text)
+static int raise_text(MPI_Comm comm, int class, const char *text)
 {
-    message_say("%s; this thread may not call MPI's error handler", text + strlen(PREFIX));
-    return class;
-}
-
-int error_raise(MPI_Comm comm, enum status status)
-{
-    if (thread_is_barred())
-        return say_instead(kinds[status].class, kinds[status].text);
-    int code = code_of(status);
+    if (thread_is_barred()) {
+        message_say("%s; this thread may not call MPI's error handler", text + strlen(PREFIX));
+        return class;
+    }
+    int code = code_of(class, text);
     pmpi.Comm_call_errhandler(comm, code);
     return code;
 }
 
-struct worded {
-    struct worded *next;
-    int code;
-    char text[MPI_MAX_ERROR_STRING];
-};
-
-static int code_of_text(int class, const struct worded *wanted)
+int error_raise(MPI_Comm comm, enum status status)
 {
-    static struct worded *known;
-    pthread_mutex_lock(&lock);
-    struct worded *found = known;
-    while (found != NULL && strcmp(found->text, wanted->text) != 0)
-        found = found->next;
-    if (found == NULL && (found = malloc(sizeof(*found))) != NULL) {
-        *found = *wanted;
-        found->code = make_code(class, found->text);
-        found->next = known;
-        known = found;
-    }
-    pthread_mutex_unlock(&lock);
-    return found != NULL ? found->code : class;
+    return raise_text(comm, kinds[status].class, kinds[status].text);
 }
 
 int error_raise_worded(MPI_Comm comm, int class, const char *format, ...)
 {
-    struct worded wanted = {.text = PREFIX};
-    size_t used = strlen(wanted.text);
+    char text[MPI_MAX_ERROR_STRING] = PREFIX;
     va_list arguments;
     va_start(arguments, format);
-    (void)vsnprintf(wanted.text + used, sizeof(wanted.text) - used, format, arguments);
+    (void)vsnprintf(text + strlen(PREFIX), sizeof(text) - strlen(PREFIX), format, arguments);
     va_end(arguments);
-    if (thread_is_barred())
-        return say_instead(class, wanted.text);
-    int code = code_of_text(class, &wanted);
-    pmpi.Comm_call_errhandler(comm == MPI_COMM_NULL ? MPI_COMM_SELF : comm, code);
-    return code;
+    return raise_text(comm == MPI_COMM_NULL ? MPI_COMM_SELF : comm, class, text);
 }
 
 bool error_is_fatal(MPI_Comm comm)

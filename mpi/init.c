@@ -5,13 +5,13 @@
 #include "mpi/errors.h"
 #include "mpi/fallback/host_copies.h"
 #include "mpi/lifecycle.h"
-#include "mpi/net/p2p.h"
+#include "mpi/net/own_comm.h"
 #include "mpi/net/transport.h"
 #include "mpi/pmpi.h"
 #include "mpi/sessions.h"
 #include "mpi/threads.h"
 #include "mpi/types.h"
-#include "src/base/clock.h"
+#include "src/base/deadline.h"
 #include "src/base/message.h"
 #include "src/cuda/gpu.h"
 #include "src/route/nodes/leader.h"
@@ -30,9 +30,9 @@ static int stop(MPI_Comm comm, int key, void *value, void *extra)
         gpu_destroy(lifecycle.runtime.gpu);
         runtime_stop(&lifecycle.runtime);
         leader_forget();
-        p2p_close();
         transport_stop();
     }
+    own_comm_close();
     sessions_release();
     threads_stop();
     lifecycle.running = false;
@@ -51,20 +51,20 @@ static void stop_in_finalize(void)
     pmpi.Comm_free_keyval(&keyval);
 }
 
+static void watch_with(uint64_t timeout_ns)
+{
+    watchdog_stop();
+    deadline_set_timeout(timeout_ns);
+    watchdog_start();
+}
+
 static enum status start_node(MPI_Comm node)
 {
     const struct group group = group_of_comm(&node);
-    int job_size = 0;
-    pmpi.Comm_size(MPI_COMM_WORLD, &job_size);
-    enum status status = STATUS_OK;
-    if ((group.size < job_size && lifecycle.settings.across_nodes) ||
-        lifecycle.settings.timeout != 0)
-        status = p2p_open();
-    watchdog_stop(); /* from here on the transport keeps the time */
-    if (status != STATUS_OK)
-        return status;
+    watchdog_stop(); /* from here on a roll call can be held */
     struct gpu *gpu = gpu_create(&lifecycle.runtime);
-    status = runtime_start(&mpi_transport, &lifecycle.settings, &group, gpu, &lifecycle.runtime);
+    enum status status =
+        runtime_start(&mpi_transport, &lifecycle.settings, &group, gpu, &lifecycle.runtime);
     if (status == STATUS_OK)
         return communicators_start(&lifecycle.runtime, node);
     gpu_destroy(gpu);
@@ -73,8 +73,8 @@ static enum status start_node(MPI_Comm node)
 
 static enum status start_runtime(MPI_Comm machine)
 {
-    watchdog_start(lifecycle.settings.timeout);
-    if (transport_start(lifecycle.settings.timeout) != MPI_SUCCESS)
+    watch_with(lifecycle.settings.timeout);
+    if (transport_start() != MPI_SUCCESS)
         return STATUS_MPI_FAILED;
     datatypes_start();
     host_copies_start();
@@ -131,24 +131,20 @@ static enum status start_on(MPI_Comm node)
 static int start_with_peers(bool renumbered)
 {
     uint64_t since = clock_ns();
-    struct settings own;
-    settings_read(environ, false, &own);
-    watchdog_start(own.timeout); /* rank 0's is not known yet */
     MPI_Comm node = MPI_COMM_NULL;
     int error = handshake_exchange(&lifecycle.fault_tolerant, &renumbered);
     if (renumbered && !lifecycle.fault_tolerant) {
-        watchdog_stop();
         tool_world_say();
         return error;
     }
+    /* Under fault tolerance, a death could leave only some of the ranks with a new communicator. */
+    if (error == MPI_SUCCESS && !lifecycle.fault_tolerant)
+        error = own_comm_open();
     if (error == MPI_SUCCESS)
-        error = pmpi.Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-    if (error != MPI_SUCCESS && !lifecycle.fault_tolerant) {
-        watchdog_stop();
+        error = pmpi.Comm_split_type(own_comm(), MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    if (error != MPI_SUCCESS && !lifecycle.fault_tolerant)
         return error;
-    }
     enum status status = start_on(node);
-    watchdog_stop();
     if (error == MPI_SUCCESS)
         pmpi.Comm_free(&node);
     started = clock_ns();
@@ -156,18 +152,29 @@ static int start_with_peers(bool renumbered)
     return status == STATUS_OK ? MPI_SUCCESS : error_raise(MPI_COMM_WORLD, status);
 }
 
+static int start_in_time(bool renumbered)
+{
+    struct settings own;
+    settings_read(environ, false, &own);
+    watch_with(own.timeout); /* rank 0's is not known yet */
+    int error = start_with_peers(renumbered);
+    if (!lifecycle.running)
+        watch_with(0);
+    return error;
+}
+
 static int start(bool renumbered)
 {
     threads_start();
     lifecycle.fault_tolerant = fault_tolerance_is_on();
     if (!lifecycle.fault_tolerant)
-        return start_with_peers(renumbered);
+        return start_in_time(renumbered);
     /* A rank may die before the others are through, and the program has had no chance to replace
      * the fatal handler. */
     MPI_Errhandler initial = MPI_ERRHANDLER_NULL;
     pmpi.Comm_get_errhandler(MPI_COMM_WORLD, &initial);
     pmpi.Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-    int error = start_with_peers(renumbered);
+    int error = start_in_time(renumbered);
     pmpi.Comm_set_errhandler(MPI_COMM_WORLD, initial);
     pmpi.Errhandler_free(&initial);
     return error;

@@ -17,8 +17,8 @@ void tool_world_say(void);
 /* In this process. It asks the MPI, since there are many ways to turn it on. */
 bool fault_tolerance_is_on(void);
 
-/* Replaces any earlier limit. With 0, there is none. */
-void watchdog_start(uint64_t timeout_ns);
+/* The timeout must not change between these. */
+void watchdog_start(void);
 void watchdog_stop(void);
 
 /* Says so if some ranks seem to lack Allfold. Each flag becomes true if it is so on any rank.

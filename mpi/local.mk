@@ -37,11 +37,11 @@ back_end_sources = \
     mpi/fallback/exchange.c mpi/fallback/fallback.h mpi/fallback/pass_on.c \
     mpi/fallback/host_copies.c mpi/fallback/host_copies.h \
     mpi/fallback/pending.c mpi/fallback/pending.h \
-    mpi/net/addresses.c mpi/net/addresses.h \
+    mpi/net/collectives.c mpi/net/collectives.h \
     mpi/net/group.h \
     mpi/net/handshake.c \
     mpi/net/job_settings.c \
-    mpi/net/p2p.c mpi/net/p2p.h \
+    mpi/net/own_comm.c mpi/net/own_comm.h \
     mpi/net/rank_hosts.c mpi/net/rank_hosts.h \
     mpi/net/reporting.c \
     mpi/net/roll_call.c mpi/net/roll_call.h \

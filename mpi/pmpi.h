@@ -5,6 +5,7 @@
 #define ALLFOLD_MPI_PMPI_H
 
 #include "mpi/abi.h"
+#include "src/base/status.h"
 
 #ifdef ABI_OPEN_MPI
 #define PMPI_OF_THE_ABI(X) \
@@ -94,6 +95,11 @@ struct pmpi {
 };
 
 extern struct pmpi pmpi __attribute__((visibility("hidden")));
+
+static inline enum status status_of_mpi(int error)
+{
+    return error == MPI_SUCCESS ? STATUS_OK : STATUS_MPI_FAILED;
+}
 
 /* Fills the table from a handle of the MPI. Returns NULL, or why it cannot. */
 const char *pmpi_bind(void *mpi);

@@ -2,6 +2,7 @@ noinst_LTLIBRARIES += src/libruntime.la
 src_libruntime_la_SOURCES = \
     src/run.c src/run.h \
     src/base/clock.h \
+    src/base/deadline.c src/base/deadline.h \
     src/base/collectives.h \
     src/base/digest.h \
     src/base/fold.h \
@@ -15,6 +16,7 @@ src_libruntime_la_SOURCES = \
     src/base/shares.h \
     src/base/sizes.h \
     src/base/status.h \
+    src/base/tags.c src/base/tags.h \
     src/base/trace.c src/base/trace.h \
     src/base/transport.h \
     src/check/event.c src/check/event.h \

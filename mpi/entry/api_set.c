@@ -5,7 +5,7 @@
 #include "mpi/errors.h"
 #include "mpi/fallback/fallback.h"
 #include "mpi/lifecycle.h"
-#include "mpi/pmpi.h"
+#include "mpi/net/own_comm.h"
 #include "src/base/message.h"
 
 #include <limits.h>
@@ -16,12 +16,12 @@ enum { FIRST_BAD, FIRST_DIFFERENT, BALLOT };
 static int vote(const struct settings *wanted, bool valid, int rank, int ballot[BALLOT])
 {
     struct settings first = *wanted;
-    int error = pmpi.Bcast(&first, sizeof(first), MPI_BYTE, 0, MPI_COMM_WORLD);
+    int error = pmpi.Bcast(&first, sizeof(first), MPI_BYTE, 0, own_comm());
     if (error != MPI_SUCCESS)
         return error;
     ballot[FIRST_BAD] = valid ? INT_MAX : rank;
     ballot[FIRST_DIFFERENT] = settings_difference(wanted, &first) == NULL ? INT_MAX : rank;
-    return pmpi.Allreduce(MPI_IN_PLACE, ballot, BALLOT, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+    return pmpi.Allreduce(MPI_IN_PLACE, ballot, BALLOT, MPI_INT, MPI_MIN, own_comm());
 }
 
 WRAPPER(int, allfold_set, const char *name, const char *value)

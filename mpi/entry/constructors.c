@@ -101,7 +101,7 @@
 
 static int prepare_for_idup(MPI_Comm comm)
 {
-    enum status status = lifecycle.running && lifecycle.settings.timeout != 0
+    enum status status = lifecycle.running && deadline_timeout() != 0
                              ? communicator_prepare_for_idup(comm)
                              : STATUS_OK;
     return status == STATUS_OK ? MPI_SUCCESS : error_raise(comm, status);

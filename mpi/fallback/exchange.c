@@ -1,3 +1,4 @@
+#include "mpi/comm.h"
 #include "mpi/errors.h"
 #include "mpi/fallback/fallback.h"
 #include "mpi/lifecycle.h"
@@ -33,13 +34,22 @@ static enum status exchange(MPI_Comm comm, const struct call *call, struct decis
 {
     struct runtime *runtime = fallback_runtime();
     struct group group = group_of_comm(&comm);
+    struct communicator *communicator = NULL;
+    enum status status = lifecycle.running ? communicator_find(comm, &communicator) : STATUS_OK;
+    if (communicator != NULL) {
+        *communicator->group.call_id = (struct call_id){COLLECTIVE_ALLREDUCE, 1};
+        status = communicator_connect(communicator);
+        group = communicator->group;
+    }
+    if (status != STATUS_OK)
+        return status;
     struct team *team = NULL;
     if (runtime == NULL || !team_create_unshared(runtime, &group, &team))
         return STATUS_NO_MEMORY;
     team->unshared = REASON_NOT_FOR_MPI;
     team->calls = team->call_id.number = 1;
     group.call_id = &team->call_id;
-    enum status status = run_call(team, NULL, call, decision);
+    status = run_call(team, NULL, call, decision);
     team_release(team);
     return status;
 }

@@ -1,6 +1,6 @@
 /* Ranks that branched on different settings would wait for each other for ever. */
 #include "mpi/init.h"
-#include "mpi/pmpi.h"
+#include "mpi/net/own_comm.h"
 #include "src/base/digest.h"
 
 #include <limits.h>
@@ -41,7 +41,7 @@ static void name_faults(int rank)
     for (struct fault fault = {.key = -1}; fault.key != NO_FAULT;) {
         char *variable = NULL;
         fault = (struct fault){next_fault(fault.key, &variable), rank};
-        pmpi.Allreduce(MPI_IN_PLACE, &fault, 1, MPI_2INT, MPI_MINLOC, MPI_COMM_WORLD);
+        pmpi.Allreduce(MPI_IN_PLACE, &fault, 1, MPI_2INT, MPI_MINLOC, own_comm());
         if (fault.rank == rank && variable != NULL)
             is_faulty(variable, true);
     }
@@ -56,7 +56,7 @@ void job_settings_agree(struct settings *settings)
     struct settings mine;
     int faults = settings_read(environ, false, &mine);
     *settings = mine;
-    pmpi.Bcast(settings, sizeof(mine), MPI_BYTE, 0, MPI_COMM_WORLD);
+    pmpi.Bcast(settings, sizeof(mine), MPI_BYTE, 0, own_comm());
     settings_reset_invalid(settings);
 
     /* The lowest rank that differs in each setting, and the lowest with a fault. */
@@ -64,7 +64,7 @@ void job_settings_agree(struct settings *settings)
     for (size_t i = 0; i < SETTINGS_COUNT; i++)
         first[i] = settings_differ(i, &mine, settings) ? rank : size;
     first[SETTINGS_COUNT] = faults > 0 ? rank : size;
-    pmpi.Allreduce(MPI_IN_PLACE, first, SETTINGS_COUNT + 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+    pmpi.Allreduce(MPI_IN_PLACE, first, SETTINGS_COUNT + 1, MPI_INT, MPI_MIN, own_comm());
     if (first[SETTINGS_COUNT] < size)
         name_faults(rank);
     for (size_t i = 0; i < SETTINGS_COUNT; i++)

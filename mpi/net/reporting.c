@@ -1,7 +1,7 @@
 /* Brings the ranks' figures to rank 0, which shows them. */
 #include "mpi/init.h"
 #include "mpi/lifecycle.h"
-#include "mpi/pmpi.h"
+#include "mpi/net/own_comm.h"
 #include "src/base/clock.h"
 #include "src/base/message.h"
 #include "src/base/trace.h"
@@ -27,7 +27,7 @@ void reporting_start(void)
         report_file_open(path, parent != MPI_COMM_NULL, &file);
     }
     has_file = path != NULL;
-    pmpi.Bcast(&has_file, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    pmpi.Bcast(&has_file, 1, MPI_INT, 0, own_comm());
     if (trace_start() || has_file || lifecycle.settings.report)
         call_timer_turn_on();
 }
@@ -37,7 +37,7 @@ static bool combine(void *values, size_t bytes, MPI_Op op)
 {
     return pmpi.Reduce(rank == 0 ? MPI_IN_PLACE : values, rank == 0 ? values : NULL,
                        (int)(bytes / sizeof(int64_t)), MPI_INT64_T, op, 0,
-                       MPI_COMM_WORLD) == MPI_SUCCESS;
+                       own_comm()) == MPI_SUCCESS;
 }
 
 /* Each line that some rank has. */
@@ -47,8 +47,8 @@ static bool collect_lines(bool with_peers)
     for (report.length = 0; report.length < COUNTS_MOST_LINES; report.length++) {
         struct counts_line *line = &report.lines[report.length];
         key = counts_next_key(key);
-        if (with_peers && pmpi.Allreduce(MPI_IN_PLACE, &key, 1, MPI_INT64_T, MPI_MIN,
-                                         MPI_COMM_WORLD) != MPI_SUCCESS)
+        if (with_peers &&
+            pmpi.Allreduce(MPI_IN_PLACE, &key, 1, MPI_INT64_T, MPI_MIN, own_comm()) != MPI_SUCCESS)
             return false;
         if (key == INT64_MAX)
             break;
@@ -65,9 +65,9 @@ static struct report_rank *gather(const struct report_rank *own)
 {
     struct report_rank *ranks = rank == 0 ? calloc((size_t)report.size, sizeof(*ranks)) : NULL;
     int has_room = ranks != NULL;
-    if (pmpi.Bcast(&has_room, 1, MPI_INT, 0, MPI_COMM_WORLD) == MPI_SUCCESS && has_room &&
-        pmpi.Gather(own, sizeof(*own), MPI_BYTE, ranks, sizeof(*own), MPI_BYTE, 0,
-                    MPI_COMM_WORLD) == MPI_SUCCESS)
+    if (pmpi.Bcast(&has_room, 1, MPI_INT, 0, own_comm()) == MPI_SUCCESS && has_room &&
+        pmpi.Gather(own, sizeof(*own), MPI_BYTE, ranks, sizeof(*own), MPI_BYTE, 0, own_comm()) ==
+            MPI_SUCCESS)
         return ranks;
     free(ranks);
     return NULL;

@@ -1,8 +1,7 @@
 #include "mpi/net/roll_call.h"
 
 #include "mpi/net/group.h"
-#include "mpi/pmpi.h"
-#include "src/base/clock.h"
+#include "mpi/net/own_comm.h"
 #include "src/base/digest.h"
 #include "src/base/missing.h"
 
@@ -16,9 +15,9 @@ enum answer { SILENT, IN_THIS_CALL, IN_ANOTHER_CALL, FIRST_QUESTION_TAG, TAGS = 
 #define ANSWERS_NS NS_PER_SECOND
 #define STAGGER_NS (NS_PER_SECOND / 25)
 
-static MPI_Comm line = MPI_COMM_NULL;
+static MPI_Comm line =
+    MPI_COMM_NULL; /* apart from own_comm, so that one probe finds any question */
 static const struct transport *transport;
-static uint64_t timeout;
 static _Atomic uint64_t last_asked; /* ns */
 static atomic_flag answering = ATOMIC_FLAG_INIT;
 static atomic_flag asking = ATOMIC_FLAG_INIT;
@@ -31,13 +30,10 @@ static struct question {
     uint64_t digest;
 } question;
 
-int roll_call_open(const struct transport *mpi, uint64_t timeout_ns)
+int roll_call_open(const struct transport *mpi)
 {
     transport = mpi;
-    timeout = timeout_ns;
-    int error = pmpi.Comm_dup(MPI_COMM_WORLD, &line);
-    if (error == MPI_SUCCESS)
-        error = pmpi.Comm_set_errhandler(line, MPI_ERRORS_RETURN);
+    int error = pmpi.Comm_dup(own_comm(), &line);
     return error == MPI_SUCCESS ? rank_hosts_gather(line) : error;
 }
 
@@ -132,13 +128,13 @@ void roll_call_answer(const struct group *group)
 static void idle(const struct group *group)
 {
     roll_call_answer(group);
-    nanosleep(&(struct timespec){0, NS_PER_SECOND / 2000}, NULL);
+    clock_sleep(NS_PER_SECOND / 2000);
 }
 
 static bool another_rank_is_asking(void)
 {
     uint64_t asked = atomic_load_explicit(&last_asked, memory_order_relaxed);
-    return asked != 0 && clock_ns() - asked < TRANSPORT_ROLL_CALL_NS;
+    return asked != 0 && clock_ns() - asked < DEADLINE_ROLL_CALL_NS;
 }
 
 /* Ranks time out together, and if all asked all a large job would drown. So low ranks go first, and
@@ -207,9 +203,27 @@ void roll_call_hold(const struct group *group, struct message *message)
     }
     free(answers);
     begin_message(group, message);
-    missing_tell(&missing, name_of(group, group->rank), timeout, message);
+    missing_tell(&missing, name_of(group, group->rank), message);
     if (all_answered && missing.ranks > 0)
         message_add(message, "; each waits in another call");
     else if (all_answered)
         message_add(message, "; all that it asked are in a call like this one");
+}
+
+/* A collective cannot be cancelled, and left pending it would match the next one. */
+void roll_call_keep_time(const struct group *group, struct stopwatch *stopwatch)
+{
+    enum { QUIET_NS = 300000 };
+    if (deadline_timeout() == 0)
+        return;
+    bool has_passed = deadline_has_passed(DEADLINE_PLAIN, stopwatch);
+    if (stopwatch->elapsed > QUIET_NS)
+        roll_call_answer(group);
+    if (!has_passed)
+        return;
+    struct message message;
+    roll_call_hold(group, &message);
+    message_add(&message, "; aborting, since a wait inside MPI cannot be cancelled");
+    message_send(&message);
+    transport->abort();
 }

@@ -6,10 +6,11 @@
 #define ALLFOLD_MPI_NET_ROLL_CALL_H
 
 #include "mpi/pmpi.h"
+#include "src/base/deadline.h"
 #include "src/base/message.h"
 
 /* Collective over MPI_COMM_WORLD. Without it nobody is asked, answered or named. */
-int roll_call_open(const struct transport *mpi, uint64_t timeout_ns);
+int roll_call_open(const struct transport *mpi);
 void roll_call_close(void);
 
 /* For a rank that has been waiting for a while. */
@@ -17,5 +18,8 @@ void roll_call_answer(const struct group *group);
 
 /* Begins the message of a timeout, with the missing ranks. Takes a second or two. */
 void roll_call_hold(const struct group *group, struct message *message);
+
+/* For each poll of a wait inside MPI: answers, and at the deadline asks and ends the job. */
+void roll_call_keep_time(const struct group *group, struct stopwatch *stopwatch);
 
 #endif

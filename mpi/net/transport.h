@@ -1,4 +1,4 @@
-/* The runtime's transport, over MPI. Only collectives touch the program's communicators. */
+/* The runtime's transport, over MPI. */
 #ifndef ALLFOLD_MPI_NET_TRANSPORT_H
 #define ALLFOLD_MPI_NET_TRANSPORT_H
 
@@ -6,9 +6,8 @@
 
 extern const struct transport mpi_transport;
 
-/* `timeout_ns` must be the same on all ranks: with one, this is collective over MPI_COMM_WORLD, and
- * the transport's collectives avoid the MPI's blocking ones. */
-int transport_start(uint64_t timeout_ns);
+/* Collective over MPI_COMM_WORLD, once own_comm is open and all ranks have the same timeout. */
+int transport_start(void);
 void transport_stop(void);
 
 /* Whether the MPI lets the root of MPI_Reduce pass one buffer twice, as it does with its argument

@@ -2,7 +2,7 @@
  * be held. A thread of its own ends the process, since it may not call MPI. */
 #include "mpi/init.h"
 #include "mpi/pmpi.h"
-#include "src/base/clock.h"
+#include "src/base/deadline.h"
 #include "src/base/missing.h"
 #include "src/base/service.h"
 
@@ -14,7 +14,6 @@
 
 static pthread_t thread;
 static bool watching;
-static uint64_t timeout;
 static int rank;
 static atomic_bool dismissed;
 
@@ -25,7 +24,7 @@ static _Noreturn void bark(void)
     struct message message;
     message_begin(&message);
     message_add(&message, "MPI_Init on %s: ", host);
-    missing_tell(&(struct missing){0}, rank, timeout, &message);
+    missing_tell(&(struct missing){0}, rank, &message);
     message_add(&message, "; does every rank load Allfold? Exiting");
     message_send(&message);
     /* The launcher kills the rest at the first exit. Those that wait should have their say, since
@@ -38,19 +37,17 @@ static void *watch(void *unused)
 {
     struct stopwatch stopwatch = {0};
     while (!atomic_load_explicit(&dismissed, memory_order_relaxed)) {
-        if (stopwatch_read(&stopwatch, timeout) > timeout)
+        if (deadline_has_passed(DEADLINE_PLAIN, &stopwatch))
             bark();
-        nanosleep(&(struct timespec){0, NS_PER_SECOND / 500}, NULL);
+        clock_sleep(NS_PER_SECOND / 500);
     }
     return unused;
 }
 
-void watchdog_start(uint64_t timeout_ns)
+void watchdog_start(void)
 {
-    watchdog_stop();
-    if (timeout_ns == 0)
+    if (deadline_timeout() == 0)
         return;
-    timeout = timeout_ns;
     pmpi.Comm_rank(MPI_COMM_WORLD, &rank);
     atomic_store_explicit(&dismissed, false, memory_order_relaxed);
     watching = service_create_thread(watch, NULL, &thread);

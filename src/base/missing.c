@@ -1,6 +1,6 @@
 #include "src/base/missing.h"
 
-#include "src/base/clock.h"
+#include "src/base/deadline.h"
 
 #include <string.h>
 
@@ -46,11 +46,10 @@ static void tell_runs(const struct missing *missing, struct message *message)
         message_add(message, " and %d more", missing->ranks - missing->named);
 }
 
-void missing_tell(const struct missing *missing, int rank, uint64_t timeout_ns,
-                  struct message *message)
+void missing_tell(const struct missing *missing, int rank, struct message *message)
 {
     message_add(message, "rank %d timed out after %g s (ALLFOLD_TIMEOUT) waiting for ", rank,
-                (double)timeout_ns / NS_PER_SECOND);
+                (double)deadline_timeout() / NS_PER_SECOND);
     if (missing->ranks == 0)
         message_add(message, "peers that it cannot name");
     else

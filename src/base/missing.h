@@ -29,7 +29,6 @@ struct missing {
 void missing_add(struct missing *missing, int rank, const struct rank_host *rank_host);
 
 /* Goes on with: `rank` has timed out, for whom it waited, on which hosts, and whether they live. */
-void missing_tell(const struct missing *missing, int rank, uint64_t timeout_ns,
-                  struct message *message);
+void missing_tell(const struct missing *missing, int rank, struct message *message);
 
 #endif

@@ -12,9 +12,6 @@
 
 enum { TRANSPORT_NAME_BYTES = 128, TRANSPORT_MOST_VALUES = 8 };
 
-/* A roll call has ended the job by then. */
-#define TRANSPORT_ROLL_CALL_NS UINT64_C(3000000000)
-
 struct message;
 
 /* Where a rank lives. */
@@ -28,6 +25,7 @@ struct address {
     int32_t rank;
     int32_t job_rank;
     int32_t tag;
+    int32_t node; /* any number that tells it from the other nodes */
 };
 
 /* A communicator's ranks, or some of them. */
@@ -35,15 +33,17 @@ struct group {
     void *communicator;
     int rank;
     int size;
-    const struct address *members; /* NULL: all */
+    const struct address *members; /* NULL: all, and their addresses are not known */
     struct call_id *call_id;       /* of the present call; NULL on a group that serves MPI_Init */
+    bool untimed; /* without addresses, only the MPI's blocking collectives are safe on it */
 };
 
 /* A message out and one in, at once. Either address may be NULL. */
 struct transfer {
     const struct address *to;
     const struct address *from;
-    int tag; /* this rank's */
+    int tag;            /* this rank's */
+    bool of_collective; /* such messages never match those between leaders */
     const void *outgoing;
     size_t outgoing_bytes;
     void *incoming;
@@ -54,10 +54,11 @@ struct transfer {
 struct transport {
     /* Collectives on host memory; `bytes` is what one rank sends to one other. */
     enum status (*allgather)(const struct group *group, const void *mine, void *all, size_t bytes);
-    enum status (*alltoall)(const struct group *group, const void *outgoing, void *incoming,
+    /* It may overwrite `outgoing`. */
+    enum status (*alltoall)(const struct group *group, void *outgoing, void *incoming,
                             size_t bytes);
-    /* Replaces each of `count` values by its least over the ranks, of both groups if there are two.
-     * The group must be a whole communicator. */
+    /* Replaces each of `count` values by its least over the ranks, of both groups if there are
+     * two. */
     enum status (*least)(const struct group *group, int64_t *values, int count);
     /* For a job of several nodes. A message that exceeds its room is STATUS_MISMATCH. */
     enum status (*start)(struct transfer *transfer);

@@ -4,14 +4,14 @@
 
 static int compare(const void *left, const void *right)
 {
-    const struct residence *a = left;
-    const struct residence *b = right;
+    const struct address *a = left;
+    const struct address *b = right;
     if (a->node != b->node)
         return a->node < b->node ? -1 : 1;
-    return (a->address.rank > b->address.rank) - (a->address.rank < b->address.rank);
+    return (a->rank > b->rank) - (a->rank < b->rank);
 }
 
-static int node_size(const struct residence *all, int ranks, int first)
+static int node_size(const struct address *all, int ranks, int first)
 {
     int end = first + 1;
     while (end < ranks && all[end].node == all[first].node)
@@ -20,7 +20,7 @@ static int node_size(const struct residence *all, int ranks, int first)
 }
 
 /* Returns where this rank's node begins. */
-static int survey(const struct residence *all, int ranks, int rank, struct placement *placement)
+static int survey(const struct address *all, int ranks, int rank, struct placement *placement)
 {
     int home = 0;
     for (int first = 0, size = 0; first < ranks; first += size, placement->nodes++) {
@@ -28,7 +28,7 @@ static int survey(const struct residence *all, int ranks, int rank, struct place
         if (size < placement->leaders)
             placement->leaders = size;
         for (int member = 0; member < size; member++)
-            if (all[first + member].address.rank == rank) {
+            if (all[first + member].rank == rank) {
                 home = first;
                 placement->node = placement->nodes;
                 placement->size = size;
@@ -38,7 +38,7 @@ static int survey(const struct residence *all, int ranks, int rank, struct place
     return home;
 }
 
-static bool find_leader_peers(const struct residence *all, int ranks, struct placement *placement)
+static bool find_leader_peers(const struct address *all, int ranks, struct placement *placement)
 {
     for (int leader = 0; leader < placement->leaders; leader++)
         if (placement_leader_rank(placement->size, placement->leaders, leader) == placement->rank)
@@ -51,13 +51,13 @@ static bool find_leader_peers(const struct residence *all, int ranks, struct pla
     for (int node = 0, first = 0; node < placement->nodes; node++) {
         int size = node_size(all, ranks, first);
         placement->leader_peers[node] =
-            all[first + placement_leader_rank(size, placement->leaders, placement->leader)].address;
+            all[first + placement_leader_rank(size, placement->leaders, placement->leader)];
         first += size;
     }
     return true;
 }
 
-bool placement_make(struct residence *all, int ranks, int rank, struct placement *placement)
+bool placement_make(struct address *all, int ranks, int rank, struct placement *placement)
 {
     qsort(all, (size_t)ranks, sizeof(*all), compare);
     *placement = (struct placement){
@@ -67,7 +67,7 @@ bool placement_make(struct residence *all, int ranks, int rank, struct placement
     if (placement->members == NULL)
         return false;
     for (int member = 0; member < placement->size; member++)
-        placement->members[member] = all[home + member].address;
+        placement->members[member] = all[home + member];
     return find_leader_peers(all, ranks, placement);
 }
 

@@ -7,12 +7,6 @@
 
 enum { PLACEMENT_MOST_LEADERS = 16, PLACEMENT_NO_LEADER = -1 };
 
-/* What a rank tells the others at set-up. */
-struct residence {
-    int32_t node; /* any number that tells it from the other nodes */
-    struct address address;
-};
-
 /* One rank's view. */
 struct placement {
     int nodes;
@@ -26,7 +20,7 @@ struct placement {
 };
 
 /* Sorts `all`. False if memory runs out. */
-bool placement_make(struct residence *all, int ranks, int rank, struct placement *placement);
+bool placement_make(struct address *all, int ranks, int rank, struct placement *placement);
 void placement_free(struct placement *placement);
 
 /* Which of a node's `size` ranks is a leader. They are spread evenly, as ranks are over packages,

@@ -36,17 +36,6 @@ static inline bool all_have_posted(const struct team *team)
     return all;
 }
 
-/* A peer that waits for another node knows better who is missing. It may have begun a timeout later
- * than this rank, and then holds a roll call. */
-__attribute__((noinline)) static enum status outwait_leaders(struct team *team)
-{
-    uint64_t limit = team->runtime->inputs.settings.timeout + TRANSPORT_ROLL_CALL_NS;
-    for (struct wait wait = wait_begin_among(team->runtime, team->group); !all_have_posted(team);)
-        if (!wait_continue(&wait) && wait.stopwatch.elapsed > limit)
-            return team_give_up(team, has_not_posted);
-    return STATUS_OK;
-}
-
 /* A peer that has been through this round may be further ahead, but it has posted before. */
 __attribute__((noinline)) static bool a_peer_holds_no_round(const struct team *team)
 {
@@ -58,11 +47,13 @@ __attribute__((noinline)) static bool a_peer_holds_no_round(const struct team *t
 
 static inline enum status await_posts(struct team *team)
 {
-    for (struct wait wait = wait_begin_among(team->runtime, team->group); !all_have_posted(team);) {
+    struct wait wait = wait_begin_among(team->runtime, team->group);
+    wait.deadline = team->deadline;
+    while (!all_have_posted(team)) {
         if (run_ahead_looks_closer(&wait) && a_peer_holds_no_round(team))
             return run_ahead_dissent(team, team_slot(team, team->rank)->record);
         if (!wait_continue(&wait))
-            return team->patient ? outwait_leaders(team) : team_give_up(team, has_not_posted);
+            return team_give_up(team, has_not_posted);
     }
     return STATUS_OK;
 }

@@ -30,7 +30,7 @@ static void time_out(const struct runtime *runtime, const struct discovery *disc
         missing_add(&missing, seeker, runtime->transport->rank_host(runtime->job, seeker));
     struct message message;
     message_begin(&message);
-    missing_tell(&missing, runtime->job->rank, runtime->inputs.settings.timeout, &message);
+    missing_tell(&missing, runtime->job->rank, &message);
     message_add(&message, "; aborting, since that rank is asking hwloc for the whole node");
     message_send(&message);
     runtime->transport->abort();

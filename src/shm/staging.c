@@ -14,14 +14,13 @@ static bool is_still_read(const struct staging *staging, int rank)
 static bool await_readers(struct staging *staging)
 {
     const struct team *user = staging->user;
-    uint64_t limit = user->runtime->inputs.settings.timeout / 4;
     struct wait wait = wait_begin(user->runtime);
+    wait.deadline = DEADLINE_EARLY;
     for (int rank = 0; rank < user->size; rank++)
         while (is_still_read(staging, rank)) {
             if (staging->overdue)
                 return false;
-            staging->overdue =
-                !wait_continue(&wait) || (limit != 0 && wait.stopwatch.elapsed > limit);
+            staging->overdue = !wait_continue(&wait);
         }
     return true;
 }

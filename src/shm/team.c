@@ -196,8 +196,7 @@ enum status team_give_up(struct team *team, bool (*is_missing)(const struct team
         return come_too_late(team);
     struct message message;
     team_begin_message(team, &message);
-    missing_tell(&missing, team_name_of(team, team->rank), runtime->inputs.settings.timeout,
-                 &message);
+    missing_tell(&missing, team_name_of(team, team->rank), &message);
     return poison(team, &message);
 }
 

@@ -3,6 +3,7 @@
 #ifndef ALLFOLD_SHM_TEAM_H
 #define ALLFOLD_SHM_TEAM_H
 
+#include "src/base/deadline.h"
 #include "src/base/message.h"
 #include "src/plan/decide.h"
 #include "src/plan/gpu_plan.h"
@@ -50,11 +51,11 @@ struct team {
     /* Why the ranks meet through MPI, or REASON_NONE if they have mailboxes. */
     enum reason unshared;
     bool buffers_offered; /* a peer may write to this rank's buffers */
-    bool patient;         /* a peer may be waiting for another node, and must time out first */
     bool poisoned;
-    struct slot *outgoing; /* this rank's slot, if there are no mailboxes */
-    char
-        *scratch; /* without mailboxes, the first line of everyone's slot; else for a route's use */
+    enum deadline deadline; /* of its meetings */
+    struct slot *outgoing;  /* this rank's slot, if there are no mailboxes */
+    /* Without mailboxes, the first line of everyone's slot; else for a route's use. */
+    char *scratch;
     struct ahead ahead;
 
     /* What earlier calls have taught, alike on all ranks. */

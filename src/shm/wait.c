@@ -102,7 +102,7 @@ static bool should_give_way(const struct wait *wait)
 static void give_way(struct wait *wait)
 {
     if (naps(wait))
-        nanosleep(&(struct timespec){0, NAP_NS}, NULL); /* a yield would still burn the quota */
+        clock_sleep(NAP_NS); /* a yield would still burn the quota */
     else
         sched_yield();
     wait->gave_way = true;
@@ -113,18 +113,18 @@ static void give_way(struct wait *wait)
 bool wait_patiently(struct wait *wait)
 {
     const struct runtime *runtime = wait->runtime;
-    uint64_t timeout = runtime->inputs.settings.timeout;
     uint64_t before = wait->stopwatch.elapsed;
-    uint64_t waited = stopwatch_read(&wait->stopwatch, timeout);
+    bool in_time = !deadline_has_passed(wait->deadline, &wait->stopwatch);
+    uint64_t waited = wait->stopwatch.elapsed;
     if (wait->gave_way)
         come_back(wait, waited - before);
     if (should_give_way(wait))
         give_way(wait);
     else
         poll_mpi(wait);
-    if (timeout == 0)
+    if (deadline_timeout() == 0)
         return true;
     if (waited > PATIENCE_NS && wait->group != NULL && wait->polls % POLLS_PER_ROLL_CALL == 0)
         runtime->transport->answer_roll_call(wait->group);
-    return waited < timeout;
+    return in_time;
 }

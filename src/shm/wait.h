@@ -9,7 +9,7 @@
 #ifndef ALLFOLD_SHM_WAIT_H
 #define ALLFOLD_SHM_WAIT_H
 
-#include "src/base/clock.h"
+#include "src/base/deadline.h"
 #include "src/shm/runtime.h"
 
 enum { WAIT_SPINS = 128 }; /* a few microseconds */
@@ -22,6 +22,7 @@ extern _Thread_local unsigned wait_spins_skipped
 struct wait {
     const struct runtime *runtime;
     const struct group *group; /* whose ranks it is for, or NULL */
+    enum deadline deadline;
     unsigned polls;
     unsigned long_polls;        /* in a row */
     bool gave_way;              /* in its last step */
@@ -52,7 +53,7 @@ static inline void wait_relax(void)
 
 bool wait_patiently(struct wait *wait);
 
-/* False once the wait has outlasted ALLFOLD_TIMEOUT. */
+/* False once the wait has passed its deadline. */
 static inline bool wait_continue(struct wait *wait)
 {
     if (++wait->polls > WAIT_SPINS)

@@ -1,6 +1,7 @@
 #include "tests/threads/fake_mpi.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -8,6 +9,7 @@
 #include <string.h>
 
 enum { SETS = 1 << RANKS, ALL = SETS - 1, COPIES = 8, KEYS = 8, FIRST_HANDLE = 0x1000 };
+enum { TAGS = 1024 };
 
 /* Of each set of ranks, the first copy is predefined, and the next are the threads'. */
 static struct comm {
@@ -175,11 +177,77 @@ int PMPI_Iallreduce(const void *send, void *receive, int count, MPI_Datatype typ
     return reduce(send, receive, count, type, op, comm);
 }
 
-/* Only for the receive that drives progress. */
+/* Messages travel only on Allfold's own communicator. Each receiver and tag has a queue of its own,
+ * so that one communicator's messages order nothing for another's threads. */
+static struct queue {
+    pthread_mutex_t lock;
+    struct letter {
+        struct letter *next;
+        size_t bytes;
+        char contents[];
+    } * first;
+} queues[RANKS][RANKS][TAGS];
+
+static _Thread_local struct receive {
+    struct queue *queue; /* NULL: unused */
+    void *buffer;
+} receives[RANKS];
+static _Thread_local size_t last_received;
+
+int PMPI_Isend(const void *buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
+               MPI_Request *request)
+{
+    size_t bytes = bytes_of(count, type);
+    struct letter *letter = calloc(1, sizeof(*letter) + bytes);
+    require(letter != NULL && tag < TAGS, "memory or tags");
+    letter->bytes = bytes;
+    memcpy(letter->contents, buffer, bytes);
+    struct queue *queue = &queues[fake_mpi_rank][to][tag];
+    pthread_mutex_lock(&queue->lock);
+    struct letter **last = &queue->first;
+    while (*last != NULL)
+        last = &(*last)->next;
+    *last = letter;
+    pthread_mutex_unlock(&queue->lock);
+    *request = MPI_REQUEST_NULL;
+    return MPI_SUCCESS;
+}
+
+/* On one rank it is the receive that drives progress. */
 int PMPI_Irecv(void *buffer, int count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
                MPI_Request *request)
 {
-    require(size_of(comm) == 1, "messages between ranks");
+    *request = MPI_REQUEST_NULL;
+    if (size_of(comm) == 1)
+        return MPI_SUCCESS;
+    int slot = 0;
+    while (slot < RANKS && receives[slot].queue != NULL)
+        slot++;
+    require(slot < RANKS && tag < TAGS, "requests or tags");
+    receives[slot] = (struct receive){&queues[source][fake_mpi_rank][tag], buffer};
+    *request = HANDLE(MPI_Request, slot);
+    return MPI_SUCCESS;
+}
+
+/* Allfold completes receives in the order in which it has posted them. */
+int PMPI_Test(MPI_Request *request, int *done, MPI_Status *status)
+{
+    *done = true;
+    if (*request == MPI_REQUEST_NULL)
+        return MPI_SUCCESS;
+    struct receive *receive = &receives[INDEX(*request)];
+    pthread_mutex_lock(&receive->queue->lock);
+    struct letter *letter = receive->queue->first;
+    if (letter != NULL)
+        receive->queue->first = letter->next;
+    pthread_mutex_unlock(&receive->queue->lock);
+    *done = letter != NULL;
+    if (letter == NULL)
+        return sched_yield();
+    last_received = letter->bytes;
+    memcpy(receive->buffer, letter->contents, letter->bytes);
+    free(letter);
+    receive->queue = NULL;
     *request = MPI_REQUEST_NULL;
     return MPI_SUCCESS;
 }
@@ -289,12 +357,12 @@ ANSWERS(PMPI_Comm_set_errhandler, 0, MPI_Comm comm, MPI_Errhandler handler)
 ANSWERS(PMPI_Comm_size, *size = size_of(comm), MPI_Comm comm, int *size)
 ANSWERS(PMPI_Comm_test_inter, *inter = false, MPI_Comm comm, int *inter)
 ANSWERS(PMPI_Errhandler_free, 0, MPI_Errhandler *handler)
+ANSWERS(PMPI_Get_count, *got = (int)last_received, const MPI_Status *of, MPI_Datatype t, int *got)
 ANSWERS(PMPI_Group_free, 0, MPI_Group *group)
 ANSWERS(PMPI_Init_thread, *got = level, int *argc, char ***argv, int level, int *got)
 ANSWERS(PMPI_Initialized, *initialized = true, int *initialized)
 ANSWERS(PMPI_Query_thread, *level = MPI_THREAD_MULTIPLE, int *level)
 ANSWERS(PMPI_Request_get_status, *done = true, MPI_Request request, int *done, MPI_Status *status)
-ANSWERS(PMPI_Test, *done = true, MPI_Request *request, int *done, MPI_Status *status)
 ANSWERS(PMPI_Type_size_x, *size = (MPI_Count)bytes_of(1, type), MPI_Datatype type, MPI_Count *size)
 ANSWERS(PMPI_Wait, 0, MPI_Request *request, MPI_Status *status)
 

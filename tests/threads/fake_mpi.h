@@ -1,6 +1,6 @@
 /* An MPI whose ranks are threads of one process, with as much as Allfold needs on one node. Only
- * its collectives order memory, so it hides no race. The real MPI is linked for its handles and
- * never started: a function that is missing here aborts there, with its name. */
+ * its collectives and messages order memory, so it hides no race. The real MPI is linked for its
+ * handles and never started: a function that is missing here aborts there, with its name. */
 #ifndef ALLFOLD_TESTS_THREADS_FAKE_MPI_H
 #define ALLFOLD_TESTS_THREADS_FAKE_MPI_H
 

@@ -87,6 +87,10 @@ aborts_case after-idup 3 "call 1 on parent: rank [02] $timed_out rank 1 $here;" 
     -- a_rank_misses_the_call_after_an_idup
 stall_case test_case waits-inside-mpi 2 ALLFOLD_TIMEOUT=100s ALLFOLD_ROUTE=exchange \
     -- a_wait_inside_mpi_keeps_the_core
+stall_case test_case own-communicator-in-exchange 3 ALLFOLD_ROUTE=exchange \
+    -- route=exchange only_a_first_call_uses_the_programs_communicator
+stall_case test_case own-communicator-across-nodes 3 ALLFOLD_TIMEOUT=100s ALLFOLD_SPLIT_NODE=2 \
+    ALLFOLD_CHECK=nan -- route=nodes only_a_first_call_uses_the_programs_communicator
 
 differences=(any_mismatch_of_any_reduction_writes_nothing two_names_of_one_type_go_through)
 who_passed_what=(--says 'Reduce call .* root: ranks 0-1 passed 0, rank 2 passed 1'

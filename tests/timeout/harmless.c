@@ -113,6 +113,28 @@ BEHAVIOUR(attribute_callbacks_run_as_usual)
     MPI_Comm_free(&parent);
 }
 
+static int refuse_collective(void)
+{
+    give_up("Allfold has called one of the MPI's collectives");
+    return MPI_ERR_OTHER;
+}
+
+BEHAVIOUR(only_a_first_call_uses_the_programs_communicator)
+{
+    static const char *const names[] = {"PMPI_Allgather",  "PMPI_Alltoall",  "PMPI_Allreduce",
+                                        "PMPI_Iallgather", "PMPI_Ialltoall", "PMPI_Iallreduce"};
+    static double values[100000];
+    MPI_Comm comm = duplicate("program's");
+    expect_sum(comm, job.ranks);
+    for (size_t i = 0; i < LENGTH(names); i++)
+        import_replace(names[i], (any_function *)refuse_collective);
+    expect_sum(comm, job.ranks);
+    MPI_Allreduce(MPI_IN_PLACE, values, LENGTH(values), MPI_DOUBLE, MPI_SUM, comm);
+    for (size_t i = 0; i < LENGTH(names); i++)
+        import_replace(names[i], import_original(names[i]));
+    MPI_Comm_free(&comm);
+}
+
 static int yields, polls;
 
 static int count_yield(void)
@@ -145,7 +167,7 @@ static void wait_for_the_culprit(MPI_Comm comm)
 }
 
 /* Two ranks. Beside a busy thread, each yield would leave a peer's message lying for a time slice.
- * Under Open MPI the second wait is for messages, and not for a collective. */
+ * The second wait is for messages, and not for a collective. */
 BEHAVIOUR(a_wait_inside_mpi_keeps_the_core)
 {
     MPI_Comm parent = duplicate("parent");

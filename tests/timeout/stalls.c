@@ -57,6 +57,13 @@ int PMPI_Iallgather(const void *mine, int count, MPI_Datatype type, void *all, i
     return next(mine, count, type, all, each, their_type, comm, request);
 }
 
+int PMPI_Isend(const void *buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
+               MPI_Request *request)
+{
+    __typeof__(&PMPI_Isend) next = next_after_stall(__func__);
+    return next(buffer, count, type, to, tag, comm, request);
+}
+
 struct hwloc_topology;
 int hwloc_topology_load(struct hwloc_topology *topology);
 int hwloc_topology_load(struct hwloc_topology *topology)
@@ -229,7 +236,7 @@ BEHAVIOUR(a_rank_stalls_as_handles_travel)
     trial_open(&trial, MPI_COMM_WORLD, KIB);
     wait_for_all();
     if (job.rank == CULPRIT)
-        setenv("TEST_STALL_IN", "PMPI_Iallgather", 1);
+        setenv("TEST_STALL_IN", "PMPI_Isend", 1);
     trial_run(&trial);
 }
 

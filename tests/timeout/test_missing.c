@@ -13,13 +13,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "src/base/deadline.h"
 #include "src/base/missing.h"
 
 static const char *told(const struct missing *missing)
 {
     static struct message message;
     message_begin(&message);
-    missing_tell(missing, 0, 1500000000, &message);
+    deadline_set_timeout(1500000000);
+    missing_tell(missing, 0, &message);
     const char *start = "allfold: rank 0 timed out after 1.5 s (ALLFOLD_TIMEOUT) waiting for ";
     assert_memory_equal(message.text, start, strlen(start));
     return message.text + strlen(start);

@@ -1,4 +1,4 @@
-/* The tags of communicators across nodes. A job of one rank gets through all of them quickly. */
+/* The tags of communicators, and when one across nodes must not give its tag back. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -6,11 +6,10 @@
 
 #include <cmocka.h>
 
+#include "src/base/tags.h"
 #include "src/route/nodes/multinode_team.h"
 
 #include <string.h>
-
-enum { TAGS = 32768 };
 
 static enum status gather_alone(const struct group *group, const void *mine, void *all,
                                 size_t bytes)
@@ -32,53 +31,48 @@ static const struct transport alone = {.allgather = gather_alone, .least = least
 static struct multinode_team *open_team(void)
 {
     static struct runtime runtime = {.transport = &alone, .node_size = 1};
-    static const struct group group = {.size = 1};
+    static const struct address self = {0};
+    static const struct group group = {.size = 1, .members = &self};
     struct multinode_team *team = NULL;
-    assert_int_equal(multinode_create(&runtime, &group, 0, 0, &team), STATUS_OK);
+    assert_int_equal(multinode_create(&runtime, &group, &team), STATUS_OK);
     assert_non_null(team->team);
     return team;
 }
 
-/* Spans come and go, one for each tag. Returns which was the first to get `tag`, or -1. */
+/* Communicators come and go, one for each tag. Returns which was the first to get `tag`, or -1. */
 static int next_holder_of(int tag)
 {
-    for (int i = 0; i < TAGS; i++) {
-        struct multinode_team *team = open_team();
-        bool holds = team->tag == tag;
-        multinode_destroy(team);
-        if (holds)
+    for (int i = 0; i < TAG_COUNT; i++) {
+        int taken = tag_take();
+        tag_put_back(taken);
+        if (taken == tag)
             return i;
     }
     return -1;
 }
 
-static int next_holder_after(struct multinode_team *team)
-{
-    int tag = team->tag;
-    multinode_destroy(team);
-    return next_holder_of(tag);
-}
-
 static void a_tag_in_use_goes_to_no_other(void **state)
 {
     (void)state;
-    struct multinode_team *team = open_team();
-    assert_int_equal(next_holder_of(team->tag), -1);
-    multinode_destroy(team);
+    assert_int_equal(next_holder_of(tag_take()), -1);
 }
 
 static void a_freed_tag_rests_and_comes_back(void **state)
 {
     (void)state;
-    assert_in_range(next_holder_after(open_team()), TAGS / 2, TAGS);
+    int tag = tag_take();
+    tag_put_back(tag);
+    assert_in_range(next_holder_of(tag), TAG_COUNT / 2, TAG_COUNT);
 }
 
 static void a_tag_is_retired_after_a_timeout(void **state)
 {
     (void)state;
     struct multinode_team *team = open_team();
+    assert_false(multinode_was_given_up(team));
     team->team->poisoned = true;
-    assert_int_equal(next_holder_after(team), -1);
+    assert_true(multinode_was_given_up(team));
+    multinode_destroy(team);
 }
 
 static void a_tag_is_retired_once_its_node_is_out_of_step(void **state)
@@ -86,7 +80,8 @@ static void a_tag_is_retired_once_its_node_is_out_of_step(void **state)
     (void)state;
     struct multinode_team *team = open_team();
     team->out_of_step = true;
-    assert_int_equal(next_holder_after(team), -1);
+    assert_true(multinode_was_given_up(team));
+    multinode_destroy(team);
 }
 
 int main(void)

@@ -183,9 +183,9 @@ static void a_schedule_folds_each_node_once_and_alike_everywhere(void **state)
 
 static struct placement view_of(const int *node_of, int ranks, int rank)
 {
-    struct residence *all = test_calloc((size_t)ranks, sizeof(*all));
+    struct address *all = test_calloc((size_t)ranks, sizeof(*all));
     for (int r = 0; r < ranks; r++)
-        all[r] = (struct residence){node_of[r], {r, ranks - r, r % 7}};
+        all[r] = (struct address){r, ranks - r, r % 7, node_of[r]};
     struct placement placement;
     assert_true(placement_make(all, ranks, rank, &placement));
     test_free(all);

@@ -122,6 +122,7 @@ static char *target(const struct leader *leader)
 
 static void start_step(struct leader *leader)
 {
+    const struct group *group = leader->multinode->group;
     const struct step *step = &leader->step;
     leader->busy = schedule_step(&leader->schedule, leader->index++, &leader->step);
     if (!leader->busy) {
@@ -132,7 +133,7 @@ static void start_step(struct leader *leader)
     leader->transfer = (struct transfer){
         .to = peer(leader, step->to),
         .from = peer(leader, step->from),
-        .tag = leader->multinode->tag,
+        .tag = group->members[group->rank].tag,
         .outgoing = leader->held + bytes_of(leader, step->sent.first),
         .outgoing_bytes = leader->troubled ? 0 : message_bytes(leader, step->sent),
         .incoming = direct ? target(leader) + bytes_of(leader, step->received.first)

@@ -4,34 +4,7 @@
 #include "src/shm/meeting.h"
 
 #include <stdlib.h>
-
-/* MPI promises this many tags. */
-enum { TAGS = 32768, TAGS_PER_WORD = 64, NO_TAG = -1 };
-
-static _Atomic uint64_t taken_tags[TAGS / TAGS_PER_WORD];
-
-/* In turn, so that a tag rests for long: a faulty program can skip a call that others have sent
- * for. */
-static int take_tag(void)
-{
-    static atomic_uint turn;
-    for (int tries = 0; tries < TAGS; tries++) {
-        unsigned tag = atomic_fetch_add_explicit(&turn, 1, memory_order_relaxed) % TAGS;
-        uint64_t mask = UINT64_C(1) << tag % TAGS_PER_WORD;
-        _Atomic uint64_t *word = &taken_tags[tag / TAGS_PER_WORD];
-        if (!(atomic_fetch_or_explicit(word, mask, memory_order_relaxed) & mask))
-            return (int)tag;
-    }
-    return NO_TAG;
-}
-
-/* No call succeeds before its messages have arrived, so none can reach the tag's next holder. */
-static void put_back_tag(int tag)
-{
-    if (tag != NO_TAG)
-        atomic_fetch_and_explicit(&taken_tags[tag / TAGS_PER_WORD],
-                                  ~(UINT64_C(1) << tag % TAGS_PER_WORD), memory_order_relaxed);
-}
+#include <string.h>
 
 static void leave_node(struct multinode_team *multinode)
 {
@@ -42,7 +15,7 @@ static void leave_node(struct multinode_team *multinode)
 }
 
 /* `shares` is whether all nodes have shared memory. */
-static enum status join_node(struct multinode_team *multinode, struct residence *all, bool *shares)
+static enum status join_node(struct multinode_team *multinode, struct address *all, bool *shares)
 {
     const struct transport *transport = multinode->runtime->transport;
     const struct placement *placement = &multinode->placement;
@@ -51,9 +24,10 @@ static enum status join_node(struct multinode_team *multinode, struct residence 
     enum status status = transport_all_allocated(transport, multinode->group, placed);
     if (status != STATUS_OK)
         return status;
-    multinode->neighbours =
-        (struct group){multinode->group->communicator, placement->rank, placement->size,
-                       placement->members, multinode->group->call_id};
+    multinode->neighbours = *multinode->group;
+    multinode->neighbours.rank = placement->rank;
+    multinode->neighbours.size = placement->size;
+    multinode->neighbours.members = placement->members;
     status = team_create(multinode->runtime, &multinode->neighbours, &multinode->team);
     if (status != STATUS_OK && status != STATUS_NO_MEMORY)
         return status;
@@ -68,38 +42,35 @@ static enum status join_node(struct multinode_team *multinode, struct residence 
     return status == STATUS_OK && !ballot[ALLOCATED] ? STATUS_NO_MEMORY : status;
 }
 
-static enum status settle(struct multinode_team *multinode, struct residence *all)
+static enum status settle(struct multinode_team *multinode, struct address *all)
 {
-    for (int rank = 0; rank < multinode->group->size; rank++)
-        if (all[rank].address.tag == NO_TAG)
-            return STATUS_OK;
+    memcpy(all, multinode->group->members, (size_t)multinode->group->size * sizeof(*all));
     bool shares = false;
     enum status status = join_node(multinode, all, &shares);
     if (status != STATUS_OK || shares)
         return status;
     leave_node(multinode);
     for (int rank = 0; rank < multinode->group->size; rank++)
-        all[rank].node = all[rank].address.rank;
+        all[rank].node = all[rank].rank;
     return join_node(multinode, all, &shares);
 }
 
-enum status multinode_create(struct runtime *runtime, const struct group *group, int job_rank,
-                             int node, struct multinode_team **multinode)
+enum status multinode_create(struct runtime *runtime, const struct group *group,
+                             struct multinode_team **multinode)
 {
     struct multinode_team *made = calloc(1, sizeof(*made));
-    struct residence *all = calloc((size_t)group->size, sizeof(*all));
-    enum status status =
-        transport_all_allocated(runtime->transport, group, made != NULL && all != NULL);
-    if (status != STATUS_OK) {
+    struct address *all = calloc((size_t)group->size, sizeof(*all));
+    enum { ALLOCATED, CAN_LEAD, BALLOT };
+    int64_t ballot[BALLOT] = {[ALLOCATED] = made != NULL && all != NULL,
+                              [CAN_LEAD] = group->members != NULL && leader_reserve()};
+    enum status status = runtime->transport->least(group, ballot, BALLOT);
+    if (status != STATUS_OK || made == NULL || all == NULL || !ballot[ALLOCATED]) {
         free(all);
         free(made);
-        return status;
+        return status != STATUS_OK ? status : STATUS_NO_MEMORY;
     }
-    *made = (struct multinode_team){
-        .runtime = runtime, .group = group, .tag = leader_reserve() ? take_tag() : NO_TAG};
-    const struct residence mine = {node, {group->rank, job_rank, made->tag}};
-    status = runtime->transport->allgather(group, &mine, all, sizeof(mine));
-    if (status == STATUS_OK)
+    *made = (struct multinode_team){.runtime = runtime, .group = group};
+    if (ballot[CAN_LEAD])
         status = settle(made, all);
     free(all);
     if (status == STATUS_OK)
@@ -153,9 +124,6 @@ void multinode_destroy(struct multinode_team *multinode)
 {
     if (multinode->whole != NULL)
         team_release(multinode->whole);
-    /* Other nodes may have sent what this one never received. */
-    if (!multinode->out_of_step && (multinode->team == NULL || !multinode->team->poisoned))
-        put_back_tag(multinode->tag);
     leave_node(multinode);
     free(multinode);
 }

@@ -188,10 +188,10 @@ enum status nodes_route(struct run *run)
     enum status status = meet(&stage, run);
     bool contributes = status == STATUS_OK && stage.trouble == 0;
     multinode->out_of_step = status != STATUS_OK;
-    multinode->team->patient = true;
+    multinode->team->deadline = DEADLINE_LATE;
     if (status == STATUS_OK)
         status = execute(&stage, run, &crossed);
-    multinode->team->patient = false;
+    multinode->team->deadline = DEADLINE_PLAIN;
     if (run->decision.reason == REASON_FOLDS_ON_GPUS && !stage.keeps)
         run->decision.reason = REASON_GPUS_VIA_HOST;
     release(&stage, contributes);

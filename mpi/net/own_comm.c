@@ -1,6 +1,4 @@
-#include "mpi/net/p2p.h"
-
-#include "mpi/pmpi.h"
+#include "mpi/net/own_comm.h"
 
 #include <string.h>
 
@@ -9,37 +7,39 @@ enum { INCOMING, OUTGOING, DIRECTIONS };
 _Static_assert(sizeof(MPI_Request[DIRECTIONS]) <= sizeof((struct transfer){0}.requests),
                "a transfer has room for its requests");
 
-static MPI_Comm private_comm = MPI_COMM_NULL;
+static MPI_Comm comm = MPI_COMM_NULL;
 
-enum status p2p_open(void)
+int own_comm_open(void)
 {
-    return pmpi.Comm_dup(MPI_COMM_WORLD, &private_comm) == MPI_SUCCESS &&
-                   pmpi.Comm_set_errhandler(private_comm, MPI_ERRORS_RETURN) == MPI_SUCCESS
-               ? STATUS_OK
-               : STATUS_MPI_FAILED;
+    return pmpi.Comm_dup(MPI_COMM_WORLD, &comm);
 }
 
-void p2p_close(void)
+void own_comm_close(void)
 {
-    if (private_comm != MPI_COMM_NULL)
-        pmpi.Comm_free(&private_comm);
+    if (comm != MPI_COMM_NULL)
+        pmpi.Comm_free(&comm);
 }
 
-enum status p2p_start(struct transfer *transfer)
+MPI_Comm own_comm(void)
+{
+    return comm != MPI_COMM_NULL ? comm : MPI_COMM_WORLD;
+}
+
+enum status own_comm_start(struct transfer *transfer)
 {
     MPI_Request requests[DIRECTIONS] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
     int error = MPI_SUCCESS;
     /* The receive is posted while the message travels. */
     if (transfer->to != NULL)
         error = pmpi.Isend(transfer->outgoing, (int)transfer->outgoing_bytes, MPI_BYTE,
-                           transfer->to->job_rank, transfer->to->tag, private_comm,
-                           &requests[OUTGOING]);
+                           transfer->to->job_rank, 2 * transfer->to->tag + transfer->of_collective,
+                           comm, &requests[OUTGOING]);
     if (transfer->from != NULL && error == MPI_SUCCESS)
-        error =
-            pmpi.Irecv(transfer->incoming, (int)transfer->incoming_bytes, MPI_BYTE,
-                       transfer->from->job_rank, transfer->tag, private_comm, &requests[INCOMING]);
+        error = pmpi.Irecv(transfer->incoming, (int)transfer->incoming_bytes, MPI_BYTE,
+                           transfer->from->job_rank, 2 * transfer->tag + transfer->of_collective,
+                           comm, &requests[INCOMING]);
     memcpy(transfer->requests, (void *)requests, sizeof(requests));
-    return error == MPI_SUCCESS ? STATUS_OK : STATUS_MPI_FAILED;
+    return status_of_mpi(error);
 }
 
 static int test_incoming(struct transfer *transfer, MPI_Request *request)
@@ -55,7 +55,7 @@ static int test_incoming(struct transfer *transfer, MPI_Request *request)
     return error;
 }
 
-enum status p2p_test(struct transfer *transfer, bool *done)
+enum status own_comm_test(struct transfer *transfer, bool *done)
 {
     MPI_Request requests[DIRECTIONS];
     memcpy((void *)requests, transfer->requests, sizeof(requests));

@@ -1,0 +1,19 @@
+/* Allfold's own duplicate of MPI_COMM_WORLD. It carries the job's collectives, and the messages of
+ * all the program's communicators, which are told apart by tags. */
+#ifndef ALLFOLD_MPI_NET_OWN_COMM_H
+#define ALLFOLD_MPI_NET_OWN_COMM_H
+
+#include "mpi/pmpi.h"
+#include "src/base/transport.h"
+
+/* Collective over MPI_COMM_WORLD, before the program can have given it an attribute. */
+int own_comm_open(void);
+void own_comm_close(void);
+
+/* MPI_COMM_WORLD while it is not open. */
+MPI_Comm own_comm(void);
+
+enum status own_comm_start(struct transfer *transfer);
+enum status own_comm_test(struct transfer *transfer, bool *done);
+
+#endif
