@@ -72,7 +72,8 @@ static enum status swap_in_mpi(const struct group *group, const void *outgoing, 
 }
 
 /* After k steps a rank has the blocks of the 2^k ranks up to itself. Those that wrap around the end
- * travel in a second message. */
+ * travel in a second message. The first step sends from `mine`, which is faster than from the copy
+ * that this rank goes on to read. */
 enum status group_allgather(const struct group *group, const void *mine, void *all, size_t bytes)
 {
     if (group->members == NULL)
@@ -89,7 +90,8 @@ enum status group_allgather(const struct group *group, const void *mine, void *a
         size_t sent = size_min(length, total - out);
         size_t received = size_min(length, total - in);
         struct transfer parts[] = {
-            shift(group, distance, blocks + out, sent, blocks + in, received),
+            shift(group, distance, distance == 1 ? mine : blocks + out, sent, blocks + in,
+                  received),
             shift(group, distance, blocks, length - sent, blocks, length - received)};
         status = complete(group, parts, sent < length || received < length ? 2 : 1);
     }
