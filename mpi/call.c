@@ -7,11 +7,17 @@
 #include "mpi/fallback/fallback.h"
 #include "mpi/local.h"
 
+struct state {
+    struct description description;
+    struct decision decision;
+    enum status verdict; /* what the call fails with once it is made */
+};
+
 /* The short way on a communicator of one rank, for which the MPI takes a few nanoseconds. Whatever
  * it leaves goes the long way, which meets nobody either. */
-static bool copy_on_one_rank(const struct arguments *arguments,
-                             const struct communicator *communicator,
-                             struct description *description)
+__attribute__((always_inline)) static inline bool
+copy_on_one_rank(const struct arguments *arguments, const struct communicator *communicator,
+                 struct state *state)
 {
     MPI_Count count = arguments->count;
     if (arguments->counts != NULL || arguments->counts_c != NULL)
@@ -29,42 +35,48 @@ static bool copy_on_one_rank(const struct arguments *arguments,
         return false;
     if (send != receive)
         simd_copy(datatype->type, (size_t)count, send, receive, SIMD_CACHED);
-    description->supplied = count;
+    state->description.supplied = count;
+    state->decision = decision_of(ROUTE_HOST, ALGORITHM_COPY);
     return true;
 }
 
-/* If `decision` comes back on the `mpi` route, the call is still to be made. `verdict` is what it
- * should fail with after that. */
-static enum status serve(const struct arguments *arguments, struct description *description,
-                         struct decision *decision, enum status *verdict)
+static enum status leave_to_mpi(struct state *state, enum reason reason, enum status status)
 {
+    state->decision = decision_for(ROUTE_MPI, reason);
+    return status;
+}
+
+/* If the decision comes back on the `mpi` route, the call is still to be made. */
+__attribute__((always_inline)) static inline enum status serve(const struct arguments *arguments,
+                                                               struct state *state)
+{
+    struct description *description = &state->description;
     struct communicator *communicator = NULL;
     enum status status = STATUS_OK;
+    if (!lifecycle.running)
+        return leave_to_mpi(state, lifecycle.refusal, STATUS_OK);
     if (arguments->collective != COLLECTIVE_REDUCE_LOCAL) {
         status = communicator_find(arguments->comm, &communicator);
-        *decision = decision_for(ROUTE_MPI, REASON_INVALID);
         if (communicator == NULL)
-            return status;
+            return leave_to_mpi(state, REASON_INVALID, status);
         communicator->calls[arguments->collective]++;
-        *decision = decision_of(ROUTE_HOST, ALGORITHM_COPY);
-        if (communicator->group.size == 1 && copy_on_one_rank(arguments, communicator, description))
+        if (communicator->group.size == 1 && copy_on_one_rank(arguments, communicator, state))
             return STATUS_OK;
     }
-    if (arguments->own == NULL &&
-        (status = describe(arguments, communicator, description)) != STATUS_OK)
+    if ((status = describe(arguments, communicator, description)) != STATUS_OK)
         return status;
     if (lifecycle.refusal != REASON_NONE)
         description->refusal = lifecycle.refusal;
-    *decision = decision_for(ROUTE_MPI, description->refusal);
-    if (communicator != NULL && lifecycle.check != FOLD_CHECK_OFF)
-        return checks_run(arguments, communicator, description, decision, verdict);
+    if (lifecycle.check != FOLD_CHECK_OFF && communicator != NULL)
+        return checks_run(arguments, communicator, description, &state->decision, &state->verdict);
     if (description->refusal != REASON_NONE)
-        return STATUS_OK;
+        return leave_to_mpi(state, description->refusal, STATUS_OK);
     if (communicator == NULL)
-        return local_run(arguments, &description->call, decision);
+        return local_run(arguments, &description->call, &state->decision);
     status = communicator_begin_call(communicator, arguments->collective);
-    return status == STATUS_OK ? communicator_run(communicator, &description->call, decision)
-                               : status;
+    return status == STATUS_OK
+               ? communicator_run(communicator, &description->call, &state->decision)
+               : status;
 }
 
 static uint64_t bytes_supplied(const struct arguments *arguments,
@@ -78,36 +90,50 @@ static uint64_t bytes_supplied(const struct arguments *arguments,
     return (uint64_t)size * (uint64_t)description->supplied;
 }
 
+/* Not inlined: a call that one of Allfold's routes has served needs none of its frame. */
+__attribute__((noinline)) static int finish(const struct arguments *arguments, struct state *state,
+                                            enum status status)
+{
+    int error = MPI_SUCCESS;
+    if (status == STATUS_OK && state->decision.route == ROUTE_MPI)
+        status = arguments->own != NULL
+                     ? fallback_exchange(arguments->comm, arguments->own, &state->decision, &error)
+                     : fallback_pass_on(arguments, &state->description, &state->decision, &error);
+    if (status != STATUS_OK)
+        state->decision = (struct decision){0};
+    /* Only now: a user's operator or a tool may have made calls of its own. */
+    last_decision = state->decision;
+    if (status != STATUS_OK || (error == MPI_SUCCESS && state->verdict != STATUS_OK))
+        error = error_raise(arguments->comm, status != STATUS_OK ? status : state->verdict);
+    return error;
+}
+
+__attribute__((always_inline)) static inline int enter(const struct arguments *arguments,
+                                                       struct state *state)
+{
+    state->description.supplied = state->description.received = arguments->count;
+    state->verdict = STATUS_OK;
+    enum status status = serve(arguments, state);
+    if (status != STATUS_OK || state->decision.route == ROUTE_MPI || state->verdict != STATUS_OK)
+        return finish(arguments, state, status);
+    last_decision = state->decision;
+    return MPI_SUCCESS;
+}
+
+__attribute__((noinline)) static int enter_and_count(const struct arguments *arguments)
+{
+    const struct call_timer timer = call_timer_begin(arguments->collective);
+    struct state state;
+    int error = enter(arguments, &state);
+    call_timer_end(&timer, state.decision,
+                   error == MPI_SUCCESS ? bytes_supplied(arguments, &state.description) : 0);
+    return error;
+}
+
 int call_enter(const struct arguments *arguments)
 {
-    const bool is_timed = call_timer_is_on();
-    struct call_timer timer;
-    if (is_timed)
-        timer = call_timer_begin(arguments->collective);
-    struct description description;
-    description.supplied = description.received = arguments->count;
-    description.refusal = REASON_NONE;
-    if (arguments->own != NULL)
-        description.call = *arguments->own;
-
-    struct decision decision = decision_for(ROUTE_MPI, lifecycle.refusal);
-    enum status verdict = STATUS_OK;
-    enum status status =
-        lifecycle.running ? serve(arguments, &description, &decision, &verdict) : STATUS_OK;
-    int error = MPI_SUCCESS;
-    if (status == STATUS_OK && decision.route == ROUTE_MPI)
-        status = arguments->own != NULL
-                     ? fallback_exchange(arguments->comm, &description.call, &decision, &error)
-                     : fallback_pass_on(arguments, &description, &decision, &error);
-
-    /* Only now: a user's operator or a tool may have made calls of its own. */
-    last_decision = decision = status == STATUS_OK ? decision : (struct decision){0};
-    if (status != STATUS_OK || (error == MPI_SUCCESS && verdict != STATUS_OK))
-        error = error_raise(arguments->comm, status != STATUS_OK ? status : verdict);
-    if (is_timed)
-        call_timer_end(&timer, decision,
-                       error == MPI_SUCCESS ? bytes_supplied(arguments, &description) : 0);
-    return error;
+    struct state state;
+    return call_timer_is_on() ? enter_and_count(arguments) : enter(arguments, &state);
 }
 
 WRAPPER(const char *, allfold_last_route, void)

@@ -120,6 +120,7 @@ enum status checks_run(const struct arguments *arguments, struct communicator *c
                           communicator_check_context(communicator, collective_kind_name(collective),
                                                      (int)collective)};
     struct call *call = &description->call;
+    *decision = decision_for(ROUTE_MPI, description->refusal);
     if (collective != COLLECTIVE_ALLREDUCE)
         *verdict = check_alone(&check, description->supplied);
     else if (call->count == 0 || !fold_type_is_floating(call->type))

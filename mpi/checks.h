@@ -5,7 +5,7 @@
 #include "mpi/describe.h"
 
 /* In an allreduce all ranks take part, and fail together. In the others a rank looks alone, takes
- * part whatever it finds, and fails afterwards with `verdict`. `decision` comes in as the refusal.
+ * part whatever it finds, and fails afterwards with `verdict`.
  */
 enum status checks_run(const struct arguments *arguments, struct communicator *communicator,
                        struct description *description, struct decision *decision,

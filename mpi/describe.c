@@ -7,28 +7,22 @@
 
 /* Each of these fills in who supplies and who receives what, and whether the buffers are doubtful.
  * False if the counts or the root are invalid. */
-typedef bool describer(const struct arguments *arguments, const struct communicator *communicator,
-                       struct description *description);
-
-static bool to_all(const struct arguments *arguments, const struct communicator *communicator,
-                   struct description *description)
+static bool to_all(const struct arguments *arguments, struct description *description)
 {
-    (void)communicator;
     description->call.invalid =
         buffers_are_doubtful(arguments->sendbuf, arguments->recvbuf, arguments->count);
     return arguments->count >= 0;
 }
 
-static bool onto_own(const struct arguments *arguments, const struct communicator *communicator,
-                     struct description *description)
+static bool onto_own(const struct arguments *arguments, struct description *description)
 {
-    return to_all(arguments, communicator, description) &&
+    return to_all(arguments, description) &&
            (arguments->count == 0 ||
             !(description->call.invalid || arguments->sendbuf == MPI_IN_PLACE));
 }
 
-static bool share(const struct arguments *arguments, struct description *description, size_t total,
-                  struct shares shares)
+static inline bool share(const struct arguments *arguments, struct description *description,
+                         size_t total, struct shares shares)
 {
     const void *send = arguments->sendbuf;
     const void *receive = arguments->recvbuf;
@@ -43,8 +37,9 @@ static bool share(const struct arguments *arguments, struct description *descrip
     return true;
 }
 
-static bool to_root(const struct arguments *arguments, const struct communicator *communicator,
-                    struct description *description)
+__attribute__((noinline)) static bool to_root(const struct arguments *arguments,
+                                              const struct communicator *communicator,
+                                              struct description *description)
 {
     const int root = arguments->root;
     const bool inter = communicator->remote_size > 0;
@@ -86,9 +81,9 @@ static bool in_equal_blocks(const struct arguments *arguments,
                                  .own = {(size_t)group->rank * block, block}});
 }
 
-static bool in_listed_blocks(const struct arguments *arguments,
-                             const struct communicator *communicator,
-                             struct description *description)
+__attribute__((noinline)) static bool in_listed_blocks(const struct arguments *arguments,
+                                                       const struct communicator *communicator,
+                                                       struct description *description)
 {
     const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
     const struct group *group = &communicator->group;
@@ -110,13 +105,26 @@ static bool in_listed_blocks(const struct arguments *arguments,
     return share(arguments, description, starts[group->size], shares);
 }
 
-static describer *const describers[COLLECTIVE_KINDS] = {
-    [COLLECTIVE_ALLREDUCE] = to_all,
-    [COLLECTIVE_REDUCE] = to_root,
-    [COLLECTIVE_REDUCE_SCATTER_BLOCK] = in_equal_blocks,
-    [COLLECTIVE_REDUCE_SCATTER] = in_listed_blocks,
-    [COLLECTIVE_IALLREDUCE] = to_all,
-    [COLLECTIVE_REDUCE_LOCAL] = onto_own};
+static bool describe_ranks(const struct arguments *arguments,
+                           const struct communicator *communicator, struct description *description)
+{
+    switch (arguments->collective) {
+    case COLLECTIVE_ALLREDUCE:
+    case COLLECTIVE_IALLREDUCE:
+        return to_all(arguments, description);
+    case COLLECTIVE_REDUCE:
+        return to_root(arguments, communicator, description);
+    case COLLECTIVE_REDUCE_SCATTER_BLOCK:
+        return in_equal_blocks(arguments, communicator, description);
+    case COLLECTIVE_REDUCE_SCATTER:
+        return in_listed_blocks(arguments, communicator, description);
+    case COLLECTIVE_REDUCE_LOCAL:
+        return onto_own(arguments, description);
+    case COLLECTIVE_KINDS:
+        break;
+    }
+    return false;
+}
 
 static enum reason describe_fold(const struct arguments *arguments, struct description *description)
 {
@@ -136,12 +144,17 @@ static enum reason describe_fold(const struct arguments *arguments, struct descr
 enum status describe(const struct arguments *arguments, struct communicator *communicator,
                      struct description *description)
 {
+    description->refusal = REASON_NONE;
+    if (arguments->own != NULL) {
+        description->call = *arguments->own;
+        return STATUS_OK;
+    }
     description->call = (struct call){0};
     if (arguments->collective == COLLECTIVE_REDUCE_SCATTER && communicator->starts == NULL &&
         (communicator->starts = calloc((size_t)communicator->group.size + 1, sizeof(size_t))) ==
             NULL)
         return STATUS_NO_MEMORY;
-    if (describers[arguments->collective](arguments, communicator, description)) {
+    if (describe_ranks(arguments, communicator, description)) {
         description->refusal = describe_fold(arguments, description);
     } else {
         description->supplied = description->received = 0;

@@ -26,11 +26,11 @@ enum route { ROUTE_NONE, ROUTES(ROUTE_ENUMERATOR) ROUTE_COUNT };
 enum algorithm { ALGORITHM_NONE, ALGORITHMS(ALGORITHM_ENUMERATOR) ALGORITHM_COUNT };
 enum reason { REASON_NONE, REASONS(REASON_ENUMERATOR) REASON_COUNT };
 
-/* Fits a register. A call that has failed has no route. */
+/* One word, without padding. A call that has failed has no route. */
 struct decision {
     _Alignas(4) uint8_t route;
     uint8_t algorithm;
-    uint8_t reason;
+    uint16_t reason;
 };
 
 static inline struct decision decision_of(enum route route, enum algorithm algorithm)
@@ -40,7 +40,7 @@ static inline struct decision decision_of(enum route route, enum algorithm algor
 
 static inline struct decision decision_for(enum route route, enum reason reason)
 {
-    return (struct decision){(uint8_t)route, ALGORITHM_NONE, (uint8_t)reason};
+    return (struct decision){(uint8_t)route, ALGORITHM_NONE, (uint16_t)reason};
 }
 
 /* Orders decisions by route, and then by reason. */

@@ -54,8 +54,9 @@ static inline void run_begin(struct run *run, const struct runtime *runtime, str
     run->multinode = NULL;
     run->inputs = &runtime->inputs;
     run->call = run->gpu.call = call;
-    if (team != NULL)
-        run->facts = team_facts(team);
+    run->facts = (struct plan_facts){0};
+    run->facts.size = team != NULL ? team->size : 1;
+    run->facts.unshared = team != NULL ? team->unshared : REASON_NO_MAILBOX;
     run->gpu.facts = &run->facts;
     run->gpu.owners = NULL;
     run->has_met = run->host.has_staging = run->gpu.located = false;

@@ -97,11 +97,6 @@ static inline const struct slot *team_slot(const struct team *team, int rank)
     return team->members[rank].slots[team->round % 2];
 }
 
-static inline struct plan_facts team_facts(const struct team *team)
-{
-    return (struct plan_facts){.size = team->size, .unshared = team->unshared};
-}
-
 /* The number that the program knows a member by. */
 static inline int team_name_of(const struct team *team, int rank)
 {

@@ -16,8 +16,7 @@ static bool overruns(const struct gpu_buffer *buffer, enum fold_type type, size_
 static enum reason find_obstacle(const struct gpu_run *run)
 {
     const struct call *call = run->call;
-    const struct plan_facts facts = team_facts(run->team);
-    enum reason obstacle = plan_gpu_obstacle(&run->team->runtime->inputs, call, &facts);
+    enum reason obstacle = plan_gpu_obstacle(&run->team->runtime->inputs, call, run->facts);
     if (obstacle != REASON_NONE)
         return obstacle;
     if (run->send.context != run->receive.context)

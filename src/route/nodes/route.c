@@ -205,12 +205,10 @@ enum status nodes_begin(struct run *run, struct multinode_team *multinode, const
     struct team *team = multinode->team;
     run_begin(run, multinode->runtime, team, call);
     run->multinode = multinode;
-    run->facts = (struct plan_facts){
-        .size = team != NULL ? team->size : 1,
-        .nodes = team != NULL ? multinode->placement.nodes : multinode->group->size,
-        .leaders = multinode->placement.leaders,
-        .unshared = team != NULL ? REASON_NONE : REASON_NO_MAILBOX,
-        .obstacle = multinode->calls < multinode->retry ? REASON_UNKNOWN_MEMORY : REASON_NONE};
+    run->facts.nodes = team != NULL ? multinode->placement.nodes : multinode->group->size;
+    run->facts.leaders = multinode->placement.leaders;
+    if (multinode->calls < multinode->retry)
+        run->facts.obstacle = REASON_UNKNOWN_MEMORY;
     run_decide(run);
     if (team == NULL || run->decision.reason == REASON_SHARES_ACROSS_NODES)
         return STATUS_OK;
