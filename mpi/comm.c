@@ -218,7 +218,8 @@ static struct address take_address(struct communicator *communicator)
 {
     struct address mine = {.rank = communicator->group.rank, .node = node_name};
     pmpi.Comm_rank(MPI_COMM_WORLD, &mine.job_rank);
-    mine.tag = communicator->tag = tag_take();
+    if (communicator->group.size > 1) /* else no message travels */
+        mine.tag = communicator->tag = tag_take();
     return mine;
 }
 

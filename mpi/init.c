@@ -112,6 +112,7 @@ static enum status start_on(MPI_Comm node)
     reporting_start();
     const struct settings *settings = &lifecycle.settings;
     if (settings->disable) {
+        own_comm_close(); /* MPICH has only about 2,048 */
         lifecycle.refusal = plan_refusal(settings);
         return STATUS_OK;
     }

@@ -36,9 +36,8 @@ WRAPPER(int, allfold_set, const char *name, const char *value)
     bool valid = settings_parse_threshold(name != NULL ? name : "NULL", value != NULL ? value : "",
                                           &wanted, &complaint);
     int ballot[BALLOT];
-    int error = vote(&wanted, valid, rank, ballot);
-    if (error != MPI_SUCCESS)
-        return error;
+    if (vote(&wanted, valid, rank, ballot) != MPI_SUCCESS)
+        return error_raise(MPI_COMM_WORLD, STATUS_MPI_FAILED);
     if (ballot[FIRST_BAD] == rank)
         message_send(&complaint);
     if (ballot[FIRST_BAD] != INT_MAX)
