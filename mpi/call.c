@@ -24,8 +24,7 @@ copy_on_one_rank(const struct arguments *arguments, const struct communicator *c
         count = arguments->counts != NULL ? arguments->counts[0] : arguments->counts_c[0];
     if (communicator->team == NULL || communicator->team->unshared != REASON_NONE ||
         lifecycle.refusal != REASON_NONE || lifecycle.check != FOLD_CHECK_OFF || count <= 0 ||
-        arguments->root != 0 || arguments->collective == COLLECTIVE_IALLREDUCE ||
-        buffers_are_doubtful(arguments->sendbuf, arguments->recvbuf, count))
+        arguments->root != 0 || buffers_are_doubtful(arguments->sendbuf, arguments->recvbuf, count))
         return false;
     const struct datatype *datatype = datatype_find(arguments->datatype);
     void *receive = arguments->recvbuf;
@@ -55,7 +54,11 @@ __attribute__((always_inline)) static inline enum status serve(const struct argu
     enum status status = STATUS_OK;
     if (!lifecycle.running)
         return leave_to_mpi(state, lifecycle.refusal, STATUS_OK);
-    if (arguments->collective != COLLECTIVE_REDUCE_LOCAL) {
+    /* A meeting would wait for the other ranks. */
+    const enum manner manner = collective_manner(arguments->collective);
+    if (manner == MANNER_NONBLOCKING && lifecycle.check == FOLD_CHECK_OFF)
+        return leave_to_mpi(state, REASON_NONBLOCKING, STATUS_OK);
+    if (manner != MANNER_LOCAL) {
         status = communicator_find(arguments->comm, &communicator);
         if (communicator == NULL)
             return leave_to_mpi(state, REASON_INVALID, status);
@@ -65,8 +68,9 @@ __attribute__((always_inline)) static inline enum status serve(const struct argu
     }
     if ((status = describe(arguments, communicator, description)) != STATUS_OK)
         return status;
-    if (lifecycle.refusal != REASON_NONE)
-        description->refusal = lifecycle.refusal;
+    if (manner == MANNER_NONBLOCKING || lifecycle.refusal != REASON_NONE)
+        description->refusal =
+            manner == MANNER_NONBLOCKING ? REASON_NONBLOCKING : lifecycle.refusal;
     if (lifecycle.check != FOLD_CHECK_OFF && communicator != NULL)
         return checks_run(arguments, communicator, description, &state->decision, &state->verdict);
     if (description->refusal != REASON_NONE)
@@ -97,7 +101,7 @@ __attribute__((noinline)) static int finish(const struct arguments *arguments, s
     int error = MPI_SUCCESS;
     if (status == STATUS_OK && state->decision.route == ROUTE_MPI)
         status = arguments->own != NULL
-                     ? fallback_exchange(arguments->comm, arguments->own, &state->decision, &error)
+                     ? fallback_own_fold(arguments->comm, arguments->own, &state->decision, &error)
                      : fallback_pass_on(arguments, &state->description, &state->decision, &error);
     if (status != STATUS_OK)
         state->decision = (struct decision){0};
@@ -112,6 +116,7 @@ __attribute__((always_inline)) static inline int enter(const struct arguments *a
                                                        struct state *state)
 {
     state->description.supplied = state->description.received = arguments->count;
+    state->description.call.shares = NULL;
     state->verdict = STATUS_OK;
     enum status status = serve(arguments, state);
     if (status != STATUS_OK || state->decision.route == ROUTE_MPI || state->verdict != STATUS_OK)

@@ -12,16 +12,15 @@ struct check {
     struct check_context context;
 };
 
-static enum status check_alone(const struct check *check, MPI_Count supplied)
+static enum status check_alone(const struct check *check, const struct description *description)
 {
     const struct arguments *arguments = check->arguments;
     const struct communicator *communicator = check->communicator;
-    bool in_place =
-        arguments->sendbuf == MPI_IN_PLACE && communicator->remote_size == 0 &&
-        (arguments->collective != COLLECTIVE_REDUCE || arguments->root == communicator->group.rank);
+    bool in_place = arguments->sendbuf == MPI_IN_PLACE && communicator->remote_size == 0 &&
+                    (!call_is_rooted(&description->call) || description->received > 0);
     return contribution_check_run(&check->context,
                                   in_place ? arguments->recvbuf : arguments->sendbuf,
-                                  (size_t)supplied, arguments->datatype, in_place);
+                                  (size_t)description->supplied, arguments->datatype, in_place);
 }
 
 /* The dry run of a call that crosses nodes or goes to the MPI. */
@@ -78,7 +77,7 @@ static enum status check_inputs(struct check *check, struct call *call)
     return check_by_vote(check, &maximum);
 }
 
-static enum status run_checked(struct check *check, struct call *call, struct decision *decision)
+static enum status run_and_search(struct check *check, struct call *call, struct decision *decision)
 {
     struct communicator *communicator = check->communicator;
     enum status status = communicator_begin_call(communicator, check->arguments->collective);
@@ -122,14 +121,14 @@ enum status checks_run(const struct arguments *arguments, struct communicator *c
     struct call *call = &description->call;
     *decision = decision_for(ROUTE_MPI, description->refusal);
     if (collective != COLLECTIVE_ALLREDUCE)
-        *verdict = check_alone(&check, description->supplied);
+        *verdict = check_alone(&check, description);
     else if (call->count == 0 || !fold_type_is_floating(call->type))
         call->check = FOLD_CHECK_OFF;
     else if (arguments->own == NULL)
         call->check = lifecycle.check;
     enum status status = call->scaling != NULL ? check_inputs(&check, call) : STATUS_OK;
     if (status == STATUS_OK && description->refusal == REASON_NONE)
-        status = run_checked(&check, call, decision);
+        status = run_and_search(&check, call, decision);
     if (status == STATUS_OK && decision->route == ROUTE_MPI && collective == COLLECTIVE_ALLREDUCE)
         status = check_for_mpi(&check, call);
     return status;

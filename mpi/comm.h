@@ -6,7 +6,7 @@
 #include "src/check/event.h"
 #include "src/run.h"
 
-/* The first go by enum collective_kind, and the rest are those of entry/checked.c. */
+/* The first go by enum collective_kind, and the rest are those of entry/unserved_collectives.c. */
 enum { COUNTERS = 32 };
 
 struct communicator {

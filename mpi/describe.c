@@ -14,13 +14,6 @@ static bool to_all(const struct arguments *arguments, struct description *descri
     return arguments->count >= 0;
 }
 
-static bool onto_own(const struct arguments *arguments, struct description *description)
-{
-    return to_all(arguments, description) &&
-           (arguments->count == 0 ||
-            !(description->call.invalid || arguments->sendbuf == MPI_IN_PLACE));
-}
-
 static inline bool share(const struct arguments *arguments, struct description *description,
                          size_t total, struct shares shares)
 {
@@ -111,6 +104,7 @@ static bool describe_ranks(const struct arguments *arguments,
     switch (arguments->collective) {
     case COLLECTIVE_ALLREDUCE:
     case COLLECTIVE_IALLREDUCE:
+    case COLLECTIVE_REDUCE_LOCAL:
         return to_all(arguments, description);
     case COLLECTIVE_REDUCE:
         return to_root(arguments, communicator, description);
@@ -118,8 +112,6 @@ static bool describe_ranks(const struct arguments *arguments,
         return in_equal_blocks(arguments, communicator, description);
     case COLLECTIVE_REDUCE_SCATTER:
         return in_listed_blocks(arguments, communicator, description);
-    case COLLECTIVE_REDUCE_LOCAL:
-        return onto_own(arguments, description);
     case COLLECTIVE_KINDS:
         break;
     }
@@ -160,8 +152,9 @@ enum status describe(const struct arguments *arguments, struct communicator *com
         description->supplied = description->received = 0;
         description->refusal = REASON_INVALID;
     }
-    /* A meeting would wait for the other ranks. */
-    if (arguments->collective == COLLECTIVE_IALLREDUCE)
-        description->refusal = REASON_NONBLOCKING;
+    /* MPI_Reduce_local has no peers to tell at a meeting. */
+    if (communicator == NULL && description->refusal == REASON_NONE && description->supplied > 0 &&
+        (description->call.invalid || arguments->sendbuf == MPI_IN_PLACE))
+        description->refusal = REASON_INVALID;
     return STATUS_OK;
 }

@@ -24,7 +24,7 @@ back_end_sources = \
     mpi/entry/api_names.c mpi/entry/api_names.h \
     mpi/entry/api_set.c \
     mpi/entry/api_state.c \
-    mpi/entry/checked.c \
+    mpi/entry/unserved_collectives.c \
     mpi/entry/completions.c \
     mpi/entry/constructors.c \
     mpi/entry/fortran.c mpi/entry/fortran.h \
@@ -32,7 +32,7 @@ back_end_sources = \
     mpi/entry/reductions.c \
     mpi/entry/wrapper.h \
     mpi/fallback/datatype_layout.c mpi/fallback/datatype_layout.h \
-    mpi/fallback/exchange.c mpi/fallback/fallback.h mpi/fallback/pass_on.c \
+    mpi/fallback/own_fold.c mpi/fallback/fallback.h mpi/fallback/pass_on.c \
     mpi/fallback/host_copies.c mpi/fallback/host_copies.h \
     mpi/fallback/pending.c mpi/fallback/pending.h \
     mpi/net/collectives.c mpi/net/collectives.h \

@@ -9,6 +9,12 @@
 
 #include <string.h>
 
+static enum status leave_to_caller(struct run *run)
+{
+    (void)run;
+    return STATUS_OK;
+}
+
 static const struct route_row {
     enum status (*run)(struct run *run);
     /* Checks all of the input, and writes nothing. The host's routes do that ahead of the meeting.
@@ -24,7 +30,7 @@ static const struct route_row {
     [ROUTE_GPU_WORKSPACE] = {gpu_workspace_route, gpu_workspace_prescan, false},
     [ROUTE_GPU_VIA_HOST] = {gpu_via_host_route, gpu_via_host_prescan, false},
 #endif
-    [ROUTE_MPI] = {NULL, NULL, true}, /* the caller makes the call */
+    [ROUTE_MPI] = {leave_to_caller, NULL, true},
 };
 
 /* The round that comes before a weighted sum. */
@@ -63,7 +69,7 @@ static enum status meet(struct run *run)
 
 /* A route checks as it folds. But a call in place could not be repeated after a bad value in a
  * later piece, so it is checked whole before the first write. */
-static enum status run_checked(struct run *run)
+static enum status run_route(struct run *run)
 {
     const struct route_row *route = &routes[run->decision.route];
     if (run->facts.any & RECORD_IN_PLACE && route->prescan != NULL &&
@@ -75,7 +81,7 @@ static enum status run_checked(struct run *run)
         run_change_call(run, *run->call);
         run->changed.check = FOLD_CHECK_OFF;
     }
-    return route->run != NULL ? route->run(run) : STATUS_OK;
+    return route->run(run);
 }
 
 static enum status leave(struct run *run, enum status status)
@@ -98,7 +104,7 @@ static enum status run_routes(struct run *run)
         const bool meets = !run->has_met && !routes[run->decision.route].holds_own_meetings;
         status = meets ? meet(run) : STATUS_OK;
         if (status == STATUS_OK)
-            status = run_checked(run);
+            status = run_route(run);
         if (status != STATUS_BLOCKED)
             break;
     }

@@ -152,7 +152,7 @@ static int enter(enum collective_kind collective, const struct original *origina
     const struct arguments *in_c = &call.in_c;
     if (original->request != NULL)
         *original->request = pmpi.Request_c2f(MPI_REQUEST_NULL); /* if the call does not start */
-    if (collective == COLLECTIVE_REDUCE_LOCAL &&
+    if (collective_manner(collective) == MANNER_LOCAL &&
         local_repeat(in_c->sendbuf, in_c->recvbuf, in_c->count, in_c->datatype, in_c->op))
         return MPI_SUCCESS;
     return call_enter(in_c);

@@ -7,7 +7,7 @@
  * and its errors go to the handler of MPI_COMM_WORLD. */
 __attribute__((always_inline)) static inline int enter(struct arguments call)
 {
-    if (call.collective != COLLECTIVE_REDUCE_LOCAL)
+    if (collective_manner(call.collective) != MANNER_LOCAL)
         return fortran_has_served() ? call.forward(&call, call.sendbuf, call.recvbuf)
                                     : call_enter(&call);
     if (local_repeat(call.sendbuf, call.recvbuf, call.count, call.datatype, call.op))

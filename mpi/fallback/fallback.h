@@ -10,7 +10,7 @@ enum status fallback_pass_on(const struct arguments *arguments,
                              int *error);
 
 /* For a call that MPI cannot say: the raw data travels over MPI, and is folded here. */
-enum status fallback_exchange(MPI_Comm comm, const struct call *call, struct decision *decision,
+enum status fallback_own_fold(MPI_Comm comm, const struct call *call, struct decision *decision,
                               int *error);
 
 /* The running one or, if there is none, one without shared memory. NULL if memory runs out. */

@@ -86,9 +86,9 @@ static bool mpi_copes(enum collective_kind collective)
  * place. */
 static bool is_unread(const struct arguments *call, const struct description *description)
 {
-    if (call->collective == COLLECTIVE_REDUCE_LOCAL)
+    if (collective_manner(call->collective) == MANNER_LOCAL)
         return datatype_op_is_users(call->op);
-    return call->collective == COLLECTIVE_REDUCE && description->received == 0 &&
+    return call_is_rooted(&description->call) && description->received == 0 &&
            call->sendbuf == MPI_IN_PLACE;
 }
 
@@ -135,8 +135,8 @@ enum status host_copies_open(const struct arguments *call, const struct descript
     elements.count = send ? description->supplied : 0;
     enum status status = replace(&sendbuf, &elements, true, &copies->send);
     elements.count = receive ? held : 0;
-    bool is_input =
-        shared || call->collective == COLLECTIVE_REDUCE_LOCAL || may_hide_failure(call->comm);
+    bool is_input = shared || collective_manner(call->collective) == MANNER_LOCAL ||
+                    may_hide_failure(call->comm);
     if (status == STATUS_OK)
         status = replace(&recvbuf, &elements, is_input, &copies->receive);
     copies->sendbuf = aliased ? recvbuf : sendbuf;

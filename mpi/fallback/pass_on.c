@@ -11,7 +11,7 @@ enum status fallback_pass_on(const struct arguments *arguments,
         return status;
     const bool has_copies = host_copies_any(&copies);
     decision->algorithm = has_copies ? ALGORITHM_HOST_COPIES : ALGORITHM_NONE;
-    if (has_copies && arguments->collective == COLLECTIVE_IALLREDUCE)
+    if (has_copies && collective_manner(arguments->collective) == MANNER_NONBLOCKING)
         return pending_start(arguments, &copies, error);
     *error = arguments->forward(arguments, copies.sendbuf, copies.recvbuf);
     if (!has_copies)

@@ -96,8 +96,8 @@
 
 #define ENTRIES_C_NAME(X, name, lower, UPPER, in_c, ...) X(MPI_##name, in_c)
 #define ENTRIES_LARGE_NAME(X, name, lower, UPPER, in_c, ...) X(MPI_##name##_c, in_c)
-#define ENTRIES_FORTRAN_NAMES(X, name, lower, UPPER, in_c, in_fortran) \
-    SPELLINGS(X, mpi_##lower, MPI_##UPPER, in_fortran)                 \
+#define ENTRIES_FORTRAN_NAMES(X, name, lower, UPPER, in_c, in_fortran, ...) \
+    SPELLINGS(X, mpi_##lower, MPI_##UPPER, in_fortran)                      \
     SPELLINGS(X, mpi_##lower##_f08, MPI_##UPPER##_F08, in_fortran)
 
 /* X(symbol, arguments). The tests below go by this order. */

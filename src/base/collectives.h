@@ -5,19 +5,28 @@
 
 #include <stdint.h>
 
-/* X(context, Name, lower, UPPER, arguments in C, arguments in Fortran) */
-#define COLLECTIVES(X, c)                                                        \
-    X(c, Allreduce, allreduce, ALLREDUCE, 6, 7)                                  \
-    X(c, Reduce, reduce, REDUCE, 7, 8)                                           \
-    X(c, Reduce_scatter_block, reduce_scatter_block, REDUCE_SCATTER_BLOCK, 6, 7) \
-    X(c, Reduce_scatter, reduce_scatter, REDUCE_SCATTER, 6, 7)                   \
-    X(c, Iallreduce, iallreduce, IALLREDUCE, 7, 8)                               \
-    X(c, Reduce_local, reduce_local, REDUCE_LOCAL, 5, 6)
+/* X(context, Name, lower, UPPER, arguments in C, arguments in Fortran, manner) */
+#define COLLECTIVES(X, c)                                                                  \
+    X(c, Allreduce, allreduce, ALLREDUCE, 6, 7, BLOCKING)                                  \
+    X(c, Reduce, reduce, REDUCE, 7, 8, BLOCKING)                                           \
+    X(c, Reduce_scatter_block, reduce_scatter_block, REDUCE_SCATTER_BLOCK, 6, 7, BLOCKING) \
+    X(c, Reduce_scatter, reduce_scatter, REDUCE_SCATTER, 6, 7, BLOCKING)                   \
+    X(c, Iallreduce, iallreduce, IALLREDUCE, 7, 8, NONBLOCKING)                            \
+    X(c, Reduce_local, reduce_local, REDUCE_LOCAL, 5, 6, LOCAL)
 
 #define COLLECTIVE_ENUMERATOR(c, Name, lower, UPPER, ...) COLLECTIVE_##UPPER,
+#define COLLECTIVE_MANNER(c, Name, lower, UPPER, in_c, in_fortran, manner) MANNER_##manner,
 #define COLLECTIVE_NAME(c, Name, ...) "MPI_" #Name,
 
 enum collective_kind { COLLECTIVES(COLLECTIVE_ENUMERATOR, ) COLLECTIVE_KINDS };
+
+enum manner { MANNER_BLOCKING, MANNER_NONBLOCKING, MANNER_LOCAL /* it has no communicator */ };
+
+static inline enum manner collective_manner(enum collective_kind collective)
+{
+    static const uint8_t manners[] = {COLLECTIVES(COLLECTIVE_MANNER, )};
+    return (enum manner)manners[collective];
+}
 
 static inline const char *collective_kind_name(enum collective_kind collective)
 {

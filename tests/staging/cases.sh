@@ -41,6 +41,9 @@ tagged sanitize staging_on_stand_in more 3 "${program[@]}" TEST_THREADS=1 -- mem
     errors_stay_the_mpis_own calls_of_one_rank_complete threads_complete_their_own_requests \
     route=gpu-direct local_types_and_operators \
     memory=managed any_datatype_is_staged memory=pool host_and_gpu_buffers_mix
+if [[ $MAIN_ABI == openmpi ]]; then
+    staging_on_stand_in aliases 1 "${program[@]}" -- memory=device local_aliases_reach_the_mpi_on_the_host
+fi
 staging_on_stand_in driver-comes-first 1 "${program[@]}" TEST_GPU_FIRST=1 \
     -- memory=device route=gpu-direct local_types_and_operators
 staging_on_stand_in no-kernel 1 "${program[@]}" FAKE_CUDA_FAIL=cuModuleLoadData@0 \

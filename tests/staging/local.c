@@ -112,3 +112,18 @@ BEHAVIOUR(local_default_stream_work_comes_first)
     buffer_free(&late);
     trial_close(&trial);
 }
+
+#ifdef OPEN_MPI
+/* Open MPI lets the two buffers be one. */
+BEHAVIOUR(local_aliases_reach_the_mpi_on_the_host)
+{
+    struct buffer buffer = buffer_allocate(job.memory, sizeof(float));
+    float value = 3;
+    test_memory_write(job.memory, buffer_data(&buffer), &value, sizeof(value));
+    int error = MPI_Reduce_local(buffer_data(&buffer), buffer_data(&buffer), 1, MPI_FLOAT, MPI_SUM);
+    test_memory_read(job.memory, &value, buffer_data(&buffer), sizeof(value));
+    expect(error == MPI_SUCCESS && value == 6 && took("mpi"), "got %g on %s", (double)value,
+           last_route());
+    buffer_free(&buffer);
+}
+#endif

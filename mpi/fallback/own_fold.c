@@ -54,7 +54,7 @@ static enum status exchange(MPI_Comm comm, const struct call *call, struct decis
     return status;
 }
 
-enum status fallback_exchange(MPI_Comm comm, const struct call *call, struct decision *decision,
+enum status fallback_own_fold(MPI_Comm comm, const struct call *call, struct decision *decision,
                               int *error)
 {
     int inter = 0;
