@@ -16,7 +16,8 @@ static bool overruns(const struct gpu_buffer *buffer, enum fold_type type, size_
 static enum reason find_obstacle(const struct gpu_run *run)
 {
     const struct call *call = run->call;
-    enum reason obstacle = plan_gpu_obstacle(&run->team->runtime->inputs, call, run->facts);
+    const struct plan_facts team = {.size = run->team->size, .unshared = run->team->unshared};
+    enum reason obstacle = plan_gpu_obstacle(&run->team->runtime->inputs, call, &team);
     if (obstacle != REASON_NONE)
         return obstacle;
     if (run->send.context != run->receive.context)
