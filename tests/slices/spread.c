@@ -1,4 +1,5 @@
-/* The copy of gpu_direct_alone, after an allreduce. Where that has not taken gpu-direct, it must write nothing. */
+/* The copy of gpu_direct_alone, after an allreduce. Where that has not taken gpu-direct, it must
+ * write nothing. */
 #include <stdlib.h>
 #include <string.h>
 
