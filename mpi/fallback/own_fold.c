@@ -54,6 +54,19 @@ static enum status exchange(MPI_Comm comm, const struct call *call, struct decis
     return status;
 }
 
+static int refuse(MPI_Comm comm, bool is_inter, enum reason reason)
+{
+    if (comm == MPI_COMM_NULL)
+        return error_raise_worded(comm, MPI_ERR_COMM, "the communicator is MPI_COMM_NULL");
+    if (is_inter)
+        return error_raise_worded(comm, MPI_ERR_COMM,
+                                  "an intercommunicator takes only MPI's own types and operators");
+    if (reason == REASON_UNKNOWN_MEMORY)
+        return error_raise_worded(comm, MPI_ERR_BUFFER, "%s", reason_text(reason));
+    return error_raise_worded(comm, MPI_ERR_BUFFER,
+                              "a rank's buffer is null, or its two buffers are the same");
+}
+
 enum status fallback_own_fold(MPI_Comm comm, const struct call *call, struct decision *decision,
                               int *error)
 {
@@ -64,16 +77,9 @@ enum status fallback_own_fold(MPI_Comm comm, const struct call *call, struct dec
             return STATUS_MPI_FAILED;
         status = inter ? STATUS_OK : exchange(comm, call, decision);
     }
-    if (status != STATUS_OK || decision->route != ROUTE_MPI)
-        return status;
-    const char *text = decision->reason == REASON_UNKNOWN_MEMORY
-                           ? reason_text(decision->reason)
-                           : "a rank's buffer is null, or its two buffers are the same";
-    if (inter || comm == MPI_COMM_NULL)
-        text = inter ? "an intercommunicator takes only MPI's own types and operators"
-                     : "the communicator is MPI_COMM_NULL";
-    *decision = (struct decision){0};
-    *error = error_raise_worded(
-        comm, inter || comm == MPI_COMM_NULL ? MPI_ERR_COMM : MPI_ERR_BUFFER, "%s", text);
-    return STATUS_OK;
+    if (status == STATUS_OK && decision->route == ROUTE_MPI) {
+        *error = refuse(comm, inter, decision->reason);
+        *decision = (struct decision){0};
+    }
+    return status;
 }

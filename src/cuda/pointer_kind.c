@@ -102,7 +102,6 @@ void drivers_note_load(void)
 
 void drivers_expect_news(void)
 {
-    drivers_note_load();
     atomic_fetch_and_explicit(&drivers_known, ~LOADED_MUST_ASK, memory_order_relaxed);
 }
 

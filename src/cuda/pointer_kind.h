@@ -32,7 +32,8 @@ bool pointer_is_on_host(const void *address);
 /* The GPU drivers that this process has loaded by now. Allfold never loads one. */
 unsigned drivers_loaded(void);
 
-/* That asks the loader, under its lock, until someone promises to note each load of a library. */
+/* That asks the loader, under its lock, until someone promises to note the libraries that are
+ * loaded now, before the next call, and each later one. */
 void drivers_expect_news(void);
 void drivers_note_load(void);
 

@@ -3,9 +3,8 @@
 #include "src/plan/gpu_plan.h"
 #include "src/plan/nodes_plan.h"
 
-/* Of one launch: a message, or a chunk of it in the workspace. */
-static int slices_of(const struct plan_inputs *inputs, const struct call *call,
-                     const struct plan_facts *facts)
+int plan_slices(const struct plan_inputs *inputs, const struct call *call,
+                const struct plan_facts *facts)
 {
     return gpu_plan_slices(&inputs->settings, facts->gpus, call_bytes(call));
 }
@@ -22,7 +21,7 @@ static struct decision on_gpus(const struct plan_inputs *inputs, const struct ca
     struct decision decision = facts->offer;
     if (decision.route == ROUTE_GPU_DIRECT)
         decision.algorithm =
-            slices_of(inputs, call, facts) > 1 ? ALGORITHM_MAPPED_SLICES : ALGORITHM_MAPPED;
+            plan_slices(inputs, call, facts) > 1 ? ALGORITHM_MAPPED_SLICES : ALGORITHM_MAPPED;
     return decision;
 }
 
@@ -97,7 +96,7 @@ bool plan_writes_in_pieces(const struct plan_inputs *inputs, const struct call *
 {
     if (decision.route == ROUTE_GPU_VIA_HOST)
         return call_bytes(call) > GPU_PIECE_BYTES;
-    return slices_of(inputs, call, facts) > 1 ||
+    return plan_slices(inputs, call, facts) > 1 ||
            (decision.route == ROUTE_GPU_WORKSPACE &&
             plan_workspace_stride(inputs, call->type, call->count) < call->count);
 }

@@ -27,6 +27,10 @@ struct decision plan_decide(const struct plan_inputs *inputs, const struct call 
 bool plan_only_root_waits(const struct plan_inputs *inputs, const struct call *call,
                           const struct plan_facts *facts);
 
+/* How many executors share the call on gpu-direct. */
+int plan_slices(const struct plan_inputs *inputs, const struct call *call,
+                const struct plan_facts *facts);
+
 /* Whether a GPU route writes some of the result before it has seen all of the input. */
 bool plan_writes_in_pieces(const struct plan_inputs *inputs, const struct call *call,
                            const struct plan_facts *facts, struct decision decision);

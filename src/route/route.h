@@ -55,8 +55,10 @@ static inline void run_begin(struct run *run, const struct runtime *runtime, str
     run->inputs = &runtime->inputs;
     run->call = run->gpu.call = call;
     run->facts = (struct plan_facts){0};
-    run->facts.size = team != NULL ? team->size : 1;
-    run->facts.unshared = team != NULL ? team->unshared : REASON_NO_MAILBOX;
+    if (team != NULL) {
+        run->facts.size = team->size;
+        run->facts.unshared = team->unshared;
+    }
     run->gpu.facts = &run->facts;
     run->gpu.owners = NULL;
     run->has_met = run->host.has_staging = run->gpu.located = false;

@@ -16,8 +16,7 @@ enum { NO_SLICE = -1 };
 
 static int slices_of(const struct gpu_run *run)
 {
-    return gpu_plan_slices(&run->team->runtime->inputs.settings, run->facts->gpus,
-                           call_bytes(run->call));
+    return plan_slices(&run->team->runtime->inputs, run->call, run->facts);
 }
 
 static struct range slice_of(const struct call *call, int slices, int index)

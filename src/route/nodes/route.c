@@ -206,8 +206,8 @@ enum status nodes_begin(struct run *run, struct multinode_team *multinode, const
     run_begin(run, multinode->runtime, team, call);
     run->multinode = multinode;
     run->facts.nodes = team != NULL ? multinode->placement.nodes : multinode->group->size;
-    if (team != NULL)
-        run->facts.unshared = REASON_NONE; /* a rank that is alone on its node needs no mailbox */
+    /* Not the team's own: a rank that is alone on its node needs no mailbox. */
+    run->facts.unshared = team != NULL ? REASON_NONE : REASON_NO_MAILBOX;
     run->facts.leaders = multinode->placement.leaders;
     if (multinode->calls < multinode->retry)
         run->facts.obstacle = REASON_UNKNOWN_MEMORY;
