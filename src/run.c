@@ -57,7 +57,7 @@ static enum status meet(struct run *run)
         flags = host_offer(run);
     run->has_met = true;
     status = meeting_open(run->team, run->call, flags | call_check_flags(run->call), &run->facts);
-    if (status != STATUS_OK || run->facts.any == 0)
+    if (status != STATUS_OK || (run->facts.any & ~RECORD_IN_PLACE) == 0)
         return status;
     if (run->facts.all & RECORD_ON_GPU)
         status = gpu_read_offers(&run->gpu);

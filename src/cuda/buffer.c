@@ -64,7 +64,7 @@ enum memory gpu_buffer_locate(struct gpu *gpu, const void *data, struct gpu_buff
     buffer->stream_set = NULL;
     buffer->address = (uintptr_t)data;
     buffer->export = GPU_NO_EXPORT;
-    if (pointer_is_on_host(data))
+    if (drivers_are_absent() || pointer_is_on_host(data))
         return MEMORY_HOST;
     unsigned drivers = drivers_loaded();
     enum memory memory = MEMORY_HOST;
