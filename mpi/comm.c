@@ -8,6 +8,7 @@
 #include "src/shm/run_ahead.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static struct runtime *node_runtime;
 static MPI_Group node_group = MPI_GROUP_NULL;
@@ -223,6 +224,14 @@ static struct address take_address(struct communicator *communicator)
     return mine;
 }
 
+static void settle_addresses(struct communicator *communicator, bool reaches_all)
+{
+    for (int rank = 0; reaches_all && rank < communicator->group.size; rank++)
+        reaches_all = communicator->addresses[rank].tag != NO_TAG;
+    communicator->group.members = reaches_all ? communicator->addresses : NULL;
+    communicator->contact = ADDRESSES_SETTLED;
+}
+
 /* MPI has no name for a communicator on which its ranks agree, so nothing on own_comm could tell
  * two with the same members apart. That takes this one allgather on the program's. */
 enum status communicator_connect(struct communicator *communicator)
@@ -240,12 +249,30 @@ enum status communicator_connect(struct communicator *communicator)
     } else if (deadline_timeout() != 0 && communicator_spans_jobs(communicator)) {
         group->untimed = true; /* another job may have no timeout */
     }
+    if (status == STATUS_OK)
+        settle_addresses(communicator, reaches_all);
+    return status;
+}
+
+/* The allgather of a team's set-up, which takes the addresses along and so saves one. */
+static enum status connect_and_gather(const struct group *group, const void *mine, void *all,
+                                      size_t bytes)
+{
+    struct communicator *communicator = group->communicator;
+    const size_t stride = sizeof(struct address) + bytes;
+    const struct address address = take_address(communicator);
+    char own[stride];
+    char gathered[group->size][stride];
+    memcpy(own, &address, sizeof(address));
+    memcpy(own + sizeof(address), mine, bytes);
+    enum status status = group_allgather(group, own, gathered, stride);
     if (status != STATUS_OK)
         return status;
-    for (int rank = 0; reaches_all && rank < group->size; rank++)
-        reaches_all = communicator->addresses[rank].tag != NO_TAG;
-    group->members = reaches_all ? communicator->addresses : NULL;
-    communicator->contact = ADDRESSES_SETTLED;
+    for (int rank = 0; rank < group->size; rank++) {
+        memcpy(&communicator->addresses[rank], gathered[rank], sizeof(address));
+        memcpy((char *)all + (size_t)rank * bytes, gathered[rank] + sizeof(address), bytes);
+    }
+    settle_addresses(communicator, true);
     return STATUS_OK;
 }
 
@@ -273,12 +300,14 @@ enum status communicator_set_up(struct communicator *communicator, struct call_i
     communicator->refusal = refusal_of(communicator, &on_this_node);
     if (communicator->refusal != REASON_NONE)
         return STATUS_OK;
-    enum status status = communicator_connect(communicator);
+    const bool at_once = on_this_node && communicator->contact == ADDRESSES_UNKNOWN;
+    enum status status = at_once ? STATUS_OK : communicator_connect(communicator);
     if (status != STATUS_OK)
         return status;
     if (!on_this_node)
         return multinode_create(node_runtime, &communicator->group, &communicator->multinode);
-    status = team_create(node_runtime, &communicator->group, &communicator->team);
+    status = team_create(node_runtime, &communicator->group,
+                         at_once ? connect_and_gather : group_allgather, &communicator->team);
     if (status == STATUS_OK)
         communicator->group.call_id = &communicator->team->call_id;
     return status;

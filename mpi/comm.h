@@ -10,7 +10,7 @@
 enum { COUNTERS = 32 };
 
 struct communicator {
-    MPI_Comm comm;
+    MPI_Comm comm; /* comes first, so that the group points to the whole */
     struct group group;
     struct call_id call_id; /* the group's, unless there is a team */
     int remote_size;        /* 0 unless it is an intercommunicator */

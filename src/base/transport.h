@@ -51,9 +51,12 @@ struct transfer {
     uint64_t requests[2];
 };
 
+typedef enum status transport_allgather(const struct group *group, const void *mine, void *all,
+                                        size_t bytes);
+
 struct transport {
     /* Collectives on host memory; `bytes` is what one rank sends to one other. */
-    enum status (*allgather)(const struct group *group, const void *mine, void *all, size_t bytes);
+    transport_allgather *allgather;
     /* It may overwrite `outgoing`. */
     enum status (*alltoall)(const struct group *group, void *outgoing, void *incoming,
                             size_t bytes);

@@ -84,7 +84,8 @@ static void attach_without_mailboxes(struct team *team)
     }
 }
 
-enum status team_create(struct runtime *runtime, const struct group *group, struct team **team)
+enum status team_create(struct runtime *runtime, const struct group *group,
+                        transport_allgather *allgather, struct team **team)
 {
     struct team *made = team_allocate(runtime, group);
     struct location mine = {runtime->node_rank, made != NULL ? NO_MAILBOX : NO_TEAM};
@@ -95,7 +96,7 @@ enum status team_create(struct runtime *runtime, const struct group *group, stru
 
     /* Not on the heap, so that a rank without memory can tell its peers. */
     struct location locations[group->size];
-    enum status status = runtime->transport->allgather(group, &mine, locations, sizeof(mine));
+    enum status status = allgather(group, &mine, locations, sizeof(mine));
     if (made == NULL)
         return STATUS_NO_MEMORY;
     if (status != STATUS_OK) {

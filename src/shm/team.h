@@ -74,9 +74,10 @@ struct team {
     struct member members[];
 };
 
-/* Collective over `group`, ranks of this node, which must last as long as calls are made: one small
- * allgather. If one rank is out of memory, all fail. */
-enum status team_create(struct runtime *runtime, const struct group *group, struct team **team);
+/* Collective over `group`, ranks of this node, which must last as long as calls are made: one
+ * `allgather` of a few bytes. If one rank is out of memory, all fail. */
+enum status team_create(struct runtime *runtime, const struct group *group,
+                        transport_allgather *allgather, struct team **team);
 
 /* A team that meets through MPI, wherever its ranks are. It needs no other rank; false if memory
  * runs out. */

@@ -28,7 +28,8 @@ static enum status join_node(struct multinode_team *multinode, struct address *a
     multinode->neighbours.rank = placement->rank;
     multinode->neighbours.size = placement->size;
     multinode->neighbours.members = placement->members;
-    status = team_create(multinode->runtime, &multinode->neighbours, &multinode->team);
+    status = team_create(multinode->runtime, &multinode->neighbours, transport->allgather,
+                         &multinode->team);
     if (status != STATUS_OK && status != STATUS_NO_MEMORY)
         return status;
 
