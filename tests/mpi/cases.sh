@@ -90,9 +90,9 @@ tagged sanitize \
     test_case host/no-shared-memory "$launch" 4 ALLFOLD_SHARED_MEMORY=0 ALLFOLD_REPORT=1 \
     --says "$(reported exchange 'no shared memory')" \
     -- route=exchange sums_go_in_rank_order ties_take_the_lowest_index any_rank_count_and_order
-# Small blocks among 8 ranks or more travel in hops.
-test_case host/exchange-in-hops "$launch" 9 ALLFOLD_ROUTE=exchange ALLFOLD_EXCHANGE_WHOLE_UP_TO=0 \
-    ALLFOLD_EXCHANGE_CHUNK=2K -- route=exchange largest=4096 a_few_calls
+# Among 17 ranks, 4 KiB is too much to gather whole, and its slices are small enough to travel in hops.
+test_case host/exchange-in-hops "$launch" 17 ALLFOLD_ROUTE=exchange -- route=exchange largest=4 \
+    a_few_calls largest=4096 a_few_calls
 
 tagged sanitize test_case host/passed-on "$launch" 3 ALLFOLD_REPORT=1 \
     --says "$(reported mpi user-defined)" --says "$(reported mpi derived)" \
