@@ -1,8 +1,11 @@
 /* What the C runtime knows of the embedded kernels: their names, arguments and launch shapes.
- * Valid as C and as CUDA C++. Every kernel takes one struct by value, and never waits. */
+ * Valid as C and as CUDA C++. Every kernel takes one struct by value. Only "push" and "meet" wait
+ * for other ranks. Built for compute capability 9.0 or later, all of them may be launched early
+ * (programmatic dependent launch), and touch no memory until the kernel before them has ended. */
 #ifndef ALLFOLD_KERNELS_H
 #define ALLFOLD_KERNELS_H
 
+#include "device/allfold/device/comm.h"
 #include "device/fold_types.h"
 
 enum { KERNEL_MAX_POINTERS = 32, KERNEL_MAX_THREADS = 1024 };
@@ -37,6 +40,13 @@ struct kernel_fold_args {
     /* Checked folds, launched as one block: look at everything first, and write only if all is
      * well. */
     uint32_t look_first;
+    /* The rest of the head is 0 but on a program's stream. The launch does nothing unless the
+     * uint32_t at `failure` is 0. */
+    uint64_t failure;
+    /* In place of the alarm, the address of a status's `finding`. The fold goes on, in place too,
+     * and the index of a source stands for its rank. */
+    uint64_t finding;
+    uint64_t tag;
     uint64_t source[KERNEL_MAX_POINTERS];
     uint64_t destination[KERNEL_MAX_POINTERS];
 };
@@ -46,6 +56,37 @@ struct kernel_scaled_args {
     struct kernel_fold_args fold; /* unchecked */
     double weight[KERNEL_MAX_POINTERS];
     int32_t divisor;
+};
+
+/* Who supplies and who receives which blocks of a call on a stream. */
+enum kernel_pattern { KERNEL_ALLREDUCE, KERNEL_REDUCE_SCATTER, KERNEL_ALLGATHER, KERNEL_BCAST };
+
+/* For "push_<TYPE>_<OP>": a whole call through the inboxes, with the bits of the folds above. The
+ * types are those of allfold.h, by kernel_type; the operators are SUM, PROD, MIN and MAX, and SUM
+ * for the patterns that only copy. Any shape is correct, and the fastest has a thread for each
+ * element or 4 bytes, whichever is more. Buffers have any alignment, and may be in place as in MPI.
+ * A finding's element counts from the start of its rank's send buffer. */
+struct kernel_push_args {
+    struct allfold_device_comm comm;
+    uint64_t send;    /* in a broadcast, the root's is its `receive` */
+    uint64_t receive;
+    uint32_t count;   /* of a block, which fills at most the inbox's slots */
+    uint32_t pattern; /* enum kernel_pattern */
+    int32_t root;
+    int32_t divisor; /* of a sum of reals or narrow floats, as in "average"; or 0 */
+    uint32_t ticks;  /* 1: each block adds 1 to the channel's `finished` when it is done */
+};
+
+/* For "meet", one warp: it sets this rank's flag in the channels of some ranks, and then waits for
+ * those of others in its own. A wait in ALLFOLD_PHASE_EXIT takes twice the timeout, so that the
+ * rank nearest to a culprit speaks first. With nobody to tell or hear, it only copies a failure
+ * from the status to the channel. */
+struct kernel_meet_args {
+    struct allfold_device_comm comm;
+    uint32_t tell, tell_phase; /* a bit for each rank; never this rank's own */
+    uint32_t hear, hear_phase;
+    uint32_t several_gpus; /* 1: flags release and acquire at system scope; else kernels' ends do */
+    uint32_t ticks;        /* as above */
 };
 
 enum { KERNEL_TOTAL_MOST_BLOCKS = 1024 };

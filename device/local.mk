@@ -1,5 +1,6 @@
 device_public_headers = \
     device/allfold/device/classify.cuh \
+    device/allfold/device/comm.h \
     device/allfold/device/convert.cuh \
     device/allfold/device/group_reduce.cuh \
     device/allfold/device/memory.cuh \

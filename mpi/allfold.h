@@ -42,7 +42,7 @@ typedef enum allfold_op {
     ALLFOLD_PROD = 102,
     ALLFOLD_MIN = 103,
     ALLFOLD_MAX = 104,
-    ALLFOLD_AVG = 105,           /* for allfold_allreduce, on floating types */
+    ALLFOLD_AVG = 105,           /* for the reductions, on floating types */
     ALLFOLD_SUM_OF_SQUARES = 106 /* for allfold_total */
 } allfold_op;
 
@@ -56,6 +56,28 @@ int allfold_allreduce(const void *sendbuf, void *recvbuf, MPI_Count count, allfo
  * its own weight. */
 int allfold_weighted_sum(const void *sendbuf, void *recvbuf, MPI_Count count, allfold_type type,
                          double weight, MPI_Comm comm);
+
+/* The next four are ordered in `stream`, a cudaStream_t or CUstream, and can be captured in a CUDA
+ * graph. They wait for the other ranks to call, but not for the GPU. `count` is that of one rank's
+ * block, and `sendbuf` may be MPI_IN_PLACE, as in MPI. docs/streams.md has the details. */
+int allfold_allreduce_enqueue(const void *sendbuf, void *recvbuf, MPI_Count count,
+                              allfold_type type, allfold_op op, MPI_Comm comm, void *stream);
+int allfold_reduce_scatter_enqueue(const void *sendbuf, void *recvbuf, MPI_Count count,
+                                   allfold_type type, allfold_op op, MPI_Comm comm, void *stream);
+int allfold_allgather_enqueue(const void *sendbuf, void *recvbuf, MPI_Count count,
+                              allfold_type type, MPI_Comm comm, void *stream);
+int allfold_bcast_enqueue(void *buffer, MPI_Count count, allfold_type type, int root, MPI_Comm comm,
+                          void *stream);
+
+/* Collective: fails if such a call, a graph or a kernel that has run so far has met a timeout, a
+ * dead rank or a bad value. It does not wait for the GPU. */
+int allfold_stream_query(MPI_Comm comm);
+
+/* Collective: makes a handle for allfold::allreduce, in kernels of the current CUDA context.
+ * <allfold/device/comm.h> defines it. Freeing it is local, and needs those kernels to have ended. */
+struct allfold_device_comm;
+int allfold_device_comm_create(MPI_Comm comm, struct allfold_device_comm *handle);
+int allfold_device_comm_free(struct allfold_device_comm *handle);
 
 /* Collective: the sum, minimum, maximum or sum of squares of all elements of all ranks, computed in
  * double. Counts may differ by rank. `total` lies on the host, and is the same on all ranks. */
