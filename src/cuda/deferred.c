@@ -15,9 +15,18 @@ static bool is_held(const struct deferred *item)
     return is_programs_free(item) && atomic_load_explicit(item->holders, memory_order_acquire) != 0;
 }
 
+static void close_segment(const struct deferred *item)
+{
+    if (item->mapped != 0)
+        driver.cuMemUnmap(item->base, item->mapped);
+    driver.cuMemAddressFree(item->base, item->reserved);
+}
+
 static void perform(const struct deferred *item)
 {
-    if (item->action == DEFERRED_CLOSE)
+    if (item->reserved != 0)
+        close_segment(item);
+    else if (item->action == DEFERRED_CLOSE)
         driver.cuIpcCloseMemHandle(item->base);
     else
         driver.cuMemFree(item->base);
@@ -122,6 +131,13 @@ bool deferred_has_frees(struct gpu *gpu, bool held)
             found |= held ? is_held(item) : is_programs_free(item);
     pthread_mutex_unlock(&gpu->lock);
     return found;
+}
+
+void deferred_close_segments(struct gpu_context *context)
+{
+    for (const struct deferred *item = context->deferred; item != NULL; item = item->next)
+        if (item->reserved != 0)
+            close_segment(item);
 }
 
 void deferred_forget(struct gpu_context *context, bool alive)

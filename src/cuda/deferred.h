@@ -8,6 +8,9 @@ struct deferred {
     struct deferred *next;
     enum { DEFERRED_CLOSE, DEFERRED_FREE } action;
     CUdeviceptr base;
+    /* To close a peer's segment (vmm.h): the bytes of its addresses, and of those with pieces. */
+    uint64_t reserved;
+    uint64_t mapped;
     /* The export's count of mappings, or NULL. A close lowers it; a free waits for 0. */
     _Atomic uint32_t *holders;
     int export; /* of a free with `holders`: put back afterwards */
@@ -30,6 +33,9 @@ bool deferred_has_closes(struct gpu_context *context);
 /* The program's frees that have returned and are still to be done; of those, with `held`, only
  * the ones that a peer is holding up. */
 bool deferred_has_frees(struct gpu *gpu, bool held);
+
+/* Under the lock, for a context that has ended. That closes all mappings but those of segments. */
+void deferred_close_segments(struct gpu_context *context);
 
 /* Under the lock, or with no other thread left. If the context is `alive`, it must be idle. */
 void deferred_forget(struct gpu_context *context, bool alive);

@@ -131,9 +131,12 @@ static enum reason take(struct gpu *gpu, struct gpu_buffer *buffer, size_t bytes
     struct exports *exports = &gpu->exports;
     int index = find(exports, buffer->id);
     if (index == NONE) {
-        if (!observer->sees_allocations() || !observer->has_allocation(buffer->base))
-            return REASON_UNSEEN;
-        atomic_store_explicit(&buffer->context->observed, true, memory_order_relaxed);
+        /* A segment is made of pieces that were seen, and says nothing of its context. */
+        if (!vmm_is_segment(buffer->id)) {
+            if (!observer->sees_allocations() || !observer->has_allocation(buffer->base))
+                return REASON_UNSEEN;
+            atomic_store_explicit(&buffer->context->observed, true, memory_order_relaxed);
+        }
         index = admit(gpu, buffer);
     }
     if (index == NONE)
@@ -163,6 +166,44 @@ enum reason exports_take(struct gpu *gpu, struct gpu_buffer *buffer, size_t byte
     enum reason reason = take(gpu, buffer, bytes);
     pthread_mutex_unlock(&gpu->lock);
     return reason;
+}
+
+bool exports_find_segment(struct gpu *gpu, struct gpu_buffer *segment)
+{
+    const struct exports *exports = &gpu->exports;
+    bool found = false;
+    pthread_mutex_lock(&gpu->lock);
+    for (int index = 0; !found && index < exports->end; index++) {
+        found = vmm_is_segment(exports->ids[index]) &&
+                exports->entries[index].base == segment->base &&
+                exports->entries[index].bytes == segment->bytes;
+        if (found)
+            segment->id = exports->ids[index];
+    }
+    pthread_mutex_unlock(&gpu->lock);
+    return found;
+}
+
+void exports_add_segment(struct gpu *gpu, struct gpu_buffer *segment)
+{
+    /* Before it has an entry, so that the hooks revoke that even if it is never published. */
+    gpu_state_publish(gpu);
+    pthread_mutex_lock(&gpu->lock);
+    segment->id = VMM_SEGMENT_ID | ++gpu->exports.segments;
+    const int index = admit(gpu, segment);
+    if (index != NONE)
+        gpu->exports.entries[index].last_use = ++gpu->exports.uses;
+    pthread_mutex_unlock(&gpu->lock);
+}
+
+bool exports_has_held_pieces(struct gpu *gpu)
+{
+    bool found = false;
+    pthread_mutex_lock(&gpu->lock);
+    for (int index = 0; !found && index < gpu->exports.end; index++)
+        found = gpu->exports.entries[index].lost_piece && is_held(gpu, index);
+    pthread_mutex_unlock(&gpu->lock);
+    return found;
 }
 
 void exports_unpin(struct gpu *gpu, int export)
@@ -206,12 +247,22 @@ static int revoke_entry(struct gpu *gpu, int index)
 {
     struct export *entry = &gpu->exports.entries[index];
     retire(gpu, index);
+    *entry = (struct export){.users = entry->users,
+                             .lost_piece = vmm_is_segment(gpu->exports.ids[index])};
     gpu->exports.ids[index] = 0;
-    *entry = (struct export){.users = entry->users};
     if (!is_held(gpu, index))
         return GPU_NO_EXPORT;
     entry->users++;
     return index;
+}
+
+static bool is_revoked_by(const struct export *entry, uint64_t id, uint64_t base)
+{
+    if (vmm_is_segment(id))
+        return base == EXPORTS_FREED ? driver_buffer_id(entry->base) == 0
+                                     : base - entry->base < entry->bytes;
+    return base == EXPORTS_FREED ? id != 0 && driver_buffer_id(entry->base) != id
+                                 : entry->base == base;
 }
 
 int exports_revoke(struct gpu *gpu, uint64_t base)
@@ -219,12 +270,9 @@ int exports_revoke(struct gpu *gpu, uint64_t base)
     const struct exports *exports = &gpu->exports;
     int pinned = GPU_NO_EXPORT;
     pthread_mutex_lock(&gpu->lock);
-    for (int index = 0; pinned == GPU_NO_EXPORT && index < exports->end; index++) {
-        const uint64_t start = exports->entries[index].base;
-        const uint64_t id = exports->ids[index];
-        if (base == EXPORTS_FREED ? id != 0 && driver_buffer_id(start) != id : start == base)
+    for (int index = 0; pinned == GPU_NO_EXPORT && index < exports->end; index++)
+        if (is_revoked_by(&exports->entries[index], exports->ids[index], base))
             pinned = revoke_entry(gpu, index);
-    }
     pthread_mutex_unlock(&gpu->lock);
     return pinned;
 }

@@ -29,6 +29,7 @@ struct export
     uint64_t last_use;
     int users;
     bool published;
+    bool lost_piece; /* a segment that is revoked: its holders keep memory from the program */
 };
 
 struct exports {
@@ -36,6 +37,7 @@ struct exports {
     struct export entries[EXPORTS];
     int end; /* of those ever used */
     uint64_t uses;
+    uint64_t segments; /* ever named */
     uint64_t published_bytes;
     bool has_page;
 };
@@ -50,6 +52,14 @@ static inline struct publication *exports_published(const struct arena *arena, i
 enum reason exports_take(struct gpu *gpu, struct gpu_buffer *buffer, size_t bytes);
 void exports_put_back(struct gpu *gpu, int export);
 
+/* These two set the id of a segment (vmm.h), given its base and size: that of one which is known
+ * and has lost no piece since, or a new one. */
+bool exports_find_segment(struct gpu *gpu, struct gpu_buffer *segment);
+void exports_add_segment(struct gpu *gpu, struct gpu_buffer *segment);
+
+/* Whether a peer still maps a piece that this rank has unmapped. */
+bool exports_has_held_pieces(struct gpu *gpu);
+
 /* These two need the lock. The workspace has no entry, so nothing pushes it out. */
 bool exports_publish_workspace(struct gpu *gpu, const struct gpu_buffer *buffer);
 void exports_retire_workspace(struct gpu *gpu);
@@ -59,8 +69,9 @@ void exports_retire_idle(struct gpu *gpu);
 
 enum { EXPORTS_FREED = 0 };
 
-/* Retires the export of an allocation that is about to be freed or, for EXPORTS_FREED, of any that
- * is gone. If peers still map it, returns its index, which then stays pinned to it; else
+/* Retires the export of an allocation that is about to be freed, those of the segments with a piece
+ * that is about to be unmapped or, for EXPORTS_FREED, of any that is gone. It stops at one that
+ * peers still map, and returns its index, which then stays pinned to it; else returns
  * GPU_NO_EXPORT. */
 int exports_revoke(struct gpu *gpu, uint64_t base);
 _Atomic uint32_t *exports_holders(const struct gpu *gpu, int export);

@@ -31,6 +31,14 @@ struct gpu_buffer {
 
 enum { GPU_NO_EXPORT = -1 };
 
+/* Set in the ids of segments (vmm.h), which are Allfold's own. The driver counts up from 1. */
+#define VMM_SEGMENT_ID (UINT64_C(1) << 63)
+
+static inline bool vmm_is_segment(uint64_t id)
+{
+    return (id & VMM_SEGMENT_ID) != 0;
+}
+
 /* For a buffer that the host can reach. */
 static inline char *gpu_buffer_on_host(const struct gpu_buffer *buffer, size_t offset)
 {

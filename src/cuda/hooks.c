@@ -21,7 +21,8 @@ static bool await_frees(void)
     if (gpu == NULL)
         return false;
     for (uint64_t start = clock_ns();
-         deferred_has_frees(gpu, false) && clock_ns() - start < ALLOCATION_PATIENCE_NS;
+         (deferred_has_frees(gpu, false) || exports_has_held_pieces(gpu)) &&
+         clock_ns() - start < ALLOCATION_PATIENCE_NS;
          clock_sleep(NAP_NS))
         continue;
     gpu_state_release();
@@ -38,7 +39,8 @@ static bool await_peers(const _Atomic uint32_t *holders, uint64_t deadline)
 
 static uint64_t deadline_for_peers(struct gpu *gpu)
 {
-    return clock_ns() + (deferred_has_frees(gpu, true) ? BRIEF_PATIENCE_NS : FREE_PATIENCE_NS);
+    const bool stuck = deferred_has_frees(gpu, true) || exports_has_held_pieces(gpu);
+    return clock_ns() + (stuck ? BRIEF_PATIENCE_NS : FREE_PATIENCE_NS);
 }
 
 /* Programs count on a free to wait for their kernels, so another takes its place in that. */
@@ -98,17 +100,22 @@ static bool forget_context(CUcontext destroyed, CUdevice device)
     return ended;
 }
 
-static void reclaim_freed(void)
+static void revoke_and_await(CUdeviceptr base)
 {
     struct gpu *gpu = gpu_state_acquire();
     if (gpu == NULL)
         return;
     uint64_t deadline = deadline_for_peers(gpu);
-    for (int export; (export = exports_revoke(gpu, EXPORTS_FREED)) != GPU_NO_EXPORT;) {
+    for (int export; (export = exports_revoke(gpu, base)) != GPU_NO_EXPORT;) {
         (void)await_peers(exports_holders(gpu, export), deadline);
         exports_put_back(gpu, export);
     }
     gpu_state_release();
+}
+
+static void reclaim_freed(void)
+{
+    revoke_and_await(EXPORTS_FREED);
 }
 
 void observer_adopt(const struct observer *fronts)
@@ -117,6 +124,7 @@ void observer_adopt(const struct observer *fronts)
                                        .is_own_call = context_is_entered,
                                        .await_frees = await_frees,
                                        .reclaim = reclaim,
+                                       .reclaim_piece = revoke_and_await,
                                        .forget_context = forget_context,
                                        .reclaim_freed = reclaim_freed};
     observer = fronts;

@@ -13,12 +13,17 @@ struct hooks {
     /* Whether this thread's call is Allfold's, on its way through a profiler. */
     bool (*is_own_call)(void);
 
-    /* Waits for frees that were put off. True if there can have been any. */
+    /* Waits for frees that were put off, and for unmapped pieces that peers still hold. True if
+     * there can have been any. */
     bool (*await_frees)(void);
 
     /* Has the peers close their mappings. If they take too long it returns true, and the service
      * thread frees the memory later. */
     bool (*reclaim)(CUdeviceptr base, bool synchronizes);
+
+    /* The same before a piece of VMM memory is unmapped. That need not be put off: the driver frees
+     * the memory with its last mapping, and peers know nothing of its address. */
+    void (*reclaim_piece)(CUdeviceptr base);
 
     /* True if a context in use has ended. The second then does the same for all of its memory. */
     bool (*forget_context)(CUcontext destroyed, CUdevice device);

@@ -16,6 +16,13 @@
         P(unsigned, unit)
 #define FREE(P) P(CUdeviceptr, base)
 #define FREE_ASYNC(P) FREE(P), P(CUstream, stream)
+#define CREATE(P)                                                \
+    P(CUmemGenericAllocationHandle *, handle), P(size_t, bytes), \
+        P(const CUmemAllocationProp *, properties), P(unsigned long long, flags)
+#define UNMAP(P) P(CUdeviceptr, base), P(size_t, bytes)
+#define MAP(P)                                                            \
+    UNMAP(P), P(size_t, offset), P(CUmemGenericAllocationHandle, handle), \
+        P(unsigned long long, flags)
 #define DESTROY(P) P(CUcontext, context)
 #define RELEASE(P) P(CUdevice, device)
 #define RESET(P) P(CUdevice, device)
@@ -58,6 +65,18 @@
     return result
 #define FREES(call) return observer_note_free(base, true) ? CUDA_SUCCESS : (call)
 #define FREES_IN_STREAM(call) return observer_note_free(base, false) ? CUDA_SUCCESS : (call)
+#define CREATES(call)       \
+    CUresult result = call; \
+    return result == CUDA_ERROR_OUT_OF_MEMORY && observer_await_frees() ? (call) : result
+/* Peers map a piece from the start of its memory. Today the driver allows nothing else. */
+#define MAPS(call)                                      \
+    CUresult result = call;                             \
+    if (result == CUDA_SUCCESS && offset == 0)          \
+        observer_note_map((struct piece){base, bytes}); \
+    return result
+#define UNMAPS(call)                                  \
+    observer_note_unmap((struct piece){base, bytes}); \
+    return call
 #define AROUND(call, ...)            \
     bool entered = observer_enter(); \
     CUresult result = call;          \
@@ -87,6 +106,9 @@
     X(ALLOCATE_ROWS, ALLOCATES)        \
     X(FREE, FREES)                     \
     X(FREE_ASYNC, FREES_IN_STREAM)     \
+    X(CREATE, CREATES)                 \
+    X(MAP, MAPS)                       \
+    X(UNMAP, UNMAPS)                   \
     X(DESTROY, DESTROYS)               \
     X(RELEASE, RELEASES)               \
     X(RESET, RESETS)                   \
@@ -109,6 +131,9 @@
     X(cuMemFree, _v2, 3020, FREE)                              \
     X(cuMemFreeAsync, , 11020, FREE_ASYNC)                     \
     X(cuMemFreeAsync, _ptsz, 11020, FREE_ASYNC)                \
+    X(cuMemCreate, , 10020, CREATE)                            \
+    X(cuMemMap, , 10020, MAP)                                  \
+    X(cuMemUnmap, , 10020, UNMAP)                              \
     X(cuCtxDestroy, _v2, 4000, DESTROY)                        \
     X(cuDevicePrimaryCtxRelease, , 7000, RELEASE)              \
     X(cuDevicePrimaryCtxRelease, _v2, 11000, RELEASE)          \

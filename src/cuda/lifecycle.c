@@ -52,6 +52,13 @@ static void forget(struct gpu_context *context, bool release)
 }
 
 /* Needs the lock. */
+static void forget_ended(struct gpu_context *context)
+{
+    mappings_close_segments(context);
+    forget(context, false);
+}
+
+/* Needs the lock. */
 static struct gpu_context *vacant(struct gpu *gpu)
 {
     struct gpu_context *context = gpu->contexts;
@@ -99,7 +106,7 @@ static struct gpu_context *recall(const struct gpu *gpu, CUcontext handle, unsig
         context = context->next;
     if (context == NULL || context->id == id)
         return context;
-    forget(context, false);
+    forget_ended(context);
     return NULL;
 }
 
@@ -168,7 +175,7 @@ bool context_forget_ended(struct gpu *gpu, CUcontext destroyed, CUdevice device)
             (destroyed != NULL ? context->handle == destroyed
                                : can_ask && context->device == device && !has_its_id(context));
         if (ends)
-            forget(context, false);
+            forget_ended(context);
         any |= ends;
     }
     pthread_mutex_unlock(&gpu->lock);

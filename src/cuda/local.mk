@@ -27,7 +27,9 @@ src_libruntime_la_SOURCES += \
     src/cuda/state.c src/cuda/state.h \
     src/cuda/stream_set.c src/cuda/stream_set.h \
     src/cuda/streams.c src/cuda/streams.h \
+    src/cuda/vmm.c src/cuda/vmm.h \
     src/cuda/workspace.c src/cuda/workspace.h \
+    src/route/gpu/descriptors.c src/route/gpu/descriptors.h \
     src/route/gpu/direct.c \
     src/route/gpu/executor.c src/route/gpu/executor.h \
     src/route/gpu/link_test.c src/route/gpu/link_test.h \

@@ -15,6 +15,23 @@ void mapping_close(struct gpu_context *context, CUdeviceptr base)
     deferred_submit(context, (struct deferred){.action = DEFERRED_CLOSE, .base = base});
 }
 
+static struct deferred closing_of(const struct mapping *mapping, _Atomic uint32_t *holders)
+{
+    const uint64_t reserved = vmm_is_segment(mapping->id) ? mapping->bytes : 0;
+    return (struct deferred){.action = DEFERRED_CLOSE,
+                             .base = mapping->base,
+                             .reserved = reserved,
+                             .mapped = reserved,
+                             .holders = holders};
+}
+
+void mapping_close_export(struct gpu_context *context, uint64_t id, CUdeviceptr base,
+                          uint64_t bytes)
+{
+    deferred_submit(context,
+                    closing_of(&(struct mapping){.id = id, .base = base, .bytes = bytes}, NULL));
+}
+
 static struct publication *publication_of(const struct gpu_context *context, int node_rank,
                                           int export)
 {
@@ -63,6 +80,12 @@ CUdeviceptr mappings_open(struct gpu_context *context, struct mapping_key key, u
     CUdeviceptr opened = 0;
     if (mapping_open(handle, &opened) != CUDA_SUCCESS)
         return 0;
+    return mappings_keep(context, key, reach, opened, bytes);
+}
+
+CUdeviceptr mappings_keep(struct gpu_context *context, struct mapping_key key, uint64_t reach,
+                          CUdeviceptr opened, uint64_t bytes)
+{
     pthread_mutex_lock(&context->gpu->lock);
     struct mapping *mapping = find_or_make(context, key);
     bool kept = mapping != NULL && mapping->base == 0 &&
@@ -72,11 +95,11 @@ CUdeviceptr mappings_open(struct gpu_context *context, struct mapping_key key, u
         atomic_fetch_add_explicit(&publication_of(context, key.node_rank, key.export)->holders, 1,
                                   memory_order_relaxed);
     }
-    base = take(mapping, key.id, reach);
+    CUdeviceptr base = take(mapping, key.id, reach);
     pthread_mutex_unlock(&context->gpu->lock);
     /* Most likely another thread was faster. The driver counts opens. */
     if (!kept)
-        mapping_close(context, opened);
+        mapping_close_export(context, key.id, opened, bytes);
     return base;
 }
 
@@ -98,9 +121,7 @@ static bool sweep(struct gpu_context *context, bool all)
                  atomic_load_explicit(&publication->id, memory_order_acquire) == mapping->id))
                 continue;
             if (mapping->users == 0 &&
-                deferred_add(context, (struct deferred){.action = DEFERRED_CLOSE,
-                                                        .base = mapping->base,
-                                                        .holders = &publication->holders}))
+                deferred_add(context, closing_of(mapping, &publication->holders)))
                 *mapping = (struct mapping){0};
             else
                 clean = false;
@@ -128,6 +149,15 @@ void mappings_retire_all(struct gpu_context *context)
     pthread_mutex_lock(&context->gpu->lock);
     (void)sweep(context, true);
     pthread_mutex_unlock(&context->gpu->lock);
+}
+
+void mappings_close_segments(struct gpu_context *context)
+{
+    for (int rank = 0; context->mappings != NULL && rank < context->gpu->runtime->node_size; rank++)
+        for (int index = 0; context->mappings[rank] != NULL && index < EXPORTS; index++)
+            if (vmm_is_segment(context->mappings[rank][index].id))
+                (void)deferred_add(context, closing_of(&context->mappings[rank][index], NULL));
+    deferred_close_segments(context);
 }
 
 void mappings_forget(struct gpu_context *context)

@@ -25,6 +25,10 @@ CUresult mapping_open(const CUipcMemHandle *handle, CUdeviceptr *base);
 /* If the context is busy, that happens later. */
 void mapping_close(struct gpu_context *context, CUdeviceptr base);
 
+/* The same for any export of `bytes`, which may be a segment (vmm.h). */
+void mapping_close_export(struct gpu_context *context, uint64_t id, CUdeviceptr base,
+                          uint64_t bytes);
+
 /* Whether the context can keep a mapping of this export between calls. A peer's free must not
  * depend on this rank's next call. */
 static inline bool mappings_can_keep(const struct gpu_context *context, int export)
@@ -43,10 +47,17 @@ void mappings_put_back(struct gpu_context *context, struct mapping_key key);
 CUdeviceptr mappings_open(struct gpu_context *context, struct mapping_key key, uint64_t reach,
                           const CUipcMemHandle *handle, uint64_t bytes);
 
+/* Its second half, for a mapping that the caller has `opened`, and no longer owns. */
+CUdeviceptr mappings_keep(struct gpu_context *context, struct mapping_key key, uint64_t reach,
+                          CUdeviceptr opened, uint64_t bytes);
+
 /* These two hand mappings to deferred.h, unless a call is using them. The first takes the retired
  * ones, and is false if some are left. The second takes all. */
 bool mappings_sweep(struct gpu_context *context);
 void mappings_retire_all(struct gpu_context *context);
+
+/* Under the lock, for a context that has ended: the mappings of segments outlast it. */
+void mappings_close_segments(struct gpu_context *context);
 
 /* Under the lock, for a context that has ended or whose mappings are retired. */
 void mappings_forget(struct gpu_context *context);

@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <search.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 
 /* The program's threads are its readers. Writers only try, so a reader never waits for a queue. */
 static pthread_rwlock_t activity = PTHREAD_RWLOCK_INITIALIZER;
@@ -17,6 +18,7 @@ static _Atomic unsigned wrappers;
 
 static pthread_mutex_t allocations_lock = PTHREAD_MUTEX_INITIALIZER;
 static void *allocations; /* a tree whose keys are the addresses themselves */
+static void *pieces;      /* a tree of struct piece, under the same lock */
 
 /* The graph captures that are under way, by the streams in which they began. Beyond these, they are
  * only counted. */
@@ -54,6 +56,30 @@ static bool has_allocation(uint64_t base)
     bool found = tfind(key_of(base), &allocations, compare) != NULL;
     pthread_mutex_unlock(&allocations_lock);
     return found;
+}
+
+/* Ranges that overlap are equal. No two in the tree do. */
+static int compare_pieces(const void *left, const void *right)
+{
+    const struct piece *a = left;
+    const struct piece *b = right;
+    return a->base < b->base ? -(b->base - a->base >= a->bytes) : a->base - b->base >= b->bytes;
+}
+
+/* Needs the lock. */
+static struct piece *piece_in(struct piece range)
+{
+    void *node = tfind(&range, &pieces, compare_pieces);
+    return node != NULL ? *(struct piece **)node : NULL;
+}
+
+static struct piece piece_at(uint64_t address)
+{
+    pthread_mutex_lock(&allocations_lock);
+    const struct piece *found = piece_in((struct piece){address, 1});
+    const struct piece piece = found != NULL ? *found : (struct piece){0};
+    pthread_mutex_unlock(&allocations_lock);
+    return piece;
 }
 
 void observer_begin_capture(void *stream)
@@ -127,6 +153,7 @@ static void set_hooks(const struct hooks *hooks)
 const struct observer own_observer = {.driver_symbol = driver_symbol,
                                       .sees_allocations = sees_allocations,
                                       .has_allocation = has_allocation,
+                                      .piece_at = piece_at,
                                       .lock_idle = lock_idle,
                                       .unlock_idle = unlock_idle,
                                       .set_hooks = set_hooks};
@@ -168,6 +195,38 @@ bool observer_note_free(uint64_t base, bool synchronizes)
     bool was_seen = tdelete(key_of(base), &allocations, compare) != NULL;
     pthread_mutex_unlock(&allocations_lock);
     return was_seen && hooks != NULL && hooks->reclaim(base, synchronizes);
+}
+
+/* Without memory for a node, the piece stays unseen. */
+void observer_note_map(struct piece piece)
+{
+    const struct hooks *hooks = hooks_now();
+    if (hooks != NULL && (hooks->is_child() || hooks->is_own_call()))
+        return;
+    observer_note_unmap(piece); /* should one have passed the wrappers by */
+    struct piece *key = malloc(sizeof(*key));
+    if (key == NULL)
+        return;
+    *key = piece;
+    pthread_mutex_lock(&allocations_lock);
+    void *node = tsearch(key, &pieces, compare_pieces);
+    if (node == NULL || *(struct piece **)node != key)
+        free(key);
+    pthread_mutex_unlock(&allocations_lock);
+}
+
+void observer_note_unmap(struct piece range)
+{
+    const struct hooks *hooks = hooks_now();
+    for (bool found = !is_child(hooks) && range.bytes > 0; found;) {
+        pthread_mutex_lock(&allocations_lock);
+        struct piece *piece = piece_in(range);
+        found = piece != NULL && tdelete(piece, &pieces, compare_pieces) != NULL;
+        pthread_mutex_unlock(&allocations_lock);
+        if (found && hooks != NULL)
+            hooks->reclaim_piece(piece->base);
+        free(piece);
+    }
 }
 
 /* Allfold's own kernels wait for nothing, so they need not be kept apart from its set-up. */

@@ -10,6 +10,12 @@
 
 struct hooks;
 
+/* The addresses of a cuMemMap or a cuMemUnmap. */
+struct piece {
+    uint64_t base;
+    uint64_t bytes;
+};
+
 struct observer {
     /* A function of the driver itself, past interpose.h's wrappers; NULL if that is not loaded. */
     void *(*driver_symbol)(const char *name);
@@ -19,6 +25,9 @@ struct observer {
      * a peer between calls. */
     bool (*sees_allocations)(void);
     bool (*has_allocation)(uint64_t base);
+
+    /* Likewise for VMM memory: the piece that holds an address, or zeros. */
+    struct piece (*piece_at)(uint64_t address);
 
     /* If it returns true, no capture or launch of the program's is under way, and none begins until
      * the unlock. Never waits. */
@@ -49,6 +58,10 @@ void observer_note_allocation(uint64_t base);
 
 /* Before a free, which `synchronizes` unless it is in a stream. True if it has been put off. */
 bool observer_note_free(uint64_t base, bool synchronizes);
+
+/* After a cuMemMap, and before a cuMemUnmap, which may cover several pieces. */
+void observer_note_map(struct piece piece);
+void observer_note_unmap(struct piece range);
 
 /* The second does nothing if the stream has no graph capture. */
 void observer_begin_capture(void *stream);

@@ -14,7 +14,7 @@
       "raise ALLFOLD_GPU_CACHE, or give the buffers allocations of their own") \
     X(UNSEEN, "Allfold does not see the program's frees", \
       "preload Allfold, ahead of any other library that wraps dlsym") \
-    X(NO_HANDLE, "pool, VMM or managed memory: no IPC handle", \
+    X(NO_HANDLE, "pool, managed or unshareable VMM memory: no IPC handle", \
       "take the buffers from cudaMalloc, so that peers can map them") \
     X(NOT_IDLE, "set-up would wait for the program's kernels", \
       "if these are many, make the first calls while no kernel runs") \

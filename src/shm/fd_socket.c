@@ -44,22 +44,21 @@ static int check_peer(int connection)
     return peer.uid == geteuid() && peer.uid != overflow_uid() ? 0 : EACCES;
 }
 
-/* A descriptor travels with at least one byte. */
 struct envelope {
     struct msghdr message;
     struct iovec data;
-    char byte;
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(FD_SOCKET_MOST * sizeof(int))];
 };
 
-/* Without the padding, in which a second descriptor could arrive. */
-static struct cmsghdr *envelope_prepare(struct envelope *envelope)
+/* Without the padding, in which one more descriptor could arrive. */
+static struct cmsghdr *envelope_prepare(struct envelope *envelope, int count, struct iovec data)
 {
-    *envelope = (struct envelope){.message = {.msg_iov = &envelope->data,
-                                              .msg_iovlen = 1,
-                                              .msg_control = envelope->control,
-                                              .msg_controllen = CMSG_LEN(sizeof(int))},
-                                  .data = {&envelope->byte, 1}};
+    *envelope =
+        (struct envelope){.message = {.msg_iov = &envelope->data,
+                                      .msg_iovlen = 1,
+                                      .msg_control = envelope->control,
+                                      .msg_controllen = CMSG_LEN((size_t)count * sizeof(int))},
+                          .data = data};
     return CMSG_FIRSTHDR(&envelope->message);
 }
 
@@ -81,18 +80,19 @@ int fd_socket_listen(struct fd_socket_name *name, int *listener)
     return 0;
 }
 
-static int send_on(int connection, int fd)
+static int send_on(int connection, const int *fds, int count, struct iovec data)
 {
     struct envelope envelope;
-    struct cmsghdr *header = envelope_prepare(&envelope);
-    header->cmsg_len = CMSG_LEN(sizeof(fd));
+    struct cmsghdr *header = envelope_prepare(&envelope, count, data);
+    header->cmsg_len = envelope.message.msg_controllen;
     header->cmsg_level = SOL_SOCKET;
     header->cmsg_type = SCM_RIGHTS;
-    memcpy(CMSG_DATA(header), &fd, sizeof(fd));
+    memcpy(CMSG_DATA(header), fds, (size_t)count * sizeof(*fds));
     return sendmsg(connection, &envelope.message, MSG_NOSIGNAL) < 0 ? errno : 0;
 }
 
-int fd_socket_send(const struct fd_socket_name *name, int fd)
+int fd_socket_send_many(const struct fd_socket_name *name, const int *fds, int count,
+                        const void *data, size_t bytes)
 {
     int connection = socket(AF_UNIX, SOCK_STREAM | FLAGS, 0);
     if (connection < 0)
@@ -103,25 +103,36 @@ int fd_socket_send(const struct fd_socket_name *name, int fd)
                     ? errno
                     : check_peer(connection);
     if (error == 0)
-        error = send_on(connection, fd);
+        error = send_on(connection, fds, count, (struct iovec){(void *)data, bytes});
     close(connection);
     return error;
 }
 
-static int receive_on(int connection, int *fd)
+/* A descriptor travels with at least one byte. */
+int fd_socket_send(const struct fd_socket_name *name, int fd)
+{
+    return fd_socket_send_many(name, &fd, 1, "", 1);
+}
+
+static int receive_on(int connection, int *fds, int count, struct iovec data)
 {
     struct envelope envelope;
-    const struct cmsghdr *header = envelope_prepare(&envelope);
-    if (recvmsg(connection, &envelope.message, MSG_CMSG_CLOEXEC) < 0)
+    const struct cmsghdr *header = envelope_prepare(&envelope, count, data);
+    const ssize_t bytes = recvmsg(connection, &envelope.message, MSG_CMSG_CLOEXEC);
+    if (bytes < 0)
         return errno;
-    if (header->cmsg_type != SCM_RIGHTS || header->cmsg_len != CMSG_LEN(sizeof(*fd)))
-        return envelope.message.msg_flags & MSG_CTRUNC ? EMFILE : ENODATA;
-    memcpy(fd, CMSG_DATA(header), sizeof(*fd));
-    return 0;
+    const size_t came =
+        header->cmsg_type == SCM_RIGHTS ? (header->cmsg_len - CMSG_LEN(0)) / sizeof(*fds) : 0;
+    memcpy(fds, CMSG_DATA(header), came * sizeof(*fds));
+    if (came == (size_t)count && (size_t)bytes == data.iov_len)
+        return 0;
+    for (size_t i = 0; i < came; i++)
+        close(fds[i]);
+    return envelope.message.msg_flags & MSG_CTRUNC ? EMFILE : ENODATA;
 }
 
 /* The sender's connection is in the queue already, so later ones cannot keep this going. */
-int fd_socket_receive(int listener, int *fd)
+int fd_socket_receive_many(int listener, int *fds, int count, void *data, size_t bytes)
 {
     int error = ENOTCONN;
     for (int place = 0; error != 0 && place <= BACKLOG; place++) {
@@ -130,8 +141,13 @@ int fd_socket_receive(int listener, int *fd)
             return errno == EAGAIN ? error : errno;
         error = check_peer(connection);
         if (error == 0)
-            error = receive_on(connection, fd);
+            error = receive_on(connection, fds, count, (struct iovec){data, bytes});
         close(connection);
     }
     return error;
+}
+
+int fd_socket_receive(int listener, int *fd)
+{
+    return fd_socket_receive_many(listener, fd, 1, &(char){0}, 1);
 }

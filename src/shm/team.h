@@ -9,7 +9,7 @@
 #include "src/plan/gpu_plan.h"
 #include "src/shm/runtime.h"
 
-#define TEAM_SCRATCH_PER_RANK (4 * CACHE_LINE)
+#define TEAM_SCRATCH_PER_RANK (5 * CACHE_LINE)
 
 struct member {
     int node_rank;
@@ -62,6 +62,8 @@ struct team {
     uint64_t chained_chunks;
     enum reason gpu_obstacle; /* holds until call number `gpu_retry` */
     uint64_t gpu_retry;
+    enum reason gpu_segment_obstacle; /* likewise, but only for the mapping of VMM memory */
+    uint64_t gpu_segment_retry;
     int gpu_executor;
     unsigned gpu_missed_elections;
     struct team_gpus gpus;

@@ -19,6 +19,12 @@ tests_driver_test_ipc_CPPFLAGS = $(DRIVER_TEST_CPPFLAGS)
 tests_driver_test_ipc_LDADD = tests/driver/libharness.la
 tests_driver_test_ipc_LDFLAGS = -no-install
 
+check_PROGRAMS += tests/driver/test_vmm
+tests_driver_test_vmm_SOURCES = tests/driver/test_vmm.c src/shm/fd_socket.c
+tests_driver_test_vmm_CPPFLAGS = $(DRIVER_TEST_CPPFLAGS)
+tests_driver_test_vmm_LDADD = tests/driver/libharness.la
+tests_driver_test_vmm_LDFLAGS = -no-install
+
 check_PROGRAMS += tests/driver/test_reset
 tests_driver_test_reset_CPPFLAGS = $(DRIVER_TEST_CPPFLAGS)
 tests_driver_test_reset_LDADD = tests/driver/libharness.la

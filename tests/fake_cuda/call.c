@@ -4,6 +4,7 @@
 #include "tests/fake_cuda/fake_cuda.h"
 #include "tests/fake_cuda/object.h"
 #include "tests/fake_cuda/space.h"
+#include "tests/fake_cuda/vmm.h"
 
 #include <fnmatch.h>
 #include <pthread.h>
@@ -157,6 +158,8 @@ static uint64_t held(const char *what)
 {
     if (strcmp(what, "mappings") == 0)
         return space_count(MEMORY_IMPORTED);
+    if (strcmp(what, "imports") == 0)
+        return vmm_count_imports();
     if (strcmp(what, "registrations") == 0)
         return space_count(MEMORY_REGISTERED);
     if (strcmp(what, "modules") == 0)

@@ -9,7 +9,8 @@
  * Names have no version suffix: "cuIpcOpenMemHandle", "cuMemcpy*Async". */
 uint64_t fake_cuda_calls(const char *pattern);
 
-/* How many "mappings", "registrations", "modules" or "streams" this process holds now. */
+/* How many "mappings", "imports" of VMM memory, "registrations", "modules" or "streams" this
+ * process holds now. */
 uint64_t fake_cuda_held(const char *what);
 
 /* Of this thread's last launch. */

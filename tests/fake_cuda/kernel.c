@@ -68,6 +68,8 @@ static char *reach(const struct launch *launch, uint64_t address, size_t bytes)
     const struct block *block = space_find_block(address, 1);
     bool ours = block->context ? block->context == launch->context
                                : block->device == launch->context->ordinal;
+    if (block->kind == MEMORY_VMM)
+        ours = space_find(address)->access >> launch->context->ordinal & 1;
     if (!ours && block->kind < MEMORY_MANAGED)
         die("%s touches %#llx, which belongs to another context", launch->kernel->name,
             (CUdeviceptr)address);
@@ -171,6 +173,8 @@ static bool fold_part(const struct launch *launch, const struct part *part, bool
 static enum link link_to(const struct launch *launch, uint64_t address)
 {
     const struct block *block = space_find_block(address, 1);
+    if (block->kind == MEMORY_VMM)
+        return link_between(launch->context->card, space_find(address)->physical->entry->card);
     return block->heap ? link_between(launch->context->card, block->entry->card) : LINK_NVLINK;
 }
 

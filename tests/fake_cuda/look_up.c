@@ -15,7 +15,8 @@ CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuin
         const char *name;
         void *function;
     } rows[] = {ROW(cuGetProcAddress), ROW(cuMemAlloc),     ROW(cuMemFree),
-                ROW(cuMemFreeAsync),   ROW(cuLaunchKernel), ROW(cuDevicePrimaryCtxReset)};
+                ROW(cuMemFreeAsync),   ROW(cuLaunchKernel), ROW(cuDevicePrimaryCtxReset),
+                ROW(cuMemCreate),      ROW(cuMemMap),       ROW(cuMemUnmap)};
     (void)cudaVersion, (void)flags;
     ENTER(NEEDS_NOTHING);
     *pfn = NULL;

@@ -171,7 +171,8 @@ uint64_t space_count(enum memory_kind kind)
     uint64_t count = 0;
     for (const struct block *block = blocks; block; block = block->next)
         for (const struct buffer *buffer = block->buffers; buffer; buffer = buffer->next)
-            count += block->kind == kind;
+            count += block->kind == kind ||
+                     (kind == MEMORY_IMPORTED && buffer->physical && buffer->physical->heap);
     return count;
 }
 
@@ -197,6 +198,11 @@ char *space_resolve(CUdeviceptr address, size_t bytes, const char *user)
     if (bytes > usable_end(buffer) - address)
         die("%s touches %zu bytes at %#llx, past the end of the %zu at %#llx", user, bytes, address,
             buffer->bytes, buffer->address);
+    for (const struct buffer *piece = buffer;
+         piece && piece->physical && piece->address < address + bytes; piece = piece->next)
+        if (!piece->access || !atomic_load(&piece->physical->entry->owned))
+            die("%s touches %#llx, a piece %s", user, piece->address,
+                piece->access ? "that its exporter has freed" : "without access");
     const struct block *block = buffer->block;
     if (block->heap &&
         atomic_load(&space_ledger_entry(block, buffer->address)->id) != buffer->exported_id)

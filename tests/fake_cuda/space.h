@@ -32,6 +32,16 @@ struct block {
     struct buffer *buffers;
 };
 
+/* What a handle of cuMemCreate's names. It lasts while it has handles or mappings. */
+struct physical {
+    struct physical *next;
+    int handles, mappings;
+    CUmemAllocationProp properties;
+    struct ledger_block *entry;
+    struct block *block; /* if it is ours: holds the bytes, at addresses that nobody is told */
+    struct heap *heap;   /* if imported */
+};
+
 struct buffer {
     struct buffer *next; /* by address */
     struct block *block;
@@ -41,6 +51,9 @@ struct buffer {
     /* If imported: opens less closes, and the exporter's id for it at the last open. */
     int references;
     uint64_t exported_id;
+    /* A piece of VMM memory. */
+    struct physical *physical;
+    unsigned access; /* a bit for each device */
 };
 
 static inline size_t round_up(size_t bytes, size_t unit)
@@ -80,6 +93,7 @@ struct buffer *space_find_in_block(const struct block *block, CUdeviceptr addres
 struct buffer *space_find(CUdeviceptr address);
 struct buffer *space_find_start(enum memory_kind kind, CUdeviceptr address);
 
+/* Pieces of another process's VMM memory count as imported too. */
 uint64_t space_count(enum memory_kind kind);
 
 /* Where the ledger has, or would have, a buffer at this device address. */

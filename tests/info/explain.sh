@@ -137,6 +137,7 @@ stand_in() {
 one_gpu() {
     job 2 1
     warm_up allreduce float sum gpu no 4096 20
+    warm_up allreduce float sum vmm no 4096 20
     warm_up allreduce float sum pool no 1572864 4
     edges allreduce float sum pool no
     edges reduce float sum gpu no
@@ -166,7 +167,7 @@ on_several_gpus() {
     stand_in two-packages 4
     job 4 4 'FAKE_CUDA_LINKS=*-*:pci'
     edges allreduce double sum gpu no
-    edges allreduce double sum vmm no
+    edges allreduce double sum pool no
     check 'no known NVLink or PCI switch' 'via-host: pool'
     job 3 3 FAKE_CUDA_LINKS=0-2:none ALLFOLD_ROUTE=gpu-workspace
     edges allreduce double sum gpu no

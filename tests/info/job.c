@@ -87,7 +87,7 @@ static void run_line(char words[7][WORD_BYTES], MPI_Op user)
     static const enum test_memory memories[] = {[MEMORY_HOST] = TEST_HOST,
                                                 [MEMORY_GPU] = TEST_DEVICE,
                                                 [MEMORY_POOL] = TEST_POOL,
-                                                [MEMORY_VMM] = TEST_VMM,
+                                                [MEMORY_VMM] = TEST_SHARED_VMM,
                                                 [MEMORY_MANAGED] = TEST_MANAGED};
     int counts[MOST_RANKS];
     struct arguments a = {.collective = (enum collective)member(words[0], collective_name),

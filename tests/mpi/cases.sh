@@ -180,6 +180,29 @@ no_cache=(2 ALLFOLD_ROUTE=gpu-direct ALLFOLD_GPU_CACHE=0 TEST_THREADS=1 -- "${di
 stand_in_case no-cache "${no_cache[@]}"
 gpu_case gpu/no-cache "$launch" "${no_cache[@]}" messages_over_2_and_4_gib
 
+vmm=(memory=shared-vmm route=gpu-direct)
+pieces=(buffers_begin_and_end_in_any_piece a_reservation_grows_shrinks_and_is_remapped
+    one_piece_that_does_not_export_keeps_a_buffer_from_peers a_piece_is_free_when_its_unmap_returns)
+tagged sanitize on_both vmm 3 ALLFOLD_ROUTE=gpu-direct TEST_THREADS=1 -- "${vmm[@]}" \
+    "${pieces[@]}" random_sizes largest=128 "${races[@]}" threads_on_their_own_communicators
+on_both vmm-by-default 2 -- "${vmm[@]}" buffers_earn_their_mappings \
+    a_piece_is_free_when_its_unmap_returns many_pieces_leave_no_descriptor \
+    a_global_capture_and_the_calls_both_work
+on_both vmm-held-up 2 ALLFOLD_ROUTE=gpu-direct -- "${vmm[@]}" \
+    a_new_piece_waits_for_one_that_a_peer_holds
+on_both vmm-reset 2 ALLFOLD_ROUTE=gpu-direct -- "${vmm[@]}" a_reset_closes_mappings_of_pieces
+stand_in_case vmm-several-devices 4 FAKE_CUDA_DEVICES=3 ALLFOLD_ROUTE=gpu-direct \
+    -- devices=3 "${vmm[@]}" "${pieces[@]}" mapped_pieces_cost_no_driver_call
+stand_in_case vmm-no-cache 3 ALLFOLD_ROUTE=gpu-direct ALLFOLD_GPU_CACHE=0 -- "${vmm[@]}" \
+    no_piece_outlives_its_call
+stand_in_case vmm-unseen 2 TEST_PAST_HOOKS=1 -- memory=shared-vmm route=gpu-workspace \
+    no_piece_outlives_its_call
+stand_in_case vmm-hidden-cards 2 FAKE_CUDA_DEVICES=2 0:CUDA_VISIBLE_DEVICES=0 \
+    1:CUDA_VISIBLE_DEVICES=1 ALLFOLD_GPU_PEER_LEVEL=any -- memory=shared-vmm \
+    'reason=could not open' pieces_that_do_not_map_take_the_workspace
+tagged sanitize \
+    stand_in_case vmm-fails 2 -- memory=shared-vmm a_failure_at_any_step_leaks_nothing
+
 for pml in ob1 ucx; do
     gpu_case "gpu/cuda-aware-$pml" "$launch" 2 --cuda-aware "$pml" ALLFOLD_ROUTE=gpu-direct \
         -- patience=10 "${direct[@]}" the_mpis_own_ipc_keeps_working random_sizes \

@@ -180,9 +180,9 @@ static void report_hang(int signal_number)
 static enum test_memory memory_named(const char *name)
 {
     static const char *const names[] = {
-        [TEST_HOST] = "host",        [TEST_DEVICE] = "device",   [TEST_POOL] = "pool",
-        [TEST_VMM] = "vmm",          [TEST_MANAGED] = "managed", [TEST_PINNED] = "pinned",
-        [TEST_HOST_VMM] = "host-vmm"};
+        [TEST_HOST] = "host",         [TEST_DEVICE] = "device",        [TEST_POOL] = "pool",
+        [TEST_VMM] = "vmm",           [TEST_MANAGED] = "managed",      [TEST_PINNED] = "pinned",
+        [TEST_HOST_VMM] = "host-vmm", [TEST_SHARED_VMM] = "shared-vmm"};
     for (size_t i = 0; i < LENGTH(names); i++)
         if (strcmp(name, names[i]) == 0)
             return (enum test_memory)i;

@@ -23,7 +23,7 @@
 
 struct job {
     int rank, ranks;         /* in MPI_COMM_WORLD */
-    enum test_memory memory; /* memory=host|device|pool|vmm|managed|pinned|host-vmm: for buffers */
+    enum test_memory memory; /* memory=NAME, as in memory_named: for buffers */
     const char *route;       /* route=NAME: the route that calls must take */
     const char *algorithm;   /* algorithm=NAME: the host algorithm that they must use */
     const char *reason;      /* reason=TEXT: part of the detail that they must give */

@@ -18,7 +18,7 @@ tests_mpi_behaviours_SOURCES = tests/mpi/errors.c tests/mpi/float_mode.c tests/m
     tests/mpi/thresholds.c tests/mpi/values.c
 if HAVE_CUDA
 tests_mpi_behaviours_SOURCES += tests/mpi/gpu_beside_mpi.c tests/mpi/gpu_busy.c \
-    tests/mpi/gpu_contexts.c tests/mpi/gpu_frees.c tests/mpi/gpu_memory.c
+    tests/mpi/gpu_contexts.c tests/mpi/gpu_frees.c tests/mpi/gpu_memory.c tests/mpi/gpu_vmm.c
 endif
 tests_mpi_behaviours_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
 tests_mpi_behaviours_LDFLAGS = -no-install

@@ -157,7 +157,6 @@ STAND_IN=(env "LD_PRELOAD=$BUILD/tests/programs/.libs/fake_rewrite.so"
 
 runs_on_the_stand_in() { on_gpu "${STAND_IN[@]}" --peer staged; }
 
-# Only cudaMalloc's memory can be mapped by a peer.
 runs_every_call_and_memory_on_the_stand_in() {
     local kind
     launch 2 "${STAND_IN[@]}" "${BRIEFLY[@]}" --memory gpu --collective all --in-place=all --sizes 5004
@@ -167,6 +166,8 @@ runs_every_call_and_memory_on_the_stand_in() {
             --mode collective,fresh --sizes 5004
         same "$(columns memory route | sort -u)" $kind:gpu-workspace
     done
+    ALLFOLD_ROUTE=gpu-direct launch 2 "${STAND_IN[@]}" "${BRIEFLY[@]}" --memory vmm --sizes 5004
+    same "$(columns memory route | sort -u)" vmm:gpu-direct
 }
 
 keeps_gpu_buffers_from_an_unaware_mpi() {

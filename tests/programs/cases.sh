@@ -61,7 +61,7 @@ program_case gpu_case examples cuda_solver_takes_gpu_direct
 program_case gpu_case examples cupy_script_takes_gpu_direct
 program_case test_case examples torch_script_takes_host
 program_case gpu_case examples torch_script_takes_gpu_direct
-program_case gpu_case examples torch_script_takes_gpu_workspace
+program_case gpu_case examples torch_script_maps_expandable_segments
 
 tagged mpich,openmpi5 program_case test_case examples solver_agrees_with_stock 2
 program_case test_case examples solver_agrees_with_stock 4

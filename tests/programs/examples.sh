@@ -78,11 +78,10 @@ torch_script_takes_gpu_direct() {
     (($(calls_on gpu-direct) > 300)) || fail "most of the 600 calls should take gpu-direct"
 }
 
-# Such segments are VMM memory, which cannot be exported.
-torch_script_takes_gpu_workspace() {
+# Such segments are VMM memory, in pieces.
+torch_script_maps_expandable_segments() {
     PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True torch_script cuda
-    same "$(($(calls_on gpu-workspace) + $(calls_on gpu-via-host)))" 600
-    (($(calls_on gpu-workspace) > 100)) || fail "most large calls should take gpu-workspace"
+    (($(calls_on gpu-direct) > 300)) || fail "most of the 600 calls should take gpu-direct"
 }
 
 "$@"

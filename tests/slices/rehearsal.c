@@ -102,10 +102,10 @@ static enum status gather_handles(const struct group *group, const void *mine, v
     for (int rank = 0; rank < team->size; rank++) {
         const uint64_t bases[] = {allocation_of(stage->of[rank].send),
                                   allocation_of(stage->of[rank].receive)};
+        handles[rank] = (struct handles){.valid = true};
         for (int buffer = 0; buffer < OFFER_BUFFERS; buffer++)
             memcpy(&handles[rank].of[buffer], &bases[buffer], sizeof(*bases));
         handles[rank].bytes[OFFER_SEND] = handles[rank].bytes[OFFER_RECEIVE] = UINT64_MAX;
-        handles[rank].valid = true;
     }
     return STATUS_OK;
 }

@@ -83,6 +83,8 @@ static CUmemAllocationProp vmm_properties(enum test_memory kind)
     enum { LOCATION_HOST_NUMA = 3 }; /* headers before CUDA 12.2 lack it */
     CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
                                       .location.type = CU_MEM_LOCATION_TYPE_DEVICE};
+    if (kind == TEST_SHARED_VMM)
+        properties.requestedHandleTypes = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
     if (kind == TEST_HOST_VMM)
         properties.location.type = (CUmemLocationType)LOCATION_HOST_NUMA;
     else
@@ -98,18 +100,30 @@ static size_t vmm_size(size_t bytes)
     return bytes == 0 ? unit : (bytes + unit - 1) / unit * unit;
 }
 
-static CUdeviceptr vmm_allocate(enum test_memory kind, size_t size)
+void test_vmm_map(enum test_memory kind, CUdeviceptr address, size_t bytes)
 {
     CUmemAllocationProp properties = vmm_properties(kind);
     CUmemAccessDesc access = {vmm_properties(TEST_VMM).location,
                               CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
     CUmemGenericAllocationHandle handle = 0;
+    CUDA(cuMemCreate(&handle, bytes, &properties, 0));
+    CUDA(cuMemMap(address, bytes, 0, handle, 0));
+    CUDA(cuMemRelease(handle));
+    CUDA(cuMemSetAccess(address, bytes, &access, 1));
+}
+
+static bool is_vmm(enum test_memory kind)
+{
+    return kind == TEST_VMM || kind == TEST_HOST_VMM || kind == TEST_SHARED_VMM;
+}
+
+static CUdeviceptr vmm_allocate(enum test_memory kind, size_t size)
+{
+    const size_t piece = kind == TEST_SHARED_VMM ? vmm_size(1) : size;
     CUdeviceptr address = 0;
     CUDA(cuMemAddressReserve(&address, size, 0, 0, 0));
-    CUDA(cuMemCreate(&handle, size, &properties, 0));
-    CUDA(cuMemMap(address, size, 0, handle, 0));
-    CUDA(cuMemRelease(handle));
-    CUDA(cuMemSetAccess(address, size, &access, 1));
+    for (size_t offset = 0; offset < size; offset += piece)
+        test_vmm_map(kind, address + offset, piece);
     return address;
 }
 
@@ -124,7 +138,7 @@ static void *driver_allocate(enum test_memory kind, size_t bytes)
     if (kind == TEST_POOL) {
         CUDA(cuMemAllocAsync(&address, bytes, CU_STREAM_LEGACY));
         CUDA(cuCtxSynchronize());
-    } else if (kind == TEST_VMM || kind == TEST_HOST_VMM) {
+    } else if (is_vmm(kind)) {
         address = vmm_allocate(kind, vmm_size(bytes));
     } else if (kind == TEST_MANAGED) {
         CUDA(cuMemAllocManaged(&address, bytes, CU_MEM_ATTACH_GLOBAL));
@@ -142,7 +156,7 @@ static void driver_free(enum test_memory kind, void *memory, size_t bytes)
     } else if (kind == TEST_POOL) {
         CUDA(cuMemFreeAsync(address, CU_STREAM_LEGACY));
         CUDA(cuCtxSynchronize());
-    } else if (kind == TEST_VMM || kind == TEST_HOST_VMM) {
+    } else if (is_vmm(kind)) {
         CUDA(cuMemUnmap(address, vmm_size(bytes)));
         CUDA(cuMemAddressFree(address, vmm_size(bytes)));
     } else {

@@ -19,7 +19,8 @@ enum test_memory {
     TEST_VMM,
     TEST_MANAGED,
     TEST_PINNED,
-    TEST_HOST_VMM /* on the host, but only the GPU has access */
+    TEST_HOST_VMM,  /* on the host, but only the GPU has access */
+    TEST_SHARED_VMM /* in the smallest pieces, which export as descriptors */
 };
 
 void *test_memory_allocate(enum test_memory kind, size_t bytes);

@@ -6,64 +6,70 @@
 #ifndef ALLFOLD_TESTS_GPU_DRIVER_H
 #define ALLFOLD_TESTS_GPU_DRIVER_H
 
+#include "tests/support/gpu.h"
+
 #include <cuda.h>
 #include <stdbool.h>
 
-#define TEST_DRIVER_FUNCTIONS(X)     \
-    X(cuCtxGetCurrent)               \
-    X(cuCtxGetDevice)                \
-    X(cuCtxGetId)                    \
-    X(cuCtxPopCurrent)               \
-    X(cuCtxPushCurrent)              \
-    X(cuCtxSetCurrent)               \
-    X(cuCtxSynchronize)              \
-    X(cuDeviceGet)                   \
-    X(cuDeviceGetAttribute)          \
-    X(cuDeviceGetUuid)               \
-    X(cuDevicePrimaryCtxGetState)    \
-    X(cuDevicePrimaryCtxReset)       \
-    X(cuDevicePrimaryCtxRetain)      \
-    X(cuGetErrorName)                \
-    X(cuGetProcAddress)              \
-    X(cuInit)                        \
-    X(cuEventCreate)                 \
-    X(cuEventQuery)                  \
-    X(cuEventRecord)                 \
-    X(cuIpcCloseMemHandle)           \
-    X(cuIpcGetMemHandle)             \
-    X(cuIpcOpenMemHandle)            \
-    X(cuLaunchHostFunc)              \
-    X(cuLaunchKernel)                \
-    X(cuMemAddressFree)              \
-    X(cuMemAddressReserve)           \
-    X(cuMemAlloc)                    \
-    X(cuMemAllocAsync)               \
-    X(cuMemAllocHost)                \
-    X(cuMemAllocManaged)             \
-    X(cuMemCreate)                   \
-    X(cuMemFree)                     \
-    X(cuMemFreeAsync)                \
-    X(cuMemFreeHost)                 \
-    X(cuMemGetAllocationGranularity) \
-    X(cuMemGetInfo)                  \
-    X(cuMemHostRegister)             \
-    X(cuMemHostUnregister)           \
-    X(cuMemMap)                      \
-    X(cuMemRelease)                  \
-    X(cuMemSetAccess)                \
-    X(cuMemUnmap)                    \
-    X(cuMemcpy)                      \
-    X(cuMemcpy2DAsync)               \
-    X(cuMemcpyDtoDAsync)             \
-    X(cuModuleGetFunction)           \
-    X(cuModuleLoadData)              \
-    X(cuModuleUnload)                \
-    X(cuPointerGetAttributes)        \
-    X(cuStreamBeginCapture)          \
-    X(cuStreamCreate)                \
-    X(cuStreamDestroy)               \
-    X(cuStreamEndCapture)            \
-    X(cuStreamQuery)                 \
+#define TEST_DRIVER_FUNCTIONS(X)              \
+    X(cuCtxGetCurrent)                        \
+    X(cuCtxGetDevice)                         \
+    X(cuCtxGetId)                             \
+    X(cuCtxPopCurrent)                        \
+    X(cuCtxPushCurrent)                       \
+    X(cuCtxSetCurrent)                        \
+    X(cuCtxSynchronize)                       \
+    X(cuDeviceGet)                            \
+    X(cuDeviceGetAttribute)                   \
+    X(cuDeviceGetUuid)                        \
+    X(cuDevicePrimaryCtxGetState)             \
+    X(cuDevicePrimaryCtxReset)                \
+    X(cuDevicePrimaryCtxRetain)               \
+    X(cuGetErrorName)                         \
+    X(cuGetProcAddress)                       \
+    X(cuInit)                                 \
+    X(cuEventCreate)                          \
+    X(cuEventQuery)                           \
+    X(cuEventRecord)                          \
+    X(cuIpcCloseMemHandle)                    \
+    X(cuIpcGetMemHandle)                      \
+    X(cuIpcOpenMemHandle)                     \
+    X(cuLaunchHostFunc)                       \
+    X(cuLaunchKernel)                         \
+    X(cuMemAddressFree)                       \
+    X(cuMemAddressReserve)                    \
+    X(cuMemAlloc)                             \
+    X(cuMemAllocAsync)                        \
+    X(cuMemAllocHost)                         \
+    X(cuMemAllocManaged)                      \
+    X(cuMemCreate)                            \
+    X(cuMemExportToShareableHandle)           \
+    X(cuMemFree)                              \
+    X(cuMemFreeAsync)                         \
+    X(cuMemFreeHost)                          \
+    X(cuMemGetAllocationGranularity)          \
+    X(cuMemGetAllocationPropertiesFromHandle) \
+    X(cuMemGetInfo)                           \
+    X(cuMemHostRegister)                      \
+    X(cuMemHostUnregister)                    \
+    X(cuMemImportFromShareableHandle)         \
+    X(cuMemMap)                               \
+    X(cuMemRelease)                           \
+    X(cuMemRetainAllocationHandle)            \
+    X(cuMemSetAccess)                         \
+    X(cuMemUnmap)                             \
+    X(cuMemcpy)                               \
+    X(cuMemcpy2DAsync)                        \
+    X(cuMemcpyDtoDAsync)                      \
+    X(cuModuleGetFunction)                    \
+    X(cuModuleLoadData)                       \
+    X(cuModuleUnload)                         \
+    X(cuPointerGetAttributes)                 \
+    X(cuStreamBeginCapture)                   \
+    X(cuStreamCreate)                         \
+    X(cuStreamDestroy)                        \
+    X(cuStreamEndCapture)                     \
+    X(cuStreamQuery)                          \
     X(cuStreamSynchronize)
 
 #define TEST_DRIVER_MEMBER(name) __typeof__(name) *name;
@@ -75,6 +81,9 @@ extern struct test_driver cuda;
 
 /* Fills `cuda` without initialising the driver. False if there is no driver. */
 bool test_driver_load(void);
+
+/* Makes a piece of a VMM kind of memory at reserved addresses, for the current GPU. */
+void test_vmm_map(enum test_memory kind, CUdeviceptr address, size_t bytes);
 
 /* These end the process with a message unless `cuda.call` returns what is expected. */
 #define CUDA_EXPECT(expected, call) \

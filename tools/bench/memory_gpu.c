@@ -92,6 +92,7 @@ static size_t whole_words(size_t bytes)
 static CUmemAllocationProp vmm_properties(void)
 {
     return (CUmemAllocationProp){.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                 .requestedHandleTypes = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR,
                                  .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device}};
 }
 
@@ -103,6 +104,7 @@ static size_t vmm_size(size_t bytes)
     return (bytes + unit - 1) / unit * unit;
 }
 
+/* Like PyTorch's expandable segments: in pieces, which can be exported. */
 static CUdeviceptr vmm_allocate(size_t size)
 {
     CUmemAllocationProp properties = vmm_properties();
@@ -110,9 +112,13 @@ static CUdeviceptr vmm_allocate(size_t size)
     CUmemGenericAllocationHandle handle = 0;
     CUdeviceptr data = 0;
     CALL(cuMemAddressReserve, &data, size, 0, 0, 0);
-    CALL(cuMemCreate, &handle, size, &properties, 0);
-    CALL(cuMemMap, data, size, 0, handle, 0);
-    CALL(cuMemRelease, handle);
+    const size_t most = vmm_size((size_t)20 << 20);
+    for (size_t offset = 0; offset < size; offset += most) {
+        const size_t piece = size - offset < most ? size - offset : most;
+        CALL(cuMemCreate, &handle, piece, &properties, 0);
+        CALL(cuMemMap, data + offset, piece, 0, handle, 0);
+        CALL(cuMemRelease, handle);
+    }
     CALL(cuMemSetAccess, data, size, &access, 1);
     return data;
 }

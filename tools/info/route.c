@@ -33,8 +33,9 @@ static struct decision offer_of(struct walk *walk, const struct call *call,
     if (walk->inputs.settings.route == ROUTE_GPU_WORKSPACE)
         reason = REASON_ASKED;
     else
-        reason = walk->question->memory == MEMORY_GPU ? take_exports(walk, bytes, allocation)
-                                                      : REASON_NO_HANDLE;
+        reason = walk->question->memory == MEMORY_GPU || walk->question->memory == MEMORY_VMM
+                     ? take_exports(walk, bytes, allocation)
+                     : REASON_NO_HANDLE;
     const struct decision offer = plan_offer_buffer(&walk->inputs, reason, bytes, allocation);
     if (offer.route == ROUTE_GPU_DIRECT || reason == REASON_UNEARNED)
         return offer;

@@ -40,7 +40,7 @@ static enum reason prepare(const struct gpu_run *run, const struct handles *hand
 enum status executor_set_up(const struct gpu_run *run, bool wanted, enum reason *obstacle)
 {
     const struct handles *handles = NULL;
-    enum status status = peers_exchange_handles(run, &handles);
+    enum status status = peers_exchange_handles(run, wanted, &handles);
     *obstacle = REASON_EXPORT_FAILED;
     if (handles == NULL)
         return status;
@@ -51,7 +51,15 @@ enum status executor_set_up(const struct gpu_run *run, bool wanted, enum reason 
 enum status executor_fall_back(const struct gpu_run *run, enum reason obstacle)
 {
     struct team *team = run->team;
-    run->facts->obstacle = team->gpu_obstacle = obstacle;
+    run->facts->obstacle = obstacle;
+    /* Workspaces may map where segments do not, as between ranks that see only their own GPU. */
+    if ((obstacle == REASON_EXPORT_FAILED || obstacle == REASON_OPEN_FAILED) &&
+        peers_offer_segments(run)) {
+        team->gpu_segment_obstacle = obstacle;
+        team->gpu_segment_retry = team->calls + RETRY_AFTER_CALLS;
+        return STATUS_BLOCKED;
+    }
+    team->gpu_obstacle = obstacle;
     team->gpu_retry = reason_is_passing(obstacle)
                           ? plan_gpu_retry_soon(team->calls, call_bytes(run->call))
                           : team->calls + RETRY_AFTER_CALLS;

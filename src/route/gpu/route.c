@@ -4,6 +4,7 @@
 #include "src/cuda/idle.h"
 #include "src/cuda/mappings.h"
 #include "src/cuda/state.h"
+#include "src/cuda/vmm.h"
 #include "src/route/gpu/team_gpus.h"
 
 /* A buffer that overruns its allocation must not reach a peer's kernel. */
@@ -42,6 +43,18 @@ static struct decision export(const struct gpu_run *run, struct gpu_buffer *buff
                              buffer->bytes);
 }
 
+/* In place, the two buffers must come out alike. */
+static bool are_exportable(struct gpu_run *run)
+{
+    const struct call *call = run->call;
+    vmm_find_segment(&run->send, fold_span(call->type, call->count));
+    if (call->receive == call->send)
+        run->receive = run->send;
+    else if (run->send.exportable)
+        vmm_find_segment(&run->receive, fold_span(call->type, call_wanted(call).count));
+    return run->send.exportable && run->receive.exportable;
+}
+
 static struct decision make_offer(struct gpu_run *run)
 {
     const struct team *team = run->team;
@@ -51,8 +64,11 @@ static struct decision make_offer(struct gpu_run *run)
         return offer;
     if (team->runtime->inputs.settings.route == ROUTE_GPU_WORKSPACE) {
         offer.reason = REASON_ASKED;
-    } else if (!run->send.exportable || !run->receive.exportable) {
+    } else if (!are_exportable(run)) {
         offer.reason = REASON_NO_HANDLE;
+    } else if (team->calls < team->gpu_segment_retry &&
+               (vmm_is_segment(run->send.id) || vmm_is_segment(run->receive.id))) {
+        offer.reason = team->gpu_segment_obstacle;
     } else if (team->calls < team->gpu_retry) {
         return retry;
     } else {
