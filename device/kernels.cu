@@ -5,6 +5,7 @@
 #include "allfold/device/unaligned.cuh"
 #include "device/kernel_types.cuh"
 #include "device/kernels.h"
+#include "device/stream_kernels.cuh"
 
 extern "C" {
 __device__ uint64_t kernel_gates[KERNEL_GATE_WORDS][KERNEL_GATES];
@@ -53,6 +54,25 @@ ALLFOLD_DEVICE bool may_begin(const kernel_gate &gate)
 ALLFOLD_DEVICE bool passes(const kernel_gate &gate)
 {
     return gate.words == 0 || __syncthreads_or(threadIdx.x == 0 && may_begin(gate));
+}
+
+template <class Args>
+ALLFOLD_DEVICE bool is_cancelled(const Args &)
+{
+    return false;
+}
+
+// A plain load, which all but a multiprocessor's first blocks find in L1.
+ALLFOLD_DEVICE bool is_cancelled(const kernel_fold_args &args)
+{
+    using namespace allfold;
+    return args.failure != 0 &&
+           load<4, Access::global>(global_pointer<uint32_t>(args.failure)).word[0] != 0;
+}
+
+ALLFOLD_DEVICE bool is_cancelled(const kernel_scaled_args &args)
+{
+    return is_cancelled(args.fold);
 }
 
 ALLFOLD_DEVICE allfold::WarpTeam whole_grid(unsigned block = blockIdx.x)
@@ -124,6 +144,36 @@ ALLFOLD_DEVICE void weighted(const kernel_scaled_args &args)
     scaled_fold<T>(allfold::weighted_sum(args.weight), args.fold);
 }
 
+// Raises the alarm, or names a bad value while the sources still hold what made it. A thread has
+// two packs at once only from a single source, so `found` need not outlast a result.
+template <class T, class Op>
+struct ReportingWatch : allfold::detail::BadValueWatch<T, allfold::Reduction<Op>> {
+    const kernel_fold_args &args;
+    bool raised = false;
+
+    template <int Bytes>
+    ALLFOLD_HOST_DEVICE void result(const allfold::Pack<Bytes> &pack, size_t offset)
+    {
+        this->found |= this->classifier.any_bad(pack);
+#ifdef __CUDA_ARCH__
+        using namespace allfold;
+        if (__builtin_expect(!this->found, true))
+            return;
+        this->found = false;
+        raised = true;
+        if (args.finding == 0)
+            return store<Access::global>(global_pointer<uint32_t>(args.alarm), to_pack(1U));
+        const auto sources = list<T>(args.source, args.sources);
+        const auto input = [&](int source, int element) {
+            return detail::ByteMover<T>{}.fetch(sources, source, offset + element * sizeof(T));
+        };
+        detail::report_bad_value(global_pointer<uint64_t>(args.finding),
+                                 args.tag + offset / sizeof(T), this->classifier, pack,
+                                 Bytes / sizeof(T), sources.size(), input);
+#endif
+    }
+};
+
 template <class T, class Op, class Destinations>
 ALLFOLD_DEVICE bool raises_alarm(const allfold::WarpTeam &team, const kernel_fold_args &args,
                                  const Destinations &destinations)
@@ -131,12 +181,11 @@ ALLFOLD_DEVICE bool raises_alarm(const allfold::WarpTeam &team, const kernel_fol
     // A checked product of fp8 has no registers for a fourth load on any card.
     constexpr bool fp8_product = sizeof(T) == 1 && std::is_same_v<Op, allfold::Product>;
     using Depth = allfold::Unroll<1, fp8_product ? 3 : most_loads<T>>;
-    const bool bad =
-        allfold::checked_reduce_copy<Depth>(team, Op{}, list<T>(args.source, args.sources),
-                                            destinations, args.count, allfold::Check(args.check));
-    if (bad)
-        *allfold::global_pointer<uint32_t>(args.alarm) = 1;
-    return bad;
+    ReportingWatch<T, Op> watch{{allfold::Classifier<T>(allfold::Check(args.check)), false}, args};
+    allfold::detail::reduce_copy<Depth, allfold::WarpTeam>(
+        allfold::team_of(team), allfold::reduction(Op{}), list<T>(args.source, args.sources),
+        destinations, args.count, watch);
+    return watch.raised;
 }
 
 // A loop over the two passes would be shorter, and take more registers.
@@ -249,7 +298,8 @@ constexpr int scan_blocks = 1;
         const __grid_constant__ arguments args)                                    \
     {                                                                              \
         using namespace kernel_types;                                              \
-        if (passes(gate_of(args)))                                                 \
+        allfold::ptx::await_previous_kernel();                                     \
+        if (passes(gate_of(args)) && !is_cancelled(args))                          \
             __VA_ARGS__(args);                                                     \
     }
 #define FOLD_KERNEL(type, op) KERNEL(fold_##type##_##op, 1, kernel_fold_args, fold<type, op>)
@@ -258,13 +308,12 @@ constexpr int scan_blocks = 1;
 #define SCAN_KERNEL(type) KERNEL(scan_##type, scan_blocks, kernel_scan_args, scan<type>)
 
 // Which kernels a type has goes by its scalar. See kernel_type() for the signed integers.
-#define PLAIN_KERNELS(type, OPS) OPS(FOLD_KERNEL, type)
-#define FLOATING_KERNELS(type, OPS) \
-    OPS(FOLD_KERNEL, type)          \
-    OPS(CHECKED_KERNEL, type) SCAN_KERNEL(type)
-#define SIGNED_KERNELS(type, OPS) SIGNED_##OPS(type)
-#define SIGNED_FOLD_INTEGER_OPS(type) FOLD_KERNEL(type, MIN) FOLD_KERNEL(type, MAX)
-#define SIGNED_FOLD_PAIR_OPS(type) FOLD_PAIR_OPS(FOLD_KERNEL, type)
+#define PLAIN_KERNELS(X, type, OPS) OPS(X, type)
+#define FLOATING_KERNELS(X, type, OPS) OPS(X, type) OPS(CHECKED_KERNEL, type) SCAN_KERNEL(type)
+#define SIGNED_KERNELS(X, type, OPS) SIGNED_##OPS(X, type)
+#define SIGNED_FOLD_REAL_OPS(X, type) X(type, MIN) X(type, MAX)
+#define SIGNED_FOLD_INTEGER_OPS SIGNED_FOLD_REAL_OPS
+#define SIGNED_FOLD_PAIR_OPS FOLD_PAIR_OPS
 
 #define KERNELS_U8 PLAIN_KERNELS
 #define KERNELS_U16 PLAIN_KERNELS
@@ -281,7 +330,8 @@ constexpr int scan_blocks = 1;
 #define KERNELS_E4M3 FLOATING_KERNELS
 #define KERNELS_E5M2 FLOATING_KERNELS
 
-#define KERNELS(context, name, family, storage, scalar) KERNELS_##scalar(name, FOLD_##family##_OPS)
+#define KERNELS(context, name, family, storage, scalar) \
+    KERNELS_##scalar(FOLD_KERNEL, name, FOLD_##family##_OPS)
 FOLD_DEVICE_TYPES(KERNELS, )
 
 #define TOTAL_KERNEL(type, name) \
@@ -297,3 +347,25 @@ FOLD_DEVICE_TYPES(KERNELS, )
 
 #define API_KERNELS(context, name, family, storage, scalar) API_KERNELS_##family(name)
 FOLD_DEVICE_TYPES(API_KERNELS, )
+
+// All ranks' blocks must be on a card together, so four must fit on a multiprocessor.
+#define STREAM_KERNEL(name, threads, arguments, ...)               \
+    extern "C" __global__ __launch_bounds__(threads, 4) void name( \
+        const __grid_constant__ arguments args)                    \
+    {                                                              \
+        using namespace kernel_types;                              \
+        allfold::ptx::await_previous_kernel();                     \
+        stream_kernels::__VA_ARGS__(args);                         \
+    }
+STREAM_KERNEL(meet, allfold::warp_threads, kernel_meet_args, meet)
+
+#define PUSH_KERNEL(type, op) \
+    STREAM_KERNEL(push_##type##_##op, KERNEL_PUSH_MAX_THREADS, kernel_push_args, push<type, op>)
+#define PUSH_KERNELS_INTEGER(type) KERNELS_##type(PUSH_KERNEL, type, FOLD_REAL_OPS)
+#define PUSH_KERNELS_REAL(type) FOLD_REAL_OPS(PUSH_KERNEL, type)
+#define PUSH_KERNELS_NARROW PUSH_KERNELS_REAL
+#define PUSH_KERNELS_COMPLEX(type) FOLD_COMPLEX_OPS(PUSH_KERNEL, type)
+#define PUSH_KERNELS_PAIR(type)
+
+#define PUSH_KERNELS(context, name, family, storage, scalar) PUSH_KERNELS_##family(name)
+FOLD_DEVICE_TYPES(PUSH_KERNELS, )

@@ -8,7 +8,8 @@
 #include "device/allfold/device/comm.h"
 #include "device/fold_types.h"
 
-enum { KERNEL_MAX_POINTERS = 32, KERNEL_MAX_THREADS = 1024 };
+/* Four blocks of a push fit on a multiprocessor. */
+enum { KERNEL_MAX_POINTERS = 32, KERNEL_MAX_THREADS = 1024, KERNEL_PUSH_MAX_THREADS = 256 };
 
 /* Lets the host take back launches that have not begun. It heads every kernel's arguments.
  *
@@ -63,12 +64,13 @@ enum kernel_pattern { KERNEL_ALLREDUCE, KERNEL_REDUCE_SCATTER, KERNEL_ALLGATHER,
 
 /* For "push_<TYPE>_<OP>": a whole call through the inboxes, with the bits of the folds above. The
  * types are those of allfold.h, by kernel_type; the operators are SUM, PROD, MIN and MAX, and SUM
- * for the patterns that only copy. Any shape is correct, and the fastest has a thread for each
- * element or 4 bytes, whichever is more. Buffers have any alignment, and may be in place as in MPI.
- * A finding's element counts from the start of its rank's send buffer. */
+ * for the patterns that only copy. Any shape up to KERNEL_PUSH_MAX_THREADS a block is correct, and
+ * the fastest has a thread for each element or 4 bytes, whichever is more. Buffers have any
+ * alignment, and may be in place as in MPI. A finding's element counts from the start of its
+ * rank's send buffer. */
 struct kernel_push_args {
     struct allfold_device_comm comm;
-    uint64_t send;    /* in a broadcast, the root's is its `receive` */
+    uint64_t send; /* in a broadcast, the root's is its `receive` */
     uint64_t receive;
     uint32_t count;   /* of a block, which fills at most the inbox's slots */
     uint32_t pattern; /* enum kernel_pattern */
@@ -80,7 +82,7 @@ struct kernel_push_args {
 /* For "meet", one warp: it sets this rank's flag in the channels of some ranks, and then waits for
  * those of others in its own. A wait in ALLFOLD_PHASE_EXIT takes twice the timeout, so that the
  * rank nearest to a culprit speaks first. With nobody to tell or hear, it only copies a failure
- * from the status to the channel. */
+ * from the status to the channels. */
 struct kernel_meet_args {
     struct allfold_device_comm comm;
     uint32_t tell, tell_phase; /* a bit for each rank; never this rank's own */

@@ -45,7 +45,7 @@ static enum status leave_to_mpi(struct state *state, enum reason reason, enum st
     return status;
 }
 
-/* If the decision comes back on the `mpi` route, the call is still to be made. */
+/* If the decision comes back on the `mpi` or `waiting` route, the call is still to be made. */
 __attribute__((always_inline)) static inline enum status serve(const struct arguments *arguments,
                                                                struct state *state)
 {
@@ -71,7 +71,7 @@ __attribute__((always_inline)) static inline enum status serve(const struct argu
     if (manner == MANNER_NONBLOCKING || lifecycle.refusal != REASON_NONE)
         description->refusal =
             manner == MANNER_NONBLOCKING ? REASON_NONBLOCKING : lifecycle.refusal;
-    if (lifecycle.check != FOLD_CHECK_OFF && communicator != NULL)
+    if (lifecycle.check != FOLD_CHECK_OFF && communicator != NULL && manner != MANNER_STREAM)
         return checks_run(arguments, communicator, description, &state->decision, &state->verdict);
     if (description->refusal != REASON_NONE)
         return leave_to_mpi(state, description->refusal, STATUS_OK);
@@ -94,15 +94,22 @@ static uint64_t bytes_supplied(const struct arguments *arguments,
     return (uint64_t)size * (uint64_t)description->supplied;
 }
 
+static enum status fall_back(const struct arguments *arguments, struct state *state, int *error)
+{
+    if (arguments->own == NULL)
+        return fallback_pass_on(arguments, &state->description, &state->decision, error);
+    return arguments->own->enqueued != NULL
+               ? fallback_wait_for_stream(arguments, &state->decision, error)
+               : fallback_own_fold(arguments->comm, arguments->own, &state->decision, error);
+}
+
 /* Not inlined: a call that one of Allfold's routes has served needs none of its frame. */
 __attribute__((noinline)) static int finish(const struct arguments *arguments, struct state *state,
                                             enum status status)
 {
     int error = MPI_SUCCESS;
-    if (status == STATUS_OK && state->decision.route == ROUTE_MPI)
-        status = arguments->own != NULL
-                     ? fallback_own_fold(arguments->comm, arguments->own, &state->decision, &error)
-                     : fallback_pass_on(arguments, &state->description, &state->decision, &error);
+    if (status == STATUS_OK && route_is_callers(state->decision.route))
+        status = fall_back(arguments, state, &error);
     if (status != STATUS_OK)
         state->decision = (struct decision){0};
     /* Only now: a user's operator or a tool may have made calls of its own. */
@@ -119,7 +126,8 @@ __attribute__((always_inline)) static inline int enter(const struct arguments *a
     state->description.call.shares = NULL;
     state->verdict = STATUS_OK;
     enum status status = serve(arguments, state);
-    if (status != STATUS_OK || state->decision.route == ROUTE_MPI || state->verdict != STATUS_OK)
+    if (status != STATUS_OK || route_is_callers(state->decision.route) ||
+        state->verdict != STATUS_OK)
         return finish(arguments, state, status);
     last_decision = state->decision;
     return MPI_SUCCESS;

@@ -108,6 +108,8 @@ static void discard(struct communicator *communicator)
         return;
     if (!may_get_messages(communicator))
         tag_put_back(communicator->tag);
+    if (communicator->team != NULL && communicator->team->channels_made != 0 && lifecycle.running)
+        gpu_forget_team(node_runtime->gpu, communicator->team);
     if (communicator->team != NULL)
         team_release(communicator->team);
     if (communicator->multinode != NULL)

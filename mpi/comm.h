@@ -7,7 +7,7 @@
 #include "src/run.h"
 
 /* The first go by enum collective_kind, and the rest are those of entry/unserved_collectives.c. */
-enum { COUNTERS = 32 };
+enum { COUNTERS = 40 };
 
 struct communicator {
     MPI_Comm comm; /* comes first, so that the group points to the whole */

@@ -112,10 +112,9 @@ static bool describe_ranks(const struct arguments *arguments,
         return in_equal_blocks(arguments, communicator, description);
     case COLLECTIVE_REDUCE_SCATTER:
         return in_listed_blocks(arguments, communicator, description);
-    case COLLECTIVE_KINDS:
-        break;
+    default: /* allfold.h's come described */
+        return false;
     }
-    return false;
 }
 
 static enum reason describe_fold(const struct arguments *arguments, struct description *description)

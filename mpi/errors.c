@@ -21,6 +21,9 @@ static const struct {
     [STATUS_INVALID_PEER] = {MPI_ERR_ARG, "allfold: another rank passed an invalid buffer"},
     [STATUS_TIMEOUT] = {MPI_ERR_OTHER, "allfold: a rank timed out (ALLFOLD_TIMEOUT) on this "
                                        "communicator"},
+    [STATUS_DEAD_PEER] = {MPI_ERR_OTHER, "allfold: a rank has died, for which the GPU waited"},
+    [STATUS_FLAGGED] = {MPI_ERR_BUFFER,
+                        "allfold: NaN or infinity in an earlier call on the GPU (ALLFOLD_CHECK)"},
     [STATUS_BAD_INPUT] = {MPI_ERR_BUFFER, "allfold: NaN or infinity in a rank's send buffer "
                                           "(ALLFOLD_CHECK)"},
     [STATUS_BAD_RESULT] = {MPI_ERR_BUFFER, "allfold: the fold makes a NaN or an infinity "

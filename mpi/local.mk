@@ -19,8 +19,9 @@ back_end_sources = \
     mpi/threads.c mpi/threads.h \
     mpi/tool_world.c \
     mpi/types.c mpi/types.h \
-    mpi/entry/api_allreduce.c \
+    mpi/entry/api_allreduce.c mpi/entry/api_allreduce.h \
     mpi/entry/api_buffers.c \
+    mpi/entry/api_enqueue.c \
     mpi/entry/api_names.c mpi/entry/api_names.h \
     mpi/entry/api_set.c \
     mpi/entry/api_state.c \
@@ -35,6 +36,7 @@ back_end_sources = \
     mpi/fallback/own_fold.c mpi/fallback/fallback.h mpi/fallback/pass_on.c \
     mpi/fallback/host_copies.c mpi/fallback/host_copies.h \
     mpi/fallback/pending.c mpi/fallback/pending.h \
+    mpi/fallback/wait_for_stream.c \
     mpi/net/collectives.c mpi/net/collectives.h \
     mpi/net/group.h \
     mpi/net/handshake.c \

@@ -27,6 +27,7 @@ src_libruntime_la_SOURCES = \
     src/plan/call.h \
     src/plan/decide.c src/plan/decide.h \
     src/plan/decision.c src/plan/decision.h \
+    src/plan/finding.h \
     src/plan/gpu_plan.c src/plan/gpu_plan.h \
     src/plan/nodes_plan.c src/plan/nodes_plan.h \
     src/plan/placement.c src/plan/placement.h \

@@ -30,6 +30,8 @@ static const struct route_row {
     [ROUTE_GPU_WORKSPACE] = {gpu_workspace_route, gpu_workspace_prescan, false},
     [ROUTE_GPU_VIA_HOST] = {gpu_via_host_route, gpu_via_host_prescan, false},
 #endif
+    [ROUTE_GPU_STREAM] = {gpu_stream_route, NULL, false},
+    [ROUTE_WAITING] = {leave_to_caller, NULL, false},
     [ROUTE_MPI] = {leave_to_caller, NULL, true},
 };
 
@@ -53,7 +55,9 @@ static enum status meet(struct run *run)
     if (status != STATUS_OK)
         return status;
     unsigned flags = run->call->invalid ? RECORD_INVALID : gpu_offer(&run->gpu);
-    if (flags == 0)
+    if (run->call->enqueued != NULL)
+        flags |= gpu_stream_findings(run->team);
+    else if (flags == 0)
         flags = host_offer(run);
     run->has_met = true;
     status = meeting_open(run->team, run->call, flags | call_check_flags(run->call), &run->facts);
@@ -115,10 +119,10 @@ static enum status run_routes(struct run *run)
 static enum status run_on_node(struct run *run)
 {
     const struct call *call = run->call;
-    enum status status = team_health(run->team);
-    if (status != STATUS_OK)
+    enum status status = call->enqueued != NULL ? gpu_stream_health(run->team) : STATUS_OK;
+    if (status != STATUS_OK || (status = team_health(run->team)) != STATUS_OK)
         return status;
-    if (!(call->count == 0 ||
+    if (!((call->count == 0 && call->enqueued == NULL) ||
           (call->shares != NULL && plan_only_root_waits(run->inputs, call, &run->facts))) ||
         !run_ahead_is_possible(run->team)) {
         run_decide(run);
@@ -143,6 +147,9 @@ enum status run_call(struct team *team, struct multinode_team *multinode, const 
     if (multinode == NULL) {
         run_begin(&run, team->runtime, team, call);
         status = run_on_node(&run);
+    } else if (call->enqueued != NULL) {
+        run.decision =
+            plan_decide(&multinode->runtime->inputs, call, &(struct plan_facts){.nodes = 2});
     } else if ((status = nodes_begin(&run, multinode, call, &is_done)) == STATUS_OK && !is_done) {
         status = run_routes(&run);
     }

@@ -1,6 +1,7 @@
 /* allfold_allreduce and allfold_weighted_sum. What MPI can say goes the way of MPI_Allreduce. */
+#include "mpi/entry/api_allreduce.h"
+
 #include "mpi/call.h"
-#include "mpi/entry/api_names.h"
 #include "mpi/entry/wrapper.h"
 #include "mpi/errors.h"
 #include "mpi/lifecycle.h"
@@ -13,8 +14,8 @@
 
 enum { WEIGHTS_ON_STACK = 128 };
 
-static struct call call_of(const void *sendbuf, void *recvbuf, MPI_Count count, allfold_type type,
-                           enum fold_op op)
+struct call api_call_of(const void *sendbuf, void *recvbuf, MPI_Count count, allfold_type type,
+                        enum fold_op op)
 {
     return (struct call){.send = sendbuf == MPI_IN_PLACE ? recvbuf : sendbuf,
                          .receive = recvbuf,
@@ -43,7 +44,7 @@ static inline int fold_plainly(const void *sendbuf, void *recvbuf, MPI_Count cou
                                               .op = op->handle,
                                               .comm = comm,
                                               .forward = forward});
-    struct call call = call_of(sendbuf, recvbuf, count, type, op->op);
+    struct call call = api_call_of(sendbuf, recvbuf, count, type, op->op);
     return call_enter_own(comm, &call);
 }
 
@@ -83,7 +84,7 @@ static int average(const void *sendbuf, void *recvbuf, MPI_Count count, allfold_
     int error = pmpi.Comm_size(comm, &scaling.divisor);
     if (error != MPI_SUCCESS)
         return error;
-    struct call call = call_of(sendbuf, recvbuf, count, type, FOLD_SUM);
+    struct call call = api_call_of(sendbuf, recvbuf, count, type, FOLD_SUM);
     call_add_scaling(&call, &scaling);
     if (fold_traits(call.type)->family == FOLD_FAMILY_NARROW || !crosses_nodes(comm))
         return call_enter_own(comm, &call);
@@ -93,7 +94,7 @@ static int average(const void *sendbuf, void *recvbuf, MPI_Count count, allfold_
     return error == MPI_SUCCESS && count > 0 ? scale_result(&call, comm) : error;
 }
 
-static bool applies(allfold_type type, allfold_op op)
+bool api_op_applies(allfold_type type, allfold_op op)
 {
     const struct api_type *element = api_type_find(type);
     const struct api_op *fold = api_op_find(op);
@@ -104,21 +105,27 @@ static bool applies(allfold_type type, allfold_op op)
     return fold->handle != MPI_OP_NULL && fold_op_applies(element->type, fold->op);
 }
 
+int api_allreduce(const void *sendbuf, void *recvbuf, MPI_Count count, allfold_type type,
+                  allfold_op op, MPI_Comm comm)
+{
+    return op == ALLFOLD_AVG ? average(sendbuf, recvbuf, count, type, comm)
+                             : fold_plainly(sendbuf, recvbuf, count, type, api_op_find(op), comm);
+}
+
 WRAPPER(int, allfold_allreduce, const void *sendbuf, void *recvbuf, MPI_Count count,
         allfold_type type, allfold_op op, MPI_Comm comm)
 {
-    if (!applies(type, op))
+    if (!api_op_applies(type, op))
         return api_refuse_pair(comm, "allfold_allreduce", type, &op);
     if (count < 0)
         return api_refuse_count(comm);
-    return op == ALLFOLD_AVG ? average(sendbuf, recvbuf, count, type, comm)
-                             : fold_plainly(sendbuf, recvbuf, count, type, api_op_find(op), comm);
+    return api_allreduce(sendbuf, recvbuf, count, type, op, comm);
 }
 
 WRAPPER(int, allfold_weighted_sum, const void *sendbuf, void *recvbuf, MPI_Count count,
         allfold_type type, double weight, MPI_Comm comm)
 {
-    if (!applies(type, ALLFOLD_AVG))
+    if (!api_op_applies(type, ALLFOLD_AVG))
         return api_refuse_pair(comm, "allfold_weighted_sum", type, NULL);
     if (count < 0)
         return api_refuse_count(comm);
@@ -131,7 +138,7 @@ WRAPPER(int, allfold_weighted_sum, const void *sendbuf, void *recvbuf, MPI_Count
     if (ranks > WEIGHTS_ON_STACK && many == NULL)
         return error_raise(comm, STATUS_NO_MEMORY);
     const struct scaling scaling = {.weights = many != NULL ? many : few, .own = weight};
-    struct call call = call_of(sendbuf, recvbuf, count, type, FOLD_SUM);
+    struct call call = api_call_of(sendbuf, recvbuf, count, type, FOLD_SUM);
     call_add_scaling(&call, &scaling);
     error = call_enter_own(comm, &call);
     free(many);

@@ -1,4 +1,5 @@
-/* Calls on the `mpi` route. A status is still to be raised; `error` gets a code that has been. */
+/* Calls on the `mpi` and `waiting` routes. A status is still to be raised; `error` gets a code that
+ * has been. */
 #ifndef ALLFOLD_MPI_FALLBACK_FALLBACK_H
 #define ALLFOLD_MPI_FALLBACK_FALLBACK_H
 
@@ -12,6 +13,10 @@ enum status fallback_pass_on(const struct arguments *arguments,
 /* For a call that MPI cannot say: the raw data travels over MPI, and is folded here. */
 enum status fallback_own_fold(MPI_Comm comm, const struct call *call, struct decision *decision,
                               int *error);
+
+/* For a call on a stream. In a capture, or for a handle, that is an error. */
+enum status fallback_wait_for_stream(const struct arguments *arguments, struct decision *decision,
+                                     int *error);
 
 /* The running one or, if there is none, one without shared memory. NULL if memory runs out. */
 struct runtime *fallback_runtime(void);

@@ -84,14 +84,21 @@
     X(MPI_Iscatterv, 10)
 
 /* allfold.h's, but for allfold_weighted_sum, which takes a double, and allfold_version. */
-#define OWN_FUNCTIONS(X)      \
-    X(allfold_allreduce, 6)   \
-    X(allfold_check, 6)       \
-    X(allfold_last_detail, 1) \
-    X(allfold_last_route, 1)  \
-    X(allfold_release, 1)     \
-    X(allfold_set, 2)         \
-    X(allfold_statistic, 2)   \
+#define OWN_FUNCTIONS(X)                 \
+    X(allfold_allreduce, 6)              \
+    X(allfold_allreduce_enqueue, 7)      \
+    X(allfold_allgather_enqueue, 6)      \
+    X(allfold_bcast_enqueue, 6)          \
+    X(allfold_check, 6)                  \
+    X(allfold_device_comm_create, 2)     \
+    X(allfold_device_comm_free, 1)       \
+    X(allfold_last_detail, 1)            \
+    X(allfold_last_route, 1)             \
+    X(allfold_reduce_scatter_enqueue, 7) \
+    X(allfold_release, 1)                \
+    X(allfold_set, 2)                    \
+    X(allfold_statistic, 2)              \
+    X(allfold_stream_query, 1)           \
     X(allfold_total, 6)
 
 #define ENTRIES_C_NAME(X, name, lower, UPPER, in_c, ...) X(MPI_##name, in_c)
@@ -131,7 +138,7 @@ static inline bool entry_is_own(enum entry entry)
 static inline enum entry entry_int_form(enum entry entry)
 {
     const unsigned collective = entry - ENTRY_MPI_Allreduce_c;
-    return collective < COLLECTIVE_KINDS ? ENTRY_MPI_Allreduce + collective : entry;
+    return collective < COLLECTIVE_ALLREDUCE_ENQUEUE ? ENTRY_MPI_Allreduce + collective : entry;
 }
 
 /* dlsym asks before a sanitizer is ready. */

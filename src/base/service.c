@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 /* A peer waits for about a second after its signal. Later, nobody is in a hurry. */
-enum { QUICK_RETRY_NS = 100000, SLOW_RETRY_NS = 10000000 };
+enum { QUICK_RETRY_NS = 100000, SLOW_RETRY_NS = 10000000, NOW_AND_THEN_NS = 100000000 };
 
 void service_signal(_Atomic uint32_t *signals)
 {
@@ -29,11 +29,11 @@ static void *serve(void *argument)
         if (now != seen)
             signalled = clock_ns();
         seen = now;
-        bool unfinished = service->work(service->argument);
-        const struct timespec retry = {
-            .tv_nsec = clock_ns() - signalled < NS_PER_SECOND ? QUICK_RETRY_NS : SLOW_RETRY_NS};
-        (void)syscall(SYS_futex, service->signals, FUTEX_WAIT, seen, unfinished ? &retry : NULL,
-                      NULL, 0);
+        const enum service_pace pace = service->work(service->argument);
+        const long soon = clock_ns() - signalled < NS_PER_SECOND ? QUICK_RETRY_NS : SLOW_RETRY_NS;
+        const struct timespec retry = {.tv_nsec = pace == SERVICE_SOON ? soon : NOW_AND_THEN_NS};
+        (void)syscall(SYS_futex, service->signals, FUTEX_WAIT, seen,
+                      pace != SERVICE_ON_SIGNAL ? &retry : NULL, NULL, 0);
     }
 }
 

@@ -8,9 +8,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum service_pace { SERVICE_ON_SIGNAL, SERVICE_NOW_AND_THEN, SERVICE_SOON };
+
 struct service {
-    /* Runs after every signal. Returns whether work is left, and then soon runs again. */
-    bool (*work)(void *argument);
+    /* Runs after every signal, and returns when else to run. */
+    enum service_pace (*work)(void *argument);
     void *argument;
     _Atomic uint32_t *signals; /* NULL until it runs */
     atomic_bool stopping;

@@ -5,10 +5,12 @@
 enum status {
     STATUS_OK,
     STATUS_BLOCKED,      /* on all ranks: the route cannot go on, and the next must take over */
-    STATUS_FLAGGED,      /* on all ranks: the checks need a closer look; the inputs are intact */
+    STATUS_FLAGGED,      /* on all ranks: the checks need a closer look, and the inputs are intact;
+                          * or, of a call on a stream, an earlier one has met a bad value */
     STATUS_MISMATCH,     /* the ranks passed different arguments */
     STATUS_INVALID_PEER, /* another rank has got the MPI's error for its buffers */
     STATUS_TIMEOUT,      /* a rank did not come, in this call or an earlier one */
+    STATUS_DEAD_PEER,    /* in an earlier call on the GPU */
     STATUS_BAD_INPUT,    /* a check found a bad value in what a rank contributes */
     STATUS_BAD_RESULT,   /* a check found a bad value that the fold makes */
     STATUS_GPU_FAILED,

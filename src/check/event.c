@@ -76,6 +76,13 @@ static void add_holder(struct message *message, const struct check_context *cont
     message_add(message, ")");
 }
 
+static void send_with(struct message *message, uint64_t unsaid)
+{
+    if (unsaid > 0)
+        message_add(message, "; warnings held back since the last: %" PRIu64, unsaid);
+    message_send(message);
+}
+
 void event_report(const struct check_context *context, const struct event *event)
 {
     const struct runtime *runtime = context->runtime;
@@ -101,8 +108,31 @@ void event_report(const struct check_context *context, const struct event *event
         message_add(&message, "; more ranks hold bad values, the last being ");
         add_rank(&message, *event->last_holder);
     }
-    if (unsaid > 0)
-        message_add(&message, "; warnings held back since the last: %" PRIu64, unsaid);
-    message_send(&message);
+    send_with(&message, unsaid);
     say_backtrace(context->world_rank);
+}
+
+void event_report_enqueued(const struct team *team, struct enqueued_finding finding)
+{
+    const struct transport *transport = team->runtime->transport;
+    const bool in_kernel = finding.collective == COLLECTIVE_DEVICE_COMM_CREATE;
+    uint64_t unsaid = 0;
+    if (team->runtime->inputs.settings.check_action == CHECK_WARN && !may_warn(&unsaid))
+        return;
+    char name[TRANSPORT_NAME_BYTES];
+    transport->group_name(team->group, name);
+    struct message message;
+    message_begin(&message);
+    message_add(&message, "%s on %s: %s ",
+                in_kernel ? "allfold::allreduce" : collective_kind_name(finding.collective), name,
+                finding.is_infinite ? "infinity" : "NaN");
+    if (finding.rank == ALLFOLD_FINDING_OF_THE_FOLD)
+        message_add(&message, "made by the fold");
+    else
+        message_add(&message, "in the %s of rank %d", in_kernel ? "input" : "send buffer",
+                    finding.rank);
+    message_add(&message, ", at element %" PRIu64, finding.element);
+    if (finding.label != FINDING_NO_LABEL)
+        message_add(&message, " (%s)", transport->type_name(finding.label));
+    send_with(&message, unsaid);
 }

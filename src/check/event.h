@@ -3,6 +3,7 @@
 #define ALLFOLD_CHECK_EVENT_H
 
 #include "src/cuda/gpu.h"
+#include "src/plan/finding.h"
 
 struct identity {
     int rank;
@@ -42,5 +43,8 @@ struct event {
 
 /* Says it, with the caller's backtrace. Warnings are rate-limited. */
 void event_report(const struct check_context *context, const struct event *event);
+
+/* The same for an earlier call on the GPU, to which no backtrace leads. */
+void event_report_enqueued(const struct team *team, struct enqueued_finding finding);
 
 #endif

@@ -65,7 +65,32 @@ void *gpu_buffer_read(const struct gpu_buffer *buffer, enum fold_type type, stru
     return gpu_buffer_on_host(buffer, piece.first * fold_traits(type)->size);
 }
 
+void gpu_stream_inspect(struct enqueued *call)
+{
+    (void)call;
+}
+
+enum status gpu_stream_await(const struct runtime *runtime, void *stream)
+{
+    (void)runtime, (void)stream;
+    if (!(drivers_loaded() & LOADED_CUDA))
+        return STATUS_OK;
+    message_say("this build cannot wait for a stream: build Allfold with CUDA");
+    return STATUS_GPU_FAILED;
+}
+
+bool gpu_free_handle(struct gpu *gpu, const struct allfold_device_comm *handle)
+{
+    (void)gpu, (void)handle;
+    return false;
+}
+
 /* Nothing is ever located on a GPU, so no call comes this far. */
+
+void gpu_forget_team(struct gpu *gpu, const struct team *team)
+{
+    (void)gpu, (void)team;
+}
 
 bool gpu_buffer_scale(const struct gpu_buffer *buffer, const struct call *call)
 {

@@ -35,6 +35,8 @@ struct gpu_context {
     uint32_t retirements;      /* the arena's count at the last sweep */
     struct deferred *deferred;
     CUevent idle_event;
+    void *slots_view;          /* the channels' slots, registered; NULL until there is a channel */
+    CUdeviceptr slots_address; /* of that, on the GPU */
     int tested_count;
     struct link_result tested[GPU_PLAN_MOST_GPUS];
 };
@@ -42,6 +44,9 @@ struct gpu_context {
 /* The context for memory that belongs to `handle` or, if that is NULL, only to `device`. NULL if
  * there is none. */
 struct gpu_context *context_find(struct gpu *gpu, CUcontext handle, CUdevice device);
+
+/* The thread's current one, or NULL. */
+struct gpu_context *context_current(struct gpu *gpu);
 
 /* If not, its `stream` is the default stream, and there is neither a follower nor a mark. */
 static inline bool stream_set_has_own(const struct stream_set *stream_set)

@@ -24,6 +24,8 @@ static void close_segment(const struct deferred *item)
 
 static void perform(const struct deferred *item)
 {
+    if (item->event != NULL)
+        driver.cuEventDestroy(item->event);
     if (item->reserved != 0)
         close_segment(item);
     else if (item->action == DEFERRED_CLOSE)
@@ -116,7 +118,7 @@ bool deferred_has_closes(struct gpu_context *context)
     bool found = false;
     pthread_mutex_lock(&context->gpu->lock);
     for (const struct deferred *item = context->deferred; item != NULL; item = item->next)
-        found |= item->action == DEFERRED_CLOSE;
+        found |= item->action == DEFERRED_CLOSE && !item->of_channel;
     pthread_mutex_unlock(&context->gpu->lock);
     return found;
 }

@@ -6,12 +6,14 @@
 
 struct deferred {
     struct deferred *next;
-    enum { DEFERRED_CLOSE, DEFERRED_FREE } action;
+    enum { DEFERRED_CLOSE, DEFERRED_FREE, DEFERRED_FREE_OWN } action;
     CUdeviceptr base;
     /* To close a peer's segment (vmm.h): the bytes of its addresses, and of those with pieces. */
     uint64_t reserved;
     uint64_t mapped;
-    /* The export's count of mappings, or NULL. A close lowers it; a free waits for 0. */
+    bool of_channel; /* a peer's channel: there are few, and none is the program's memory */
+    CUevent event;   /* NULL, or one to destroy as well */
+    /* A count of mappings, or NULL. The program's free waits for 0; the others lower it. */
     _Atomic uint32_t *holders;
     int export; /* of a free with `holders`: put back afterwards */
 };
@@ -28,6 +30,7 @@ void deferred_submit(struct gpu_context *context, struct deferred item);
 /* Does what it can. Returns whether any are left. */
 bool deferred_run(struct gpu_context *context, uint64_t patience_ns);
 
+/* Of the peers' buffers. */
 bool deferred_has_closes(struct gpu_context *context);
 
 /* The program's frees that have returned and are still to be done; of those, with `held`, only

@@ -29,6 +29,7 @@ static void require(const char *name, void *field)
 static void bind_all(void)
 {
     DRIVER_FUNCTIONS(REQUIRE)
+    require("cuStreamGetCaptureInfo_v2", (void *)&driver.stream_capture_info);
     (void)bind_function("cuCtxRecordEvent", (void *)&driver.cuCtxRecordEvent);
     bound = missing == NULL;
 }

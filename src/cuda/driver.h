@@ -26,11 +26,14 @@
     X(cuEventDestroy)                         \
     X(cuEventQuery)                           \
     X(cuEventRecord)                          \
+    X(cuFuncGetAttribute)                     \
     X(cuGetErrorName)                         \
+    X(cuGraphRetainUserObject)                \
     X(cuIpcCloseMemHandle)                    \
     X(cuIpcGetMemHandle)                      \
     X(cuIpcOpenMemHandle)                     \
     X(cuLaunchKernel)                         \
+    X(cuLaunchKernelEx)                       \
     X(cuMemAddressFree)                       \
     X(cuMemAddressReserve)                    \
     X(cuMemAlloc)                             \
@@ -51,18 +54,25 @@
     X(cuMemUnmap)                             \
     X(cuMemcpy2DAsync)                        \
     X(cuMemcpyAsync)                          \
+    X(cuMemsetD8Async)                        \
     X(cuModuleGetFunction)                    \
     X(cuModuleGetGlobal)                      \
     X(cuModuleLoadData)                       \
     X(cuModuleUnload)                         \
     X(cuPointerGetAttributes)                 \
+    X(cuStreamBatchMemOp)                     \
     X(cuStreamCreate)                         \
     X(cuStreamCreateWithPriority)             \
     X(cuStreamDestroy)                        \
+    X(cuStreamGetCtx)                         \
+    X(cuStreamGetId)                          \
     X(cuStreamIsCapturing)                    \
     X(cuStreamQuery)                          \
+    X(cuStreamWaitEvent)                      \
+    X(cuStreamWaitValue32)                    \
     X(cuStreamWriteValue32)                   \
-    X(cuThreadExchangeStreamCaptureMode)
+    X(cuThreadExchangeStreamCaptureMode)      \
+    X(cuUserObjectCreate)
 
 #define DRIVER_QUOTED(name) #name
 #define DRIVER_NAME(name) DRIVER_QUOTED(name)
@@ -71,6 +81,10 @@
 struct driver {
     DRIVER_FUNCTIONS(DRIVER_FIELD)
     CUresult (*cuCtxRecordEvent)(CUcontext context, CUevent event); /* NULL before CUDA 12.5 */
+    /* cuStreamGetCaptureInfo_v2, which all drivers have, but not all headers. */
+    CUresult (*stream_capture_info)(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
+                                    CUgraph *graph, const CUgraphNode **dependencies,
+                                    size_t *count);
 };
 
 extern struct driver driver __attribute__((visibility("hidden")));

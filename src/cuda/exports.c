@@ -211,6 +211,18 @@ void exports_unpin(struct gpu *gpu, int export)
     gpu->exports.entries[export].users--;
 }
 
+void exports_hold(struct gpu *gpu, int export)
+{
+    gpu->exports.entries[export].users++;
+    atomic_fetch_add_explicit(&publications(gpu)[export].graphs, 1, memory_order_relaxed);
+}
+
+void exports_let_go(struct gpu *gpu, int export)
+{
+    atomic_fetch_sub_explicit(&publications(gpu)[export].graphs, 1, memory_order_relaxed);
+    exports_unpin(gpu, export);
+}
+
 void exports_put_back(struct gpu *gpu, int export)
 {
     if (export == GPU_NO_EXPORT)

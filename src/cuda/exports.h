@@ -13,6 +13,7 @@
 struct publication {
     _Atomic uint64_t id; /* 0: retired */
     _Atomic uint32_t holders;
+    _Atomic uint32_t graphs; /* whose kernels use it; each counts as a call */
 };
 
 enum {
@@ -59,6 +60,10 @@ void exports_add_segment(struct gpu *gpu, struct gpu_buffer *segment);
 
 /* Whether a peer still maps a piece that this rank has unmapped. */
 bool exports_has_held_pieces(struct gpu *gpu);
+
+/* For a graph, of an export that the call has taken. These two need the lock. */
+void exports_hold(struct gpu *gpu, int export);
+void exports_let_go(struct gpu *gpu, int export);
 
 /* These two need the lock. The workspace has no entry, so nothing pushes it out. */
 bool exports_publish_workspace(struct gpu *gpu, const struct gpu_buffer *buffer);

@@ -56,6 +56,16 @@ void gpu_drop_mappings(struct gpu *gpu);
 void gpu_memory_held(const struct gpu *gpu, uint64_t *pinned, uint64_t *exported,
                      uint64_t *workspace);
 
+/* Before a team with channels ends. Graphs and handles keep theirs. */
+void gpu_forget_team(struct gpu *gpu, const struct team *team);
+
+/* False if it is none that is in use. */
+bool gpu_free_handle(struct gpu *gpu, const struct allfold_device_comm *handle);
+
+/* Of a program's stream: fills in whether it is captured or unusable; waits for it. */
+void gpu_stream_inspect(struct enqueued *call);
+enum status gpu_stream_await(const struct runtime *runtime, void *stream);
+
 /* One rank's own use of a buffer. Opening waits for the default stream. What has opened as
  * MEMORY_GPU must be closed, and anything else may be. The functions below say why they fail. */
 enum memory gpu_buffer_open(struct gpu *gpu, const void *data, struct gpu_buffer *buffer);

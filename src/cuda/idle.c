@@ -9,6 +9,13 @@ enum { NAP_NS = 20000 };
 /* Keeps Allfold's own threads from taking each other for the program. */
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 
+static _Thread_local bool captures __attribute__((tls_model("initial-exec")));
+
+void idle_note_capture(bool is_captured)
+{
+    captures = is_captured;
+}
+
 bool idle_is_known(const struct gpu *gpu)
 {
     uint64_t asked = gpu->runtime->inputs.settings.route;
@@ -31,7 +38,7 @@ static bool has_no_work(struct gpu_context *context)
 
 static bool enter_if_idle(struct gpu_context *context)
 {
-    if (context_has_ended(context))
+    if (captures || context_has_ended(context))
         return false;
     context_enter(context);
     if (driver.cuCtxRecordEvent == NULL || has_no_work(context))
@@ -54,7 +61,7 @@ static bool try_begin(struct gpu_context *context)
 
 bool idle_begin(struct gpu_context *context, uint64_t patience_ns)
 {
-    if (!idle_is_known(context->gpu))
+    if (captures || !idle_is_known(context->gpu))
         return false;
     for (struct stopwatch stopwatch = {0}; !try_begin(context); clock_sleep(NAP_NS))
         if (stopwatch_read(&stopwatch, patience_ns) >= patience_ns)

@@ -21,6 +21,9 @@ void idle_end(void);
 /* Whether it is idle, for a step that only leads to one of those. */
 bool idle_now(struct gpu_context *context);
 
+/* This thread's call is being captured, which the wrappers may not have seen. */
+void idle_note_capture(bool is_captured);
+
 /* Whether one look finds it busy. False where looking could end a capture. */
 bool idle_is_in_doubt(struct gpu_context *context);
 

@@ -1,10 +1,12 @@
 /* Makes and ends the GPU state, and what it keeps in each context. */
 #include "src/base/clock.h"
 #include "src/cuda/card.h"
+#include "src/cuda/channel_watch.h"
 #include "src/cuda/deferred.h"
 #include "src/cuda/idle.h"
 #include "src/cuda/mappings.h"
 #include "src/cuda/observer.h"
+#include "src/cuda/pointer_kind.h"
 #include "src/cuda/state.h"
 
 #include <stdlib.h>
@@ -43,6 +45,7 @@ static void forget(struct gpu_context *context, bool release)
     atomic_store_explicit(&context->served, false, memory_order_relaxed);
     stream_set_forget_all(context, release);
     mappings_forget(context);
+    channels_forget(context, release);
     deferred_forget(context, release);
     workspace_forget(context, release);
     if (release)
@@ -139,6 +142,15 @@ struct gpu_context *context_find(struct gpu *gpu, CUcontext handle, CUdevice dev
     return context;
 }
 
+struct gpu_context *context_current(struct gpu *gpu)
+{
+    CUdevice device = 0;
+    return drivers_loaded() & LOADED_CUDA && driver_bind() &&
+                   driver.cuCtxGetDevice(&device) == CUDA_SUCCESS
+               ? context_find(gpu, NULL, device)
+               : NULL;
+}
+
 /* The newest. Those behind it stay linked, so a walk needs no lock. */
 static struct gpu_context *context_first(struct gpu *gpu)
 {
@@ -185,7 +197,7 @@ bool context_forget_ended(struct gpu *gpu, CUcontext destroyed, CUdevice device)
 /* Only the peers' memory is worth a wait. */
 static bool begin_release(struct gpu_context *context)
 {
-    mappings_retire_all(context);
+    mappings_retire(context, RETIRE_ALL);
     return context_is_usable(context) &&
            idle_begin(context, context->deferred != NULL ? NS_PER_SECOND : IDLE_PATIENCE_NS);
 }
@@ -200,6 +212,8 @@ static void context_release_all(struct gpu *gpu)
         for (struct stream_set *stream_set = context->idle_stream_sets; !idle && stream_set != NULL;
              stream_set = stream_set->next)
             stream_set->registered = false;
+        if (!idle)
+            context->slots_view = NULL;
         if (!context_has_ended(context))
             forget(context, idle);
         if (idle)
@@ -209,16 +223,18 @@ static void context_release_all(struct gpu *gpu)
     }
 }
 
-static bool serve(void *gpu)
+static enum service_pace serve(void *gpu)
 {
     bool left = false;
+    channels_close(gpu);
+    const enum service_pace pace = channels_watch(gpu);
     for (struct gpu_context *context = context_first(gpu); context != NULL; context = context->next)
         if (context_is_served(context)) {
             left |= !mappings_sweep(context);
             left |= deferred_run(context, 0);
             left |= module_load_if_wanted(context);
         }
-    return left;
+    return left ? SERVICE_SOON : pace;
 }
 
 struct gpu *gpu_create(struct runtime *runtime)
@@ -240,6 +256,7 @@ void gpu_destroy(struct gpu *gpu)
     gpu_state_withdraw();
     service_stop(&gpu->service);
     context_release_all(gpu);
+    channels_destroy(gpu);
     pthread_mutex_destroy(&gpu->lock);
     free(gpu);
 }
@@ -251,7 +268,7 @@ void gpu_drop_mappings(struct gpu *gpu)
          context = context->next) {
         if (!context_is_usable(context))
             continue;
-        mappings_retire_all(context);
+        mappings_retire(context, RETIRE_BUT_GRAPHS);
         if (deferred_run(context, IDLE_PATIENCE_NS))
             (void)gpu_call_service(context);
     }

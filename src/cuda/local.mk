@@ -8,11 +8,14 @@ if HAVE_CUDA
 src_libruntime_la_SOURCES += \
     src/cuda/buffer.c \
     src/cuda/card.c src/cuda/card.h \
+    src/cuda/channel.c src/cuda/channel.h \
+    src/cuda/channel_watch.c src/cuda/channel_watch.h \
     src/cuda/context.c src/cuda/context.h \
     src/cuda/copy.c \
     src/cuda/deferred.c src/cuda/deferred.h \
     src/cuda/driver.c src/cuda/driver.h \
     src/cuda/elements.c \
+    src/cuda/enqueue.c src/cuda/enqueue.h \
     src/cuda/exports.c src/cuda/exports.h \
     src/cuda/gate.c src/cuda/gate.h \
     src/cuda/hooks.c src/cuda/hooks.h \
@@ -37,6 +40,9 @@ src_libruntime_la_SOURCES += \
     src/route/gpu/offer.c src/route/gpu/offer.h \
     src/route/gpu/peers.c src/route/gpu/peers.h \
     src/route/gpu/route.c \
+    src/route/gpu/stream.c \
+    src/route/gpu/stream_news.c \
+    src/route/gpu/stream_set_up.c src/route/gpu/stream_set_up.h \
     src/route/gpu/team_gpus.c src/route/gpu/team_gpus.h \
     src/route/gpu/via_host.c \
     src/route/gpu/via_workspace.c

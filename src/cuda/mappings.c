@@ -108,17 +108,25 @@ void mappings_put_back(struct gpu_context *context, struct mapping_key key)
     find(context, key)->users--;
 }
 
+static bool stays(const struct mapping *mapping, const struct publication *publication,
+                  enum retire which)
+{
+    if (which == RETIRE_ALL ||
+        atomic_load_explicit(&publication->id, memory_order_acquire) != mapping->id)
+        return false;
+    return which == RETIRE_UNPUBLISHED ||
+           atomic_load_explicit(&publication->graphs, memory_order_relaxed) != 0;
+}
+
 /* Needs the lock. Returns whether none is left that should have gone. */
-static bool sweep(struct gpu_context *context, bool all)
+static bool sweep(struct gpu_context *context, enum retire which)
 {
     bool clean = true;
     for (int rank = 0; context->mappings != NULL && rank < context->gpu->runtime->node_size; rank++)
         for (int index = 0; context->mappings[rank] != NULL && index < EXPORTS; index++) {
             struct mapping *mapping = &context->mappings[rank][index];
             struct publication *publication = publication_of(context, rank, index);
-            if (mapping->base == 0 ||
-                (!all &&
-                 atomic_load_explicit(&publication->id, memory_order_acquire) == mapping->id))
+            if (mapping->base == 0 || stays(mapping, publication, which))
                 continue;
             if (mapping->users == 0 &&
                 deferred_add(context, closing_of(mapping, &publication->holders)))
@@ -136,7 +144,7 @@ bool mappings_sweep(struct gpu_context *context)
     if (context->mappings != NULL) {
         uint32_t retirements =
             atomic_load_explicit(gpu_retirements(context->gpu), memory_order_acquire);
-        clean = retirements == context->retirements || sweep(context, false);
+        clean = retirements == context->retirements || sweep(context, RETIRE_UNPUBLISHED);
         if (clean)
             context->retirements = retirements;
     }
@@ -144,10 +152,10 @@ bool mappings_sweep(struct gpu_context *context)
     return clean;
 }
 
-void mappings_retire_all(struct gpu_context *context)
+void mappings_retire(struct gpu_context *context, enum retire which)
 {
     pthread_mutex_lock(&context->gpu->lock);
-    (void)sweep(context, true);
+    (void)sweep(context, which);
     pthread_mutex_unlock(&context->gpu->lock);
 }
 

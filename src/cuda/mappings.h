@@ -51,10 +51,12 @@ CUdeviceptr mappings_open(struct gpu_context *context, struct mapping_key key, u
 CUdeviceptr mappings_keep(struct gpu_context *context, struct mapping_key key, uint64_t reach,
                           CUdeviceptr opened, uint64_t bytes);
 
+enum retire { RETIRE_UNPUBLISHED, RETIRE_BUT_GRAPHS, RETIRE_ALL };
+
 /* These two hand mappings to deferred.h, unless a call is using them. The first takes the retired
- * ones, and is false if some are left. The second takes all. */
+ * ones, and is false if some are left. */
 bool mappings_sweep(struct gpu_context *context);
-void mappings_retire_all(struct gpu_context *context);
+void mappings_retire(struct gpu_context *context, enum retire which);
 
 /* Under the lock, for a context that has ended: the mappings of segments outlast it. */
 void mappings_close_segments(struct gpu_context *context);

@@ -6,16 +6,28 @@
 
 #include <stdio.h>
 
-static CUresult load_image(struct module *module)
+static CUmodule handle_of(struct module *module)
 {
+    return atomic_load_explicit(&module->handle, memory_order_acquire);
+}
+
+static CUresult load_image(struct gpu_context *context)
+{
+    struct module *module = &context->module;
     CUmodule handle = NULL;
+    CUdeviceptr gates = 0;
     CUresult result = driver.cuModuleLoadData(&handle, kernel_image);
     if (result != CUDA_SUCCESS)
         return result;
-    result = driver.cuModuleGetGlobal(&module->gates, NULL, handle, KERNEL_GATES_NAME);
-    if (result == CUDA_SUCCESS)
-        module->handle = handle;
-    else
+    result = driver.cuModuleGetGlobal(&gates, NULL, handle, KERNEL_GATES_NAME);
+    pthread_mutex_lock(&context->gpu->lock);
+    const bool is_kept = result == CUDA_SUCCESS && handle_of(module) == NULL;
+    if (is_kept) {
+        module->gates = gates;
+        atomic_store_explicit(&module->handle, handle, memory_order_release);
+    }
+    pthread_mutex_unlock(&context->gpu->lock);
+    if (!is_kept)
         driver.cuModuleUnload(handle);
     return result;
 }
@@ -26,6 +38,11 @@ static CUresult load_kernel(struct module *module, struct kernel kernel)
     const char *type = fold_traits(kernel.type)->name;
     if (kernel.kind == KERNEL_SCAN)
         (void)snprintf(name, sizeof(name), "scan_%s", type);
+    else if (kernel.kind == KERNEL_MEET)
+        (void)snprintf(name, sizeof(name), "meet");
+    else if (kernel.kind == KERNEL_PUSH)
+        (void)snprintf(name, sizeof(name), "push_%s_%s", type,
+                       fold_op_name((enum fold_op)kernel.op));
     else if (kernel.kind == KERNEL_TOTAL)
         (void)snprintf(name, sizeof(name), "total_%s_%s", type,
                        fold_total_name((enum fold_total)kernel.op));
@@ -37,18 +54,18 @@ static CUresult load_kernel(struct module *module, struct kernel kernel)
                        kernel.kind == KERNEL_CHECKED_FOLD ? "checked_" : "", type,
                        fold_op_name((enum fold_op)kernel.op));
     CUfunction function = NULL;
-    CUresult result = driver.cuModuleGetFunction(&function, module->handle, name);
+    CUresult result = driver.cuModuleGetFunction(&function, handle_of(module), name);
     if (result == CUDA_SUCCESS)
         atomic_store_explicit(&module->kernels[kernel.kind][kernel.type][kernel.op], function,
                               memory_order_release);
     return result;
 }
 
-/* One thread at a time finds a context idle. The driver puts a kernel's code on the card only when
- * it is looked up, so that can wait too. */
-static enum reason load_while_idle(struct module *module, struct kernel kernel)
+/* It waits for the context's kernels: the driver puts code on the card when it is looked up. */
+static enum reason load(struct gpu_context *context, struct kernel kernel)
 {
-    CUresult result = module->handle != NULL ? CUDA_SUCCESS : load_image(module);
+    struct module *module = &context->module;
+    CUresult result = handle_of(module) != NULL ? CUDA_SUCCESS : load_image(context);
     if (result != CUDA_SUCCESS && result != CUDA_ERROR_OUT_OF_MEMORY) {
         atomic_store_explicit(&module->fails, true, memory_order_relaxed);
         return REASON_LOAD_FAILED;
@@ -82,7 +99,7 @@ bool module_load_if_wanted(struct gpu_context *context)
                 if (atomic_exchange_explicit(wish_for(module, kernel), false,
                                              memory_order_relaxed) &&
                     !has_failed(module))
-                    (void)load_while_idle(module, kernel);
+                    (void)load(context, kernel);
     idle_end();
     return false;
 }
@@ -99,7 +116,7 @@ enum reason module_load(struct gpu_context *context, struct kernel kernel)
     bool wanted = atomic_load_explicit(wish_for(module, kernel), memory_order_relaxed);
     /* On a shared card, a context without a kernel can take a time slice to show as idle. */
     if (idle_begin(context, wanted ? 0 : plan_launch_patience(0))) {
-        enum reason outcome = load_while_idle(module, kernel);
+        enum reason outcome = load(context, kernel);
         idle_end();
         return outcome;
     }
@@ -112,8 +129,51 @@ enum reason module_load(struct gpu_context *context, struct kernel kernel)
     return REASON_NOT_IDLE;
 }
 
+static bool streams_can_need(const struct settings *settings, struct kernel kernel)
+{
+    const enum fold_op op = (enum fold_op)kernel.op;
+    const enum fold_family family = fold_traits(kernel.type)->family;
+    if (!fold_type_on_device(kernel.type) || !fold_op_applies(kernel.type, op) ||
+        kernel_type(kernel.type, op) != kernel.type ||
+        (op != FOLD_SUM && op != FOLD_PROD && op != FOLD_MIN && op != FOLD_MAX))
+        return false;
+    if (kernel.kind == KERNEL_CHECKED_FOLD)
+        return settings->check != FOLD_CHECK_OFF && fold_type_is_floating(kernel.type);
+    if (kernel.kind == KERNEL_AVERAGE)
+        return op == FOLD_SUM && (family == FOLD_FAMILY_REAL || family == FOLD_FAMILY_NARROW);
+    return kernel.kind == KERNEL_FOLD || kernel.kind == KERNEL_PUSH;
+}
+
+enum reason module_load_for_streams(struct gpu_context *context)
+{
+    enum { EARLY_FROM_PTX = 90 };
+    struct module *module = &context->module;
+    if (atomic_load_explicit(&module->serves_streams, memory_order_acquire))
+        return REASON_NONE;
+    if (has_failed(module))
+        return REASON_LOAD_FAILED;
+    const struct kernel meet = {.kind = KERNEL_MEET};
+    context_enter(context);
+    enum reason outcome = load(context, meet);
+    for (struct kernel kernel = {0}; kernel.kind < KERNEL_KINDS; kernel.kind++)
+        for (kernel.type = 0; kernel.type < FOLD_TYPE_COUNT; kernel.type++)
+            for (kernel.op = 0; outcome == REASON_NONE && kernel.op < FOLD_OP_COUNT; kernel.op++)
+                if (streams_can_need(&context->gpu->runtime->inputs.settings, kernel))
+                    outcome = load(context, kernel);
+    int ptx = 0;
+    if (outcome == REASON_NONE)
+        driver.cuFuncGetAttribute(&ptx, CU_FUNC_ATTRIBUTE_PTX_VERSION,
+                                  module_function(module, meet));
+    context_leave();
+    atomic_store_explicit(&module->launches_early,
+                          ptx >= EARLY_FROM_PTX && driver.cuCtxRecordEvent != NULL,
+                          memory_order_relaxed);
+    atomic_store_explicit(&module->serves_streams, outcome == REASON_NONE, memory_order_release);
+    return outcome;
+}
+
 void module_unload(struct gpu_context *context)
 {
-    if (context->module.handle != NULL)
-        driver.cuModuleUnload(context->module.handle);
+    if (handle_of(&context->module) != NULL)
+        driver.cuModuleUnload(handle_of(&context->module));
 }

@@ -9,13 +9,15 @@
 #include <stdatomic.h>
 
 struct module {
-    CUmodule handle;
-    CUdeviceptr gates; /* see device/kernels.h */
+    _Atomic(CUmodule) handle; /* releases `gates` */
+    CUdeviceptr gates;        /* see device/kernels.h */
     atomic_bool fails;
     _Atomic(CUfunction) kernels[KERNEL_KINDS][FOLD_TYPE_COUNT][FOLD_OP_COUNT];
     /* Those for which a call has found the context busy. The service thread loads them. */
     atomic_bool wanted[KERNEL_KINDS][FOLD_TYPE_COUNT][FOLD_OP_COUNT];
     atomic_bool wants_any;
+    atomic_bool serves_streams; /* it has all their kernels; releases `launches_early` */
+    atomic_bool launches_early; /* they wait for the kernel before them themselves */
 };
 
 struct kernel {
@@ -35,6 +37,9 @@ static inline CUfunction module_function(struct module *module, struct kernel ke
 
 /* Waits for no kernel. Returns REASON_NONE, or why it is not loaded. */
 enum reason module_load(struct gpu_context *context, struct kernel kernel);
+
+/* All that calls on a stream can need, so that only the first waits for the context's kernels. */
+enum reason module_load_for_streams(struct gpu_context *context);
 
 /* For the service thread. Returns whether any kernel is still wanted. */
 bool module_load_if_wanted(struct gpu_context *context);

@@ -9,12 +9,15 @@
 
 struct gpu {
     struct runtime *runtime;
-    /* Guards the contexts, their stream sets, mappings, deferred work and link tests, the exports
-     * and the workspace. It is never held across a wait or a driver call that can wait. */
+    /* Guards the contexts, their stream sets, mappings, deferred work and link tests, the exports,
+     * the channels' list and states, and the workspace. It is never held across a wait or a driver
+     * call that can wait. */
     pthread_mutex_t lock;
     struct gpu_context *contexts;
     struct exports exports;
     struct workspace workspace;
+    struct channel *channels; /* the newest first */
+    uintptr_t channels_made;
     struct service service;
 };
 

@@ -2,7 +2,7 @@
 #ifndef ALLFOLD_PLAN_CALL_H
 #define ALLFOLD_PLAN_CALL_H
 
-#include "device/fold_types.h"
+#include "device/kernels.h"
 #include "src/base/scaling.h"
 #include "src/base/shares.h"
 #include "src/base/status.h"
@@ -15,6 +15,21 @@
 
 /* What passes between a GPU and the host at a time. */
 #define GPU_PIECE_BYTES MIB
+
+/* What a call on a stream adds. Its `count` is then that of a block, and it has no shares. */
+struct enqueued {
+    enum collective_kind collective;
+    enum kernel_pattern pattern;
+    size_t blocks_supplied; /* in a rank's send buffer */
+    size_t blocks_received;
+    int root;
+    bool splits_elements; /* those of the program are two of the call's */
+    bool is_unusable;     /* the driver has refused the stream, and this rank has said so */
+    void *stream;
+    void *graph;                        /* that captures it, or NULL */
+    uint64_t capture;                   /* the driver's id of that */
+    struct allfold_device_comm *handle; /* to fill in, in place of any elements; or NULL */
+};
 
 struct call {
     /* What each rank supplies. */
@@ -35,6 +50,8 @@ struct call {
     enum fold_op op;
     enum fold_check check;         /* off for types that cannot hold a NaN */
     const struct scaling *scaling; /* NULL but for an unchecked average or weighted sum */
+
+    const struct enqueued *enqueued; /* NULL: the call blocks */
 };
 
 /* In a record, these follow the folds' operators. */
@@ -87,6 +104,23 @@ static inline struct range call_wanted(const struct call *call)
     return range_within(call->shares->own, (struct range){call->origin, call->count});
 }
 
+static inline bool call_is_captured(const struct call *call)
+{
+    return call->enqueued != NULL && call->enqueued->graph != NULL;
+}
+
+/* The elements in every rank's send buffer, and in one rank's receive buffer. */
+static inline size_t call_supplied(const struct call *call)
+{
+    return call->enqueued != NULL ? call->count * call->enqueued->blocks_supplied : call->count;
+}
+
+static inline size_t call_received(const struct call *call, int rank)
+{
+    return call->enqueued != NULL ? call->count * call->enqueued->blocks_received
+                                  : call_share(call, rank).count;
+}
+
 /* Where the wanted ones among some elements go in the receive buffer. */
 static inline struct range call_output(const struct call *call, struct range range)
 {
@@ -126,7 +160,9 @@ enum record_flag {
 
 static inline unsigned call_check_flags(const struct call *call)
 {
-    return call->check != FOLD_CHECK_OFF && call->send == call->receive ? RECORD_IN_PLACE : 0;
+    return call->check != FOLD_CHECK_OFF && call->send == call->receive && call->enqueued == NULL
+               ? RECORD_IN_PLACE
+               : 0;
 }
 
 /* Whether a call can go on, given the flags of all ranks. */
@@ -150,7 +186,8 @@ _Static_assert(COLLECTIVE_ALLREDUCE == 0 && (int)COLLECTIVE_KINDS <= (int)RECORD
 /* The count is split so that a record packs behind a slot's 32-bit step. */
 struct record {
     uint32_t count_low;
-    /* From the low end: the rest of the count, the collective, the signature. Bit-fields would be
+    /* From the low end: the rest of the count, the collective, the signature; on a stream,
+     * that is whether the call is captured, and the root. Bit-fields would be
      * written one by one, which costs a small call a fifth of its time. */
     uint32_t shape;
     uint8_t type;
@@ -166,6 +203,10 @@ static inline struct record record_of(const struct call *call, unsigned flags)
     if (call->shares != NULL)
         shape |= (uint32_t)call->shares->collective << RECORD_HIGH_BITS |
                  call->shares->signature << (32 - RECORD_SIGNATURE_BITS);
+    else if (call->enqueued != NULL)
+        shape |= (uint32_t)call->enqueued->collective << RECORD_HIGH_BITS |
+                 ((uint32_t)call->enqueued->root << 1 | (call->enqueued->graph != NULL))
+                     << (32 - RECORD_SIGNATURE_BITS);
     return (struct record){.count_low = (uint32_t)count,
                            .shape = shape,
                            .type = (uint8_t)call->type,

@@ -25,6 +25,48 @@ static struct decision on_gpus(const struct plan_inputs *inputs, const struct ca
     return decision;
 }
 
+bool plan_pushes(const struct plan_inputs *inputs, const struct call *call, bool takes_turns)
+{
+    const uint64_t asked = inputs->settings.route;
+    return !takes_turns && call_bytes(call) <= STREAM_PUSH_UP_TO && asked != ROUTE_GPU_DIRECT &&
+           asked != ROUTE_GPU_WORKSPACE;
+}
+
+/* Why it cannot be enqueued. */
+static enum reason stream_obstacle(const struct call *call, const struct plan_facts *facts)
+{
+    if (facts->nodes > 1)
+        return REASON_STREAM_ACROSS_NODES;
+    if (facts->any & (RECORD_INVALID | RECORD_UNKNOWN_MEMORY))
+        return facts->any & RECORD_INVALID ? REASON_INVALID : REASON_UNKNOWN_MEMORY;
+    if (!(facts->all & RECORD_ON_GPU))
+        return facts->any & RECORD_ON_GPU ? REASON_MIXED : REASON_STREAM_ON_HOST;
+    if (facts->offer.route == ROUTE_GPU_VIA_HOST)
+        return facts->offer.reason;
+    if (facts->obstacle == REASON_NONE && facts->takes_turns && call->enqueued->handle != NULL)
+        return REASON_TAKES_TURNS;
+    return facts->obstacle;
+}
+
+__attribute__((noinline)) static struct decision
+on_stream(const struct plan_inputs *inputs, const struct call *call, const struct plan_facts *facts)
+{
+    const bool is_empty = call->count == 0 && call->enqueued->handle == NULL;
+    const enum reason obstacle =
+        is_empty && facts->any == 0 ? REASON_NONE : stream_obstacle(call, facts);
+    if (obstacle != REASON_NONE)
+        return decision_for(ROUTE_WAITING, obstacle);
+    if (call->count == 0)
+        return decision_of(ROUTE_GPU_STREAM, ALGORITHM_NONE);
+    if (plan_pushes(inputs, call, facts->takes_turns))
+        return decision_of(ROUTE_GPU_STREAM, ALGORITHM_PUSH);
+    if (facts->offer.route != ROUTE_GPU_DIRECT)
+        return (struct decision){ROUTE_GPU_STREAM, ALGORITHM_STAGED, facts->offer.reason};
+    return decision_of(ROUTE_GPU_STREAM, plan_slices(inputs, call, facts) > 1
+                                             ? ALGORITHM_MAPPED_SLICES
+                                             : ALGORITHM_MAPPED);
+}
+
 /* What only some nodes have posted must not count, since the others would not know. */
 __attribute__((noinline)) static struct decision across_nodes(const struct plan_inputs *inputs,
                                                               const struct call *call,
@@ -61,6 +103,8 @@ __attribute__((noinline)) static struct decision across_nodes(const struct plan_
 struct decision plan_decide(const struct plan_inputs *inputs, const struct call *call,
                             const struct plan_facts *facts)
 {
+    if (call->enqueued != NULL)
+        return on_stream(inputs, call, facts);
     if (facts->nodes > 1)
         return across_nodes(inputs, call, facts);
     if (facts->any & RECORD_INVALID)
@@ -112,7 +156,7 @@ enum reason plan_gpu_obstacle(const struct plan_inputs *inputs, const struct cal
         return facts->unshared;
     /* A fold in passes writes before it has seen all sources, and rounds after each pass. */
     bool needs_one_pass = call->check != FOLD_CHECK_OFF || call->shares != NULL ||
-                          call->scaling != NULL ||
+                          call->scaling != NULL || call->enqueued != NULL ||
                           fold_traits(call->type)->family == FOLD_FAMILY_NARROW;
     if (!fold_type_on_device(call->type) || (needs_one_pass && facts->size > KERNEL_MAX_POINTERS))
         return REASON_NO_KERNEL;

@@ -16,6 +16,7 @@ struct plan_facts {
     unsigned any, all;     /* record flags */
     struct decision offer; /* the slowest of the GPU offers */
     int gpus;              /* once the ranks have learnt them */
+    bool takes_turns;      /* some of them do, on a card */
 
     enum reason obstacle; /* what has blocked a route */
 };
@@ -26,6 +27,9 @@ struct decision plan_decide(const struct plan_inputs *inputs, const struct call 
 /* Whether the other ranks of an MPI_Reduce may post their input and return, wherever it lies. */
 bool plan_only_root_waits(const struct plan_inputs *inputs, const struct call *call,
                           const struct plan_facts *facts);
+
+/* Whether a call on a stream has no use for its buffers' mappings. */
+bool plan_pushes(const struct plan_inputs *inputs, const struct call *call, bool takes_turns);
 
 /* How many executors share the call on gpu-direct. */
 int plan_slices(const struct plan_inputs *inputs, const struct call *call,

@@ -14,7 +14,7 @@ static const struct {
 
 const char *route_name(enum route route)
 {
-    static const char *const names[] = {"", ROUTES(TEXT)};
+    static const char *const names[] = {"", ROUTES(TEXT) STREAM_ROUTES(TEXT)};
     return names[route];
 }
 
@@ -44,7 +44,8 @@ const char *decision_detail(struct decision decision)
     if (atomic_load_explicit(&joined->is_set, memory_order_acquire))
         return joined->text;
     const bool is_mpi = decision.route == ROUTE_MPI;
-    const bool is_once = decision.reason == REASON_OVER_CACHE || decision.reason == REASON_UNSEEN;
+    const bool is_once = decision.algorithm != ALGORITHM_STAGED &&
+                         (decision.reason == REASON_OVER_CACHE || decision.reason == REASON_UNSEEN);
     pthread_mutex_lock(&lock);
     if (!atomic_load_explicit(&joined->is_set, memory_order_relaxed))
         (void)snprintf(joined->text, sizeof(joined->text), "%s%s %s", is_mpi ? reason : algorithm,

@@ -13,16 +13,21 @@
     X(LOCAL, "local")                             \
     X(MAPPED, "mapped")                           \
     X(MAPPED_SLICES, "mapped, one slice per GPU") \
+    X(PUSH, "push")                               \
+    X(STAGED, "staged")                           \
     X(DOUBLING, "doubling")                       \
     X(HALVING, "halving")                         \
     X(HOST_COPIES, "GPU buffers are staged on the host")
+
+/* Those of calls on a stream, which no setting can ask for. */
+#define STREAM_ROUTES(X) X(GPU_STREAM, "gpu-stream") X(WAITING, "waiting")
 
 #define ROUTE_ENUMERATOR(name, text) ROUTE_##name,
 #define ALGORITHM_ENUMERATOR(name, text) ALGORITHM_##name,
 #define REASON_ENUMERATOR(name, text, advice) REASON_##name,
 
 /* In a setting, NONE is "auto". The GPU routes go from the fastest to the slowest. */
-enum route { ROUTE_NONE, ROUTES(ROUTE_ENUMERATOR) ROUTE_COUNT };
+enum route { ROUTE_NONE, ROUTES(ROUTE_ENUMERATOR) STREAM_ROUTES(ROUTE_ENUMERATOR) ROUTE_COUNT };
 enum algorithm { ALGORITHM_NONE, ALGORITHMS(ALGORITHM_ENUMERATOR) ALGORITHM_COUNT };
 enum reason { REASON_NONE, REASONS(REASON_ENUMERATOR) REASON_COUNT };
 
@@ -52,6 +57,12 @@ static inline uint32_t decision_key(struct decision decision)
 static inline struct decision decision_later(struct decision a, struct decision b)
 {
     return decision_key(a) > decision_key(b) ? a : b;
+}
+
+/* Whether it leaves the call to the code that knows MPI. */
+static inline bool route_is_callers(enum route route)
+{
+    return route == ROUTE_MPI || route == ROUTE_WAITING;
 }
 
 /* Whether it needs the staging area. */

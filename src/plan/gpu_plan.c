@@ -4,9 +4,6 @@
 
 #include <string.h>
 
-/* Slices keep the buffers' alignment, and in aligned buffers share no line of a GPU's cache. */
-#define SLICE_UNIT ((size_t)256)
-
 /* Without NVSwitch, the driver gives a GPU no more peers. */
 enum { MOST_PEERS = 8 };
 

@@ -9,6 +9,9 @@
 
 enum { GPU_PLAN_MOST_GPUS = GPU_MAP_MOST_GPUS, GPU_PLAN_FULL = -1 };
 
+/* Slices keep the buffers' alignment, and in aligned buffers share no line of a GPU's cache. */
+#define SLICE_UNIT ((size_t)256)
+
 /* What the plan takes for one GPU: a card or, under ALLFOLD_SPLIT_GPU, a part of one. */
 struct gpu_id {
     struct gpu_name card;

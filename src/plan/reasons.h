@@ -30,6 +30,8 @@
       "check the count, and keep each buffer within one allocation") \
     X(MIXED, "host and GPU buffers, or two contexts, in one call", \
       "pass GPU buffers on all ranks, each rank's from one context") \
+    X(OTHER_CONTEXT, "the stream belongs to another context than the buffers", \
+      "pass a stream of the buffers' GPU") \
     X(NO_KERNEL, "no kernel serves this type and number of ranks", \
       "use a narrower type than long double, or fewer ranks on a node") \
     X(LINK_TEST_FAILED, "a rank could not test a link between GPUs", \
@@ -38,6 +40,11 @@
       "check that CUDA IPC works here, and that GPU memory is free") \
     X(OPEN_FAILED, "a rank could not open a peer's IPC handle", \
       "let the ranks see each other's GPUs, in one container") \
+    X(NO_CHANNEL, "a rank could not allocate a channel", "leave some GPU memory free") \
+    X(MANY_CHANNELS, "a rank has no channel left", \
+      "destroy the graphs, handles and communicators that are no longer used") \
+    X(GRAPH_REFUSES, "the graph takes no user object", "capture the call in the outermost graph") \
+    X(TAKES_TURNS, "ranks take turns on a GPU", "run them under MPS, or give each a GPU") \
     X(LOAD_NO_ROOM, "a rank had no room for a kernel", "leave some GPU memory free") \
     X(LOAD_FAILED, "a rank could not load the kernel module", \
       "build for this card (--with-cuda-arch), or update the driver") \
@@ -92,6 +99,8 @@
     X(SEVERAL_NODES, "several nodes, and ALLFOLD_ACROSS_NODES is off", "unset it") \
     X(SHARES_ACROSS_NODES, "several nodes, and not every rank wants the result", \
       "try ALLFOLD_ROUTE=nodes, and compare the times") \
+    X(STREAM_ON_HOST, "the buffers are on the host", "pass GPU buffers") \
+    X(STREAM_ACROSS_NODES, "the ranks are on several nodes", NULL) \
     X(NONBLOCKING, "the call is nonblocking", \
       "call MPI_Allreduce where no work overlaps the call") \
     X(NOT_STARTED, "Allfold is not running: it starts in MPI_Init", \

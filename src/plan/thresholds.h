@@ -59,6 +59,12 @@
  */
 #define GPU_SIGNAL_PATIENCE_NS 40000
 
+/* Pushed, a block travels twice over and to every rank. From here on two meetings cost less. */
+#define STREAM_PUSH_UP_TO (64 * KIB)
+/* Every channel has the first. A piece costs five launches, which the second makes up for. */
+#define STREAM_SMALL_STAGE MIB
+#define STREAM_LARGE_STAGE (16 * MIB)
+
 /* What a rank hands to its node's leaders in one round. It stays in the rank's cache. */
 #define NODES_ROUND (256 * KIB)
 /* What a leader folds in about the time of ten rounds. From there, all ranks of its node help. */

@@ -29,6 +29,8 @@ struct gpu_run {
     bool located;                    /* the rest is filled in, and gpu_release is due */
     bool has_peers;                  /* peers_put_back is due */
     struct decision offer;           /* this rank's */
+    struct channel *channel;         /* of a call on a stream, once all ranks have offered it */
+    uint64_t channel_serial;         /* in this rank's offer, or 0 */
     struct gpu_buffer send;
     struct gpu_buffer receive;
 };

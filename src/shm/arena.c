@@ -14,7 +14,8 @@ _Static_assert(sizeof(struct gpu_map) <= ARENA_GPU_MAP_BYTES, "the GPU map fits"
 
 static size_t bytes_for(int ranks)
 {
-    return ARENA_SEGMENTS + (size_t)ranks * SEGMENT_BYTES;
+    return size_round_up(ARENA_SEGMENTS + (size_t)ranks * SEGMENT_BYTES, ARENA_LARGEST_PAGE) +
+           arena_channels_bytes(ranks);
 }
 
 /* Past this limit the kernel would answer with SIGXFSZ. */
@@ -112,6 +113,13 @@ void arena_detach(struct arena *arena)
 bool arena_allocate(const struct arena *arena, const void *start, size_t bytes)
 {
     return allocate(arena->fd, (size_t)((const char *)start - arena->base), bytes) == 0;
+}
+
+void *arena_map_again(const struct arena *arena, const void *start, size_t bytes)
+{
+    void *view = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, arena->fd,
+                      (const char *)start - arena->base);
+    return view != MAP_FAILED ? view : NULL;
 }
 
 uint64_t arena_allocated(const struct arena *arena)

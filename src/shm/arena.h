@@ -26,6 +26,11 @@
 #define ARENA_GPU_MAP_BYTES (12 * KIB)
 #define ARENA_SEGMENTS (ARENA_HEADER_BYTES + ARENA_GPU_MAP_BYTES)
 
+/* Behind the segments: the slots of all ranks' GPU channels, allocated with the first. */
+enum { ARENA_CHANNELS_PER_RANK = 256 };
+#define ARENA_CHANNEL_BYTES (5 * CACHE_LINE)
+#define ARENA_LARGEST_PAGE (64 * KIB)
+
 /* Whoever first sets `is_sought` does the work; `is_known` then releases its results. */
 struct discovery {
     _Atomic bool is_sought;
@@ -66,6 +71,9 @@ void arena_detach(struct arena *arena);
 /* Backs a part of the arena with memory. */
 bool arena_allocate(const struct arena *arena, const void *start, size_t bytes);
 
+/* A second mapping of whole pages, for the caller to unmap; NULL on failure. */
+void *arena_map_again(const struct arena *arena, const void *start, size_t bytes);
+
 /* The bytes that all ranks have allocated. */
 uint64_t arena_allocated(const struct arena *arena);
 
@@ -77,6 +85,17 @@ static inline struct arena_header *arena_header(const struct arena *arena)
 static inline struct gpu_map *arena_gpu_map(const struct arena *arena)
 {
     return (struct gpu_map *)(arena->base + ARENA_HEADER_BYTES);
+}
+
+static inline size_t arena_channels_bytes(int ranks)
+{
+    return size_round_up((size_t)ranks * ARENA_CHANNELS_PER_RANK * ARENA_CHANNEL_BYTES,
+                         ARENA_LARGEST_PAGE);
+}
+
+static inline void *arena_channels(const struct arena *arena, int ranks)
+{
+    return arena->base + arena->bytes - arena_channels_bytes(ranks);
 }
 
 /* Segments are staggered, so that a fold's sources fall into different cache sets. */

@@ -6,6 +6,7 @@ enum argument {
     ARGUMENT_COLLECTIVE,
     ARGUMENT_COUNT,
     ARGUMENT_SIGNATURE,
+    ARGUMENT_CAPTURE,
     ARGUMENT_TYPE,
     ARGUMENT_OP,
     ARGUMENTS
@@ -30,8 +31,12 @@ static uint64_t passed(const struct calls *calls, int rank, enum argument argume
     const struct record *record = record_at(calls, rank);
     if (argument == ARGUMENT_COLLECTIVE)
         return record_collective(record);
+    const bool on_stream = record_collective(record) < COLLECTIVE_KINDS &&
+                           collective_manner(record_collective(record)) == MANNER_STREAM;
     if (argument == ARGUMENT_SIGNATURE)
-        return record_signature(record);
+        return record_signature(record) >> on_stream;
+    if (argument == ARGUMENT_CAPTURE)
+        return record_signature(record) & on_stream;
     /* The program passes the count of one block. */
     if (argument == ARGUMENT_COUNT && record_collective(record) == COLLECTIVE_REDUCE_SCATTER_BLOCK)
         return record_count(record) / size_max(record_signature(record), 1);
@@ -77,6 +82,9 @@ static void add_value(const struct calls *calls, int rank, enum argument argumen
         message_add(message, "a list with digest %05x", (unsigned)record_signature(record));
     else if (argument == ARGUMENT_COUNT || argument == ARGUMENT_SIGNATURE)
         message_add(message, "%" PRIu64 "%s", value, listed ? " in all" : "");
+    else if (argument == ARGUMENT_CAPTURE)
+        message_add(message,
+                    value ? "a stream that is being captured" : "a stream that is not captured");
     else if (argument == ARGUMENT_TYPE)
         message_add(message, "%s", calls->team->runtime->transport->type_name(record->label));
     else if (record->op == CALL_AVERAGE || record->op == CALL_WEIGHTED_SUM)
@@ -88,7 +96,8 @@ static void add_value(const struct calls *calls, int rank, enum argument argumen
 
 static void say_who_passed_what(const struct calls *calls, enum argument argument)
 {
-    static const char *const names[] = {"collective", "count", "root", "datatype", "operator"};
+    static const char *const names[] = {"collective", "count",    "root",
+                                        "capture",    "datatype", "operator"};
     bool listed = passed(calls, 0, ARGUMENT_COLLECTIVE) == COLLECTIVE_REDUCE_SCATTER;
     const char *verb = argument == ARGUMENT_COLLECTIVE ? "called" : "passed";
     struct message message;

@@ -153,7 +153,7 @@ static uint32_t poison_of(const struct team *team, int rank)
     return atomic_load_explicit(&team->members[rank].mailbox->poisoned, memory_order_relaxed);
 }
 
-static enum status poison(struct team *team, struct message *message)
+enum status team_poison(struct team *team, struct message *message)
 {
     team->poisoned = true;
     /* A late peer may yet complete the round, and then wants its staging area back. */
@@ -180,7 +180,7 @@ static enum status come_too_late(struct team *team)
     else
         message_add(&message, "rank %d comes too late: a peer has timed out (ALLFOLD_TIMEOUT)",
                     name);
-    return poison(team, &message);
+    return team_poison(team, &message);
 }
 
 enum status team_give_up(struct team *team, bool (*is_missing)(const struct team *, int rank))
@@ -198,7 +198,7 @@ enum status team_give_up(struct team *team, bool (*is_missing)(const struct team
     struct message message;
     team_begin_message(team, &message);
     missing_tell(&missing, team_name_of(team, team->rank), &message);
-    return poison(team, &message);
+    return team_poison(team, &message);
 }
 
 enum status team_health(struct team *team)

@@ -23,6 +23,8 @@ struct member {
 struct team_gpus {
     int count; /* 0: nothing yet */
     enum reason obstacle;
+    bool takes_turns; /* two ranks share a card without MPS */
+    int first_ranks[GPU_PLAN_MOST_GPUS];
     int executors[GPU_PLAN_MOST_GPUS]; /* the rank that last ran each GPU's slice */
     /* This rank's GPU. */
     int own;
@@ -67,6 +69,7 @@ struct team {
     int gpu_executor;
     unsigned gpu_missed_elections;
     struct team_gpus gpus;
+    uint64_t channels_made;
 
     /* Room for a fold's pointers: `size` of each, and at least two. */
     const void **sources;
@@ -112,7 +115,10 @@ void team_begin_message(const struct team *team, struct message *message);
 /* Comes first in every call. STATUS_TIMEOUT if a rank has given up on this team. */
 enum status team_health(struct team *team);
 
-/* After a wait that timed out: names the missing ranks, and ends this team's use on all ranks. */
+/* Sends the message, and ends this team's use on all ranks. Returns STATUS_TIMEOUT. */
+enum status team_poison(struct team *team, struct message *message);
+
+/* After a wait that timed out: names the missing ranks, and poisons the team. */
 enum status team_give_up(struct team *team, bool (*is_missing)(const struct team *, int rank));
 
 #endif

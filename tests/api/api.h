@@ -7,6 +7,8 @@
 #include "tests/mpi/harness.h"
 #include "tests/support/reference.h"
 
+#include <string.h>
+
 struct element {
     allfold_type name;
     enum fold_type type;
@@ -32,6 +34,24 @@ static const struct element elements[] = {{ALLFOLD_INT8, FOLD_I8},
 static inline enum fold_family family_of(struct element element)
 {
     return fold_traits(element.type)->family;
+}
+
+static inline void expect_error(int error, const char *words)
+{
+    char text[MPI_MAX_ERROR_STRING] = "";
+    int length = 0;
+    MPI_Error_string(error, text, &length);
+    expect(error != MPI_SUCCESS && strstr(text, words) != NULL, "\"%s\" lacks \"%s\"", text, words);
+    expect(handled_errors() == 1, "the handler has not been called once for \"%s\"", words);
+}
+
+/* Averages and weighted sums are sums. */
+static inline enum fold_op fold_op_of(int op)
+{
+    return op == ALLFOLD_PROD  ? FOLD_PROD
+           : op == ALLFOLD_MIN ? FOLD_MIN
+           : op == ALLFOLD_MAX ? FOLD_MAX
+                               : FOLD_SUM;
 }
 
 static inline MPI_Count statistic(const char *name)

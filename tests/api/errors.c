@@ -7,15 +7,6 @@
 #include <stdio.h>
 #include <string.h>
 
-static void expect_error(int error, const char *words)
-{
-    char text[MPI_MAX_ERROR_STRING] = "";
-    int length = 0;
-    MPI_Error_string(error, text, &length);
-    expect(error != MPI_SUCCESS && strstr(text, words) != NULL, "\"%s\" lacks \"%s\"", text, words);
-    expect(handled_errors() == 1, "the handler has not been called once for \"%s\"", words);
-}
-
 BEHAVIOUR(unsupported_pairs_are_named)
 {
     MPI_Comm comm = MPI_COMM_WORLD;

@@ -56,10 +56,7 @@ static void work_out(const struct bout *bout, uint64_t seed, struct message *inp
     int rank = 0, ranks = 0;
     MPI_Comm_rank(bout->comm, &rank);
     MPI_Comm_size(bout->comm, &ranks);
-    enum fold_op op = bout->op == ALLFOLD_PROD  ? FOLD_PROD
-                      : bout->op == ALLFOLD_MIN ? FOLD_MIN
-                      : bout->op == ALLFOLD_MAX ? FOLD_MAX
-                                                : FOLD_SUM;
+    enum fold_op op = fold_op_of(bout->op);
     for (int peer = 0; peer < ranks; peer++) {
         fill(bout, op, seed + 3 * (uint64_t)peer, tiles[peer]);
         sources[peer] = tiles[peer];

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What Allfold assumes of the CUDA driver. The stand-in must behave as a real one does.
 
-for area in pointers ipc vmm reset streams kernels; do
+for area in pointers ipc vmm reset streams graphs kernels; do
     gpu_case "driver/$area" "$BUILD/tests/driver/test_$area"
     cuda_case "driver/$area/stand-in" env LD_LIBRARY_PATH="$BUILD/tests/fake_cuda/.libs" \
         "$BUILD/tests/driver/test_$area"

@@ -35,6 +35,11 @@ tests_driver_test_streams_CPPFLAGS = $(DRIVER_TEST_CPPFLAGS)
 tests_driver_test_streams_LDADD = tests/driver/libharness.la
 tests_driver_test_streams_LDFLAGS = -no-install
 
+check_PROGRAMS += tests/driver/test_graphs
+tests_driver_test_graphs_CPPFLAGS = $(DRIVER_TEST_CPPFLAGS)
+tests_driver_test_graphs_LDADD = tests/driver/libharness.la
+tests_driver_test_graphs_LDFLAGS = -no-install
+
 check_PROGRAMS += tests/driver/test_kernels
 tests_driver_test_kernels_CPPFLAGS = $(DRIVER_TEST_CPPFLAGS)
 tests_driver_test_kernels_LDADD = tests/driver/libharness.la

@@ -2,19 +2,21 @@
 #include "tests/fake_cuda/capture.h"
 #include "tests/fake_cuda/context.h"
 #include "tests/fake_cuda/fake_cuda.h"
+#include "tests/fake_cuda/graph.h"
 #include "tests/fake_cuda/object.h"
 #include "tests/fake_cuda/space.h"
 #include "tests/fake_cuda/vmm.h"
 
 #include <fnmatch.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { MOST_FUNCTIONS = 128, MOST_RULES = 16, LONGEST_NAME = 48 };
+enum { MOST_FUNCTIONS = 192, MOST_RULES = 16, LONGEST_NAME = 48 };
 
 static struct counter {
     const char *function; /* its __func__ */
@@ -33,6 +35,8 @@ static const char *first_failure = "";
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
+static _Thread_local bool called_back;
+
 void die(const char *format, ...)
 {
     char message[512];
@@ -50,6 +54,36 @@ void *zeroed(size_t bytes)
     if (!memory)
         die("out of host memory");
     return memory;
+}
+
+void call_lock(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+void call_unlock(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+void call_in_thread(void *(*function)(void *), void *argument)
+{
+    pthread_t thread;
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    if (pthread_create(&thread, NULL, function, argument) != 0)
+        die("cannot start a thread");
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_detach(thread);
+}
+
+void call_back(CUhostFn function, void *argument)
+{
+    called_back = true;
+    function(argument);
+    called_back = false;
 }
 
 static long own_rank(void)
@@ -124,6 +158,8 @@ static struct counter *counter_of(const char *function)
 
 CUresult call_enter(const char *function, enum needs needs)
 {
+    if (called_back)
+        die("%s is called by a host function or a user object's destructor", function);
     pthread_mutex_lock(&lock);
     struct counter *counter = counter_of(function);
     counter->calls++;
@@ -166,6 +202,16 @@ static uint64_t held(const char *what)
         return object_count(OBJECT_MODULE);
     if (strcmp(what, "streams") == 0)
         return object_count(OBJECT_STREAM);
+    if (strcmp(what, "events") == 0)
+        return object_count(OBJECT_EVENT);
+    if (strcmp(what, "allocations") == 0)
+        return space_count(MEMORY_DEVICE) + space_count(MEMORY_POOL) + space_count(MEMORY_MANAGED);
+    if (strcmp(what, "host allocations") == 0)
+        return space_count(MEMORY_PINNED);
+    if (strcmp(what, "graphs") == 0)
+        return graph_count();
+    if (strcmp(what, "user objects") == 0)
+        return graph_count_user_objects();
     die("fake_cuda_held does not count '%s'", what);
 }
 
@@ -204,9 +250,11 @@ CUresult cuGetErrorName(CUresult error, const char **pStr)
     switch (error) {
         NAME(CUDA_SUCCESS);
         NAME(CUDA_ERROR_ALREADY_MAPPED);
+        NAME(CUDA_ERROR_CAPTURED_EVENT);
         NAME(CUDA_ERROR_CONTEXT_IS_DESTROYED);
         NAME(CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED);
         NAME(CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED);
+        NAME(CUDA_ERROR_ILLEGAL_STATE);
         NAME(CUDA_ERROR_INVALID_CONTEXT);
         NAME(CUDA_ERROR_INVALID_DEVICE);
         NAME(CUDA_ERROR_INVALID_HANDLE);
@@ -218,7 +266,14 @@ CUresult cuGetErrorName(CUresult error, const char **pStr)
         NAME(CUDA_ERROR_NOT_READY);
         NAME(CUDA_ERROR_OUT_OF_MEMORY);
         NAME(CUDA_ERROR_PEER_ACCESS_UNSUPPORTED);
+        NAME(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+        NAME(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+        NAME(CUDA_ERROR_STREAM_CAPTURE_ISOLATION);
+        NAME(CUDA_ERROR_STREAM_CAPTURE_MERGE);
+        NAME(CUDA_ERROR_STREAM_CAPTURE_UNJOINED);
+        NAME(CUDA_ERROR_STREAM_CAPTURE_UNMATCHED);
         NAME(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+        NAME(CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD);
         NAME(CUDA_ERROR_UNKNOWN);
     default:
         return CUDA_ERROR_INVALID_VALUE;

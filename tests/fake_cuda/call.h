@@ -22,6 +22,16 @@ void call_leave(const CUresult *entered);
     if (entered != CUDA_SUCCESS) \
     return entered
 
+/* For the stand-in's own threads, and for waits. */
+void call_lock(void);
+void call_unlock(void);
+
+/* In a detached thread, which takes no signals. */
+void call_in_thread(void *(*function)(void *), void *argument);
+
+/* Runs a function of the program's, which must not call the driver. */
+void call_back(CUhostFn function, void *argument);
+
 /* Aborts with a message: for what would crash, or silently go wrong, on a real card. */
 __attribute__((format(printf, 1, 2))) _Noreturn void die(const char *format, ...);
 

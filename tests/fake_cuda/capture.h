@@ -1,20 +1,27 @@
-/* Graph captures. Nothing is recorded; they only notice what would end them on the card. */
+/* Graph captures, and what they forbid. A check that fails spoils the captures in its way. */
 #ifndef ALLFOLD_FAKE_CUDA_CAPTURE_H
 #define ALLFOLD_FAKE_CUDA_CAPTURE_H
 
-#include <cuda.h>
-#include <stdbool.h>
+#include "tests/fake_cuda/stream.h"
 
-void capture_begin(bool of_blocking_stream, CUstreamCaptureMode mode);
-CUresult capture_end(void);
+/* 0 if the stream takes part in none. */
+uint64_t capture_id(CUstream stream);
 
-/* Whether a use of the default stream would end it. */
-bool capture_holds_default(void);
+/* Takes over the reference. */
+void capture_record(struct lane lane, struct work *work);
 
-/* These end the capture and return an error, if it forbids the use of the default stream; a
- * function with this name on this thread; or a look at the whole context. */
-CUresult capture_check_default(void);
+/* For a wait for an event of the capture with this id, or of none. */
+CUresult capture_join(CUstream stream, uint64_t id);
+
+/* For a stream that is destroyed. */
+void capture_leave(CUstream stream);
+
+/* For any use of a stream; a use that cannot be recorded; a function with this name on this thread;
+ * a look at a whole context; and a look at an event of the capture with this id, or of none. */
+CUresult capture_check_stream(CUstream stream);
+CUresult capture_forbid(CUstream stream);
 CUresult capture_check_function(const char *name);
-CUresult capture_check_context(void);
+CUresult capture_check_context(CUcontext context);
+CUresult capture_check_event(uint64_t id);
 
 #endif

@@ -1,5 +1,6 @@
 #include "tests/fake_cuda/context.h"
 #include "tests/fake_cuda/call.h"
+#include "tests/fake_cuda/capture.h"
 #include "tests/fake_cuda/link.h"
 #include "tests/fake_cuda/space.h"
 #include "tests/fake_cuda/stream.h"
@@ -83,6 +84,9 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
 static void destroy(CUcontext context)
 {
     work_finish(context);
+    for (CUstream stream = stream_list(); stream; stream = stream->next)
+        if (stream->object.context == context)
+            capture_leave(stream);
     space_remove_context(context);
     context->id = 0;
 }
@@ -163,6 +167,8 @@ CUresult cuCtxGetDevice(CUdevice *device)
 CUresult cuCtxSynchronize(void)
 {
     ENTER(NEEDS_CONTEXT);
-    work_finish(context_current());
-    return CUDA_SUCCESS;
+    CUresult status = capture_check_context(context_current());
+    if (status == CUDA_SUCCESS)
+        work_finish(context_current());
+    return status;
 }

@@ -1,4 +1,5 @@
-/* Copies. Only those to pageable memory, and the synchronous ones, are done on return. */
+/* Copies and memsets. Only copies to pageable memory, and the synchronous ones, are done on return.
+ */
 #include "tests/fake_cuda/call.h"
 #include "tests/fake_cuda/space.h"
 #include "tests/fake_cuda/stream.h"
@@ -33,13 +34,14 @@ static char *resolve(const struct side *side, size_t width, size_t height)
     return space_resolve(side->address, span(side, width, height), "a copy");
 }
 
-static void run_copy(struct work *work)
+static bool run_copy(struct work *work)
 {
     const struct copy *copy = (const struct copy *)work;
     char *to = resolve(&copy->to, copy->width, copy->height);
     const char *from = resolve(&copy->from, copy->width, copy->height);
     for (size_t row = 0; row < copy->height; row++)
         memmove(to + row * copy->to.pitch, from + row * copy->from.pitch, copy->width);
+    return true;
 }
 
 static bool is_on_device(CUdeviceptr address)
@@ -61,15 +63,17 @@ static CUresult add_copy(struct lane lane, struct side to, struct side from, siz
         return CUDA_SUCCESS;
     resolve(&to, width, height);
     resolve(&from, width, height);
-    wait |= space_is_pageable(to.address);
-    size_t staged = !wait && space_is_pageable(from.address) ? span(&from, width, height) : 0;
-    struct copy *copy = zeroed(sizeof *copy + staged);
-    *copy = (struct copy){.to = to, .from = from, .width = width, .height = height};
+    bool recorded = lane.stream->capture != NULL;
+    wait |= !recorded && space_is_pageable(to.address);
+    size_t staged =
+        !wait && !recorded && space_is_pageable(from.address) ? span(&from, width, height) : 0;
+    struct copy *copy = work_new(sizeof *copy + staged, run_copy);
+    *copy = (struct copy){copy->work, to, from, width, height};
     if (staged > 0)
         copy->from.address = (CUdeviceptr)memcpy(copy->staged, host_pointer(from.address), staged);
-    lane_add(lane, &copy->work, run_copy);
     copy->work.needs_multiprocessor = (is_on_device(to.address) && is_on_device(from.address)) ||
                                       is_managed(to.address) || is_managed(from.address);
+    lane_add(lane, &copy->work);
     if (wait)
         lane_finish(lane);
     return CUDA_SUCCESS;
@@ -132,4 +136,31 @@ CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *pCopy, CUstream hStream)
     if (!is_valid_2d(&to, pCopy) || !is_valid_2d(&from, pCopy))
         return CUDA_ERROR_INVALID_VALUE;
     return add_copy(lane, to, from, pCopy->WidthInBytes, pCopy->Height, false);
+}
+
+struct fill {
+    struct work work;
+    CUdeviceptr address;
+    size_t bytes;
+    unsigned char value;
+};
+
+static bool run_fill(struct work *work)
+{
+    const struct fill *fill = (const struct fill *)work;
+    memset(space_resolve(fill->address, fill->bytes, "a memset"), fill->value, fill->bytes);
+    return true;
+}
+
+CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream)
+{
+    ENTER_STREAM(hStream);
+    if (N == 0)
+        return CUDA_SUCCESS;
+    space_resolve(dstDevice, N, "a memset");
+    struct fill *fill = work_new(sizeof *fill, run_fill);
+    *fill = (struct fill){fill->work, dstDevice, N, uc};
+    fill->work.needs_multiprocessor = true;
+    lane_add(lane, &fill->work);
+    return CUDA_SUCCESS;
 }

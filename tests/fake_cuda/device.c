@@ -7,12 +7,18 @@
 #include <string.h>
 
 static int devices;
+static bool under_mps;
 static int card_of_device[MOST_DEVICES];
 static int bus_of_card[MOST_DEVICES];
 
 int device_count(void)
 {
     return devices;
+}
+
+bool device_is_under_mps(void)
+{
+    return under_mps;
 }
 
 int device_card(CUdevice device)
@@ -80,6 +86,7 @@ void devices_find(void)
 {
     int cards = count_cards();
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    under_mps = getenv("FAKE_CUDA_MPS") != NULL;
     find_buses();
     for (int card = 0; !visible && card < cards; card++)
         card_of_device[devices++] = card;
@@ -140,7 +147,7 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
                  {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, 2048},
                  {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 9},
                  {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0},
-                 {ATTRIBUTE_MPS_ENABLED, getenv("FAKE_CUDA_MPS") != NULL},
+                 {ATTRIBUTE_MPS_ENABLED, device_is_under_mps()},
                  {CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID, 0},
                  {CU_DEVICE_ATTRIBUTE_PCI_BUS_ID, bus_of_card[device_card(dev)]},
                  {CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID, 0}};

@@ -4,6 +4,7 @@
 #define ALLFOLD_FAKE_CUDA_DEVICE_H
 
 #include <cuda.h>
+#include <stdbool.h>
 
 enum { MOST_DEVICES = 16 };
 
@@ -12,6 +13,8 @@ void devices_find(void);
 
 /* 0 until cuInit has succeeded. */
 int device_count(void);
+
+bool device_is_under_mps(void);
 
 int device_card(CUdevice device);
 

@@ -9,8 +9,10 @@
  * Names have no version suffix: "cuIpcOpenMemHandle", "cuMemcpy*Async". */
 uint64_t fake_cuda_calls(const char *pattern);
 
-/* How many "mappings", "imports" of VMM memory, "registrations", "modules" or "streams" this
- * process holds now. */
+/* How many "mappings", "imports" of VMM memory, "registrations", "modules", "streams", "events",
+ * "allocations" (device, pool and managed), "host allocations", "graphs" or "user objects" this
+ * process holds now. A graph counts while it has an instance or a launch, and a user object until
+ * its destructor has returned. */
 uint64_t fake_cuda_held(const char *what);
 
 /* Of this thread's last launch. */

@@ -114,9 +114,9 @@ CUresult cuIpcCloseMemHandle(CUdeviceptr dptr)
     struct buffer *buffer = space_find_start(MEMORY_IMPORTED, dptr);
     if (!buffer)
         return CUDA_ERROR_INVALID_VALUE;
-    if (--buffer->references == 0) {
-        work_finish(buffer->block->context);
+    if (buffer->references == 1)
+        work_finish(buffer->block->context); /* another thread may open it meanwhile */
+    if (--buffer->references == 0)
         space_remove_buffer(buffer);
-    }
     return CUDA_SUCCESS;
 }

@@ -1,5 +1,6 @@
 #include "tests/fake_cuda/kernel.h"
 #include "tests/fake_cuda/call.h"
+#include "tests/fake_cuda/channel.h"
 #include "tests/fake_cuda/context.h"
 #include "tests/fake_cuda/link.h"
 #include "tests/fake_cuda/space.h"
@@ -41,6 +42,23 @@ static bool find_own(const char *name, struct kernel *kernel)
     return false;
 }
 
+/* The kernels that wait for other ranks. */
+static bool find_waiting(const char *name, struct kernel *kernel)
+{
+    static const enum fold_op ops[] = {FOLD_SUM, FOLD_PROD, FOLD_MIN, FOLD_MAX};
+    for (enum fold_type type = 0; type < FOLD_TYPE_COUNT; type++) {
+        for (size_t i = 0; i < sizeof ops / sizeof *ops; i++) {
+            *kernel = (struct kernel){.kind = KERNEL_PUSH, .type = type, .op = ops[i]};
+            snprintf(kernel->name, sizeof kernel->name, "push_%s_%s", fold_traits(type)->name,
+                     fold_op_name(ops[i]));
+            if (strcmp(name, kernel->name) == 0)
+                return exists(KERNEL_FOLD, type, ops[i]);
+        }
+    }
+    *kernel = (struct kernel){.name = "meet", .kind = KERNEL_MEET};
+    return strcmp(name, kernel->name) == 0;
+}
+
 bool kernel_find(const char *name, struct kernel *kernel)
 {
     static const char *const prefixes[] = {"fold", "checked_fold", "scan"};
@@ -57,10 +75,10 @@ bool kernel_find(const char *name, struct kernel *kernel)
             }
         }
     }
-    return find_own(name, kernel);
+    return find_own(name, kernel) || find_waiting(name, kernel);
 }
 
-static char *reach(const struct launch *launch, uint64_t address, size_t bytes)
+char *kernel_reach(const struct launch *launch, uint64_t address, size_t bytes)
 {
     if (bytes == 0)
         return NULL;
@@ -78,7 +96,7 @@ static char *reach(const struct launch *launch, uint64_t address, size_t bytes)
 
 /* Some of a fold's elements. */
 struct part {
-    size_t count;
+    size_t first, count;
     const void *source[KERNEL_MAX_POINTERS];
     void *destination[KERNEL_MAX_POINTERS];
 };
@@ -88,11 +106,11 @@ static struct part part_of(const struct launch *launch, size_t first, size_t cou
     const struct kernel_fold_args *args = &launch->fold;
     size_t offset = first * fold_traits(launch->kernel->type)->size;
     size_t bytes = fold_span(launch->kernel->type, count);
-    struct part part = {.count = count};
+    struct part part = {.first = first, .count = count};
     for (uint32_t i = 0; i < args->sources; i++)
-        part.source[i] = reach(launch, args->source[i] + offset, bytes);
+        part.source[i] = kernel_reach(launch, args->source[i] + offset, bytes);
     for (uint32_t i = 0; i < args->destinations; i++)
-        part.destination[i] = reach(launch, args->destination[i] + offset, bytes);
+        part.destination[i] = kernel_reach(launch, args->destination[i] + offset, bytes);
     return part;
 }
 
@@ -111,8 +129,10 @@ static void check_fold(const struct launch *launch)
         die("%s has %u sources and %u destinations", name, args->sources, args->destinations);
     if (checked && args->look_first && launch->blocks != 1)
         die("%s looks first, but has %u blocks", name, launch->blocks);
-    if (checked)
-        reach(launch, args->alarm, sizeof(uint32_t));
+    if (args->finding != 0 && (!checked || args->look_first || args->tag == 0))
+        die("%s has a finding, but does not check, looks first, or has no tag", name);
+    if (checked && args->finding == 0)
+        kernel_reach(launch, args->alarm, sizeof(uint32_t));
     struct part whole = part_of(launch, 0, args->count);
     size_t bytes = fold_span(launch->kernel->type, args->count);
     for (uint32_t d = 0; d < args->destinations; d++)
@@ -146,7 +166,30 @@ static struct kernel_scan_result scan(enum fold_type type, uint32_t check, const
     return found;
 }
 
-/* Returns whether a checked fold saw a bad value. */
+void kernel_report(const struct kernel_inspection *inspection, uint64_t base, uint64_t *finding)
+{
+    const enum fold_type type = inspection->type;
+    for (size_t element = 0; element < inspection->count; element++) {
+        for (uint32_t i = 0; i <= inspection->sources; i++) {
+            const bool input = i < inspection->sources;
+            const char *value = input ? inspection->source[i] : inspection->result;
+            value += element * fold_traits(type)->size;
+            if (!reference_is_bad(type, inspection->check, value))
+                continue;
+            const uint64_t rank = input ? i : ALLFOLD_FINDING_OF_THE_FOLD;
+            const uint64_t infinite = !reference_is_bad(type, FOLD_CHECK_NAN, value);
+            uint64_t none = 0;
+            atomic_compare_exchange_strong_explicit(
+                (_Atomic uint64_t *)finding, &none,
+                base + element + (rank << ALLFOLD_FINDING_RANK_SHIFT) +
+                    (infinite << ALLFOLD_FINDING_INFINITE_SHIFT),
+                memory_order_acq_rel, memory_order_acquire);
+            return;
+        }
+    }
+}
+
+/* Returns whether a checked fold must raise its alarm. */
 static bool fold_part(const struct launch *launch, const struct part *part, bool write)
 {
     static char result[CHUNK_BYTES]; /* under the lock */
@@ -161,7 +204,13 @@ static bool fold_part(const struct launch *launch, const struct part *part, bool
     else
         reference_fold(kernel->type, kernel->op, part->count, (int)args->sources, part->source,
                        result);
-    for (uint32_t i = 0; kernel->kind == KERNEL_CHECKED_FOLD && i <= args->sources; i++) {
+    if (args->finding != 0)
+        kernel_report(&(struct kernel_inspection){kernel->type, args->check, part->count,
+                                                  args->sources, part->source, folded},
+                      args->tag + part->first,
+                      (void *)kernel_reach(launch, args->finding, sizeof(uint64_t)));
+    const bool has_alarm = kernel->kind == KERNEL_CHECKED_FOLD && args->finding == 0;
+    for (uint32_t i = 0; has_alarm && i <= args->sources; i++) {
         const void *data = i < args->sources ? part->source[i] : folded;
         bad |= scan(kernel->type, args->check, data, part->count).bad > 0;
     }
@@ -170,12 +219,20 @@ static bool fold_part(const struct launch *launch, const struct part *part, bool
     return bad;
 }
 
-static enum link link_to(const struct launch *launch, uint64_t address)
+struct kernel_place kernel_place(const struct launch *launch, uint64_t address)
 {
     const struct block *block = space_find_block(address, 1);
-    if (block->kind == MEMORY_VMM)
-        return link_between(launch->context->card, space_find(address)->physical->entry->card);
-    return block->heap ? link_between(launch->context->card, block->entry->card) : LINK_NVLINK;
+    if (block->kind == MEMORY_VMM) {
+        const struct physical *physical = space_find(address)->physical;
+        return (struct kernel_place){physical->entry->card, physical->heap != NULL};
+    }
+    return (struct kernel_place){block->heap ? block->entry->card : launch->context->card,
+                                 block->heap != NULL};
+}
+
+static enum link link_to(const struct launch *launch, uint64_t address)
+{
+    return link_between(launch->context->card, kernel_place(launch, address).card);
 }
 
 /* What faulty links do to a part on its way. */
@@ -217,18 +274,23 @@ static bool fold_all(const struct launch *launch, bool write)
 static void run_fold(const struct launch *launch)
 {
     const uint32_t raised = 1;
+    const uint64_t failure = launch->fold.failure;
+    if (failure != 0 &&
+        atomic_load_explicit((_Atomic uint32_t *)kernel_reach(launch, failure, sizeof(uint32_t)),
+                             memory_order_acquire) != 0)
+        return;
     check_fold(launch);
     bool look_first = launch->kernel->kind == KERNEL_CHECKED_FOLD && launch->fold.look_first;
     if ((look_first && fold_all(launch, false)) || fold_all(launch, true))
-        memcpy(reach(launch, launch->fold.alarm, sizeof raised), &raised, sizeof raised);
+        memcpy(kernel_reach(launch, launch->fold.alarm, sizeof raised), &raised, sizeof raised);
 }
 
 static void run_scan(const struct launch *launch)
 {
     const struct kernel_scan_args *args = &launch->scan;
     enum fold_type type = launch->kernel->type;
-    struct kernel_scan_result *result = (void *)reach(launch, args->result, sizeof *result);
-    const char *data = reach(launch, args->data, fold_span(type, args->count));
+    struct kernel_scan_result *result = (void *)kernel_reach(launch, args->result, sizeof *result);
+    const char *data = kernel_reach(launch, args->data, fold_span(type, args->count));
     struct kernel_scan_result found = scan(type, args->check, data, args->count);
     result->bad += found.bad;
     if (found.first < result->first)
@@ -243,8 +305,8 @@ static void run_total(const struct launch *launch)
     size_t size = fold_traits(kernel->type)->size;
     if (args->data % size != 0)
         die("%s has misaligned data", kernel->name);
-    double *totals = (void *)reach(launch, args->totals, launch->blocks * sizeof(double));
-    const char *data = reach(launch, args->data, args->count * size);
+    double *totals = (void *)kernel_reach(launch, args->totals, launch->blocks * sizeof(double));
+    const char *data = kernel_reach(launch, args->data, args->count * size);
     for (size_t block = 0, first = 0; block < launch->blocks; block++) {
         size_t end = args->count * (block + 1) / launch->blocks;
         totals[block] = reference_total(kernel->type, kernel->total, end - first,
@@ -260,7 +322,7 @@ static bool passes_gate(const struct launch *launch)
         return true;
     bool begun = false;
     for (size_t index = 0; index < KERNEL_GATE_WORDS; index++) {
-        uint64_t *word = (uint64_t *)reach(
+        uint64_t *word = (uint64_t *)kernel_reach(
             launch, gate->words + index * KERNEL_GATES * sizeof *word, sizeof *word);
         if (index < launch->blocks && *word < gate->ticket)
             *word = gate->ticket;
@@ -269,19 +331,30 @@ static bool passes_gate(const struct launch *launch)
     return begun;
 }
 
-void kernel_run(const struct launch *launch)
+static bool run(struct launch *launch)
 {
+    if (launch->kernel->kind == KERNEL_PUSH)
+        return channel_push(launch);
+    if (launch->kernel->kind == KERNEL_MEET)
+        return channel_meet(launch);
     if (!passes_gate(launch))
-        return;
-    /* A GPU does not see the calling thread's floating-point mode, nor change its flags. */
-    fenv_t callers;
-    fegetenv(&callers);
-    fesetenv(FE_DFL_ENV);
+        return true;
     if (launch->kernel->kind == KERNEL_SCAN)
         run_scan(launch);
     else if (launch->kernel->kind == KERNEL_TOTAL)
         run_total(launch);
     else
         run_fold(launch);
+    return true;
+}
+
+bool kernel_run(struct launch *launch)
+{
+    /* A GPU does not see the calling thread's floating-point mode, nor change its flags. */
+    fenv_t callers;
+    fegetenv(&callers);
+    fesetenv(FE_DFL_ENV);
+    const bool done = run(launch);
     fesetenv(&callers);
+    return done;
 }

@@ -100,22 +100,45 @@ CUresult cuMemFree(CUdeviceptr dptr)
     return known ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
+static void refuse_capture(struct lane lane)
+{
+    if (lane.stream->capture)
+        die("the stand-in's graphs cannot allocate or free");
+}
+
 CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream)
 {
     ENTER_STREAM(hStream);
+    refuse_capture(lane);
     return allocate_on_device(MEMORY_POOL, lane.context->ordinal, bytesize, dptr);
+}
+
+struct queued_free {
+    struct work work;
+    CUdeviceptr address;
+};
+
+static bool run_free(struct work *work)
+{
+    const CUdeviceptr address = ((const struct queued_free *)work)->address;
+    space_resolve(address, 1, "cuMemFreeAsync");
+    space_remove_buffer(space_find(address));
+    return true;
 }
 
 CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)
 {
     ENTER_STREAM(hStream);
+    refuse_capture(lane);
     struct buffer *buffer = space_find_start(MEMORY_POOL, dptr);
     if (!buffer)
         buffer = space_find_start(MEMORY_DEVICE, dptr);
     if (!buffer)
         return CUDA_ERROR_INVALID_VALUE;
-    lane_finish(lane);
-    space_remove_buffer(buffer);
+    struct queued_free *queued = work_new_marker(sizeof *queued, run_free);
+    queued->address = dptr;
+    lane_add(lane, &queued->work);
+    work_start(&queued->work);
     return CUDA_SUCCESS;
 }
 

@@ -11,7 +11,7 @@
 
 #include <string.h>
 
-enum { WARP_THREADS = 32 };
+enum { WARP_THREADS = 32, PTX_VERSION = 90 };
 
 struct CUmod_st {
     struct object object;
@@ -27,6 +27,7 @@ struct CUfunc_st {
 
 struct queued_launch {
     struct work work;
+    CUmodule module;
     struct launch launch;
 };
 
@@ -86,9 +87,23 @@ CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
     return CUDA_SUCCESS;
 }
 
-static void run_launch(struct work *work)
+CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc)
 {
-    kernel_run(&((const struct queued_launch *)work)->launch);
+    ENTER(NEEDS_CONTEXT);
+    if (!hfunc || !object_is_alive(&hfunc->module->object))
+        return CUDA_ERROR_INVALID_HANDLE;
+    if (attrib != CU_FUNC_ATTRIBUTE_PTX_VERSION)
+        die("the stand-in lacks function attribute %d", attrib);
+    *pi = PTX_VERSION;
+    return CUDA_SUCCESS;
+}
+
+static bool run_launch(struct work *work)
+{
+    struct queued_launch *queued = (struct queued_launch *)work;
+    if (!object_is_alive(&queued->module->object))
+        die("a graph runs %s after its module was unloaded", queued->launch.kernel->name);
+    return kernel_run(&queued->launch);
 }
 
 static _Thread_local struct fake_cuda_shape last_shape;
@@ -98,38 +113,72 @@ struct fake_cuda_shape fake_cuda_last_shape(void)
     return last_shape;
 }
 
+static void copy_arguments(struct launch *launch, const void *arguments)
+{
+    const enum kernel_kind kind = launch->kernel->kind;
+    if (kind == KERNEL_SCAN)
+        launch->scan = *(const struct kernel_scan_args *)arguments;
+    else if (kind == KERNEL_TOTAL)
+        launch->total = *(const struct kernel_total_args *)arguments;
+    else if (kind == KERNEL_AVERAGE || kind == KERNEL_WEIGHTED)
+        launch->scaled = *(const struct kernel_scaled_args *)arguments;
+    else if (kind == KERNEL_PUSH)
+        launch->push = *(const struct kernel_push_args *)arguments;
+    else if (kind == KERNEL_MEET)
+        launch->meet = *(const struct kernel_meet_args *)arguments;
+    else
+        launch->fold = *(const struct kernel_fold_args *)arguments;
+}
+
+static CUresult add_launch(struct lane lane, const CUlaunchConfig *config, CUfunction f,
+                           void **arguments, void **extra)
+{
+    const unsigned blocks = config->gridDimX, threads = config->blockDimX;
+    if (!f || !object_is_alive(&f->module->object) || f->module->object.context != lane.context)
+        return CUDA_ERROR_INVALID_HANDLE;
+    if (blocks == 0 || blocks > INT32_MAX || threads == 0 || threads > 1024 || !arguments)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (threads % WARP_THREADS != 0 || config->gridDimY != 1 || config->gridDimZ != 1 ||
+        config->blockDimY != 1 || config->blockDimZ != 1 || config->sharedMemBytes != 0 || extra)
+        die("%s needs a one-dimensional launch of whole warps, and one argument", f->kernel.name);
+    if (f->module->is_resident) {
+        resident_start(lane, *(struct resident_flags **)arguments[0], blocks > 1);
+        return CUDA_SUCCESS;
+    }
+    resident_note_launch();
+    last_shape = (struct fake_cuda_shape){blocks, threads, lane.stream->priority};
+    struct queued_launch *queued = work_new(sizeof *queued, run_launch);
+    queued->work.needs_multiprocessor = true;
+    queued->module = f->module;
+    queued->launch = (struct launch){
+        .kernel = &f->kernel, .context = lane.context, .blocks = blocks, .threads = threads};
+    copy_arguments(&queued->launch, arguments[0]);
+    if (f->kernel.kind == KERNEL_PUSH || f->kernel.kind == KERNEL_MEET)
+        lane_add_signal(lane, &queued->work);
+    else
+        lane_add(lane, &queued->work);
+    return CUDA_SUCCESS;
+}
+
 CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY,
                         unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY,
                         unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream,
                         void **kernelParams, void **extra)
 {
     ENTER_STREAM(hStream);
-    if (!f || !object_is_alive(&f->module->object) || f->module->object.context != lane.context)
-        return CUDA_ERROR_INVALID_HANDLE;
-    if (gridDimX == 0 || gridDimX > INT32_MAX || blockDimX == 0 || blockDimX > 1024 ||
-        !kernelParams)
-        return CUDA_ERROR_INVALID_VALUE;
-    if (blockDimX % WARP_THREADS != 0 || gridDimY != 1 || gridDimZ != 1 || blockDimY != 1 ||
-        blockDimZ != 1 || sharedMemBytes != 0 || extra)
-        die("%s needs a one-dimensional launch of whole warps, and one argument", f->kernel.name);
-    if (f->module->is_resident) {
-        resident_start(lane, *(struct resident_flags **)kernelParams[0], gridDimX > 1);
-        return CUDA_SUCCESS;
-    }
-    resident_note_launch();
-    last_shape = (struct fake_cuda_shape){gridDimX, blockDimX, stream_priority(hStream)};
-    struct queued_launch *queued = zeroed(sizeof *queued);
-    struct launch *launch = &queued->launch;
-    *launch = (struct launch){.kernel = &f->kernel, .context = lane.context, .blocks = gridDimX};
-    if (f->kernel.kind == KERNEL_SCAN)
-        launch->scan = *(const struct kernel_scan_args *)kernelParams[0];
-    else if (f->kernel.kind == KERNEL_TOTAL)
-        launch->total = *(const struct kernel_total_args *)kernelParams[0];
-    else if (f->kernel.kind == KERNEL_AVERAGE || f->kernel.kind == KERNEL_WEIGHTED)
-        launch->scaled = *(const struct kernel_scaled_args *)kernelParams[0];
-    else
-        launch->fold = *(const struct kernel_fold_args *)kernelParams[0];
-    lane_add(lane, &queued->work, run_launch);
-    queued->work.needs_multiprocessor = true;
-    return CUDA_SUCCESS;
+    const CUlaunchConfig config = {gridDimX,  gridDimY,       gridDimZ, blockDimX, blockDimY,
+                                   blockDimZ, sharedMemBytes, hStream,  NULL,      0};
+    return add_launch(lane, &config, f, kernelParams, extra);
+}
+
+/* The kernels wait for the one before them by themselves, so an early launch changes nothing. */
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams,
+                          void **extra)
+{
+    ENTER_STREAM(config->hStream);
+    for (unsigned i = 0; i < config->numAttrs; i++)
+        if (config->attrs[i].id != CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
+            config->attrs[i].id != CU_LAUNCH_ATTRIBUTE_IGNORE)
+            die("the stand-in lacks launch attribute %d", config->attrs[i].id);
+    return add_launch(lane, config, f, kernelParams, extra);
 }

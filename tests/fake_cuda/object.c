@@ -4,18 +4,25 @@
 
 static struct object *objects;
 
-void *object_create(enum object_kind kind, size_t bytes)
+void *object_create_unbound(enum object_kind kind, size_t bytes)
 {
     struct object *object = zeroed(bytes);
-    CUcontext context = context_current();
-    *object = (struct object){objects, kind, context, context->id, false};
+    *object = (struct object){.next = objects, .kind = kind};
     objects = object;
+    return object;
+}
+
+void *object_create(enum object_kind kind, size_t bytes)
+{
+    struct object *object = object_create_unbound(kind, bytes);
+    object->context = context_current();
+    object->context_id = object->context->id;
     return object;
 }
 
 bool object_is_alive(const struct object *object)
 {
-    return !object->destroyed && object->context_id == object->context->id;
+    return !object->destroyed && (!object->context || object->context_id == object->context->id);
 }
 
 uint64_t object_count(enum object_kind kind)

@@ -2,7 +2,7 @@
 #ifndef ALLFOLD_FAKE_CUDA_RESIDENT_H
 #define ALLFOLD_FAKE_CUDA_RESIDENT_H
 
-#include "tests/fake_cuda/stream.h"
+#include "tests/fake_cuda/work.h"
 #include "tests/support/resident.h"
 
 void resident_start(struct lane lane, struct resident_flags *flags, bool fills_card);

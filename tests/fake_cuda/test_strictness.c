@@ -4,8 +4,10 @@
 
 #include <dlfcn.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define STAND_IN(function) ((__typeof__(function) *)dlsym(RTLD_DEFAULT, #function))
 
@@ -139,6 +141,73 @@ static void calls_and_held_resources_are_counted(void)
     CHECK(STAND_IN(fake_cuda_calls)("cuModule*") == 2);
 }
 
+static atomic_bool released;
+
+static void CUDA_CB hold(void *unused)
+{
+    (void)unused;
+    while (!released)
+        usleep(1000);
+}
+
+static void a_host_function_holds_up_its_own_stream_only(void)
+{
+    CUstream blocking = NULL;
+    start();
+    CUdeviceptr word = allocate(TEST_DEVICE, 4);
+    CUDA(cuStreamCreate(&blocking, CU_STREAM_DEFAULT));
+    CUDA(cuLaunchHostFunc(blocking, hold, NULL));
+    for (int query = 0; query < 3; query++)
+        CUDA_EXPECT(CUDA_ERROR_NOT_READY, cuStreamQuery(blocking));
+    CUDA(cuMemsetD8Async(word, 1, 4, CU_STREAM_PER_THREAD));
+    CUDA(cuStreamSynchronize(CU_STREAM_PER_THREAD));
+    released = true;
+    CHECK(get(word) == 0x01010101);
+    CUDA(cuStreamQuery(blocking));
+}
+
+static void CUDA_CB call_the_driver(void *unused)
+{
+    (void)unused;
+    cuda.cuCtxSynchronize();
+}
+
+static void a_driver_call_from_a_host_function_aborts(void)
+{
+    start();
+    CUDA(cuLaunchHostFunc(NULL, call_the_driver, NULL));
+    CUDA(cuCtxSynchronize());
+}
+
+static void what_a_graph_needs_is_counted(void)
+{
+    static const char *const kinds[] = {"events", "allocations", "host allocations", "graphs",
+                                        "user objects"};
+    const size_t count = sizeof kinds / sizeof *kinds;
+    CUevent event = NULL;
+    CUgraph graph = NULL;
+    CUuserObject object = NULL;
+    start();
+    CUdeviceptr word = allocate(TEST_DEVICE, 4);
+    void *pinned = test_memory_allocate(TEST_PINNED, 4);
+    CUDA(cuEventCreate(&event, 0));
+    CUDA(cuStreamBeginCapture(CU_STREAM_PER_THREAD, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    CUDA(cuStreamEndCapture(CU_STREAM_PER_THREAD, &graph));
+    CUDA(cuUserObjectCreate(&object, NULL, hold, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC));
+    CUDA(cuGraphRetainUserObject(graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE));
+    for (size_t i = 0; i < count; i++)
+        CHECK(STAND_IN(fake_cuda_held)(kinds[i]) == 1);
+    CUDA(cuEventDestroy(event));
+    CUDA(cuMemFree(word));
+    CUDA(cuMemFreeHost(pinned));
+    CUDA(cuGraphDestroy(graph));
+    CHECK(STAND_IN(fake_cuda_held)("user objects") == 1);
+    released = true;
+    for (size_t i = 0; i < count; i++)
+        while (STAND_IN(fake_cuda_held)(kinds[i]) != 0)
+            usleep(1000);
+}
+
 static void another_card_needs_peer_access(void)
 {
     CUdeviceptr mapping = 0;
@@ -185,6 +254,9 @@ int main(void)
         BEHAVIOUR(chosen_calls_fail_on_the_chosen_rank),
         BEHAVIOUR(a_malformed_rule_aborts, NULL, SIGABRT, "FAKE_CUDA_FAIL"),
         BEHAVIOUR(calls_and_held_resources_are_counted, export_on_card_1),
+        BEHAVIOUR(a_host_function_holds_up_its_own_stream_only),
+        BEHAVIOUR(a_driver_call_from_a_host_function_aborts, NULL, SIGABRT, "by a host function"),
+        BEHAVIOUR(what_a_graph_needs_is_counted),
         BEHAVIOUR(another_card_needs_peer_access, export_on_card_1),
         BEHAVIOUR(a_kernel_in_the_wrong_context_aborts, NULL, SIGABRT, "another context"),
         BEHAVIOUR(there_can_be_no_device),

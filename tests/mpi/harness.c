@@ -127,13 +127,13 @@ int handled_errors(void)
     return count;
 }
 
-bool is_argument_error(int class)
+bool is_argument_error(int error_class)
 {
 /* Before version 5, MPICH keeps the string only of a code in a new class. */
 #if defined(MPICH) && MPICH_NUMVERSION < 50000000
-    return class > MPI_ERR_LASTCODE;
+    return error_class > MPI_ERR_LASTCODE;
 #else
-    return class == MPI_ERR_ARG;
+    return error_class == MPI_ERR_ARG;
 #endif
 }
 

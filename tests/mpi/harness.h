@@ -71,7 +71,7 @@ bool job_spans_nodes(void);
 int handled_errors(void);
 
 /* Whether Allfold's errors of MPI_ERR_ARG have this class under the MPI in use. */
-bool is_argument_error(int class);
+bool is_argument_error(int error_class);
 
 /* The first `ranks` ranks of the job, or MPI_COMM_NULL on the others. The harness owns it. */
 MPI_Comm first_ranks(int ranks);

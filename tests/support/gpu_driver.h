@@ -29,8 +29,16 @@
     X(cuGetProcAddress)                       \
     X(cuInit)                                 \
     X(cuEventCreate)                          \
+    X(cuEventDestroy)                         \
     X(cuEventQuery)                           \
     X(cuEventRecord)                          \
+    X(cuEventSynchronize)                     \
+    X(cuFuncGetAttribute)                     \
+    X(cuGraphDestroy)                         \
+    X(cuGraphExecDestroy)                     \
+    X(cuGraphInstantiateWithFlags)            \
+    X(cuGraphLaunch)                          \
+    X(cuGraphRetainUserObject)                \
     X(cuIpcCloseMemHandle)                    \
     X(cuIpcGetMemHandle)                      \
     X(cuIpcOpenMemHandle)                     \
@@ -50,6 +58,8 @@
     X(cuMemGetAllocationGranularity)          \
     X(cuMemGetAllocationPropertiesFromHandle) \
     X(cuMemGetInfo)                           \
+    X(cuMemHostAlloc)                         \
+    X(cuMemHostGetDevicePointer)              \
     X(cuMemHostRegister)                      \
     X(cuMemHostUnregister)                    \
     X(cuMemImportFromShareableHandle)         \
@@ -61,16 +71,26 @@
     X(cuMemcpy)                               \
     X(cuMemcpy2DAsync)                        \
     X(cuMemcpyDtoDAsync)                      \
+    X(cuMemsetD8Async)                        \
     X(cuModuleGetFunction)                    \
     X(cuModuleLoadData)                       \
     X(cuModuleUnload)                         \
     X(cuPointerGetAttributes)                 \
+    X(cuStreamBatchMemOp)                     \
     X(cuStreamBeginCapture)                   \
     X(cuStreamCreate)                         \
     X(cuStreamDestroy)                        \
     X(cuStreamEndCapture)                     \
+    X(cuStreamGetCtx)                         \
+    X(cuStreamGetId)                          \
     X(cuStreamQuery)                          \
-    X(cuStreamSynchronize)
+    X(cuStreamSynchronize)                    \
+    X(cuStreamWaitEvent)                      \
+    X(cuStreamWaitValue32)                    \
+    X(cuStreamWriteValue32)                   \
+    X(cuThreadExchangeStreamCaptureMode)      \
+    X(cuUserObjectCreate)                     \
+    X(cuUserObjectRelease)
 
 #define TEST_DRIVER_MEMBER(name) __typeof__(name) *name;
 struct test_driver {

@@ -4,7 +4,7 @@
 
 #include <mpi.h>
 
-enum { CULPRIT = 1 };
+enum { CULPRIT = 1, LONGEST_STALL_S = 60 };
 
 /* Of MPI_COMM_WORLD, with the name that messages must use. */
 static inline MPI_Comm duplicate(const char *name)

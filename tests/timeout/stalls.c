@@ -12,8 +12,6 @@
 #include "tests/mpi/trial.h"
 #include "tests/timeout/culprit.h"
 
-enum { LONGEST_STALL_S = 60 };
-
 /* A rank stalls when Allfold calls the function that TEST_STALL_IN names. */
 static void *next_after_stall(const char *name)
 {
@@ -70,16 +68,6 @@ int hwloc_topology_load(struct hwloc_topology *topology)
 {
     __typeof__(&hwloc_topology_load) next = next_after_stall(__func__);
     return next(topology);
-}
-
-/* With TEST_UNREAPED the rank runs in a child that nobody waits for, so that the launcher does not
- * see it die, and it stays a zombie. */
-__attribute__((constructor)) static void hide_from_the_launcher(void)
-{
-    if (getenv("TEST_UNREAPED") != NULL && fork() > 0) {
-        sleep(LONGEST_STALL_S);
-        _exit(EXIT_FAILURE);
-    }
 }
 
 static int sum_on(MPI_Comm comm)

@@ -11,12 +11,13 @@ enum { ALLFOLD_DEVICE_MOST_RANKS = 32 };
 typedef struct allfold_device_comm {
     int32_t rank;
     int32_t size;
-    uint32_t slots;      /* of a channel's inbox */
+    uint32_t slots;      /* of a channel's inbox: even, and at least 64 */
     uint32_t check;      /* 0, or an allfold::Check that this rank makes for all */
     uint64_t tag;        /* added to each finding, which is thus never 0 */
     uint64_t timeout_ns; /* 0: none */
     uint64_t status;     /* the address of this rank's struct allfold_channel_status */
     uint64_t channels[ALLFOLD_DEVICE_MOST_RANKS]; /* of each rank's struct allfold_channel */
+    uint64_t id;                                  /* by which the library knows a handle */
 } allfold_device_comm;
 
 /* A call on mapped buffers has two meetings: before the fold, and after it. */
@@ -34,7 +35,8 @@ struct allfold_channel {
     uint32_t flags[ALLFOLD_PHASES][ALLFOLD_DEVICE_MOST_RANKS];
     uint32_t failure;  /* a copy of any rank's, for good */
     uint32_t finished; /* counts up as calls end, so that another stream can wait for them */
-    uint32_t unused[190];
+    uint32_t unused[126];
+    uint32_t result[64]; /* on its way from one thread to the rest of a large group */
 };
 
 /* A failure is one of these, plus the rank that was missed, plus the one that waited << 8. */
@@ -52,8 +54,8 @@ enum {
 
 /* In host memory. Kernels come here only in a long wait, or with a bad value.
  *
- * A wait ends once `failure` is set here or in the channel, and then sets the other. One that
- * outlasts the timeout sets it here, and in every rank's channel. */
+ * A wait ends once `failure` is set in the channel, and copies it here. One that finds it set here,
+ * or outlasts the timeout and sets it, copies it to every rank's channel. */
 struct allfold_channel_status {
     uint64_t finding; /* kernels set it only while it is 0; the host clears it */
     uint32_t failure; /* the first, for good */

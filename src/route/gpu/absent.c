@@ -10,6 +10,8 @@ static bool is_on_host(const struct call *call)
 
 unsigned gpu_offer(struct gpu_run *run)
 {
+    if (run->call->enqueued != NULL && run->call->enqueued->handle != NULL)
+        return RECORD_UNKNOWN_MEMORY;
     return run->call->count == 0 || is_on_host(run->call) ? 0 : RECORD_UNKNOWN_MEMORY;
 }
 
@@ -17,6 +19,25 @@ enum status gpu_fold_local(struct gpu *gpu, const struct call *call, struct plan
 {
     (void)gpu;
     facts->any = is_on_host(call) ? 0 : RECORD_UNKNOWN_MEMORY;
+    return STATUS_OK;
+}
+
+enum status gpu_stream_health(struct team *team)
+{
+    (void)team;
+    return STATUS_OK;
+}
+
+unsigned gpu_stream_findings(const struct team *team)
+{
+    (void)team;
+    return 0;
+}
+
+/* Only a call without elements takes it. */
+enum status gpu_stream_route(struct run *run)
+{
+    (void)run;
     return STATUS_OK;
 }
 

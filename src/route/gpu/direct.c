@@ -12,8 +12,6 @@
 /* Beside the record flags, in this route's own rounds. */
 enum { VOTE_READY = RECORD_SPARE };
 
-enum { NO_SLICE = -1 };
-
 static int slices_of(const struct gpu_run *run)
 {
     return plan_slices(&run->team->runtime->inputs, run->call, run->facts);

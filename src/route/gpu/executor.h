@@ -5,6 +5,8 @@
 
 #include "src/route/gpu/peers.h"
 
+enum { NO_SLICE = -1 };
+
 /* Whether this rank could launch at once. */
 bool executor_can_launch(const struct gpu_run *run);
 

@@ -74,8 +74,12 @@ static bool fill(const struct link_buffer *link_buffer)
 
 /* Returns an obstacle unless the context has the kernel, and is idle: test buffers must be freed.
  */
-static enum reason prepare(struct gpu_context *context)
+static enum reason prepare(const struct gpu_run *run)
 {
+    struct gpu_context *context = run->send.context;
+    if (run->call->enqueued !=
+        NULL) /* it has the kernels, and its set-up may leave frees for later */
+        return REASON_NONE;
     const struct call copy = copy_of(CELL_BYTES);
     enum reason obstacle = launch_load(context, &copy);
     return obstacle != REASON_NONE || idle_now(context) ? obstacle : REASON_NOT_IDLE;
@@ -258,7 +262,7 @@ enum status link_test_run(const struct gpu_run *run, const struct gpu_layout *la
     struct team *team = run->team;
     int own = peers_of(run)[team->rank].offer.gpu;
     bool tests = layout->first_ranks[own] == team->rank;
-    *obstacle = tests ? prepare(run->send.context) : REASON_NONE;
+    *obstacle = tests ? prepare(run) : REASON_NONE;
     enum status status = offer_vote(team, obstacle, &(unsigned){0});
     if (status != STATUS_OK || *obstacle != REASON_NONE)
         return status;

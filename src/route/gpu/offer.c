@@ -24,6 +24,8 @@ void gpu_post_offer(const struct gpu_run *run, struct decision decision)
             .arrival = clock_ns(),
             .exports = {(int16_t)send->export,
                         (int16_t)(receive->id == send->id ? send->export : receive->export)}};
+    if (run->call->enqueued != NULL)
+        offer.channel = run->channel_serial;
     if (decision.route != ROUTE_GPU_VIA_HOST)
         offer.gpu = own_gpu(run->team, send->context);
     offer.route = decision.route;

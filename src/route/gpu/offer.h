@@ -15,7 +15,10 @@ enum { OFFER_NEW_GPU = UINT8_MAX };
 
 struct gpu_offer {
     struct offered_buffer buffers[OFFER_BUFFERS];
-    uint64_t arrival;               /* ns */
+    union {
+        uint64_t arrival; /* ns */
+        uint64_t channel; /* of a call on a stream: its serial, or 0 */
+    };
     int16_t exports[OFFER_BUFFERS]; /* GPU_NO_EXPORT: map it for this call only */
     uint8_t route, reason;          /* on gpu-via-host, the rest is unset */
     uint8_t gpu;                    /* its index in the team's list of GPUs, or OFFER_NEW_GPU */

@@ -25,8 +25,8 @@ static CUdeviceptr *list_of(const struct gpu_run *run, int buffer)
 static inline uint64_t reach_of(const struct gpu_run *run, int rank, int buffer, size_t span)
 {
     const struct call *call = run->call;
-    if (buffer == OFFER_RECEIVE && call->shares != NULL)
-        span = fold_span(call->type, call_share(call, rank).count);
+    if (buffer == OFFER_RECEIVE && (call->shares != NULL || call->enqueued != NULL))
+        span = fold_span(call->type, call_received(call, rank));
     uint64_t reach = 0;
     if (span > 0 &&
         __builtin_add_overflow(peers_of(run)[rank].offer.buffers[buffer].offset, span, &reach))
@@ -75,7 +75,7 @@ bool peers_offer_segments(const struct gpu_run *run)
 void peers_take(struct gpu_run *run)
 {
     const struct team *team = run->team;
-    const size_t span = fold_span(run->call->type, run->call->count);
+    const size_t span = fold_span(run->call->type, call_supplied(run->call));
     run->has_peers = true;
     pthread_mutex_lock(&team->runtime->gpu->lock);
     for (int rank = 0; rank < team->size; rank++) {
@@ -223,7 +223,8 @@ static CUdeviceptr open_one(const struct gpu_run *run, int rank, int buffer,
     const CUipcMemHandle *handle = &handles->of[buffer];
     struct mapping_key key = key_of(run, rank, buffer);
     uint64_t bytes = handles->bytes[buffer];
-    uint64_t reach = reach_of(run, rank, buffer, fold_span(run->call->type, run->call->count));
+    uint64_t reach =
+        reach_of(run, rank, buffer, fold_span(run->call->type, call_supplied(run->call)));
     if (reach > bytes)
         return 0;
     if (vmm_is_segment(key.id))
@@ -250,9 +251,11 @@ static enum reason open_all(const struct gpu_run *run, const struct handles *han
     /* Such a mapping must be closed before the call returns. */
     if (maps_any_once(run) && !idle_now(context))
         return REASON_NOT_IDLE;
-    /* Else a context that is never idle would come to hold all that its peers free. */
+    /* Else a context that is never idle would come to hold all that its peers free. A capture
+     * is never idle, and its graph would be staged for good. */
     (void)mappings_sweep(context);
-    if (deferred_run(context, IDLE_PATIENCE_NS) && deferred_has_closes(context))
+    if (!call_is_captured(run->call) && deferred_run(context, IDLE_PATIENCE_NS) &&
+        deferred_has_closes(context))
         return REASON_NOT_IDLE;
     for (int rank = 0; rank < run->team->size; rank++)
         for (int buffer = 0; buffer < OFFER_BUFFERS; buffer++)

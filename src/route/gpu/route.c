@@ -5,6 +5,7 @@
 #include "src/cuda/mappings.h"
 #include "src/cuda/state.h"
 #include "src/cuda/vmm.h"
+#include "src/route/gpu/stream_set_up.h"
 #include "src/route/gpu/team_gpus.h"
 
 /* A buffer that overruns its allocation must not reach a peer's kernel. */
@@ -14,7 +15,18 @@ static bool overruns(const struct gpu_buffer *buffer, enum fold_type type, size_
            fold_span(type, count) > buffer->base + buffer->bytes - buffer->address;
 }
 
-static enum reason find_obstacle(const struct gpu_run *run)
+/* In place, the two buffers must come out alike. */
+static size_t own_count(const struct gpu_run *run, int buffer)
+{
+    const struct call *call = run->call;
+    const size_t received =
+        call->shares != NULL ? call_wanted(call).count : call_received(call, run->team->rank);
+    if (call->send == call->receive)
+        return size_max(call_supplied(call), received);
+    return buffer == OFFER_SEND ? call_supplied(call) : received;
+}
+
+static enum reason find_obstacle(struct gpu_run *run)
 {
     const struct call *call = run->call;
     const struct plan_facts team = {.size = run->team->size, .unshared = run->team->unshared};
@@ -27,49 +39,67 @@ static enum reason find_obstacle(const struct gpu_run *run)
         return REASON_NO_STREAM;
     if (!idle_is_known(run->team->runtime->gpu))
         return REASON_OLD_DRIVER;
-    if (gate_is_stranded(&run->send.stream_set->gate))
+    if (call->enqueued == NULL && gate_is_stranded(&run->send.stream_set->gate))
         return REASON_GPU_FULL;
-    if (overruns(&run->send, call->type, call->count) ||
-        overruns(&run->receive, call->type, call_wanted(call).count))
+    if (overruns(&run->send, call->type, own_count(run, OFFER_SEND)) ||
+        overruns(&run->receive, call->type, own_count(run, OFFER_RECEIVE)))
         return REASON_OVERRUN;
-    return REASON_NONE;
+    return call->enqueued != NULL ? stream_prepare(run) : REASON_NONE;
 }
 
+/* On a stream nothing is mapped for one call, and a graph's replays earn any mapping. */
 static struct decision export(const struct gpu_run *run, struct gpu_buffer *buffer)
 {
     const struct runtime *runtime = run->team->runtime;
     const size_t bytes = call_bytes(run->call);
+    if (run->call->enqueued != NULL)
+        return offer_unless(exports_take(runtime->gpu, buffer,
+                                         run->call->enqueued->graph != NULL
+                                             ? size_max(buffer->bytes, GPU_MAPPING_COST)
+                                             : bytes));
     return plan_offer_buffer(&runtime->inputs, exports_take(runtime->gpu, buffer, bytes), bytes,
                              buffer->bytes);
 }
 
-/* In place, the two buffers must come out alike. */
 static bool are_exportable(struct gpu_run *run)
 {
     const struct call *call = run->call;
-    vmm_find_segment(&run->send, fold_span(call->type, call->count));
+    vmm_find_segment(&run->send, fold_span(call->type, own_count(run, OFFER_SEND)));
     if (call->receive == call->send)
         run->receive = run->send;
     else if (run->send.exportable)
-        vmm_find_segment(&run->receive, fold_span(call->type, call_wanted(call).count));
+        vmm_find_segment(&run->receive, fold_span(call->type, own_count(run, OFFER_RECEIVE)));
     return run->send.exportable && run->receive.exportable;
+}
+
+/* A first call makes its offer before the ranks have named their GPUs. */
+static bool may_take_turns(const struct gpu_run *run)
+{
+    const struct team_gpus *gpus = &run->team->gpus;
+    return gpus->count > 0 ? gpus->takes_turns : !run->send.context->under_mps;
 }
 
 static struct decision make_offer(struct gpu_run *run)
 {
     const struct team *team = run->team;
-    const struct decision retry = decision_for(ROUTE_GPU_VIA_HOST, team->gpu_obstacle);
+    const bool on_stream = run->call->enqueued != NULL;
+    const struct decision retry =
+        decision_for(on_stream ? ROUTE_GPU_WORKSPACE : ROUTE_GPU_VIA_HOST, team->gpu_obstacle);
     struct decision offer = decision_for(ROUTE_GPU_VIA_HOST, find_obstacle(run));
     if (offer.reason != REASON_NONE)
         return offer;
     if (team->runtime->inputs.settings.route == ROUTE_GPU_WORKSPACE) {
         offer.reason = REASON_ASKED;
+    } else if (on_stream && (run->call->count == 0 ||
+                             plan_pushes(&team->runtime->inputs, run->call, may_take_turns(run)))) {
+        offer.reason = REASON_UNEARNED;
     } else if (!are_exportable(run)) {
         offer.reason = REASON_NO_HANDLE;
     } else if (team->calls < team->gpu_segment_retry &&
                (vmm_is_segment(run->send.id) || vmm_is_segment(run->receive.id))) {
         offer.reason = team->gpu_segment_obstacle;
-    } else if (team->calls < team->gpu_retry) {
+    } else if (team->calls < team->gpu_retry &&
+               !(call_is_captured(run->call) && reason_is_passing(team->gpu_obstacle))) {
         return retry;
     } else {
         offer = export(run, &run->send);
@@ -78,6 +108,8 @@ static struct decision make_offer(struct gpu_run *run)
         if (offer.route == ROUTE_GPU_DIRECT)
             return offer;
     }
+    if (on_stream) /* through the channel */
+        return decision_for(ROUTE_GPU_WORKSPACE, offer.reason);
     const struct decision better = team_gpus_offer_workspace(run, offer);
     if (better.route != ROUTE_GPU_WORKSPACE)
         return better;
@@ -86,9 +118,14 @@ static struct decision make_offer(struct gpu_run *run)
     return workspace_is_earned(run->send.context, call_bytes(run->call)) ? better : offer;
 }
 
-/* Buffers in one context share a stream set. */
+/* Buffers in one context share a stream set. A call on a stream has it for set-up alone. */
 static bool prepare_buffers(struct gpu_run *run)
 {
+    if (run->call->enqueued != NULL) {
+        idle_note_capture(run->call->enqueued->graph != NULL);
+        return run->send.context == NULL ||
+               (run->send.stream_set = stream_set_take(run->send.context)) != NULL;
+    }
     if (run->send.context != NULL && !gpu_buffer_prepare(&run->send))
         return false;
     if (run->receive.context == run->send.context)
@@ -97,12 +134,39 @@ static bool prepare_buffers(struct gpu_run *run)
            gpu_buffer_prepare(&run->receive);
 }
 
+static unsigned post_offer(struct gpu_run *run)
+{
+    run->located = true;
+    run->has_peers = false;
+    run->channel_serial = 0;
+    if (!prepare_buffers(run))
+        return RECORD_FAILED;
+    run->offer = make_offer(run);
+    gpu_post_offer(run, run->offer);
+    return RECORD_ON_GPU;
+}
+
+/* For a handle, which has no buffers. */
+static unsigned offer_context(struct gpu_run *run)
+{
+    run->send = (struct gpu_buffer){.context = context_current(run->team->runtime->gpu),
+                                    .export = GPU_NO_EXPORT};
+    run->receive = run->send;
+    if (run->send.context != NULL)
+        return post_offer(run);
+    message_say(
+        "allfold_device_comm_create needs a current CUDA context: call cudaSetDevice first");
+    return RECORD_FAILED;
+}
+
 unsigned gpu_offer(struct gpu_run *run)
 {
     const struct call *call = run->call;
     struct gpu *gpu = run->team->runtime->gpu;
+    if (call->enqueued != NULL && call->enqueued->is_unusable)
+        return RECORD_FAILED;
     if (call->count == 0)
-        return 0;
+        return call->enqueued != NULL && call->enqueued->handle != NULL ? offer_context(run) : 0;
     enum memory send = gpu_buffer_locate(gpu, call->send, &run->send);
     enum memory receive = send;
     if (call->receive != call->send)
@@ -115,14 +179,7 @@ unsigned gpu_offer(struct gpu_run *run)
         return RECORD_FAILED;
     if (send == MEMORY_UNKNOWN || receive == MEMORY_UNKNOWN)
         return RECORD_UNKNOWN_MEMORY;
-
-    run->located = true;
-    run->has_peers = false;
-    if (!prepare_buffers(run))
-        return RECORD_FAILED;
-    run->offer = make_offer(run);
-    gpu_post_offer(run, run->offer);
-    return RECORD_ON_GPU;
+    return post_offer(run);
 }
 
 enum status gpu_read_offers(struct gpu_run *run)
@@ -133,6 +190,7 @@ enum status gpu_read_offers(struct gpu_run *run)
     peers_take(run);
     enum status status = team_gpus_update(run);
     run->facts->gpus = run->team->gpus.count;
+    run->facts->takes_turns = run->team->gpus.takes_turns;
     return status;
 }
 
@@ -151,4 +209,5 @@ void gpu_release(struct gpu_run *run)
         (void)mappings_sweep(context);
         (void)deferred_run(context, 0);
     }
+    idle_note_capture(false);
 }

@@ -23,6 +23,12 @@ enum status gpu_workspace_prescan(struct run *run);
 enum status gpu_via_host_route(struct run *run);
 enum status gpu_via_host_prescan(struct run *run);
 
+/* For calls on a stream. The first two come before the meeting, and tell what earlier ones have met
+ * on the GPU. The second returns record flags. */
+enum status gpu_stream_health(struct team *team);
+unsigned gpu_stream_findings(const struct team *team);
+enum status gpu_stream_route(struct run *run);
+
 /* For each i < count, the elements range_part({0, all}, stride, i) of rank ranks[i]. */
 struct gpu_owners {
     int count;

@@ -10,18 +10,39 @@
 
 enum { VOTE_UNTESTED = RECORD_SPARE };
 
+struct introduction {
+    struct gpu_id id;
+    bool under_mps;
+};
+
+static const struct introduction *introduction_of(const struct team *team, int rank)
+{
+    return (const struct introduction *)team_slot(team, rank)->payload;
+}
+
+/* Right after the round. */
+static bool any_takes_turns(const struct team *team)
+{
+    for (int rank = 0; rank < team->size; rank++)
+        for (int other = 0; !introduction_of(team, rank)->under_mps && other < team->size; other++)
+            if (other != rank && gpu_plan_same_card(&introduction_of(team, rank)->id.card,
+                                                    &introduction_of(team, other)->id.card))
+                return true;
+    return false;
+}
+
 static enum status introduce(const struct gpu_run *run, struct gpu_layout *layout,
                              enum reason *obstacle)
 {
     struct team *team = run->team;
     const struct runtime *runtime = team->runtime;
-    struct gpu_id id = gpu_plan_id(&run->send.context->card, runtime->inputs.settings.split_gpu,
-                                   runtime->node_rank);
-    memcpy(meeting_next(team)->payload, &id, sizeof(id));
+    const struct gpu_context *context = run->send.context;
+    *(struct introduction *)meeting_next(team)->payload = (struct introduction){
+        gpu_plan_id(&context->card, runtime->inputs.settings.split_gpu, runtime->node_rank),
+        context->under_mps};
     enum status status = meeting_round(team);
     for (int rank = 0; status == STATUS_OK && rank < team->size; rank++) {
-        memcpy(&id, team_slot(team, rank)->payload, sizeof(id));
-        int gpu = gpu_plan_add_rank(layout, &id, rank);
+        int gpu = gpu_plan_add_rank(layout, &introduction_of(team, rank)->id, rank);
         if (gpu == GPU_PLAN_FULL)
             *obstacle = REASON_MANY_PEERS;
         peers_of(run)[rank].offer.gpu = gpu == GPU_PLAN_FULL ? 0 : (uint8_t)gpu;
@@ -68,6 +89,7 @@ static enum status renew(const struct gpu_run *run)
     enum reason obstacle = REASON_NONE;
     *gpus = (struct team_gpus){0};
     enum status status = introduce(run, &layout, &obstacle);
+    const bool takes_turns = status == STATUS_OK && any_takes_turns(team);
     if (status == STATUS_OK && obstacle == REASON_NONE && layout.count > 1)
         status = examine(run, &layout, &obstacle);
     if (status != STATUS_OK)
@@ -79,8 +101,10 @@ static enum status renew(const struct gpu_run *run)
     *gpus = (struct team_gpus){.count = layout.count,
                                .own = peers_of(run)[team->rank].offer.gpu,
                                .card = run->send.context->card,
+                               .takes_turns = takes_turns,
                                .obstacle = obstacle};
     memcpy(gpus->executors, layout.first_ranks, sizeof(gpus->executors));
+    memcpy(gpus->first_ranks, layout.first_ranks, sizeof(gpus->first_ranks));
     return STATUS_OK;
 }
 

@@ -46,7 +46,7 @@ struct PackFold {
     }
 };
 
-// A watch sees every input and every result.
+// A watch sees every input, and every result with its offset before it is stored.
 struct NoWatch {
     template <int Bytes>
     ALLFOLD_HOST_DEVICE void input(const Pack<Bytes> &)
@@ -54,7 +54,7 @@ struct NoWatch {
     }
 
     template <int Bytes>
-    ALLFOLD_HOST_DEVICE void result(const Pack<Bytes> &)
+    ALLFOLD_HOST_DEVICE void result(const Pack<Bytes> &, size_t)
     {
     }
 };
@@ -69,11 +69,11 @@ struct BadValueWatch {
     {
         // A NaN that enters a sum or product comes out as one, an infinity as one or as a NaN.
         if constexpr (!is_one_of<How, Reduction<Sum>, Reduction<Product>>)
-            result(pack);
+            found |= classifier.any_bad(pack);
     }
 
     template <int Bytes>
-    ALLFOLD_HOST_DEVICE void result(const Pack<Bytes> &pack)
+    ALLFOLD_HOST_DEVICE void result(const Pack<Bytes> &pack, size_t)
     {
         found |= classifier.any_bad(pack);
     }
@@ -157,7 +157,7 @@ struct Fold {
         constexpr bool may_change = !std::is_arithmetic_v<typename Layout<T>::Scalar>;
         const bool copies = may_change && unit.running.bare && sources.size() == 1;
         const auto result = copies ? unit.latest : unit.running.finish(how);
-        watch.result(result);
+        watch.result(result, unit.offset);
         mover.scatter(destinations, unit.offset, result);
     }
 };

@@ -114,8 +114,10 @@ struct WarpStore {
     }
 };
 
-ALLFOLD_DEVICE WarpStore share_in_warp(const Pack<16> &own, unsigned lane)
+ALLFOLD_DEVICE WarpStore share_in_warp(const Pack<16> &own)
 {
+    // Read anew: kept across the fold, what follows from it would take the last registers.
+    const unsigned lane = ptx::lane();
     WarpStore part{lane, own, {}, {}};
     uint32_t end = 0;
     ALLFOLD_UNROLL
@@ -155,7 +157,7 @@ struct ShiftMover {
         WarpStore part{lane, pack, {}, {}};
 #ifdef __CUDA_ARCH__
         if (shifts_stores)
-            part = share_in_warp(pack, lane);
+            part = share_in_warp(pack);
 #endif
         ALLFOLD_UNROLL_BY(List::unroll)
         for (int i = 0; i < destinations.size(); i++)

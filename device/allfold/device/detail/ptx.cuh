@@ -103,6 +103,35 @@ ALLFOLD_DEVICE void prefetch_to_l2(const void *address)
     asm volatile("prefetch.L2 [%0];" ::"l"(address));
 }
 
+// The same value, but the compiler cannot tell.
+ALLFOLD_DEVICE int opaque(int value)
+{
+    asm volatile("" : "+r"(value));
+    return value;
+}
+
+ALLFOLD_DEVICE unsigned lane()
+{
+    unsigned lane;
+    asm volatile("mov.u32 %0, %%laneid;" : "=r"(lane));
+    return lane;
+}
+
+ALLFOLD_DEVICE uint64_t global_nanoseconds()
+{
+    uint64_t now;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+    return now;
+}
+
+// In a kernel that was launched early, waits until the one before it has ended.
+ALLFOLD_DEVICE void await_previous_kernel()
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
 // Multimem, on sm_90 and up. A tag's static load folds what all GPUs hold at a multicast address.
 // Floats under 64 bits have an instruction for 16 bytes; the others take one for each word.
 #define ALLFOLD_PTX_MULTIMEM(Name, OP, WIDE, TYPE, Word, WORD)                             \

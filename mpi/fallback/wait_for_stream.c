@@ -1,0 +1,35 @@
+/* The `waiting` route: a call that cannot be enqueued waits for its stream, and then blocks. */
+#include "mpi/errors.h"
+#include "mpi/fallback/fallback.h"
+
+static int refuse(const struct arguments *arguments, enum reason reason)
+{
+    const char *advice = reason_advice(reason);
+    if (reason == REASON_INVALID)
+        return error_raise_worded(arguments->comm, MPI_ERR_BUFFER, "a rank's buffer is null");
+    return error_raise_worded(
+        arguments->comm, MPI_ERR_UNSUPPORTED_OPERATION, "%s: %s%s%s",
+        arguments->own->enqueued->handle != NULL ? "kernels cannot reduce on this communicator"
+                                                 : "the call cannot be captured",
+        reason_text(reason), advice != NULL ? "; " : "", advice != NULL ? advice : "");
+}
+
+enum status fallback_wait_for_stream(const struct arguments *arguments, struct decision *decision,
+                                     int *error)
+{
+    const struct call *call = arguments->own;
+    const struct enqueued *enqueued = call->enqueued;
+    const struct runtime *runtime = fallback_runtime();
+    enum status status = STATUS_OK;
+    decision->route = ROUTE_WAITING;
+    if (enqueued->is_unusable || runtime == NULL)
+        return runtime != NULL ? STATUS_GPU_FAILED : STATUS_NO_MEMORY;
+    if (decision->reason == REASON_INVALID || enqueued->handle != NULL ||
+        (enqueued->graph != NULL && call->count > 0))
+        *error = refuse(arguments, decision->reason);
+    else if (call->count > 0 && (status = gpu_stream_await(runtime, enqueued->stream)) == STATUS_OK)
+        *error = arguments->forward(arguments, call->send, call->receive);
+    if (*error != MPI_SUCCESS)
+        *decision = (struct decision){0};
+    return status;
+}

@@ -1,0 +1,126 @@
+#include "src/cuda/channel_watch.h"
+
+#include "src/cuda/state.h"
+
+/* In place of a stream's `waiting`: as long as it stays, the stream is in the same wait. */
+enum { SEEN = 1 + ALLFOLD_PHASES };
+
+/* These words are plain, since kernels share their declaration. */
+static uint32_t load(const uint32_t *word)
+{
+    return __atomic_load_n(word, __ATOMIC_ACQUIRE);
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): the builtin writes it */
+static bool replace(uint32_t *word, uint32_t expected, uint32_t value)
+{
+    return __atomic_compare_exchange_n(word, &expected, value, false, __ATOMIC_ACQ_REL,
+                                       __ATOMIC_RELAXED);
+}
+
+void channel_fail(const struct channel *channel, uint32_t failure)
+{
+    for (int rank = 0; rank < channel->size; rank++)
+        (void)replace(&channel->slots[rank]->status.failure, 0, failure);
+}
+
+static void fail_for(const struct channel *channel, uint32_t cause, int missed)
+{
+    channel_fail(channel, cause | (uint32_t)channel->rank << 8 | (uint32_t)missed);
+}
+
+/* A stream clears the flags again, so each of its later waits needs this too. */
+static void end_streams_wait(struct gpu *gpu, struct channel *channel)
+{
+    struct channel_slot *slot = channel->slots[channel->rank];
+    bool any = false;
+    for (int phase = 0; phase < ALLFOLD_PHASES; phase++)
+        for (int rank = 0; rank < channel->size; rank++)
+            any |= replace(&slot->flags[phase][rank], 0, 1);
+    if (!any)
+        return;
+    channel->waits_since = clock_ns();
+    service_signal(gpu_retirements(gpu));
+}
+
+/* Kernels keep their own time. */
+static void keep_streams_time(const struct channel *channel)
+{
+    const struct channel_slot *slot = channel->slots[channel->rank];
+    const uint64_t waited = clock_ns() - channel->waits_since;
+    if (deadline_timeout() == 0 || waited >> channel->waits_in_phase <= deadline_timeout())
+        return;
+    for (int rank = 0; rank < channel->size; rank++)
+        if (load(&slot->awaited) >> rank & 1 &&
+            load(&slot->flags[channel->waits_in_phase][rank]) == 0 &&
+            load(&slot->status.waiting) == SEEN)
+            fail_for(channel, ALLFOLD_FAILURE_TIMEOUT, rank);
+}
+
+static void look_at_wait(struct channel *channel, uint32_t waiting)
+{
+    uint32_t *word = &channel->slots[channel->rank]->status.waiting;
+    if (waiting != SEEN)
+        (void)replace(word, waiting, channel->takes_turns ? SEEN : 0);
+    if (waiting != SEEN && channel->takes_turns) {
+        channel->waits_since = clock_ns();
+        channel->waits_in_phase = (waiting - 1) % ALLFOLD_PHASES;
+        return;
+    }
+    for (int rank = 0; rank < channel->size; rank++)
+        if (process_fate(&channel->processes[rank]) == FATE_DEAD)
+            fail_for(channel, ALLFOLD_FAILURE_DEAD, rank);
+    if (channel->takes_turns)
+        keep_streams_time(channel);
+}
+
+/* Returns whether to come again soon. */
+static bool watch(struct gpu *gpu, struct channel *channel)
+{
+    const struct allfold_channel_status *status = &channel->slots[channel->rank]->status;
+    const uint32_t waiting = load(&status->waiting);
+    if (waiting != 0 && load(&status->failure) == 0)
+        look_at_wait(channel, waiting);
+    if (!channel->takes_turns || load(&status->failure) == 0)
+        return false;
+    end_streams_wait(gpu, channel);
+    return clock_ns() - channel->waits_since < NS_PER_SECOND;
+}
+
+enum service_pace channels_watch(struct gpu *gpu)
+{
+    pthread_mutex_lock(&gpu->lock);
+    enum service_pace pace = gpu->channels != NULL ? SERVICE_NOW_AND_THEN : SERVICE_ON_SIGNAL;
+    for (struct channel *channel = gpu->channels; channel != NULL; channel = channel->next)
+        if (channel->context != NULL && watch(gpu, channel))
+            pace = SERVICE_SOON;
+    pthread_mutex_unlock(&gpu->lock);
+    return pace;
+}
+
+uint32_t channels_failure(const struct team *team)
+{
+    struct gpu *gpu = team->runtime->gpu;
+    uint32_t failure = 0;
+    pthread_mutex_lock(&gpu->lock);
+    for (const struct channel *channel = gpu->channels; failure == 0 && channel != NULL;
+         channel = channel->next)
+        if (channel->team == team)
+            failure = load(&channel->slots[channel->rank]->status.failure);
+    pthread_mutex_unlock(&gpu->lock);
+    return failure;
+}
+
+int channels_take_findings(const struct team *team, uint64_t findings[ARENA_CHANNELS_PER_RANK])
+{
+    struct gpu *gpu = team->runtime->gpu;
+    int count = 0;
+    pthread_mutex_lock(&gpu->lock);
+    for (const struct channel *channel = gpu->channels; channel != NULL; channel = channel->next) {
+        uint64_t *word = &channel->slots[channel->rank]->status.finding;
+        if (channel->team == team && __atomic_load_n(word, __ATOMIC_RELAXED) != 0)
+            findings[count++] = __atomic_exchange_n(word, 0, __ATOMIC_RELAXED);
+    }
+    pthread_mutex_unlock(&gpu->lock);
+    return count;
+}

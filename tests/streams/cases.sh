@@ -1,0 +1,134 @@
+# shellcheck shell=bash
+# The calls on a stream. Behaviours ask the driver whether ranks run at once, so those on a real card
+# hold with and without MPS. TEST_STREAM_CALLS is the length of the stress test.
+
+# streams_on_stand_in NAME RANKS ARGUMENT...
+streams_on_stand_in() {
+    cuda_case "stand-in/streams/$1" "$SOURCE/tests/mpi/launch" "$2" --stand-in \
+        --program ../streams/behaviours "${@:3}"
+}
+
+# With a timeout, a fault leaves no kernel spinning. Later settings win.
+streams_on_gpu() {
+    gpu_case "gpu/streams/$1" "$SOURCE/tests/mpi/launch" "$2" --program ../streams/behaviours \
+        ALLFOLD_TIMEOUT=10s "${@:3}"
+}
+
+# On the stand-in, where ranks that share a card take turns, and under MPS.
+streams_both_ways() {
+    streams_on_stand_in "$1-time-sliced" "${@:2}"
+    streams_on_stand_in "$1-mps" "$2" FAKE_CUDA_MPS=1 "${@:3}"
+}
+
+on_stream=(memory=device route=gpu-stream largest=256 steps=40)
+stream_values=(every_type_and_operator short_blocks_at_any_offset random_calls any_rank_count
+    every_kind_of_memory kinds_of_memory_differ_by_rank)
+stream_sizes=(largest=16384 both_sides_of_each_size largest=256)
+stream_order=(a_warm_call_returns_while_its_stream_is_held default_streams_are_streams_too
+    calls_keep_their_order_across_streams the_host_runs_far_ahead
+    a_communicator_is_freed_with_calls_in_the_stream)
+stream_graphs=(a_first_call_is_captured_in_any_mode any_call_is_replayed a_capture_forks_and_joins
+    graphs_and_communicators_run_side_by_side an_instance_outlives_all_else)
+stream_errors=(a_mismatch_fails_on_all_ranks one_rank_alone_captures bad_arguments_are_named
+    an_intercommunicator_is_refused a_handle_needs_ranks_that_run_at_once)
+stream_mismatches=(--says 'mismatch of count: rank 0 passed 10, rank 1 passed 25000'
+    --says 'mismatch of root: rank 0 passed 0, rank 1 passed 1'
+    --says 'mismatch of capture: .* rank 1 passed a stream that is being captured')
+stream_waits=(a_call_that_would_wait_leaves_the_capture_valid a_call_that_waits_comes_behind_its_stream)
+stream_on_host=(memory=host route=waiting reason=host "${stream_waits[@]}" reason=)
+stream_mix=("${on_stream[@]}" "${stream_graphs[@]}" "${stream_order[@]}" random_calls
+    kinds_of_memory_differ_by_rank largest=1024 both_sides_of_each_size)
+
+tagged sanitize streams_both_ways values 3 -- "${on_stream[@]}" "${stream_values[@]}"
+streams_both_ways sizes 2 -- "${on_stream[@]}" patience=90 "${stream_sizes[@]}" memory=pool \
+    "${stream_sizes[@]}"
+tagged sanitize streams_both_ways order 3 -- "${on_stream[@]}" "${stream_order[@]}" memory=pool \
+    "${stream_order[@]}"
+tagged sanitize streams_both_ways graphs 3 -- "${on_stream[@]}" "${stream_graphs[@]}" \
+    memory=shared-vmm "${stream_graphs[@]}" memory=pool "${stream_graphs[@]}"
+tagged sanitize streams_both_ways lifetimes 2 -- "${on_stream[@]}" a_warm_call_sets_nothing_up \
+    nothing_outlasts_its_graph_and_communicator hundreds_of_graphs_come_and_go \
+    the_channels_run_out_with_an_error a_context_that_is_never_idle_maps_new_buffers \
+    a_context_is_reset_midway
+tagged mpich,openmpi5,sanitize streams_both_ways errors 2 "${stream_mismatches[@]}" \
+    -- "${on_stream[@]}" "${stream_errors[@]}" "${stream_on_host[@]}"
+streams_on_gpu one-card 3 "${stream_mismatches[@]}" -- "${on_stream[@]}" "${stream_graphs[@]}" \
+    "${stream_values[@]}" "${stream_sizes[@]}" "${stream_order[@]}" "${stream_errors[@]}" \
+    hundreds_of_graphs_come_and_go memory=shared-vmm an_instance_outlives_all_else memory=pool \
+    "${stream_sizes[@]}" any_call_is_replayed a_capture_forks_and_joins \
+    calls_keep_their_order_across_streams "${stream_on_host[@]}" "${on_stream[@]}" \
+    a_context_is_reset_midway
+
+tagged sanitize streams_on_stand_in a-card-each 3 FAKE_CUDA_DEVICES=3 -- devices=3 \
+    "${stream_mix[@]}" a_handle_needs_ranks_that_run_at_once a_context_is_reset_midway
+streams_both_ways two-ranks-a-card 4 FAKE_CUDA_DEVICES=2 -- devices=2 "${stream_mix[@]}" \
+    largest=256 any_rank_count a_handle_needs_ranks_that_run_at_once
+streams_both_ways split-gpu 3 ALLFOLD_SPLIT_GPU=2 -- "${stream_mix[@]}"
+streams_on_gpu split-gpu 3 ALLFOLD_SPLIT_GPU=2 -- "${stream_mix[@]}"
+streams_on_stand_in asked-for-mapped 2 FAKE_CUDA_MPS=1 ALLFOLD_ROUTE=gpu-direct \
+    -- "${on_stream[@]}" algorithm=mapped short_blocks_at_any_offset
+streams_on_stand_in asked-for-staged 2 FAKE_CUDA_MPS=1 ALLFOLD_ROUTE=gpu-workspace \
+    -- "${on_stream[@]}" algorithm=staged short_blocks_at_any_offset
+
+# stream_waits_for NAME REASON RANKS DEVICES SETTING...
+stream_waits_for() {
+    streams_on_stand_in "waiting-$1" "$3" "FAKE_CUDA_DEVICES=$4" "${@:5}" -- "devices=$4" \
+        memory=device route=waiting "reason=$2" "${stream_waits[@]}"
+}
+tagged sanitize stream_waits_for nodes nodes 3 1 ALLFOLD_SPLIT_NODE=2
+stream_waits_for no-peer-access 'peer access' 2 2 'FAKE_CUDA_LINKS=*-*:none'
+stream_waits_for disabled ALLFOLD_DISABLE 2 1 ALLFOLD_DISABLE=1
+stream_waits_for asked ALLFOLD_ROUTE 2 1 ALLFOLD_ROUTE=gpu-via-host
+streams_on_gpu waiting 2 ALLFOLD_SPLIT_NODE=2 -- memory=device route=waiting reason=nodes \
+    "${stream_waits[@]}"
+
+stream_findings=(ALLFOLD_CHECK=nan)
+for element in 101 102 103 104 257 20101 20102 20103 20104 25007; do
+    stream_findings+=(--says "NaN in the send buffer of rank 1, at element $element \(ALLFOLD_FLOAT32")
+done
+stream_checks=(the_next_call_names_a_nan a_nan_in_a_later_block_is_named)
+tagged sanitize streams_both_ways checks 3 "${stream_findings[@]}" -- "${on_stream[@]}" \
+    "${stream_checks[@]}"
+streams_on_stand_in checks-staged 3 "${stream_findings[@]}" -- "${on_stream[@]}" memory=pool \
+    "${stream_checks[@]}"
+streams_on_stand_in checks-a-card-each 3 FAKE_CUDA_DEVICES=3 "${stream_findings[@]}" \
+    -- devices=3 "${on_stream[@]}" "${stream_checks[@]}"
+streams_both_ways warning 2 ALLFOLD_CHECK=nan ALLFOLD_CHECK_ACTION=warn \
+    --says 'NaN in the send buffer of rank 1, at element 77 ' -- "${on_stream[@]}" largest=1 \
+    a_warning_stops_no_call
+streams_both_ways small-cache 2 ALLFOLD_GPU_CACHE=8M -- "${on_stream[@]}" \
+    an_instance_outlives_all_else
+
+stream_timeouts=(ALLFOLD_TIMEOUT=1s)
+for name in small large graph; do
+    stream_timeouts+=(--says "on $name: .*timed out .*waiting for rank 1")
+done
+stream_stalls=(a_small_call_times_out a_large_call_times_out a_graph_times_out)
+tagged sanitize streams_both_ways timeouts 3 "${stream_timeouts[@]}" -- "${on_stream[@]}" \
+    "${stream_stalls[@]}"
+streams_on_stand_in timeouts-a-card-each 2 FAKE_CUDA_DEVICES=2 "${stream_timeouts[@]}" \
+    -- devices=2 "${on_stream[@]}" "${stream_stalls[@]}"
+streams_on_gpu checks-and-timeouts 2 "${stream_findings[@]}" "${stream_timeouts[@]}" \
+    ALLFOLD_TIMEOUT=2s ALLFOLD_GPU_CACHE=8M -- "${on_stream[@]}" "${stream_stalls[@]}" "${stream_checks[@]}" \
+    an_instance_outlives_all_else
+
+# stream_death NAME KIB SETTING...
+stream_death() {
+    streams_on_stand_in "death-$1" 2 1:TEST_UNREAPED=1 "${@:3}" --aborts --says 'rank 1, which has died' \
+        --says 'the next call has failed' -- "${on_stream[@]}" "largest=$2" \
+        a_rank_dies_with_a_call_in_its_stream
+}
+stream_death in-a-push 1 FAKE_CUDA_MPS=1
+stream_death in-a-meeting 100 FAKE_CUDA_MPS=1
+stream_death time-sliced 100
+
+streams_both_ways any-failure 2 -- "${on_stream[@]}" patience=150 \
+    any_driver_call_may_fail
+
+streams_on_gpu in-kernels 3 --program ../streams/kernels ALLFOLD_TIMEOUT=2s -- \
+    any_group_reduces_a_value any_group_reduces_an_array a_kernel_times_out
+stream_stress=(--program ../streams/kernels -- "calls=${TEST_STREAM_CALLS:-1000}"
+    "patience=$((30 + ${TEST_STREAM_CALLS:-0} / 500))" replays_give_no_wrong_bit)
+streams_on_gpu stress 4 "${stream_stress[@]}"
+streams_on_gpu stress-split-gpu 3 ALLFOLD_SPLIT_GPU=2 "${stream_stress[@]}"
+gpu_case gpu/streams/memcheck "$SOURCE/tests/streams/memcheck.sh"
