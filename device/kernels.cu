@@ -14,15 +14,16 @@ __device__ uint64_t kernel_gates[KERNEL_GATE_WORDS][KERNEL_GATES];
 namespace
 {
 
+// The part of the arguments that starts with the gate.
 template <class Args>
-ALLFOLD_DEVICE const kernel_gate &gate_of(const Args &args)
+ALLFOLD_DEVICE const Args &head_of(const Args &args)
 {
-    return args.gate;
+    return args;
 }
 
-ALLFOLD_DEVICE const kernel_gate &gate_of(const kernel_scaled_args &args)
+ALLFOLD_DEVICE const kernel_fold_args &head_of(const kernel_scaled_args &args)
 {
-    return args.fold.gate;
+    return args.fold;
 }
 
 ALLFOLD_DEVICE unsigned long long *word_of(const kernel_gate &gate, unsigned index)
@@ -70,9 +71,20 @@ ALLFOLD_DEVICE bool is_cancelled(const kernel_fold_args &args)
            load<4, Access::global>(global_pointer<uint32_t>(args.failure)).word[0] != 0;
 }
 
-ALLFOLD_DEVICE bool is_cancelled(const kernel_scaled_args &args)
+template <class Args>
+ALLFOLD_DEVICE void signal_end(const Args &)
 {
-    return is_cancelled(args.fold);
+}
+
+ALLFOLD_DEVICE void signal_end(const kernel_fold_args &args)
+{
+    using namespace allfold;
+    if (args.signals == 0)
+        return;
+    __syncthreads();
+    if (threadIdx.x == 0)
+        store<Access::ordered_system>(global_pointer<uint32_t>(args.signals) + blockIdx.x,
+                                      to_pack(1U));
 }
 
 ALLFOLD_DEVICE allfold::WarpTeam whole_grid(unsigned block = blockIdx.x)
@@ -299,8 +311,10 @@ constexpr int scan_blocks = 1;
     {                                                                              \
         using namespace kernel_types;                                              \
         allfold::ptx::await_previous_kernel();                                     \
-        if (passes(gate_of(args)) && !is_cancelled(args))                          \
-            __VA_ARGS__(args);                                                     \
+        if (!passes(head_of(args).gate) || is_cancelled(head_of(args)))            \
+            return;                                                                \
+        __VA_ARGS__(args);                                                         \
+        signal_end(head_of(args));                                                 \
     }
 #define FOLD_KERNEL(type, op) KERNEL(fold_##type##_##op, 1, kernel_fold_args, fold<type, op>)
 #define CHECKED_KERNEL(type, op) \

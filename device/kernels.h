@@ -41,6 +41,9 @@ struct kernel_fold_args {
     /* Checked folds, launched as one block: look at everything first, and write only if all is
      * well. */
     uint32_t look_first;
+    /* 0, or the address of a uint32_t for each block, in pinned memory. A block that has passed the
+     * gate sets its own to 1 after all its accesses. */
+    uint64_t signals;
     /* The rest of the head is 0 but on a program's stream. The launch does nothing unless the
      * uint32_t at `failure` is 0. */
     uint64_t failure;

@@ -3,6 +3,7 @@
 #include "device/kernels.h"
 #include "src/cuda/module.h"
 #include "src/cuda/state.h"
+#include "src/cuda/streams.h"
 #include "src/simd/simd.h"
 
 #include <string.h>
@@ -77,6 +78,21 @@ static CUresult launch_plain(const struct gpu_buffer *own, const struct call *ca
                   &arguments->gate);
 }
 
+/* A launch that is waited for at once. */
+static CUresult run_fold(const struct gpu_buffer *own, struct kernel kernel, size_t bytes,
+                         struct kernel_shape shape, struct kernel_fold_args *arguments)
+{
+    arguments->signals = streams_expect_signals(own, shape.blocks);
+    return launch_await(own, launch(own, kernel, bytes, shape, &arguments->gate));
+}
+
+static CUresult run_plain(const struct gpu_buffer *own, const struct call *call,
+                          struct kernel_fold_args *arguments)
+{
+    size_t bytes = call_bytes(call);
+    return run_fold(own, fold_kernel(KERNEL_FOLD, call), bytes, shape_for(own, bytes), arguments);
+}
+
 static uint32_t fill(uint64_t *list, int room, const CUdeviceptr *pointers, int count)
 {
     size_t taken = size_min((size_t)room, (size_t)count);
@@ -145,8 +161,8 @@ static CUresult run_checked(const struct gpu_buffer *own, const struct call *cal
     *alarm = 0;
     arguments->alarm = (uintptr_t)own->stream_set->bounce;
     arguments->check = call->check;
-    CUresult result = launch_await(own, launch(own, fold_kernel(KERNEL_CHECKED_FOLD, call),
-                                               call_bytes(call), shape, &arguments->gate));
+    CUresult result =
+        run_fold(own, fold_kernel(KERNEL_CHECKED_FOLD, call), call_bytes(call), shape, arguments);
     *flagged = *alarm != 0;
     return result;
 }
@@ -167,7 +183,7 @@ static CUresult fold_checked(const struct gpu_buffer *own, const struct call *ca
     if (result != CUDA_SUCCESS || *flagged || !prescans_only)
         return result;
     arguments->destinations = arguments->sources;
-    return launch_await(own, launch_plain(own, call, arguments));
+    return run_plain(own, call, arguments);
 }
 
 static CUresult fold_scaled(const struct gpu_buffer *own, const struct call *call,
@@ -176,8 +192,8 @@ static CUresult fold_scaled(const struct gpu_buffer *own, const struct call *cal
     struct kernel_scaled_args arguments = {.fold = *fold, .divisor = call->scaling->divisor};
     if (call->scaling->weights != NULL)
         memcpy(arguments.weight, call->scaling->weights, fold->sources * sizeof(double));
-    return launch_await(own, launch(own, scaled_kernel(call), call_bytes(call),
-                                    shape_for(own, call_bytes(call)), &arguments.fold.gate));
+    return run_fold(own, scaled_kernel(call), call_bytes(call), shape_for(own, call_bytes(call)),
+                    &arguments.fold);
 }
 
 unsigned launch_fold(const struct gpu_buffer *own, const struct call *call, int ranks,
@@ -195,7 +211,7 @@ unsigned launch_fold(const struct gpu_buffer *own, const struct call *call, int 
     else if (call->check != FOLD_CHECK_OFF)
         result = fold_checked(own, call, &arguments, &flagged);
     else if (ranks > 1 || sources[0] != destinations[0])
-        result = launch_await(own, launch_plain(own, call, &arguments));
+        result = run_plain(own, call, &arguments);
     return launch_flags(result, flagged);
 }
 

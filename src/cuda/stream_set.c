@@ -10,7 +10,8 @@
 #include <unistd.h>
 
 /* The bounce buffer, and behind it the signals and the gate's halves. */
-#define STREAM_SET_PINNED_BYTES (GPU_PIECE_BYTES + CACHE_LINE + GATE_PINNED_BYTES)
+#define SIGNALS_BYTES (STREAM_SET_SIGNALS * sizeof(uint32_t))
+#define STREAM_SET_PINNED_BYTES (GPU_PIECE_BYTES + SIGNALS_BYTES + GATE_PINNED_BYTES)
 
 /* The driver takes the highest that it has. Our blocks then get the next free multiprocessor. */
 enum { HIGHEST_PRIORITY = -100 };
@@ -113,7 +114,7 @@ static struct stream_set *make_stream_set(const struct gpu_context *context, int
     if (stream_set->pinned) {
         stream_set->signals = (_Atomic uint32_t *)(stream_set->bounce + GPU_PIECE_BYTES);
         atomic_init(&stream_set->signals[SIGNAL_KERNEL_DONE], 0);
-        stream_set->gate = gate_make(index, stream_set->bounce + GPU_PIECE_BYTES + CACHE_LINE);
+        stream_set->gate = gate_make(index, stream_set->bounce + GPU_PIECE_BYTES + SIGNALS_BYTES);
         return stream_set;
     }
     if (runtime->inputs.settings.report)

@@ -8,7 +8,13 @@
 
 struct gpu_context;
 
-enum stream_set_signal { SIGNAL_KERNEL_DONE, SIGNAL_UNREAD };
+/* Streams write the first two, and the blocks of a small fold the rest. */
+enum stream_set_signal {
+    SIGNAL_KERNEL_DONE,
+    SIGNAL_UNREAD,
+    SIGNAL_FIRST_BLOCK,
+    STREAM_SET_SIGNALS = 32
+};
 
 struct stream_set {
     struct stream_set *next;
@@ -18,8 +24,9 @@ struct stream_set {
     char *bounce;    /* GPU_PIECE_BYTES on the host, for copies and for what kernels report */
     bool pinned;     /* else only copies can use it, and there are no signals */
     bool registered; /* pinned memory of our own, not the driver's */
-    _Atomic uint32_t *signals; /* words that streams write */
-    uint32_t kernels;          /* waited for so far */
+    _Atomic uint32_t *signals;
+    uint32_t kernels;    /* waited for so far */
+    uint32_t signalling; /* how many blocks of the last launch will signal their end */
     struct gate gate;
     uint64_t last_call; /* ns */
     uint64_t burst;     /* calls that have followed each other closely */

@@ -70,19 +70,45 @@ CUresult streams_await(const struct gpu_buffer *buffer)
     return await_within(buffer, 0);
 }
 
-static bool is_signalled_soon(const struct gpu_buffer *buffer)
+CUdeviceptr streams_expect_signals(const struct gpu_buffer *buffer, uint32_t blocks)
 {
     struct stream_set *stream_set = buffer->stream_set;
+    if (!stream_set->pinned || blocks > STREAM_SET_SIGNALS - SIGNAL_FIRST_BLOCK)
+        return 0;
+    _Atomic uint32_t *signals = &stream_set->signals[SIGNAL_FIRST_BLOCK];
+    for (uint32_t block = 0; block < blocks; block++)
+        atomic_store_explicit(&signals[block], 0, memory_order_relaxed);
+    stream_set->signalling = blocks;
+    return (uintptr_t)signals;
+}
+
+/* A launch that has failed never signals, but its stream does. */
+static bool is_signalled(const struct stream_set *stream_set)
+{
+    _Atomic uint32_t *signals = stream_set->signals;
+    uint32_t ended = 0;
+    while (ended < stream_set->signalling &&
+           atomic_load_explicit(&signals[SIGNAL_FIRST_BLOCK + ended], memory_order_acquire) != 0)
+        ended++;
+    return (ended > 0 && ended == stream_set->signalling) ||
+           atomic_load_explicit(&signals[SIGNAL_KERNEL_DONE], memory_order_acquire) ==
+               stream_set->kernels;
+}
+
+/* The host makes the stream's write while the kernel is on its way. */
+static bool is_signalled_soon(struct stream_set *stream_set)
+{
     if (!write_signal(stream_set, stream_set->stream, SIGNAL_KERNEL_DONE, ++stream_set->kernels))
         return false;
     for (uint64_t start = clock_ns(); clock_ns() - start < GPU_SIGNAL_PATIENCE_NS; wait_relax())
-        if (atomic_load_explicit(&stream_set->signals[SIGNAL_KERNEL_DONE], memory_order_acquire) ==
-            stream_set->kernels)
+        if (is_signalled(stream_set))
             return true;
     return false;
 }
 
 CUresult streams_await_kernel(const struct gpu_buffer *buffer, uint64_t patience_ns)
 {
-    return is_signalled_soon(buffer) ? CUDA_SUCCESS : await_within(buffer, patience_ns);
+    const bool signalled = is_signalled_soon(buffer->stream_set);
+    buffer->stream_set->signalling = 0;
+    return signalled ? CUDA_SUCCESS : await_within(buffer, patience_ns);
 }

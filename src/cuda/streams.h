@@ -13,4 +13,8 @@ CUresult streams_await_default(const struct gpu_buffer *buffer);
 CUresult streams_await(const struct gpu_buffer *buffer);
 CUresult streams_await_kernel(const struct gpu_buffer *buffer, uint64_t patience_ns);
 
+/* For the last launch before streams_await_kernel: the `signals` of device/kernels.h, which come
+ * sooner than a stream's write. 0 if there are too many blocks. */
+CUdeviceptr streams_expect_signals(const struct gpu_buffer *buffer, uint32_t blocks);
+
 #endif

@@ -19,6 +19,12 @@ gpu_case device/example "$BUILD/examples/device/average"
 for part in alignments counts operators checked scans ends large over-32-bits gates; do
     gpu_case "device/kernels/$part" "$device_tests/test_kernels" "$part"
 done
+for part in types groups large-groups timeout; do
+    gpu_case "device/allreduce/$part" "$device_tests/test_allreduce" "$part"
+done
+for part in alone pushes folds failures; do
+    gpu_case "device/stream-kernels/$part" "$device_tests/test_stream_kernels" "$part"
+done
 
 for tool in memcheck racecheck; do
     gpu_case "device/sanitizer/$tool" "$SOURCE/tests/device/sanitize.sh" "$tool"

@@ -18,6 +18,22 @@ void embedded_load(const void *image)
     CUDA(cuModuleLoadData(&module, image));
 }
 
+static CUfunction find_named(const char *name)
+{
+    CUfunction function;
+    test_driver_expect(CUDA_SUCCESS, cuda.cuModuleGetFunction(&function, module, name), name,
+                       __FILE__, __LINE__);
+    return function;
+}
+
+static void launch(CUfunction function, CUstream stream, struct kernel_shape shape,
+                   const void *args)
+{
+    void *parameters[] = {(void *)args};
+    CUDA(cuLaunchKernel(function, shape.blocks, 1, 1, shape.threads, 1, 1, 0, stream, parameters,
+                        NULL));
+}
+
 static CUfunction find(enum embedded_kind kind, enum fold_type type, enum fold_op op)
 {
     char name[64];
@@ -26,10 +42,7 @@ static CUfunction find(enum embedded_kind kind, enum fold_type type, enum fold_o
     else
         snprintf(name, sizeof name, "%sfold_%s_%s", kind == EMBEDDED_FOLD ? "" : "checked_",
                  fold_traits(kernel_type(type, op))->name, fold_op_name(op));
-    CUfunction function;
-    test_driver_expect(CUDA_SUCCESS, cuda.cuModuleGetFunction(&function, module, name), name,
-                       __FILE__, __LINE__);
-    return function;
+    return find_named(name);
 }
 
 void embedded_launch(enum embedded_kind kind, enum fold_type type, enum fold_op op,
@@ -39,9 +52,12 @@ void embedded_launch(enum embedded_kind kind, enum fold_type type, enum fold_op 
     CUfunction *function = &known[kind][type][op];
     if (!*function)
         *function = find(kind, type, op);
-    void *parameters[] = {(void *)args};
-    CUDA(cuLaunchKernel(*function, shape.blocks, 1, 1, shape.threads, 1, 1, 0, NULL, parameters,
-                        NULL));
+    launch(*function, NULL, shape, args);
+}
+
+void embedded_launch_on(void *stream, const char *name, struct kernel_shape shape, const void *args)
+{
+    launch(find_named(name), stream, shape, args);
 }
 
 struct kernel_shape embedded_shape(uint64_t bytes)

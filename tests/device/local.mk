@@ -1,7 +1,8 @@
 EXTRA_DIST += tests/device/bench.cu tests/device/bench_sum.cuh tests/device/cases.sh \
     tests/device/harness.cuh tests/device/headers_alone.sh tests/device/instructions.cu \
     tests/device/instructions.sh tests/device/misuse.cu tests/device/misuse.sh \
-    tests/device/resources.sh tests/device/sanitize.sh \
+    tests/device/ranks.cuh tests/device/resources.sh tests/device/sanitize.sh \
+    tests/device/test_allreduce.cu tests/device/test_stream_kernels.cu \
     tests/device/test_group_reduce.cu tests/device/test_memory.cu tests/device/test_multimem.cu \
     tests/device/test_on_host.cu tests/device/test_reads.cu tests/device/test_reduce_copy.cu
 
@@ -19,16 +20,17 @@ tests_device_test_kernels_LDFLAGS = -no-install
 
 device_test_programs = tests/device/test_group_reduce tests/device/test_memory \
     tests/device/test_multimem tests/device/test_on_host tests/device/test_reads \
-    tests/device/test_reduce_copy
+    tests/device/test_reduce_copy tests/device/test_allreduce tests/device/test_stream_kernels
 device_test_objects = $(device_test_programs:=.o) tests/device/bench.o
 device_test_headers = $(DEVICE_CUH) device/fold_types.h device/kernel_types.cuh device/kernels.h \
     tests/device/bench_sum.cuh tests/device/embedded.h tests/device/harness.cuh \
+    tests/device/ranks.cuh \
     tests/device/scan_trial.h tests/device/trial.h tests/support/gpu.h tests/support/reference.h
 DEVICE_TEST_LINK = $(AM_V_CCLD)$(LIBTOOL) $(AM_V_lt) --tag=CC --mode=link $(CC) $(CFLAGS) \
     $(LDFLAGS) -no-install -o $@ $^ $(DEVICE_RUNTIME_LIBS) $(LIBS)
 
-# One has no GPU code, one runs on sm_90 and up alone, and one tests nothing that differs by GPU.
-device_tests_of_one_arch = %/test_on_host.o %/test_multimem.o %/test_reads.o
+# Two have no GPU code, one runs on sm_90 and up alone, and one tests nothing that differs by GPU.
+device_tests_of_one_arch = %/test_on_host.o %/test_stream_kernels.o %/test_multimem.o %/test_reads.o
 DEVICE_TEST_ARCH = $(if $(filter $(device_tests_of_one_arch),$@),-arch=sm_90,$(NVCC_ARCH))
 
 $(device_test_objects): %.o: %.cu $(device_test_headers) config.h
@@ -37,6 +39,7 @@ $(device_test_objects): %.o: %.cu $(device_test_headers) config.h
 
 $(device_test_programs): %: %.o tests/device/libtrial.la
 	$(DEVICE_TEST_LINK)
+tests/device/test_stream_kernels: device/libkernels.la
 
 # On demand: make tests/device/bench
 tests/device/bench: tests/device/bench.o tests/device/libtrial.la device/libkernels.la

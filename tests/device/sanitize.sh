@@ -14,7 +14,10 @@ check() {
 check test_memory gpu
 check test_group_reduce
 check test_kernels ends
+check test_allreduce groups
 if [[ $tool == memcheck ]]; then
     check test_reduce_copy gpu
     check test_kernels operators checked
+    check test_allreduce types
+    check test_stream_kernels alone
 fi

@@ -225,7 +225,8 @@ static void over_32_bits(void)
 }
 
 /* Copies bytes behind a gate of which the host has shut the first `shut` words. Word `begun`, if
- * there is one, shows an earlier block. All blocks must do as the words say in the end. */
+ * there is one, shows an earlier block. All blocks must do as the words say in the end, and
+ * signal only if they run. */
 static void try_gate(size_t count, int shut, int begun)
 {
     static uint64_t words[KERNEL_GATE_WORDS][KERNEL_GATES];
@@ -239,13 +240,17 @@ static void try_gate(size_t count, int shut, int begun)
     void *gate = test_memory_allocate(TEST_DEVICE, sizeof words);
     test_memory_write(TEST_DEVICE, data, bytes, 2 * count);
     test_memory_write(TEST_DEVICE, gate, words, sizeof words);
+    const struct kernel_shape shape = embedded_shape(count);
+    const size_t signals_bytes = (shape.blocks + 1) * sizeof(uint32_t);
+    uint32_t *signals = memset(test_memory_allocate(TEST_PINNED, signals_bytes), 0, signals_bytes);
     const struct kernel_fold_args args = {.gate = {(uintptr_t)gate, ticket},
                                           .count = count,
                                           .sources = 1,
                                           .destinations = 1,
+                                          .signals = (uintptr_t)signals,
                                           .source = {(uintptr_t)data},
                                           .destination = {(uintptr_t)data + count}};
-    embedded_launch(EMBEDDED_FOLD, FOLD_U8, FOLD_SUM, embedded_shape(count), &args);
+    embedded_launch(EMBEDDED_FOLD, FOLD_U8, FOLD_SUM, shape, &args);
     test_memory_read(TEST_DEVICE, bytes, data + count, count);
     test_memory_read(TEST_DEVICE, words, gate, sizeof words);
 
@@ -256,6 +261,9 @@ static void try_gate(size_t count, int shut, int begun)
         require(runs == (shut == 0 || begun >= 0), "the gate's verdict", FOLD_U8, (size_t)shut);
     for (size_t i = 0; i < count; i++)
         require(bytes[i] == runs, "a block behind the gate", FOLD_U8, i);
+    for (size_t block = 0; block <= shape.blocks; block++)
+        require(signals[block] == (runs && block < shape.blocks), "a signal", FOLD_U8, block);
+    test_memory_free(TEST_PINNED, signals, signals_bytes);
     test_memory_free(TEST_DEVICE, gate, sizeof words);
     test_memory_free(TEST_DEVICE, data, 2 * count);
     free(bytes);

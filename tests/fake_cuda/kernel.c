@@ -283,6 +283,11 @@ static void run_fold(const struct launch *launch)
     bool look_first = launch->kernel->kind == KERNEL_CHECKED_FOLD && launch->fold.look_first;
     if ((look_first && fold_all(launch, false)) || fold_all(launch, true))
         memcpy(kernel_reach(launch, launch->fold.alarm, sizeof raised), &raised, sizeof raised);
+    for (size_t block = 0; launch->fold.signals != 0 && block < launch->blocks; block++)
+        atomic_store_explicit(
+            (_Atomic uint32_t *)kernel_reach(launch, launch->fold.signals + block * sizeof raised,
+                                             sizeof raised),
+            raised, memory_order_release);
 }
 
 static void run_scan(const struct launch *launch)

@@ -6,6 +6,8 @@ model=$SOURCE/tests/model/check
 test_case model/slots "$model" meeting holds CALLS=4 STRAYS
 test_case model/staging "$model" meeting holds CALLS=3 STRAYS STAGING
 test_case model/run-ahead "$model" run_ahead holds CALLS=3
+test_case model/inbox "$model" inbox holds TURNS=7
+test_case model/flags "$model" flags holds CALLS=2
 
 # model_breaks MODEL MACRO OTHER_MACRO...
 model_breaks() {
@@ -21,4 +23,10 @@ done
 for flaw in NO_WAIT_FOR_ROOM NO_DISSENT NO_TAKING_BACK NO_KEEPING_AFTER_MISMATCH NO_SETTLING \
     NO_WAIT_TO_SETTLE NO_LOOKING_AT_PEERS; do
     model_breaks run_ahead "$flaw" CALLS=3
+done
+for flaw in ONE_INBOX_HALF SPLIT_WORD NO_ANSWER_TO_ROOT NO_EQUAL_TURN; do
+    model_breaks inbox "$flaw" TURNS=7
+done
+for flaw in NO_ENTRY NO_EXIT_AMONG_EXECUTORS NO_CLEARING LATE_CLEARING; do
+    model_breaks flags "$flaw" CALLS=2
 done

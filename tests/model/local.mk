@@ -1,2 +1,2 @@
-EXTRA_DIST += tests/model/cases.sh tests/model/check tests/model/meeting.pml \
-    tests/model/run_ahead.pml
+EXTRA_DIST += tests/model/cases.sh tests/model/check tests/model/flags.pml \
+    tests/model/inbox.pml tests/model/meeting.pml tests/model/run_ahead.pml

@@ -60,7 +60,7 @@ ALLFOLD_HOST_DEVICE void reduce_copy(const Team &team, const How &how, const Sou
             // A shifted pack takes twice the registers while it is in flight.
             constexpr int fewer_packs = (packs + 1) / 2;
             constexpr int fewer_sources = batch > 1 && !converts_in_software<T>() ? 2 : 1;
-            const ShiftMover<T> mover{parts.shifts_stores, unsigned(team.rank % warp_threads)};
+            const ShiftMover<T> mover{parts.shifts_stores};
             if constexpr (narrows)
                 fold.template run<fewer_packs, fewer_sources>(
                     team, NarrowingMover<T>{mover, !team.whole_warps}, parts.body);

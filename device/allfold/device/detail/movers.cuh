@@ -136,7 +136,6 @@ struct ShiftMover {
     static constexpr int bytes = max_pack_bytes;
 
     bool shifts_stores;
-    unsigned lane;
 
     template <class List>
     ALLFOLD_HOST_DEVICE auto fetch(const List &sources, int i, size_t offset) const
@@ -154,7 +153,7 @@ struct ShiftMover {
     ALLFOLD_HOST_DEVICE void scatter(const List &destinations, size_t offset,
                                      const Pack<bytes> &pack) const
     {
-        WarpStore part{lane, pack, {}, {}};
+        WarpStore part{0, pack, {}, {}};
 #ifdef __CUDA_ARCH__
         if (shifts_stores)
             part = share_in_warp(pack);
