@@ -12,7 +12,8 @@ modulefile_DATA = packaging/$(PACKAGE_VERSION)
 dist_doc_DATA = LICENSE README.md CHANGELOG.md CONTRIBUTING.md
 nobase_dist_doc_DATA = \
     $(patsubst $(srcdir)/%,%,$(wildcard $(addprefix $(srcdir)/docs/,*.md *.svg */*.svg))) \
-    examples/cg/solver.c examples/cg/vectors.h examples/cg/vectors_cuda.cu \
+    examples/cg/exchange.h examples/cg/exchange_graph.cu examples/cg/exchange_mpi.c \
+    examples/cg/launch.cuh examples/cg/solver.c examples/cg/vectors.h examples/cg/vectors_cuda.cu \
     examples/cg/vectors_host.c examples/cupy_allreduce.py examples/device/average.cu \
     examples/find_nan.c examples/gradients.cu examples/numpy_allreduce.py examples/pi.f90 \
     examples/torch_allreduce.py examples/weighted_mean.c

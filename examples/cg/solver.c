@@ -1,11 +1,15 @@
-/* Solves Poisson's equation on a square grid by conjugate gradients, in plain MPI. Each rank holds
- * a band of rows. An iteration swaps edge rows with the neighbours and sums two dot products.
+/* Solves Poisson's equation on a square grid by conjugate gradients. Each rank holds a band of
+ * rows. An iteration swaps edge rows with the neighbours and sums two dot products.
  *
  *     mpirun -np 4 cg [SIDE]
  *     mpirun -np 4 cg-cuda [SIDE] [--gpu-buffers | --staged]
+ *     mpirun -np 4 cg-graph [SIDE]
  *
- * cg-cuda keeps its dot products on the GPU, and passes them to MPI_Allreduce there if the MPI says
- * that it is CUDA-aware. Otherwise it stages them through the host. The flags force either. */
+ * The first two are plain MPI. cg-cuda keeps its dot products on the GPU, and passes them to
+ * MPI_Allreduce there if the MPI says that it is CUDA-aware. Otherwise it stages them through the
+ * host. The flags force either. cg-graph does the same arithmetic in a CUDA graph, through
+ * allfold.h. */
+#include "examples/cg/exchange.h"
 #include "examples/cg/vectors.h"
 
 #include <dlfcn.h>
@@ -15,59 +19,22 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LEAST_SIDE = 16, LARGEST_SIDE = 8192, ITERATIONS_PER_LOOK = 10 };
+enum { LEAST_SIDE = 16, ITERATIONS_PER_LOOK = 10 };
 static const double TOLERANCE = 1e-8;
 
 /* The sums, in one allocation. The two values of rho, r . r, take turns. */
 enum { RHO, OTHER_RHO, CURVATURE, SUM_COUNT };
 
-struct solver {
-    int rank, ranks;
-    int side, first_row, rows, count;
-    bool on_gpu, staged;
-    double *x, *r, *q, *sums;
-    double *p; /* has the neighbours' edge rows before and after it */
-    int allreduce_calls;
-    double allreduce_seconds;
-};
-
 static void global_dot(struct solver *s, const double *a, const double *b, double *dot)
 {
     vectors_dot(s->count, a, b, dot);
-    double start = MPI_Wtime();
-    if (s->staged) {
-        double host = 0;
-        vectors_get(1, dot, &host);
-        MPI_Allreduce(MPI_IN_PLACE, &host, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
-        vectors_put(1, &host, dot);
-    } else {
-        MPI_Allreduce(MPI_IN_PLACE, dot, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
-    }
-    s->allreduce_seconds += MPI_Wtime() - start;
-    s->allreduce_calls++;
-}
-
-/* Sends a row to the rank `step` further on, and receives one from the other side. */
-static void shift_row(const struct solver *s, int step, const double *out, double *in)
-{
-    static double row[LARGEST_SIDE];
-    int to = s->rank + step;
-    int from = s->rank - step;
-    to = to >= 0 && to < s->ranks ? to : MPI_PROC_NULL;
-    from = from >= 0 && from < s->ranks ? from : MPI_PROC_NULL;
-    if (to != MPI_PROC_NULL)
-        vectors_get(s->side, out, row);
-    MPI_Sendrecv_replace(row, s->side, MPI_DOUBLE, to, 0, from, 0, MPI_COMM_WORLD,
-                         MPI_STATUS_IGNORE);
-    if (from != MPI_PROC_NULL)
-        vectors_put(s->side, row, in);
+    exchange_sum(s, dot);
 }
 
 /* q = A p */
 static void multiply(const struct solver *s)
 {
-    shift_row(s, 1, s->p + s->count - s->side, s->p - s->side);
-    shift_row(s, -1, s->p, s->p + s->count);
+    exchange_edges(s);
     vectors_laplace(s->rows, s->side, s->p, s->q);
 }
 
@@ -90,6 +57,7 @@ static void set_up(struct solver *s)
     s->q = vectors_allocate(s->count);
     s->p = vectors_allocate(s->count + 2 * s->side) + s->side;
     s->sums = vectors_allocate(SUM_COUNT);
+    exchange_start(s);
     for (int row = 0; row < s->rows; row++) {
         for (int column = 0; column < s->side; column++)
             values[column] = exact(s, row, column);
@@ -105,6 +73,7 @@ static void set_up(struct solver *s)
 
 static void tear_down(const struct solver *s)
 {
+    exchange_finish();
     vectors_free(s->sums);
     vectors_free(s->p - s->side);
     vectors_free(s->q);
@@ -119,23 +88,35 @@ static double norm(const double *square)
     return sqrt(host);
 }
 
-/* Returns the number of iterations. The residual is relative to the first. */
-static int solve(struct solver *s, double *residual)
+/* An even number of iterations, so that rho ends where it began. */
+static void iterate(struct solver *s)
 {
-    int done = 0;
-    global_dot(s, s->r, s->r, s->sums + RHO);
-    double first = norm(s->sums + RHO);
-    for (*residual = 1; *residual > TOLERANCE && done < 10 * s->side;) {
-        double *old_rho = s->sums + RHO + done % 2;
-        double *rho = s->sums + OTHER_RHO - done % 2;
+    for (int i = 0; i < ITERATIONS_PER_LOOK; i++) {
+        double *old_rho = s->sums + RHO + i % 2;
+        double *rho = s->sums + OTHER_RHO - i % 2;
         multiply(s);
         global_dot(s, s->p, s->q, s->sums + CURVATURE);
         vectors_advance(s->count, old_rho, s->sums + CURVATURE, s->p, s->q, s->x, s->r);
         global_dot(s, s->r, s->r, rho);
         vectors_turn(s->count, rho, old_rho, s->r, s->p);
-        if (++done % ITERATIONS_PER_LOOK == 0)
-            *residual = norm(rho) / first;
     }
+}
+
+/* Returns the number of iterations. The residual is relative to the first. `pace` is the seconds
+ * for an iteration after the first look, by when everything is set up. */
+static int solve(struct solver *s, double *residual, double *pace)
+{
+    int done = 0;
+    double warm = 0;
+    global_dot(s, s->r, s->r, s->sums + RHO);
+    double first = norm(s->sums + RHO);
+    for (*residual = 1; *residual > TOLERANCE && done < 10 * s->side; done += ITERATIONS_PER_LOOK) {
+        exchange_run(s, iterate);
+        *residual = norm(s->sums + RHO) / first;
+        if (done == 0)
+            warm = MPI_Wtime();
+    }
+    *pace = (MPI_Wtime() - warm) / fmax(done - ITERATIONS_PER_LOOK, 1);
     return done;
 }
 
@@ -156,11 +137,12 @@ static double largest_error(const struct solver *s)
 static bool run(struct solver *s)
 {
     double residual = 0;
+    double pace = 0;
     double in_allreduce = 0;
     set_up(s);
     MPI_Barrier(MPI_COMM_WORLD);
     double start = MPI_Wtime();
-    int iterations = solve(s, &residual);
+    int iterations = solve(s, &residual, &pace);
     double total = MPI_Wtime() - start;
     double error = largest_error(s);
     MPI_Reduce(&s->allreduce_seconds, &in_allreduce, 1, MPI_DOUBLE, MPI_SUM, 0, MPI_COMM_WORLD);
@@ -169,23 +151,31 @@ static bool run(struct solver *s)
                s->on_gpu ? "GPU" : "host", s->staged ? ", sums staged through the host" : "");
         printf("iterations  %d\nresidual    %.6e\nerror       %.6e\n", iterations, residual, error);
         printf("total       %.3f ms\n", total * 1e3);
-        printf("allreduce   %.3f ms in %d calls (the ranks' mean, waiting included)\n",
-               in_allreduce / s->ranks * 1e3, s->allreduce_calls);
+        printf("each        %.2f us an iteration, after the first %d\n", pace * 1e6,
+               ITERATIONS_PER_LOOK);
+        if (exchange_blocks)
+            printf("allreduce   %.3f ms in %d calls (the ranks' mean, waiting included)\n",
+                   in_allreduce / s->ranks * 1e3, s->allreduce_calls);
     }
     tear_down(s);
     return residual <= TOLERANCE;
+}
+
+static bool can_stage(const struct solver *s)
+{
+    return s->on_gpu && exchange_blocks;
 }
 
 static bool parse(int argc, char **argv, struct solver *s)
 {
     int (*cuda_aware)(void) = (int (*)(void))dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support");
     long side = 128;
-    s->staged = s->on_gpu && !(cuda_aware && cuda_aware());
+    s->staged = can_stage(s) && !(cuda_aware && cuda_aware());
     for (int i = 1; i < argc; i++) {
         char *end = NULL;
-        if (s->on_gpu && strcmp(argv[i], "--gpu-buffers") == 0) {
+        if (can_stage(s) && strcmp(argv[i], "--gpu-buffers") == 0) {
             s->staged = false;
-        } else if (s->on_gpu && strcmp(argv[i], "--staged") == 0) {
+        } else if (can_stage(s) && strcmp(argv[i], "--staged") == 0) {
             s->staged = true;
         } else {
             side = strtol(argv[i], &end, 10);
@@ -218,7 +208,8 @@ int main(int argc, char **argv)
     bool solved = valid && run(&s);
     if (s.rank == 0 && !valid)
         fprintf(stderr, "usage: %s [SIDE]%s\nSIDE is from %d to %d, and at least the ranks.\n",
-                argv[0], s.on_gpu ? " [--gpu-buffers | --staged]" : "", LEAST_SIDE, LARGEST_SIDE);
+                argv[0], can_stage(&s) ? " [--gpu-buffers | --staged]" : "", LEAST_SIDE,
+                LARGEST_SIDE);
     else if (s.rank == 0 && !solved)
         fputs("cg: no convergence\n", stderr);
     MPI_Finalize();

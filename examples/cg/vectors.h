@@ -21,8 +21,10 @@ void vectors_get(int count, const double *vector, double *host);
 /* out = A in, for the five-point Laplacian. `in` has one more row before it, and one after. */
 void vectors_laplace(int rows, int columns, const double *in, double *out);
 
-/* Complete on return, as MPI needs it to be. */
 void vectors_dot(int count, const double *a, const double *b, double *dot);
+
+/* Completes the work so far, as MPI needs it to be. vectors_get does so too. */
+void vectors_wait(void);
 
 /* With a = rho / curvature: x += a p, r -= a q. */
 void vectors_advance(int count, const double *rho, const double *curvature, const double *p,

@@ -1,37 +1,12 @@
+#include "examples/cg/launch.cuh"
 #include "examples/cg/vectors.h"
 
-#include <cstdio>
-#include <cstdlib>
 #include <cub/block/block_reduce.cuh>
 
 namespace
 {
 
-constexpr int threads = 256;
 constexpr int dot_threads = 1024;
-
-void check(cudaError_t error)
-{
-    if (error != cudaSuccess) {
-        std::fprintf(stderr, "cg: CUDA: %s\n", cudaGetErrorString(error));
-        std::exit(EXIT_FAILURE);
-    }
-}
-
-template <typename Body>
-__global__ void each_kernel(int count, Body body)
-{
-    int i = blockIdx.x * threads + threadIdx.x;
-    if (i < count)
-        body(i);
-}
-
-template <typename Body>
-void for_each(int count, Body body)
-{
-    each_kernel<<<(count + threads - 1) / threads, threads>>>(count, body);
-    check(cudaGetLastError());
-}
 
 // One block, so that the sum's order, and with it the whole run, is the same every time.
 __global__ void dot_kernel(int count, const double *a, const double *b, double *dot)
@@ -92,6 +67,10 @@ void vectors_dot(int count, const double *a, const double *b, double *dot)
 {
     dot_kernel<<<1, dot_threads>>>(count, a, b, dot);
     check(cudaGetLastError());
+}
+
+void vectors_wait()
+{
     check(cudaStreamSynchronize(nullptr));
 }
 

@@ -53,6 +53,10 @@ void vectors_dot(int count, const double *a, const double *b, double *dot)
     *dot = sum;
 }
 
+void vectors_wait(void)
+{
+}
+
 void vectors_advance(int count, const double *rho, const double *curvature, const double *p,
                      const double *q, double *x, double *r)
 {

@@ -10,7 +10,7 @@ solve() {
     ALLFOLD_REPORT=1 launch "${@:2}" 24
     grep -E '^(iterations|residual|error) ' out >"$1"
     awk '$1 == "error" { right = $2 < 1e-7 } END { exit !right }' "$1" || fail "a wrong solution"
-    calls=$(($2 * $(awk '$1 == "allreduce" { print $5 }' out)))
+    calls=$(($2 * $(awk '$1 == "allreduce" { n = $5 } END { print n + 0 }' out)))
 }
 
 solver_agrees_with_stock() {
@@ -23,8 +23,8 @@ solver_agrees_with_stock() {
 
 solver_takes_allfold_by_linking() {
     [[ -n $MPICC ]] || skip "configured without an MPI compiler wrapper"
-    exits 0 "$MPICC" -I"$SOURCE" "$SOURCE"/examples/cg/{solver,vectors_host}.c -o linked \
-        -L"${LIBRARY%/*}" -Wl,-rpath,"${LIBRARY%/*}" -lallfold -lm -ldl
+    exits 0 "$MPICC" -I"$SOURCE" "$SOURCE"/examples/cg/{solver,exchange_mpi,vectors_host}.c \
+        -o linked -L"${LIBRARY%/*}" -Wl,-rpath,"${LIBRARY%/*}" -lallfold -lm -ldl
     solve results 2 ./linked
     same "$(calls_on host)" "$calls"
 }
@@ -35,6 +35,14 @@ cuda_solver_takes_gpu_direct() {
     same "$(($(calls_on gpu-direct) + $(calls_on gpu-via-host)))" "$calls"
     (($(calls_on gpu-direct) > calls / 2)) || fail "most calls should take gpu-direct"
     same_results 2 staged allfold
+}
+
+# Of three ranks, one has both neighbours.
+graph_solver_agrees_with_the_blocking_one() {
+    solve blocking "$1" "$RUN" "$CG-cuda" --gpu-buffers
+    solve graph "$1" "$CG-graph"
+    has out '^each +[0-9.]+ us an iteration'
+    same "$(cat graph)" "$(cat blocking)"
 }
 
 cupy_script_takes_gpu_direct() {
