@@ -49,13 +49,15 @@ bin_PROGRAMS += tools/allfold-bench
 tools_allfold_bench_SOURCES = tools/bench/main.c tools/bench/help.c \
     tools/bench/collective.c tools/bench/collective.h \
     tools/bench/job.c tools/bench/job.h \
+    tools/bench/loop.c tools/bench/loop.h \
     tools/bench/measure.c tools/bench/measure.h \
     tools/bench/memory.h tools/bench/memory_gpu.c tools/bench/memory_host.c \
+    tools/bench/nccl.c tools/bench/nccl.h \
     tools/bench/options.c tools/bench/options.h \
     tools/bench/output.c tools/bench/output.h \
     tools/bench/pattern.c tools/bench/pattern.h \
     tools/bench/plot.c tools/bench/plot.h \
-    tools/bench/rewrite.h \
+    tools/bench/rewrite.h tools/bench/stream.h \
     tools/bench/trial.c tools/bench/trial.h \
     tools/bench/tune.c tools/bench/tune.h \
     tools/bench/tune_knobs.c tools/bench/tune_knobs.h \
@@ -67,10 +69,11 @@ tools_allfold_bench_LDADD = tools/bench/libnames.la tools/common/libcommon.la li
     $(MPI_LIBS) -lm
 
 if HAVE_CUDA
+tools_allfold_bench_SOURCES += tools/bench/driver.c tools/bench/driver.h tools/bench/stream_gpu.c
 nodist_tools_allfold_bench_SOURCES = tools/bench/rewrite_image.c
 CLEANFILES += tools/bench/rewrite_image.c tools/bench/rewrite.fatbin
 
-tools/bench/rewrite.fatbin: tools/bench/rewrite.cu tools/bench/rewrite.h config.h
+tools/bench/rewrite.fatbin: tools/bench/rewrite.cu tools/bench/rewrite.h $(DEVICE_CUH) config.h
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
 	    $(DEVICE_NVCC) $(KERNEL_ARCH) $(NVCCFLAGS) -fatbin -o $@ $(srcdir)/tools/bench/rewrite.cu
 

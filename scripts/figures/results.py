@@ -70,13 +70,17 @@ def parse_row(name: str, row: dict[str, str]) -> tuple[Case, Run]:
     call = f"{row['type']} {row['op']}{' in place' if row['in_place'] == 'yes' else ''}"
     case = Case(row["mode"], row["memory"], int(row["ranks"]), call, int(row["bytes"]),
                 row.get("collective", "allreduce"))
-    if number("allfold_us") <= 0 or number("peer_us") <= 0:
+    nccl = [number(column) for column in ("nccl_us", "nccl_window_us") if row.get(column)]
+    peer = min(nccl, default=number("peer_us"))
+    if number("allfold_us") <= 0 or peer <= 0:
         raise ValueError("a time must be positive")
-    if row["peer"] == "staged":
+    if nccl:
+        name = "NCCL"
+    elif row["peer"] == "staged":
         name += " (staged)"
     elif row["peer"] == "wrapper":
         name = "Allfold's MPI_Allreduce"
-    return case, Run(name, number("allfold_us"), number("peer_us"), number("copy_percent"),
+    return case, Run(name, number("allfold_us"), peer, number("copy_percent"),
                      number("step_ratio"), row["route"])
 
 

@@ -41,6 +41,9 @@ explains_itself_and_bad_input() {
     rejects "--min-calls: '0'" --min-calls 0
     rejects "long-double does not exist on a GPU" --memory gpu --type long-double
     rejects "pass-through takes host buffers" --memory gpu --mode pass-through
+    rejects "--mode graph takes an allreduce of float with SUM, in GPU memory" --mode graph
+    rejects "--mode stream takes" --mode step,stream --memory gpu --type double
+    rejects "--mode kernel takes .* up to 64K" --mode kernel --memory gpu --sizes 1M
     rejects "reduce-local needs --mode collective" --collective reduce-local --mode step
     rejects "no call of --collective takes half.*try --collective api" --type half
     rejects "no call of --collective takes a --type" --collective api-average --type all --op band
@@ -52,10 +55,10 @@ prints_csv_that_scripts_can_rely_on() {
     launch 2 "$BENCH" "${BRIEFLY[@]}" --type double --sizes 1,1KiB:20k:4 --peer-up-to 4K --max-calls 2
     same "$(head -n 1 out)" "mode,memory,ranks,type,op,in_place,bytes,allfold_us,peer_us,speedup,\
 baseline_us,copy_percent,step_ratio,added_ns,allfold_first_us,peer_first_us,allfold_mean_us,\
-peer_mean_us,allfold_calls,peer_calls,peer,route,detail,collective"
+peer_mean_us,allfold_calls,peer_calls,peer,route,detail,collective,nccl_us,nccl_window_us,nccl_speedup"
     same "$(columns bytes allfold_calls peer_calls | xargs)" \
         "8:2:2 1024:2:2 4096:2:2 16384:2:0 20480:2:0"
-    has out '^collective,host,2,double,SUM,no,8,([0-9.]+,){5},,([0-9.]+,){6}direct,host,".*",allreduce$'
+    has out '^collective,host,2,double,SUM,no,8,([0-9.]+,){5},,([0-9.]+,){6}direct,host,".*",allreduce,,,$'
     has out ',20480,[0-9.]+,,,[0-9.]+,'
     columns allfold_us peer_us speedup | awk -F: '
         $2 != "-" && ($2 / $1 > $3 * 1.02 + 0.001 || $2 / $1 < $3 * 0.98 - 0.001) { exit 1 }' ||
@@ -141,7 +144,8 @@ fails_on_a_wrong_result() {
 
 # on_gpu COMMAND...: the command starts the benchmark.
 on_gpu() {
-    launch 2 "$@" "${BRIEFLY[@]}" --memory gpu --mode all --sizes 20 --in-place=all
+    launch 2 "$@" "${BRIEFLY[@]}" --memory gpu --sizes 20 --in-place=all \
+        --mode short-run,collective,step,fresh,communicator
     same "$(columns mode | sort -u | xargs)" \
         "collective communicator fresh fresh-cycle short-run short-run-first step"
     same "$(columns mode route | grep -E '^(collective|step):' | sort -u | xargs)" \
@@ -152,8 +156,24 @@ on_gpu() {
 
 runs_on_a_gpu() { on_gpu "$BENCH"; }
 
+# A kernel can wait for another rank's only under MPS, or with a GPU for each.
+runs_loops_on_a_gpu() {
+    local ranks
+    for ranks in 1 2; do
+        launch $ranks "$BENCH" "${BRIEFLY[@]}" --memory gpu --mode blocking,stream,graph,kernel \
+            --sizes 20,5000,2M --in-place=all --contestants allfold,baseline
+        same "$(columns mode allfold_us baseline_us | grep -v '^kernel' | grep -vc -e -)" 18
+        if ((ranks == 2)) && grep -q 'Allfold in a kernel is left out: .*MPS' err; then
+            same "$(columns mode allfold_us | grep -c '^kernel:-$')" 4
+        else
+            same "$(columns mode allfold_us | grep -c '^kernel:[0-9]')" 4
+        fi
+    done
+}
+
 STAND_IN=(env "LD_PRELOAD=$BUILD/tests/programs/.libs/fake_rewrite.so"
-    "LD_LIBRARY_PATH=$BUILD/tests/fake_cuda/.libs${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}" "$BENCH")
+    "LD_LIBRARY_PATH=$PWD:$BUILD/tests/fake_cuda/.libs${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+    "$BENCH")
 
 runs_on_the_stand_in() { on_gpu "${STAND_IN[@]}" --peer staged; }
 
@@ -168,6 +188,51 @@ runs_every_call_and_memory_on_the_stand_in() {
     done
     ALLFOLD_ROUTE=gpu-direct launch 2 "${STAND_IN[@]}" "${BRIEFLY[@]}" --memory vmm --sizes 5004
     same "$(columns memory route | sort -u)" vmm:gpu-direct
+}
+
+use_fake_nccl() { ln -s "$BUILD/tests/programs/.libs/libnccl.so.2" .; }
+
+# The times in `out`, with "t" for each that was measured.
+loop_times() {
+    columns allfold_us peer_us baseline_us nccl_us nccl_window_us | sed 's/[0-9.]\+/t/g' | sort -u
+}
+
+runs_loops_beside_nccl_on_the_stand_in() {
+    use_fake_nccl
+    launch 2 "${STAND_IN[@]}" "${BRIEFLY[@]}" --memory gpu --mode blocking,stream --sizes 5004,16 \
+        --in-place=all --type float,double
+    same "$(columns mode type | uniq -c | xargs)" "4 blocking:float 4 stream:float"
+    same "$(loop_times)" t:-:t:t:t
+    same "$(columns route | grep -c '^gpu-')" 8
+    columns allfold_us nccl_us nccl_window_us nccl_speedup | awk -F: '
+        { gap = ($2 < $3 ? $2 : $3) / $1 - $4 } gap * gap > ($4 * 0.02 + 0.001) ^ 2 { exit 1 }' ||
+        fail "a speed-up is not NCCL's best time over Allfold's"
+    mv out loops.csv
+    exits 0 "$SOURCE/scripts/bench-summary" loops.csv
+    same "$(grep -Ec '^  against NCCL: geometric mean [0-9.]+x of 4' out)" 2
+    launch 2 "${STAND_IN[@]}" --time 1ms --memory gpu --mode blocking --sizes 16
+    has out '^blocking +size +Allfold +NCCL +in windows +speed-up +no call +route'
+    has out '^float SUM +16 B( +[0-9.]+){4}x +[0-9.]+  gpu-'
+}
+
+goes_on_without_nccl() {
+    local loop=("${STAND_IN[@]}" "${BRIEFLY[@]}" --memory gpu --mode blocking --sizes '16,32')
+    use_fake_nccl
+    FAKE_NCCL=no-windows launch 2 "${loop[@]}"
+    same "$(loop_times) $(grep -c 'NCCL makes no windows' err)" "t:-:t:t:t 1"
+    FAKE_NCCL=refuses launch 2 "${loop[@]}"
+    same "$(loop_times) $(grep -c 'NCCL.* is left out: invalid usage' err)" "t:-:t:-:- 1"
+    rm libnccl.so.2
+    touch libnccl.so.2
+    launch 2 "${loop[@]}"
+    same "$(loop_times) $(grep -c 'NCCL is left out: .*libnccl.so.2' err)" "t:-:t:-:- 1"
+}
+
+fails_on_a_step_that_is_lost() {
+    use_fake_nccl
+    FAKE_NCCL=skips exits 1 "$MPIEXEC" -np 2 "${STAND_IN[@]}" "${BRIEFLY[@]}" --memory gpu \
+        --mode blocking --sizes 16
+    has err 'wrong result from NCCL with windows on rank [01]: float SUM'
 }
 
 keeps_gpu_buffers_from_an_unaware_mpi() {

@@ -34,7 +34,12 @@ done
 tagged mpich program_case cuda_case bench runs_on_the_stand_in
 tagged mpich program_case cuda_case bench runs_every_call_and_memory_on_the_stand_in
 tagged mpich program_case cuda_case bench keeps_gpu_buffers_from_an_unaware_mpi
+for behaviour in runs_loops_beside_nccl_on_the_stand_in goes_on_without_nccl \
+    fails_on_a_step_that_is_lost; do
+    program_case cuda_case bench "$behaviour"
+done
 tagged mpich program_case gpu_case bench runs_on_a_gpu
+program_case gpu_case bench runs_loops_on_a_gpu
 
 for behaviour in names_the_least_and_the_mean takes_the_median_of_repeats \
     gives_each_mode_its_figure keeps_collectives_apart reads_a_header_after_stray_bytes \
@@ -58,6 +63,8 @@ program_case test_case package two_goals_start_one_make_at_a_time
 
 tagged mpich,openmpi5 program_case test_case examples solver_takes_allfold_by_linking
 program_case gpu_case examples cuda_solver_takes_gpu_direct
+program_case gpu_case examples graph_solver_agrees_with_the_blocking_one 2
+program_case gpu_case examples graph_solver_agrees_with_the_blocking_one 3
 program_case gpu_case examples cupy_script_takes_gpu_direct
 program_case test_case examples torch_script_takes_host
 program_case gpu_case examples torch_script_takes_gpu_direct

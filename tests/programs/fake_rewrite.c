@@ -1,13 +1,36 @@
-/* Preloaded into allfold-bench, over the stand-in driver: does its one kernel by copies. */
+/* Preloaded into allfold-bench, over the stand-in driver: does its kernels by copies, but for
+ * the fused one. */
 #include "tools/bench/rewrite.h"
 
 #include <cuda.h>
+#include <stdlib.h>
 #include <string.h>
+
+enum { REWRITE, STEP, STEP_FUSED, KERNEL_COUNT };
+static const char *const names[KERNEL_COUNT] = {"bench_rewrite", "bench_step", "bench_step_fused"};
 
 CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
 {
-    *hfunc = (CUfunction)hmod;
-    return strcmp(name, "bench_rewrite") == 0 ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
+    for (int i = 0; hmod && i < KERNEL_COUNT; i++) {
+        *hfunc = (CUfunction)&names[i];
+        if (strcmp(name, names[i]) == 0)
+            return CUDA_SUCCESS;
+    }
+    return CUDA_ERROR_NOT_FOUND;
+}
+
+static CUresult step(const struct step_args *args, uint64_t threads, CUstream stream)
+{
+    size_t bytes = args->count * sizeof(float);
+    float *host = malloc(bytes);
+    int failed = !host || threads < args->count || cuStreamSynchronize(stream) ||
+                 cuMemcpyDtoH(host, (CUdeviceptr)args->result, bytes);
+    for (uint32_t i = 0; !failed && i < args->count; i++)
+        host[i] = (float)(((int)host[i] + args->rank + 1) % STEP_MODULUS);
+    failed =
+        failed || cuMemcpyHtoD((CUdeviceptr)args->input, host, bytes) || cuStreamSynchronize(NULL);
+    free(host);
+    return failed ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
 }
 
 CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY,
@@ -15,9 +38,12 @@ CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDi
                         unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream,
                         void **kernelParams, void **extra)
 {
+    if (f == (CUfunction)&names[STEP])
+        return step(kernelParams[0], (uint64_t)gridDimX * blockDimX, hStream);
     const struct rewrite_args *args = kernelParams[0];
     CUresult result = CUDA_SUCCESS;
-    if (!f || extra || sharedMemBytes || gridDimY * gridDimZ * blockDimY * blockDimZ != 1 ||
+    if (f != (CUfunction)&names[REWRITE] || extra || sharedMemBytes ||
+        gridDimY * gridDimZ * blockDimY * blockDimZ != 1 ||
         (uint64_t)gridDimX * blockDimX < args->words || (args->data | args->table) % REWRITE_WORD)
         return CUDA_ERROR_INVALID_VALUE;
     for (uint64_t done = 0; done < args->words && result == CUDA_SUCCESS;) {

@@ -17,8 +17,8 @@ LAYERS = ["device/allfold/", "device/", "src/base/", "src/config/", "src/topo/",
 REACH = {
     r"mpi(-ext)?\.h": r"mpi/(?!front/)|tools/(bench|info)/",
     # The tools talk to the driver themselves: for their buffers, and to list the GPUs.
-    r"cuda\.h": r"src/(cuda|route/gpu)/|tools/(bench/memory_gpu|bind/visible)\.c"
-                r"|tools/info/(build|machine)\.c",
+    r"cuda\.h": r"src/(cuda|route/gpu)/|tools/bench/(driver|memory_gpu|stream_gpu)\."
+                r"|tools/(bind/visible|info/build|info/machine)\.c",
     r"cuda_runtime.*\.h": r"device/",
 }
 

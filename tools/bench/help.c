@@ -19,7 +19,7 @@ static const char USAGE[] =
     "  --type LIST            element types (float)\n"
     "  --op LIST              operators (SUM); pairs that MPI forbids are left out\n"
     "  --in-place[=LIST]      pass MPI_IN_PLACE: no, yes, or all for both (no)\n"
-    "  --contestants LIST     allfold, peer, baseline (all)\n"
+    "  --contestants LIST     allfold, peer, baseline, nccl, nccl-window (all)\n"
     "  --peer-up-to SIZE      leave the peer out above this size\n"
     "  --peer auto|direct|staged\n"
     "                         give the peer GPU buffers, or copy them to the host and back\n"
@@ -49,9 +49,20 @@ static const char USAGE[] =
     "  communicator  duplicate a communicator, call once, free it (8)\n"
     "  pass-through  a user-defined operator, which Allfold hands to the MPI (8; host only)\n";
 
+static const char LOOP_MODES[] =
+    "\n"
+    "These time a step of a solver's loop on the GPU: a kernel writes the input from the last\n"
+    "result, then a float sum (16,4K,64K,1M,16M,256M). The peers are NCCL on the same buffers and\n"
+    "in symmetric windows, if libnccl.so.2 can be loaded. The baseline is the kernel alone\n"
+    "  blocking      a wait and MPI_Allreduce; NCCL's call and a wait\n"
+    "  stream        allfold_allreduce_enqueue, with no wait between steps\n"
+    "  graph         the same, replayed from a CUDA graph\n"
+    "  kernel        allfold::allreduce inside the kernel, in a graph (16,4K; at most 64K)\n";
+
 void options_print_help(void)
 {
     fputs(USAGE, stdout);
+    fputs(LOOP_MODES, stdout);
     words_list("Types", element_type_name);
     words_list("Operators", element_op_name);
     puts("\n\nExit status: 0; 1 after a wrong result or another failure; 2 for a bad option.");

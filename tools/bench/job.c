@@ -151,6 +151,15 @@ void job_slowest(double *seconds, int count)
     PMPI_Allreduce(MPI_IN_PLACE, seconds, count, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
 }
 
+bool job_can_run(const char *who, const char *problem)
+{
+    int first = problem ? job.rank : job.ranks;
+    PMPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+    if (problem && first == job.rank)
+        fprintf(stderr, "allfold-bench: %s is left out: %s\n", who, problem);
+    return first == job.ranks;
+}
+
 void job_fail(const char *format, ...)
 {
     char message[512];

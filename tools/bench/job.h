@@ -32,6 +32,9 @@ double job_clock(void);
 /* Replaces each value by the largest that any rank has. */
 void job_slowest(double *seconds, int count);
 
+/* Collective: whether no rank has a problem. The first that has one says that `who` is left out. */
+bool job_can_run(const char *who, const char *problem);
+
 /* Ends all ranks with a message and exit status 1. */
 _Noreturn void job_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

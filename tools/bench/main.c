@@ -3,6 +3,7 @@
 
 #include "mpi/allfold.h"
 #include "tools/bench/job.h"
+#include "tools/bench/nccl.h"
 #include "tools/bench/output.h"
 #include "tools/bench/plot.h"
 #include "tools/bench/tune.h"
@@ -48,7 +49,7 @@ static void run_row(const struct options *options, struct trial *trial, size_t b
     size_t size = fold_traits(trial->call.type->layout)->size;
     struct measurement measurement;
     trial->call.count = collective_count(trial->call.collective, bytes / size);
-    trial->staged = peer_is_staged(options, &trial->call);
+    trial->staged = !mode_is_loop(trial->mode) && peer_is_staged(options, &trial->call);
     trial->bytes = (size_t)trial->call.count * size;
     measure(options, trial, new_buffers, &measurement);
     if (job.rank == 0)
@@ -84,6 +85,7 @@ static void run_size(const struct options *options, struct trial *trial, size_t 
         for (trial->op = 0; trial->op < FOLD_OP_COUNT; trial->op++) {
             for (enum placement placement = OUT_OF_PLACE; placement <= IN_PLACE; placement++) {
                 if (!options_select(options, trial->call.collective, type, trial->op) ||
+                    !options_mode_takes(trial->mode, trial->call.type, trial->op) ||
                     !runs_placement(options, trial, placement))
                     continue;
                 trial->call.in_place = placement == IN_PLACE;
@@ -102,7 +104,7 @@ static void run_mode(const struct options *options, struct trial *trial)
 {
     struct sizes sizes = options_sizes(options, trial->mode);
     for (enum collective collective = 0; collective < COLLECTIVE_COUNT; collective++) {
-        if (!options_run(options, trial->mode, collective) || sizes.count == 0)
+        if (!options_have_row(options, trial->mode, collective))
             continue;
         trial->call.collective = collective;
         if (job.rank == 0)
@@ -112,11 +114,23 @@ static void run_mode(const struct options *options, struct trial *trial)
     }
 }
 
+static size_t largest_loop_bytes(const struct options *options)
+{
+    size_t largest = sizeof(float);
+    for (enum mode mode = MODE_BLOCKING; mode < MODE_COUNT; mode++) {
+        struct sizes sizes = options_sizes(options, mode);
+        for (int i = 0; set_has(options->modes, (int)mode) && i < sizes.count; i++)
+            largest = sizes.bytes[i] > largest ? sizes.bytes[i] : largest;
+    }
+    return largest;
+}
+
 static void run(const struct options *options, const struct memory *memory)
 {
     static struct trial trial;
     bool staged = peer_is_staged(options, &(struct arguments){.collective = ALLREDUCE});
     trial.memory = memory;
+    trial.largest_loop_bytes = largest_loop_bytes(options);
     if (staged && !mpi_is_cuda_aware() && set_has(options->contestants, ALLFOLD))
         require_own_route();
     bool plots = job.rank == 0 && options->plot != NULL;
@@ -126,6 +140,7 @@ static void run(const struct options *options, const struct memory *memory)
         output_start(options, memory, staged);
     for (trial.mode = 0; trial.mode < MODE_COUNT; trial.mode++)
         run_mode(options, &trial);
+    nccl_finish();
     if (plots)
         plot_finish();
 }

@@ -15,6 +15,7 @@ static const double MAPPING_SECONDS = 2;
 /* All ranks hold the same figures here, and so decide alike. */
 struct runner {
     enum contestant who;
+    int sample_calls;     /* from trial_enter; 0 if it takes no part */
     double *call, *cycle; /* samples */
     int count;
     struct sample first;
@@ -58,8 +59,9 @@ static void warm_up(const struct options *options, struct trial *trial, bool new
                     struct runner *runner)
 {
     bool maps = runner->who == ALLFOLD && options->gpu && new_buffers &&
-                (trial->mode == MODE_COLLECTIVE || trial->mode == MODE_STEP);
-    int calls = maps ? MAPPING_CALLS : WARM_UP_CALLS;
+                (trial->mode == MODE_COLLECTIVE || trial->mode == MODE_STEP ||
+                 trial->mode == MODE_BLOCKING || trial->mode == MODE_STREAM);
+    int calls = maps ? MAPPING_CALLS / runner->sample_calls : WARM_UP_CALLS;
     double seconds = maps ? MAPPING_SECONDS : options->seconds / 4;
 
     take_turn(trial, runner, 1);
@@ -68,7 +70,8 @@ static void warm_up(const struct options *options, struct trial *trial, bool new
     runner->cold = !maps && runner->spent > seconds && trial->mode != MODE_SHORT_RUN;
     while (calls > 0 && runner->spent < seconds) {
         runner->count = 0;
-        take_turn(trial, runner, turn_length(runner, seconds - runner->spent));
+        int length = turn_length(runner, seconds - runner->spent);
+        take_turn(trial, runner, length < calls ? length : calls);
         calls -= runner->count;
     }
     runner->count = runner->cold ? 1 : 0;
@@ -99,17 +102,19 @@ static struct timing summarize(double *seconds, int count, double first)
     return (struct timing){seconds[(count - 1) / 2], total / count, first, count};
 }
 
-static bool takes_part(const struct options *options, const struct trial *trial,
-                       enum contestant who)
+static bool is_asked_for(const struct options *options, const struct trial *trial,
+                         enum contestant who)
 {
     return set_has(options->contestants, (int)who) &&
            (who != PEER || (trial->bytes <= options->peer_up_to &&
-                            trial->call.type->datatype != MPI_DATATYPE_NULL)) &&
-           (who != BASELINE || trial_has_baseline(trial->mode));
+                            trial->call.type->datatype != MPI_DATATYPE_NULL));
 }
 
-static void note_route(struct measurement *measurement)
+static void note_route(const struct trial *trial, struct measurement *measurement)
 {
+    /* A sum inside a kernel is no call of the library's. */
+    if (trial->mode == MODE_KERNEL)
+        return;
     snprintf(measurement->route, sizeof measurement->route, "%s", allfold_last_route());
     snprintf(measurement->detail, sizeof measurement->detail, "%s", allfold_last_detail());
 }
@@ -120,13 +125,13 @@ static void alternate(const struct options *options, struct trial *trial, struct
     for (bool more = true; more;) {
         more = false;
         for (struct runner *runner = runners; runner < runners + CONTESTANT_COUNT; runner++) {
-            if (!takes_part(options, trial, runner->who) || !wants_more(options, runner))
+            if (runner->sample_calls == 0 || !wants_more(options, runner))
                 continue;
             int calls = turn_length(runner, options->seconds / 4);
             int room = options->max_calls - runner->count;
             take_turn(trial, runner, calls < room ? calls : room);
             if (runner->who == ALLFOLD)
-                note_route(measurement);
+                note_route(trial, measurement);
             more = true;
         }
     }
@@ -144,10 +149,11 @@ void measure(const struct options *options, struct trial *trial, bool new_buffer
     for (enum contestant who = ALLFOLD; who < CONTESTANT_COUNT; who++) {
         double *own = samples + capacity * 2 * who;
         runners[who] = (struct runner){.who = who, .call = own, .cycle = own + capacity};
-        if (takes_part(options, trial, who))
+        runners[who].sample_calls = is_asked_for(options, trial, who) ? trial_enter(trial, who) : 0;
+        if (runners[who].sample_calls > 0)
             warm_up(options, trial, new_buffers, &runners[who]);
         if (runners[who].count > 0 && who == ALLFOLD)
-            note_route(measurement);
+            note_route(trial, measurement);
     }
     alternate(options, trial, runners, measurement);
     trial_end(trial);

@@ -29,7 +29,8 @@ struct memory {
     void (*read)(void *host, const void *from, size_t bytes);
     /* On a GPU only: for a peer that must go through the host. */
     void (*write)(void *to, const void *host, size_t bytes);
-    void *(*pinned)(size_t bytes); /* one area, which grows and is kept */
+    void *(*pinned)(size_t bytes);        /* one area, which grows and is kept */
+    const struct stream *(*stream)(void); /* on a GPU only: see stream.h */
 };
 
 const struct memory *memory_host(void);

@@ -1,4 +1,3 @@
-/* Goes through the driver, loaded at run time, so that one program runs with and without a GPU. */
 #include "config.h"
 
 #include "tools/bench/job.h"
@@ -13,76 +12,17 @@ const struct memory *memory_gpu(enum memory_kind kind)
 
 #else
 
+#include "tools/bench/driver.h"
 #include "tools/bench/rewrite.h"
-
-#include <cuda.h>
-#include <dlfcn.h>
-
-#define DRIVER_FUNCTIONS(X)          \
-    X(cuInit)                        \
-    X(cuGetErrorName)                \
-    X(cuDeviceGetCount)              \
-    X(cuDeviceGet)                   \
-    X(cuDevicePrimaryCtxRetain)      \
-    X(cuCtxSetCurrent)               \
-    X(cuModuleLoadData)              \
-    X(cuModuleGetFunction)           \
-    X(cuLaunchKernel)                \
-    X(cuStreamSynchronize)           \
-    X(cuMemAlloc)                    \
-    X(cuMemFree)                     \
-    X(cuMemAllocAsync)               \
-    X(cuMemFreeAsync)                \
-    X(cuMemAllocManaged)             \
-    X(cuMemGetAllocationGranularity) \
-    X(cuMemAddressReserve)           \
-    X(cuMemAddressFree)              \
-    X(cuMemCreate)                   \
-    X(cuMemRelease)                  \
-    X(cuMemMap)                      \
-    X(cuMemUnmap)                    \
-    X(cuMemSetAccess)                \
-    X(cuMemHostAlloc)                \
-    X(cuMemFreeHost)                 \
-    X(cuMemcpyHtoD)                  \
-    X(cuMemcpyDtoH)                  \
-    X(cuMemcpyDtoDAsync)
-
-/* cuda.h renames functions by macro, and these expand their argument before they use it. */
-#define QUOTE(name) #name
-#define DECLARE(name) __typeof__(name) *(name);
-#define LOAD(name) driver.name = (__typeof__(name) *)find(QUOTE(name));
-#define CALL(name, ...) check(driver.name(__VA_ARGS__), #name)
+#include "tools/bench/stream.h"
 
 enum { TABLE_ELEMENTS = PATTERN_PERIOD * MEMORY_SHIFT_STEP, BLOCK_THREADS = 256 };
 
-static struct {
-    DRIVER_FUNCTIONS(DECLARE)
-} driver;
 static enum memory_kind buffer_kind;
 static CUdevice device;
 static CUfunction kernel;
 static CUdeviceptr table; /* the pattern, repeated until it ends on a whole word */
 static size_t element_size;
-
-static void check(CUresult result, const char *call)
-{
-    const char *name = NULL;
-    if (result == CUDA_SUCCESS)
-        return;
-    driver.cuGetErrorName(result, &name);
-    job_fail("--memory %s: %s failed: %s", memory_name(buffer_kind), call,
-             name ? name : "unknown error");
-}
-
-/* As in a program that links the driver, a preloaded library comes first. */
-static void *find(const char *name)
-{
-    void *function = dlsym(RTLD_DEFAULT, name);
-    if (!function)
-        job_fail("--memory %s: the CUDA driver lacks %s", memory_name(buffer_kind), name);
-    return function;
-}
 
 static size_t whole_words(size_t bytes)
 {
@@ -204,14 +144,6 @@ static void rewrite(size_t shift, size_t count, void *data)
     CALL(cuStreamSynchronize, NULL);
 }
 
-static void driver_load(void)
-{
-    if (!dlopen("libcuda.so.1", RTLD_NOW | RTLD_GLOBAL))
-        job_fail("--memory %s: no CUDA driver: %s", memory_name(buffer_kind), dlerror());
-    DRIVER_FUNCTIONS(LOAD)
-    CALL(cuInit, 0);
-}
-
 const struct memory *memory_gpu(enum memory_kind kind)
 {
     static struct memory gpu = {.allocate = allocate,
@@ -221,21 +153,20 @@ const struct memory *memory_gpu(enum memory_kind kind)
                                 .copy = copy,
                                 .read = read_back,
                                 .write = write_from_host,
-                                .pinned = pinned};
+                                .pinned = pinned,
+                                .stream = stream_gpu};
     CUcontext context = NULL;
-    CUmodule module = NULL;
     buffer_kind = kind;
     gpu.name = memory_name(kind);
     gpu.migrates = kind == MEMORY_MANAGED;
-    driver_load();
+    driver_load(gpu.name);
     CALL(cuDeviceGetCount, &gpu.devices);
     if (gpu.devices == 0)
         job_fail("--memory %s: there is no GPU", gpu.name);
     CALL(cuDeviceGet, &device, job_launcher_rank() % gpu.devices);
     CALL(cuDevicePrimaryCtxRetain, &context, device);
     CALL(cuCtxSetCurrent, context);
-    CALL(cuModuleLoadData, &module, rewrite_image);
-    CALL(cuModuleGetFunction, &kernel, module, "bench_rewrite");
+    kernel = driver_kernel("bench_rewrite");
     /* An allocation this large shares its block with no buffer, so freeing those frees theirs. */
     CALL(cuMemAlloc, &table, (size_t)2 << 20);
     _Static_assert(TABLE_ELEMENTS * PATTERN_LARGEST_ELEMENT <= 2 << 20, "the table must fit");

@@ -8,6 +8,11 @@
 #include <string.h>
 #include <strings.h>
 
+static const char LOOP_SIZES[] = "16,4K,64K,1M,16M,256M";
+
+/* One block does all the work of MODE_KERNEL. */
+enum { KERNEL_MOST_BYTES = 64 << 10 };
+
 static const struct {
     const char *name;
     const char *host_sizes;
@@ -19,6 +24,10 @@ static const struct {
     [MODE_FRESH] = {"fresh", "4K,1M,16M", "4K,1M,16M"},
     [MODE_COMMUNICATOR] = {"communicator", "8", "8"},
     [MODE_PASS_THROUGH] = {"pass-through", "8", NULL},
+    [MODE_BLOCKING] = {"blocking", NULL, LOOP_SIZES},
+    [MODE_STREAM] = {"stream", NULL, LOOP_SIZES},
+    [MODE_GRAPH] = {"graph", NULL, LOOP_SIZES},
+    [MODE_KERNEL] = {"kernel", NULL, "16,4K"},
 };
 
 static const struct option flags[] = {
@@ -45,7 +54,7 @@ static const char *placement_name(int member)
 
 static const char *contestant_name(int member)
 {
-    return (const char *[]){"allfold", "peer", "baseline", NULL}[member];
+    return (const char *[]){"allfold", "peer", "baseline", "nccl", "nccl-window", NULL}[member];
 }
 
 static const char *peer_name(int member)
@@ -147,13 +156,20 @@ bool options_select(const struct options *options, enum collective collective, i
            (!options->gpu || fold_type_on_device(element_type(type)->layout));
 }
 
-bool options_run(const struct options *options, enum mode mode, enum collective collective)
+static bool options_run(const struct options *options, enum mode mode, enum collective collective)
 {
     if (!set_has(options->modes, (int)mode) || !set_has(options->collectives, (int)collective))
         return false;
+    if (mode_is_loop(mode))
+        return options->gpu && collective == ALLREDUCE;
     if (collective == REDUCE_LOCAL)
         return mode == MODE_COLLECTIVE && set_has(options->placements, OUT_OF_PLACE);
     return mode == MODE_COLLECTIVE || !collective_is_api(collective);
+}
+
+bool options_mode_takes(enum mode mode, const struct element_type *type, enum fold_op op)
+{
+    return !mode_is_loop(mode) || (type->layout == FOLD_F32 && op == FOLD_SUM);
 }
 
 static bool check_type(struct options *options, int type)
@@ -182,20 +198,22 @@ static bool check_type(struct options *options, int type)
     return complain(options, "MPI allows none of the operators of --op on %s", element->name);
 }
 
-static bool has_row(const struct options *options, enum mode mode, enum collective collective)
+bool options_have_row(const struct options *options, enum mode mode, enum collective collective)
 {
     bool selected = false;
     for (int type = 0; element_type(type); type++)
         for (enum fold_op op = 0; op < FOLD_OP_COUNT; op++)
-            selected |= options_select(options, collective, type, op);
-    return selected && options_run(options, mode, collective);
+            selected |= options_select(options, collective, type, op) &&
+                        options_mode_takes(mode, element_type(type), op);
+    return selected && options_sizes(options, mode).count > 0 &&
+           options_run(options, mode, collective);
 }
 
 static bool check_rows(struct options *options)
 {
     for (enum mode mode = 0; mode < MODE_COUNT; mode++)
         for (enum collective collective = 0; collective < COLLECTIVE_COUNT; collective++)
-            if (has_row(options, mode, collective))
+            if (options_have_row(options, mode, collective))
                 return true;
     return complain(options, "no call of --collective takes a --type with an operator of --op");
 }
@@ -209,6 +227,13 @@ static bool check_together(struct options *options)
     if (options->modes != UINT64_MAX && set_has(options->modes, MODE_PASS_THROUGH) &&
         (options->gpu || !set_has(options->placements, OUT_OF_PLACE)))
         return complain(options, "--mode pass-through takes host buffers, not in place");
+    for (enum mode mode = MODE_BLOCKING; options->modes != UINT64_MAX && mode < MODE_COUNT;
+         mode++) {
+        if (set_has(options->modes, (int)mode) && !options_have_row(options, mode, ALLREDUCE))
+            return complain(options,
+                            "--mode %s takes an allreduce of float with SUM, in GPU memory%s",
+                            modes[mode].name, mode == MODE_KERNEL ? ", up to 64K" : "");
+    }
     for (enum collective collective = REDUCE_LOCAL; collective < COLLECTIVE_COUNT; collective++) {
         if (options->collectives != UINT64_MAX && set_has(options->collectives, (int)collective) &&
             !options_run(options, MODE_COLLECTIVE, collective))
@@ -266,5 +291,10 @@ struct sizes options_sizes(const struct options *options, enum mode mode)
         sizes.count = 0;
     else if (sizes.count == 0)
         sizes_parse(defaults, &sizes);
+    int kept = 0;
+    for (int i = 0; i < sizes.count; i++)
+        if (mode != MODE_KERNEL || sizes.bytes[i] <= KERNEL_MOST_BYTES)
+            sizes.bytes[kept++] = sizes.bytes[i];
+    sizes.count = kept;
     return sizes;
 }

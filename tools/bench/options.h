@@ -14,11 +14,27 @@ enum mode {
     MODE_FRESH,
     MODE_COMMUNICATOR,
     MODE_PASS_THROUGH,
+    /* A solver's loop: see loop.h. */
+    MODE_BLOCKING,
+    MODE_STREAM,
+    MODE_GRAPH,
+    MODE_KERNEL,
     MODE_COUNT
 };
 
-/* The baseline is a plain copy, or in an application step no collective at all. */
-enum contestant { ALLFOLD, PEER, BASELINE, CONTESTANT_COUNT };
+static inline bool mode_is_loop(enum mode mode)
+{
+    return mode >= MODE_BLOCKING;
+}
+
+/* The baseline is a plain copy, or in an application step no collective at all. In a loop NCCL
+ * takes the peer's place: on the same buffers, and on symmetric windows of its own. */
+enum contestant { ALLFOLD, PEER, BASELINE, NCCL, NCCL_WINDOW, CONTESTANT_COUNT };
+
+static inline bool contestant_is_nccl(enum contestant who)
+{
+    return who == NCCL || who == NCCL_WINDOW;
+}
 
 enum peer { PEER_AUTO, PEER_DIRECT, PEER_STAGED };
 enum placement { OUT_OF_PLACE, IN_PLACE };
@@ -52,8 +68,11 @@ enum request options_parse(int argc, char **argv, struct options *options);
 bool options_select(const struct options *options, enum collective collective, int type,
                     enum fold_op op);
 
-/* Whether the options ask for this pair, and it exists. */
-bool options_run(const struct options *options, enum mode mode, enum collective collective);
+/* Whether the options ask for any row of this call in this mode, and it exists. */
+bool options_have_row(const struct options *options, enum mode mode, enum collective collective);
+
+/* Whether the mode takes this pair. */
+bool options_mode_takes(enum mode mode, const struct element_type *type, enum fold_op op);
 
 struct sizes options_sizes(const struct options *options, enum mode mode);
 

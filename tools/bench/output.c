@@ -11,7 +11,7 @@
 static const char CSV_HEADER[] =
     "mode,memory,ranks,type,op,in_place,bytes,allfold_us,peer_us,speedup,baseline_us,copy_percent,"
     "step_ratio,added_ns,allfold_first_us,peer_first_us,allfold_mean_us,peer_mean_us,"
-    "allfold_calls,peer_calls,peer,route,detail,collective";
+    "allfold_calls,peer_calls,peer,route,detail,collective,nccl_us,nccl_window_us,nccl_speedup";
 
 static const double MICRO = 1e6;
 static bool all_staged; /* the table's heading says so */
@@ -26,6 +26,13 @@ struct row {
 static double speedup(const struct row *row)
 {
     return row->timing[PEER].median / row->timing[ALLFOLD].median;
+}
+
+/* Against the faster of its two. */
+static double nccl_speedup(const struct row *row)
+{
+    return fmin(row->timing[NCCL].median, row->timing[NCCL_WINDOW].median) /
+           row->timing[ALLFOLD].median;
 }
 
 /* Bytes per second, against the copy's. On the host all ranks copy at once. On a GPU one rank
@@ -56,9 +63,9 @@ static double added_ns(const struct row *row)
 
 static void csv_number(double number)
 {
+    putchar(',');
     if (!isnan(number))
         printf("%.3f", number);
-    putchar(',');
 }
 
 static void csv_quoted(const char *text)
@@ -90,14 +97,18 @@ static void csv_row(const struct row *row)
                               added_ns(row),        ours->first * MICRO,
                               peer->first * MICRO,  ours->mean * MICRO,
                               peer->mean * MICRO};
-    printf("%s,%s,%d,%s,%s,%s,%zu,", row->mode, trial->memory->name, job.ranks,
+    printf("%s,%s,%d,%s,%s,%s,%zu", row->mode, trial->memory->name, job.ranks,
            trial->call.type->name, fold_op_name(trial->op), trial->call.in_place ? "yes" : "no",
            trial->bytes);
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
         csv_number(numbers[i]);
-    printf("%d,%d,%s,%s,", ours->calls, peer->calls, peer_kind(trial), row->route);
+    printf(",%d,%d,%s,%s,", ours->calls, peer->calls, peer_kind(trial), row->route);
     csv_quoted(row->detail);
-    printf(",%s\n", collective_name(trial->call.collective));
+    printf(",%s", collective_name(trial->call.collective));
+    csv_number(row->timing[NCCL].median * MICRO);
+    csv_number(row->timing[NCCL_WINDOW].median * MICRO);
+    csv_number(nccl_speedup(row));
+    putchar('\n');
 }
 
 static void table_number(double number, int decimals, const char *unit)
@@ -125,8 +136,14 @@ static void table_row(const struct row *row)
              trial->call.in_place ? " in place" : "", *kind ? ", " : "", *kind ? kind + 1 : "");
     printf("%-25s %9s", what, size);
     table_time(row->timing[ALLFOLD].median);
-    table_time(row->timing[PEER].median);
-    table_number(speedup(row), 2, "x");
+    if (mode_is_loop(trial->mode)) {
+        table_time(row->timing[NCCL].median);
+        table_time(row->timing[NCCL_WINDOW].median);
+        table_number(nccl_speedup(row), 2, "x");
+    } else {
+        table_time(row->timing[PEER].median);
+        table_number(speedup(row), 2, "x");
+    }
     if (trial_has_baseline(trial->mode))
         table_time(row->timing[BASELINE].median);
     if (trial->mode == MODE_COLLECTIVE)
@@ -135,7 +152,8 @@ static void table_row(const struct row *row)
         table_number(step_ratio(row), 2, "x");
     if (trial->mode == MODE_PASS_THROUGH)
         table_number(added_ns(row), 0, " ns");
-    table_time(row->timing[ALLFOLD].first);
+    if (!mode_is_loop(trial->mode))
+        table_time(row->timing[ALLFOLD].first);
     printf("  %s%s%s%s\n", row->route, *row->detail ? ": " : "", row->detail,
            trial->staged && !all_staged ? " (peer staged)" : "");
 }
@@ -168,8 +186,12 @@ void output_mode(const struct options *options, const struct trial *trial)
     if (options->collectives != 1U << ALLREDUCE)
         printf("\n%s%s", collective_name(collective),
                collective_is_api(collective) ? ": the peer is Allfold's MPI_Allreduce" : "");
-    printf("\n%-25s %9s %10s %10s %10s", options_mode_name(mode), "size", "Allfold", "peer",
-           "speed-up");
+    printf("\n%-25s %9s %10s", options_mode_name(mode), "size", "Allfold");
+    if (mode_is_loop(mode)) {
+        printf(" %10s %10s %10s %10s  route\n", "NCCL", "in windows", "speed-up", "no call");
+        return;
+    }
+    printf(" %10s %10s", "peer", "speed-up");
     if (mode == MODE_COLLECTIVE)
         printf(" %10s %10s", "copy", "copy's B/s");
     if (mode == MODE_STEP)

@@ -131,7 +131,8 @@ static void write_axes(FILE *script, const struct point *panel, size_t length)
 
 static void write_panel(FILE *script, const struct point *panel, size_t length)
 {
-    const char *names[] = {"Allfold", "peer", panel->mode == MODE_STEP ? "no call" : "copy"};
+    const char *names[] = {"Allfold", "peer", panel->mode == MODE_COLLECTIVE ? "copy" : "no call",
+                           "NCCL", "NCCL in windows"};
     bool timed[CONTESTANT_COUNT] = {false};
     write_axes(script, panel, length);
     fputs("$times << END\n", script);
@@ -168,6 +169,8 @@ static FILE *write_script(void)
             "set style line 1 linecolor '#0b62d6' linewidth 3 pointtype 7 pointsize 0.6\n"
             "set style line 2 linecolor '#d9730d' linewidth 2 pointtype 5 pointsize 0.6\n"
             "set style line 3 linecolor '#777777' dashtype 2 pointtype 9 pointsize 0.6\n"
+            "set style line 4 linecolor '#5a8f00' linewidth 2 pointtype 13 pointsize 0.6\n"
+            "set style line 5 linecolor '#5a8f00' dashtype 3 pointtype 12 pointsize 0.6\n"
             "set multiplot layout %d,%d\n",
             columns * PANEL_WIDTH, rows * PANEL_HEIGHT, rows, columns);
     for (size_t first = 0; first < point_count; first += panel_length(first))

@@ -1,6 +1,7 @@
 #include "tools/bench/trial.h"
 
 #include "tools/bench/job.h"
+#include "tools/bench/nccl.h"
 
 #include <stdlib.h>
 
@@ -24,12 +25,16 @@ static bool on_gpu(const struct trial *trial)
     return trial->memory->devices > 0;
 }
 
-static void rewrite_input(struct trial *trial)
+static void rewrite_anew(struct trial *trial, void *data)
 {
     trial->shift =
         (trial->shift + MEMORY_SHIFT_STEP) % ((size_t)PATTERN_PERIOD * MEMORY_SHIFT_STEP);
-    trial->memory->rewrite(trial->shift, (size_t)trial->call.count,
-                           trial->call.in_place ? trial->call.receive : trial->call.send);
+    trial->memory->rewrite(trial->shift, (size_t)trial->call.count, data);
+}
+
+static void rewrite_input(struct trial *trial)
+{
+    rewrite_anew(trial, trial->call.in_place ? trial->call.receive : trial->call.send);
     if (trial->call.collective == REDUCE_LOCAL) {
         trial->memory->use_pattern(&trial->operand);
         trial->memory->rewrite(trial->shift, (size_t)trial->call.count, trial->call.receive);
@@ -50,7 +55,8 @@ void trial_begin(struct trial *trial, uint64_t seed)
         trial->call.collective == API_AVERAGE ? ALLFOLD_AVG : element_api_op(trial->op);
     if (trial->mode == MODE_PASS_THROUGH)
         PMPI_Op_create(user_operator, 1, &trial->call.op);
-    pattern_make(&recipe, local ? 0 : job.rank, &trial->pattern);
+    /* A loop starts from a result, which all ranks have alike. */
+    pattern_make(&recipe, local || mode_is_loop(trial->mode) ? 0 : job.rank, &trial->pattern);
     if (local)
         pattern_make(&recipe, 1, &trial->operand);
     trial->memory->use_pattern(&trial->pattern);
@@ -67,12 +73,33 @@ void trial_end(struct trial *trial)
 {
     if (trial->mode == MODE_PASS_THROUGH)
         PMPI_Op_free(&trial->call.op);
+    for (enum contestant who = ALLFOLD; who < CONTESTANT_COUNT; who++)
+        loop_end(&trial->loops[who]);
     free(trial->call.counts);
 }
 
 bool trial_has_baseline(enum mode mode)
 {
-    return mode == MODE_COLLECTIVE || mode == MODE_STEP;
+    return mode == MODE_COLLECTIVE || mode == MODE_STEP || mode_is_loop(mode);
+}
+
+int trial_enter(struct trial *trial, enum contestant who)
+{
+    void *send = trial->call.send;
+    void *receive = trial->call.receive;
+    if (!mode_is_loop(trial->mode))
+        return who == BASELINE ? trial_has_baseline(trial->mode) : !contestant_is_nccl(who);
+    if (who == PEER || (who == NCCL && !nccl_start()) ||
+        (who == NCCL_WINDOW && !nccl_windows(trial->largest_loop_bytes, &send, &receive)))
+        return 0;
+    struct loop *loop = &trial->loops[who];
+    *loop = (struct loop){.mode = trial->mode,
+                          .who = who,
+                          .stream = trial->memory->stream(),
+                          .args = {trial->call.in_place ? receive : send, receive,
+                                   (uint32_t)trial->call.count, job.rank}};
+    trial->memory->rewrite(0, loop->args.count, receive);
+    return loop_begin(loop) ? loop->steps : 0;
 }
 
 static bool is_right(const struct trial *trial, enum contestant who, double folded, double got)
@@ -80,22 +107,36 @@ static bool is_right(const struct trial *trial, enum contestant who, double fold
     return who == ALLFOLD ? collective_gives(&trial->call, folded, got) : got == folded;
 }
 
+static struct value right_result(const struct trial *trial, enum contestant who, size_t index)
+{
+    size_t place = (trial->shift + trial->call.first + index) % PATTERN_PERIOD;
+    if (!mode_is_loop(trial->mode))
+        return trial->pattern.result[place];
+    struct value start = element_load(FOLD_F32, trial->pattern.input + place * sizeof(float));
+    return (struct value){loop_result(&trial->loops[who], start.first), 0};
+}
+
 static void check_window(const struct trial *trial, enum contestant who, size_t start, size_t count)
 {
+    static const char *const names[CONTESTANT_COUNT] = {[ALLFOLD] = "Allfold",
+                                                        [PEER] = "the peer",
+                                                        [NCCL] = "NCCL",
+                                                        [NCCL_WINDOW] = "NCCL with windows"};
+    const void *result =
+        mode_is_loop(trial->mode) ? trial->loops[who].args.result : trial->call.receive;
     _Alignas(max_align_t) unsigned char window[3 * CHECK_WINDOW * PATTERN_LARGEST_ELEMENT];
     size_t size = trial->pattern.element_size;
-    trial->memory->read(window, (const char *)trial->call.receive + start * size, count * size);
+    trial->memory->read(window, (const char *)result + start * size, count * size);
     for (size_t i = 0; i < count; i++) {
         struct value got = element_load(trial->call.type->layout, window + i * size);
-        size_t place = trial->shift + trial->call.first + start + i;
-        struct value right = trial->pattern.result[place % PATTERN_PERIOD];
+        struct value right = right_result(trial, who, start + i);
         if (!is_right(trial, who, right.first, got.first) ||
             !is_right(trial, who, right.second, got.second))
             job_fail("wrong result from %s on rank %d: %s %s, element %zu of %d is (%.17g, %.17g), "
                      "where the inputs fold to (%.17g, %.17g)",
-                     who == ALLFOLD ? "Allfold" : "the peer", job.rank, trial->call.type->name,
-                     fold_op_name(trial->op), start + i, trial->call.counts[job.rank], got.first,
-                     got.second, right.first, right.second);
+                     names[who], job.rank, trial->call.type->name, fold_op_name(trial->op),
+                     start + i, trial->call.counts[job.rank], got.first, got.second, right.first,
+                     right.second);
     }
 }
 
@@ -242,6 +283,20 @@ static struct sample time_pass_through(struct trial *trial, enum contestant who,
     return sample;
 }
 
+static struct sample time_loop(struct trial *trial, enum contestant who, struct position at)
+{
+    const struct loop *loop = &trial->loops[who];
+    (void)at;
+    rewrite_anew(trial, loop->args.result);
+    double start = job_line_up();
+    loop_run(loop);
+    struct sample sample = {(job_clock() - start) / loop->steps, 0};
+    if (who == ALLFOLD)
+        allfold_stream_query(MPI_COMM_WORLD);
+    check_result(trial, who);
+    return sample;
+}
+
 void trial_turn(struct trial *trial, enum contestant who, int count, struct sample *samples)
 {
     static struct sample (*const timers[MODE_COUNT])(struct trial *, enum contestant,
@@ -251,7 +306,11 @@ void trial_turn(struct trial *trial, enum contestant who, int count, struct samp
         [MODE_STEP] = time_step,
         [MODE_FRESH] = time_fresh,
         [MODE_COMMUNICATOR] = time_communicator,
-        [MODE_PASS_THROUGH] = time_pass_through};
+        [MODE_PASS_THROUGH] = time_pass_through,
+        [MODE_BLOCKING] = time_loop,
+        [MODE_STREAM] = time_loop,
+        [MODE_GRAPH] = time_loop,
+        [MODE_KERNEL] = time_loop};
     for (int i = 0; i < count; i++)
         samples[i] = timers[trial->mode](trial, who, (struct position){i == 0, i == count - 1});
 }

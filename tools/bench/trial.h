@@ -3,7 +3,7 @@
 #ifndef ALLFOLD_BENCH_TRIAL_H
 #define ALLFOLD_BENCH_TRIAL_H
 
-#include "tools/bench/options.h"
+#include "tools/bench/loop.h"
 
 /* Short enough that sums in place stay finite, long enough that the median is a steady call. */
 enum { TRIAL_LONGEST_TURN = 16 };
@@ -19,6 +19,8 @@ struct trial {
     struct pattern pattern;
     struct pattern operand; /* the second of MPI_Reduce_local */
     size_t shift;           /* where the present input enters the pattern */
+    struct loop loops[CONTESTANT_COUNT];
+    size_t largest_loop_bytes; /* of all rows */
 };
 
 struct sample {
@@ -30,6 +32,10 @@ void trial_begin(struct trial *trial, uint64_t seed);
 void trial_end(struct trial *trial);
 
 bool trial_has_baseline(enum mode mode);
+
+/* Collective, before a contestant's first turn. Returns how many calls make one of its samples in a
+ * loop, and 1 in other modes; or 0 if it has no part in this mode, or cannot run here. */
+int trial_enter(struct trial *trial, enum contestant who);
 
 /* Takes this rank's samples. A wrong result ends the job. */
 void trial_turn(struct trial *trial, enum contestant who, int count, struct sample *samples);
