@@ -158,7 +158,7 @@ struct channel *channel_begin(struct team *team, struct gpu_context *context,
                                 .capture = call->capture,
                                 .rank = team->rank,
                                 .size = team->size,
-                                .takes_turns = team->gpus.takes_turns,
+                                .sharing = team->gpus.sharing,
                                 .several_gpus = team->gpus.count > 1};
     gpu_state_publish(gpu);
     if (arena_allocate(&runtime->arena, slots_of(gpu, 0),

@@ -40,7 +40,7 @@ struct channel {
     uint64_t capture; /* the graph's id */
     int rank;
     int size;
-    bool takes_turns; /* streams wait, and not kernels */
+    struct card_sharing sharing; /* where ranks take turns, streams wait, and not kernels */
     bool several_gpus;
 
     /* By rank. An address is 0 until it is mapped. */

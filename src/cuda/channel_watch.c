@@ -61,8 +61,8 @@ static void look_at_wait(struct channel *channel, uint32_t waiting)
 {
     uint32_t *word = &channel->slots[channel->rank]->status.waiting;
     if (waiting != SEEN)
-        (void)replace(word, waiting, channel->takes_turns ? SEEN : 0);
-    if (waiting != SEEN && channel->takes_turns) {
+        (void)replace(word, waiting, channel->sharing.takes_turns ? SEEN : 0);
+    if (waiting != SEEN && channel->sharing.takes_turns) {
         channel->waits_since = clock_ns();
         channel->waits_in_phase = (waiting - 1) % ALLFOLD_PHASES;
         return;
@@ -70,7 +70,7 @@ static void look_at_wait(struct channel *channel, uint32_t waiting)
     for (int rank = 0; rank < channel->size; rank++)
         if (process_fate(&channel->processes[rank]) == FATE_DEAD)
             fail_for(channel, ALLFOLD_FAILURE_DEAD, rank);
-    if (channel->takes_turns)
+    if (channel->sharing.takes_turns)
         keep_streams_time(channel);
 }
 
@@ -81,7 +81,7 @@ static bool watch(struct gpu *gpu, struct channel *channel)
     const uint32_t waiting = load(&status->waiting);
     if (waiting != 0 && load(&status->failure) == 0)
         look_at_wait(channel, waiting);
-    if (!channel->takes_turns || load(&status->failure) == 0)
+    if (!channel->sharing.takes_turns || load(&status->failure) == 0)
         return false;
     end_streams_wait(gpu, channel);
     return clock_ns() - channel->waits_since < NS_PER_SECOND;

@@ -5,8 +5,6 @@
 #include "src/plan/finding.h"
 #include "src/shm/wait.h"
 
-enum { WARP_THREADS = 32, PUSH_THREADS = 256, PUSH_MOST_BLOCKS = 64 };
-
 static CUstream stream_of(const struct queue *queue)
 {
     return queue->call->enqueued->stream;
@@ -126,7 +124,7 @@ static void launch(struct queue *queue, struct kernel kernel, struct kernel_shap
         .hStream = stream_of(queue),
         .attrs = &early,
         .numAttrs = atomic_load_explicit(&module->launches_early, memory_order_relaxed) &&
-                    !queue->channel->takes_turns};
+                    !queue->channel->sharing.takes_turns};
     if (queue->result == CUDA_SUCCESS)
         queue->result =
             driver.cuLaunchKernelEx(&config, module_function(module, kernel), &arguments, NULL);
@@ -149,11 +147,9 @@ void enqueue_push(struct queue *queue, CUdeviceptr send, CUdeviceptr receive)
 {
     const struct call *call = queue->call;
     const struct enqueued *enqueued = call->enqueued;
-    const size_t unit = size_max(fold_traits(call->type)->size, sizeof(uint32_t));
-    const size_t threads = size_round_up((call_bytes(call) + unit - 1) / unit, WARP_THREADS);
-    const struct kernel_shape shape = {
-        (uint32_t)size_min((threads + PUSH_THREADS - 1) / PUSH_THREADS, PUSH_MOST_BLOCKS),
-        (uint32_t)size_min(threads, PUSH_THREADS)};
+    const struct kernel_shape shape =
+        gpu_plan_push_shape(call->type, call->count, queue->channel->sharing.most_ranks,
+                            (uint32_t)queue->channel->context->multiprocessors);
     struct kernel_push_args arguments = {.comm = channel_comm(queue->channel),
                                          .send = send,
                                          .receive = receive,
@@ -236,7 +232,7 @@ static void meet_in_stream(struct queue *queue, struct stream_meeting meeting)
 
 void enqueue_meeting(struct queue *queue, struct stream_meeting meeting)
 {
-    if (!queue->channel->takes_turns) {
+    if (!queue->channel->sharing.takes_turns) {
         meet_in_kernel(queue, meeting);
         return;
     }

@@ -1,6 +1,5 @@
 #include "src/plan/decide.h"
 
-#include "src/plan/gpu_plan.h"
 #include "src/plan/nodes_plan.h"
 
 int plan_slices(const struct plan_inputs *inputs, const struct call *call,
@@ -25,11 +24,13 @@ static struct decision on_gpus(const struct plan_inputs *inputs, const struct ca
     return decision;
 }
 
-bool plan_pushes(const struct plan_inputs *inputs, const struct call *call, bool takes_turns)
+bool plan_pushes(const struct plan_inputs *inputs, const struct call *call,
+                 struct card_sharing sharing)
 {
     const uint64_t asked = inputs->settings.route;
-    return !takes_turns && call_bytes(call) <= STREAM_PUSH_UP_TO && asked != ROUTE_GPU_DIRECT &&
-           asked != ROUTE_GPU_WORKSPACE;
+    return !sharing.takes_turns && call_bytes(call) <= STREAM_PUSH_UP_TO &&
+           call_bytes(call) * (size_t)(sharing.most_ranks - 1) <= STREAM_PUSH_ON_A_CARD_UP_TO &&
+           asked != ROUTE_GPU_DIRECT && asked != ROUTE_GPU_WORKSPACE;
 }
 
 /* Why it cannot be enqueued. */
@@ -43,7 +44,8 @@ static enum reason stream_obstacle(const struct call *call, const struct plan_fa
         return facts->any & RECORD_ON_GPU ? REASON_MIXED : REASON_STREAM_ON_HOST;
     if (facts->offer.route == ROUTE_GPU_VIA_HOST)
         return facts->offer.reason;
-    if (facts->obstacle == REASON_NONE && facts->takes_turns && call->enqueued->handle != NULL)
+    if (facts->obstacle == REASON_NONE && facts->sharing.takes_turns &&
+        call->enqueued->handle != NULL)
         return REASON_TAKES_TURNS;
     return facts->obstacle;
 }
@@ -58,7 +60,7 @@ on_stream(const struct plan_inputs *inputs, const struct call *call, const struc
         return decision_for(ROUTE_WAITING, obstacle);
     if (call->count == 0)
         return decision_of(ROUTE_GPU_STREAM, ALGORITHM_NONE);
-    if (plan_pushes(inputs, call, facts->takes_turns))
+    if (plan_pushes(inputs, call, facts->sharing))
         return decision_of(ROUTE_GPU_STREAM, ALGORITHM_PUSH);
     if (facts->offer.route != ROUTE_GPU_DIRECT)
         return (struct decision){ROUTE_GPU_STREAM, ALGORITHM_STAGED, facts->offer.reason};

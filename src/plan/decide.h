@@ -2,6 +2,7 @@
 #ifndef ALLFOLD_PLAN_DECIDE_H
 #define ALLFOLD_PLAN_DECIDE_H
 
+#include "src/plan/gpu_plan.h"
 #include "src/plan/plan.h"
 
 /* What is known of a call, beyond its description. Zeros stand for host buffers on one node. */
@@ -16,7 +17,7 @@ struct plan_facts {
     unsigned any, all;     /* record flags */
     struct decision offer; /* the slowest of the GPU offers */
     int gpus;              /* once the ranks have learnt them */
-    bool takes_turns;      /* some of them do, on a card */
+    struct card_sharing sharing;
 
     enum reason obstacle; /* what has blocked a route */
 };
@@ -29,7 +30,8 @@ bool plan_only_root_waits(const struct plan_inputs *inputs, const struct call *c
                           const struct plan_facts *facts);
 
 /* Whether a call on a stream has no use for its buffers' mappings. */
-bool plan_pushes(const struct plan_inputs *inputs, const struct call *call, bool takes_turns);
+bool plan_pushes(const struct plan_inputs *inputs, const struct call *call,
+                 struct card_sharing sharing);
 
 /* How many executors share the call on gpu-direct. */
 int plan_slices(const struct plan_inputs *inputs, const struct call *call,

@@ -117,3 +117,15 @@ struct kernel_shape gpu_plan_shape(const struct settings *settings, size_t bytes
                              multiprocessors * settings->gpu_blocks_per_sm,
                              (uint32_t)settings->gpu_most_blocks);
 }
+
+struct kernel_shape gpu_plan_push_shape(enum fold_type type, size_t count, int ranks_on_card,
+                                        uint32_t multiprocessors)
+{
+    const size_t size = fold_traits(type)->size;
+    const size_t threads =
+        size_round_up(size_divide_up(count * size, size_max(size, sizeof(uint32_t))), WARP_THREADS);
+    const size_t room = multiprocessors / 2 / size_max((size_t)ranks_on_card - 1, 1);
+    return (struct kernel_shape){
+        (uint32_t)size_min(size_divide_up(threads, KERNEL_PUSH_MAX_THREADS), size_max(room, 1)),
+        (uint32_t)size_min(threads, KERNEL_PUSH_MAX_THREADS)};
+}

@@ -7,7 +7,7 @@
 #include "src/plan/decision.h"
 #include "src/topo/gpu_map.h"
 
-enum { GPU_PLAN_MOST_GPUS = GPU_MAP_MOST_GPUS, GPU_PLAN_FULL = -1 };
+enum { GPU_PLAN_MOST_GPUS = GPU_MAP_MOST_GPUS, GPU_PLAN_FULL = -1, WARP_THREADS = 32 };
 
 /* Slices keep the buffers' alignment, and in aligned buffers share no line of a GPU's cache. */
 #define SLICE_UNIT ((size_t)256)
@@ -16,6 +16,12 @@ enum { GPU_PLAN_MOST_GPUS = GPU_MAP_MOST_GPUS, GPU_PLAN_FULL = -1 };
 struct gpu_id {
     struct gpu_name card;
     uint32_t part;
+};
+
+/* How a communicator's ranks share cards. */
+struct card_sharing {
+    int most_ranks;   /* on one card */
+    bool takes_turns; /* two ranks share one without MPS */
 };
 
 /* A communicator's GPUs, in the order of their first ranks. */
@@ -58,5 +64,10 @@ struct range gpu_plan_slice(enum fold_type type, size_t count, int slices, int i
 /* The launch of a fold or a scan, for buffers of `bytes` each: by default, kernel_shape's. */
 struct kernel_shape gpu_plan_shape(const struct settings *settings, size_t bytes,
                                    uint32_t multiprocessors);
+
+/* That of a push, whose blocks wait. A late rank's earlier kernels may need whole multiprocessors,
+ * so the other ranks on its card must leave it half of them. */
+struct kernel_shape gpu_plan_push_shape(enum fold_type type, size_t count, int ranks_on_card,
+                                        uint32_t multiprocessors);
 
 #endif

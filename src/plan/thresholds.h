@@ -61,6 +61,8 @@
 
 /* Pushed, a block travels twice over and to every rank. From here on two meetings cost less. */
 #define STREAM_PUSH_UP_TO (64 * KIB)
+/* Of all ranks that may wait on one card. Half of its multiprocessors push that in two rounds. */
+#define STREAM_PUSH_ON_A_CARD_UP_TO (128 * KIB)
 /* Every channel has the first. A piece costs five launches, which the second makes up for. */
 #define STREAM_SMALL_STAGE MIB
 #define STREAM_LARGE_STAGE (16 * MIB)

@@ -23,7 +23,7 @@ struct member {
 struct team_gpus {
     int count; /* 0: nothing yet */
     enum reason obstacle;
-    bool takes_turns; /* two ranks share a card without MPS */
+    struct card_sharing sharing;
     int first_ranks[GPU_PLAN_MOST_GPUS];
     int executors[GPU_PLAN_MOST_GPUS]; /* the rank that last ran each GPU's slice */
     /* This rank's GPU. */

@@ -10,7 +10,7 @@
 #include <string.h>
 
 enum { LONG_WAIT_NS = 100000, SLOT_BYTES = sizeof(uint32_t), NOBODY = -1 };
-enum { MEET_THREADS = 32, PUSH_MOST_THREADS = 256, FEWEST_SLOTS = 64 };
+enum { MEET_THREADS = 32, FEWEST_SLOTS = 64 };
 
 #define ATOMIC(word) ((_Atomic __typeof__(word) *)&(word))
 #define LOAD(word) atomic_load_explicit(ATOMIC(word), memory_order_acquire)
@@ -211,7 +211,7 @@ static void check_push(const struct launch *launch)
     const struct kernel *kernel = launch->kernel;
     const bool copies = args->pattern >= KERNEL_ALLGATHER;
     check_comm(launch);
-    if (launch->threads > PUSH_MOST_THREADS)
+    if (launch->threads > KERNEL_PUSH_MAX_THREADS)
         die("%s has %u threads a block", kernel->name, launch->threads);
     if (args->comm.slots % 2 != 0 || args->comm.slots < FEWEST_SLOTS ||
         block_bytes(launch) > (size_t)args->comm.slots * SLOT_BYTES)

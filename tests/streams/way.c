@@ -19,7 +19,8 @@ const char *algorithm_for(int ranks, size_t block_bytes, bool mappable)
 {
     if (job.algorithm[0] != '\0')
         return job.algorithm;
-    if (block_bytes <= 64 * KIB && run_at_once(ranks))
+    const size_t neighbours = (size_t)((ranks - 1) / job.devices);
+    if (block_bytes <= 64 * KIB && block_bytes * neighbours <= 128 * KIB && run_at_once(ranks))
         return "push";
     return mappable ? "mapped" : "staged";
 }

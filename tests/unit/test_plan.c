@@ -289,6 +289,48 @@ static void each_share_has_a_box_in_the_staging_area(void **state)
     }
 }
 
+static void a_call_on_a_stream_follows_how_ranks_share_cards(void **state)
+{
+    (void)state;
+    const struct {
+        size_t bytes;
+        struct card_sharing sharing;
+        enum route offer;
+        enum algorithm algorithm;
+    } rows[] = {{64 * KIB, {1, false}, ROUTE_GPU_DIRECT, ALGORITHM_PUSH},
+                {64 * KIB + 1, {1, false}, ROUTE_GPU_DIRECT, ALGORITHM_MAPPED},
+                {64 * KIB, {3, false}, ROUTE_GPU_WORKSPACE, ALGORITHM_PUSH},
+                {64 * KIB, {4, false}, ROUTE_GPU_DIRECT, ALGORITHM_MAPPED},
+                {16 * KIB, {8, false}, ROUTE_GPU_DIRECT, ALGORITHM_PUSH},
+                {1, {2, true}, ROUTE_GPU_DIRECT, ALGORITHM_MAPPED},
+                {1, {2, true}, ROUTE_GPU_WORKSPACE, ALGORITHM_STAGED}};
+    const struct plan_inputs inputs = {.settings = SETTINGS_DEFAULTS};
+    for (size_t i = 0; i < LENGTH_OF(rows); i++) {
+        const struct call call = {
+            .count = rows[i].bytes, .type = FOLD_U8, .enqueued = &(struct enqueued){0}};
+        const struct plan_facts facts = {.size = 8,
+                                         .any = RECORD_ON_GPU,
+                                         .all = RECORD_ON_GPU,
+                                         .offer = decision_for(rows[i].offer, REASON_NONE),
+                                         .gpus = 1,
+                                         .sharing = rows[i].sharing};
+        const struct decision decision = plan_decide(&inputs, &call, &facts);
+        assert_int_equal(decision.route, ROUTE_GPU_STREAM);
+        assert_int_equal(decision.algorithm, rows[i].algorithm);
+    }
+}
+
+static void pushes_leave_a_late_rank_half_of_its_card(void **state)
+{
+    (void)state;
+    for (int ranks = 2; ranks <= ALLFOLD_DEVICE_MOST_RANKS; ranks++)
+        for (size_t count = 1; count <= STREAM_PUSH_UP_TO; count *= 2) {
+            const struct kernel_shape shape = gpu_plan_push_shape(FOLD_U8, count, ranks, 132);
+            assert_in_range(shape.blocks * (uint32_t)(ranks - 1), 1, 66);
+            assert_in_range(shape.threads, 32, KERNEL_PUSH_MAX_THREADS);
+        }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -300,6 +342,8 @@ int main(void)
         cmocka_unit_test(exchange_advances_in_bounded_steps),
         cmocka_unit_test(the_gravest_flag_chooses_the_route),
         cmocka_unit_test(an_obstacle_gives_the_next_route),
+        cmocka_unit_test(a_call_on_a_stream_follows_how_ranks_share_cards),
+        cmocka_unit_test(pushes_leave_a_late_rank_half_of_its_card),
         cmocka_unit_test(kernels_get_only_what_they_fold_right),
         cmocka_unit_test(chunks_fit_in_a_bounded_workspace),
         cmocka_unit_test(use_earns_a_mapping_and_never_loses_it)};

@@ -2,7 +2,7 @@
 #ifndef ALLFOLD_BENCH_STREAM_H
 #define ALLFOLD_BENCH_STREAM_H
 
-#include "mpi/allfold.h"
+#include "device/allfold/device/comm.h"
 #include "tools/bench/rewrite.h"
 
 #include <stdbool.h>

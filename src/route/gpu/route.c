@@ -73,10 +73,11 @@ static bool are_exportable(struct gpu_run *run)
 }
 
 /* A first call makes its offer before the ranks have named their GPUs. */
-static bool may_take_turns(const struct gpu_run *run)
+static struct card_sharing worst_sharing(const struct gpu_run *run)
 {
     const struct team_gpus *gpus = &run->team->gpus;
-    return gpus->count > 0 ? gpus->takes_turns : !run->send.context->under_mps;
+    return gpus->count > 0 ? gpus->sharing
+                           : (struct card_sharing){run->team->size, !run->send.context->under_mps};
 }
 
 static struct decision make_offer(struct gpu_run *run)
@@ -91,7 +92,7 @@ static struct decision make_offer(struct gpu_run *run)
     if (team->runtime->inputs.settings.route == ROUTE_GPU_WORKSPACE) {
         offer.reason = REASON_ASKED;
     } else if (on_stream && (run->call->count == 0 ||
-                             plan_pushes(&team->runtime->inputs, run->call, may_take_turns(run)))) {
+                             plan_pushes(&team->runtime->inputs, run->call, worst_sharing(run)))) {
         offer.reason = REASON_UNEARNED;
     } else if (!are_exportable(run)) {
         offer.reason = REASON_NO_HANDLE;
@@ -190,7 +191,7 @@ enum status gpu_read_offers(struct gpu_run *run)
     peers_take(run);
     enum status status = team_gpus_update(run);
     run->facts->gpus = run->team->gpus.count;
-    run->facts->takes_turns = run->team->gpus.takes_turns;
+    run->facts->sharing = run->team->gpus.sharing;
     return status;
 }
 

@@ -21,14 +21,18 @@ static const struct introduction *introduction_of(const struct team *team, int r
 }
 
 /* Right after the round. */
-static bool any_takes_turns(const struct team *team)
+static struct card_sharing read_sharing(const struct team *team)
 {
-    for (int rank = 0; rank < team->size; rank++)
-        for (int other = 0; !introduction_of(team, rank)->under_mps && other < team->size; other++)
-            if (other != rank && gpu_plan_same_card(&introduction_of(team, rank)->id.card,
-                                                    &introduction_of(team, other)->id.card))
-                return true;
-    return false;
+    struct card_sharing sharing = {0};
+    for (int rank = 0; rank < team->size; rank++) {
+        const struct introduction *one = introduction_of(team, rank);
+        int ranks = 0;
+        for (int other = 0; other < team->size; other++)
+            ranks += gpu_plan_same_card(&one->id.card, &introduction_of(team, other)->id.card);
+        sharing.most_ranks = ranks > sharing.most_ranks ? ranks : sharing.most_ranks;
+        sharing.takes_turns |= ranks > 1 && !one->under_mps;
+    }
+    return sharing;
 }
 
 static enum status introduce(const struct gpu_run *run, struct gpu_layout *layout,
@@ -89,8 +93,10 @@ static enum status renew(const struct gpu_run *run)
     enum reason obstacle = REASON_NONE;
     *gpus = (struct team_gpus){0};
     enum status status = introduce(run, &layout, &obstacle);
-    const bool takes_turns = status == STATUS_OK && any_takes_turns(team);
-    if (status == STATUS_OK && obstacle == REASON_NONE && layout.count > 1)
+    if (status != STATUS_OK)
+        return status;
+    const struct card_sharing sharing = read_sharing(team);
+    if (obstacle == REASON_NONE && layout.count > 1)
         status = examine(run, &layout, &obstacle);
     if (status != STATUS_OK)
         return status;
@@ -101,7 +107,7 @@ static enum status renew(const struct gpu_run *run)
     *gpus = (struct team_gpus){.count = layout.count,
                                .own = peers_of(run)[team->rank].offer.gpu,
                                .card = run->send.context->card,
-                               .takes_turns = takes_turns,
+                               .sharing = sharing,
                                .obstacle = obstacle};
     memcpy(gpus->executors, layout.first_ranks, sizeof(gpus->executors));
     memcpy(gpus->first_ranks, layout.first_ranks, sizeof(gpus->first_ranks));
