@@ -20,6 +20,8 @@ ON_HOST = "--time 0.012"
 BOTH = "--in-place=all"
 ALONE = "--contestants allfold,baseline"
 REPEATS = 3
+# Lets NCCL's ranks share the card, with few enough blocks to be resident together.
+SHARED_NCCL = {"NCCL_MULTI_RANK_GPU_ENABLE": "1", "NCCL_MAX_CTAS": "16"}
 
 
 def beside_gpu_peers(jobs: Jobs, name: str) -> None:
@@ -44,6 +46,27 @@ def mps(jobs: Jobs) -> None:
         jobs.bench("slices", "ob1", 8, f"{ON_GPU} {ALONE} --sizes 256M", ALLFOLD_SPLIT_GPU="8")
         for peer in ("ucx", "ucc"):
             jobs.bench(f"pool-mps-{peer}", peer, 2, f"{ON_GPU} --memory pool --sizes 16:16M:16")
+
+
+def streams(jobs: Jobs) -> None:
+    with jobs.under_mps():
+        for ranks in GPU_RANKS:
+            jobs.bench("loops", "unbound", ranks,
+                       f"{ON_GPU} --mode blocking,stream,graph,kernel", **SHARED_NCCL)
+            for memory in ("gpu", "vmm"):
+                jobs.bench(f"alone-{memory}", "default", ranks,
+                           f"{ON_GPU} --contestants allfold --memory {memory}")
+        for program, *options in (["cg-cuda", "--gpu-buffers"], ["cg-graph"]) * REPEATS:
+            jobs.run(f"{program}-mps.txt",
+                     [*jobs.launcher("default", 4), jobs.build.program("tools/allfold-run"),
+                      jobs.build.program(f"examples/cg/{program}"), "256", *options],
+                     jobs.variables("default", 4))
+
+
+def streams_in_turns(jobs: Jobs) -> None:
+    for ranks in GPU_RANKS:
+        jobs.bench("loops-in-turns", "unbound", ranks,
+                   f"{ON_GPU} --mode stream,graph --sizes 16,4K,64K", **SHARED_NCCL)
 
 
 def pools(jobs: Jobs) -> None:
@@ -150,8 +173,8 @@ def lammps(jobs: Jobs) -> None:
 
 
 Group = Callable[[Jobs], None]
-OF_GPU_HOST: tuple[Group, ...] = (gpu, mps, pools, host, host_modes, nodes, family, checks, solver,
-                                  device)
+OF_GPU_HOST: tuple[Group, ...] = (gpu, mps, streams, streams_in_turns, pools, host, host_modes,
+                                  nodes, family, checks, solver, device)
 OF_SMALL_HOST: tuple[Group, ...] = (small_host, fortran, lammps)
 
 

@@ -23,6 +23,7 @@ PEERS = {
     "ucc": f"{UCX} --mca coll_ucc_enable 1 --mca coll_ucc_priority 100",
     "mpich": "-bind-to core",
     "default": "",
+    "unbound": "--bind-to none",  # NCCL's threads need cores
     "crowded": "--mca pml ob1 --mca btl self,sm --bind-to none --mca mpi_yield_when_idle 1",
 }
 UCX_TLS = "self,sm,cuda_copy,cuda_ipc"
