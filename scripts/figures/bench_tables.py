@@ -94,8 +94,7 @@ def pool_times(sheet: Sheet) -> str:
 
     return table(["memory, ranks", ""], [*map(size_text, sizes), "against the best peer"],
                  [*rows("pool, 2", "pool", 2), *rows("pool, 8", "pool", 8),
-                  *rows("pool, 2, MPS", "pool-mps", 2), *rows("VMM, 2", "vmm", 2),
-                  *rows("managed, 2", "managed", 2)])
+                  *rows("pool, 2, MPS", "pool-mps", 2), *rows("managed, 2", "managed", 2)])
 
 
 def host_times(sheet: Sheet) -> str:

@@ -70,7 +70,7 @@ def streams_in_turns(jobs: Jobs) -> None:
 
 
 def pools(jobs: Jobs) -> None:
-    for memory, ranks in (("pool", 2), ("pool", 8), ("vmm", 2), ("managed", 2)):
+    for memory, ranks in (("pool", 2), ("pool", 8), ("managed", 2)):
         for peer in ("ucx", "ucc"):
             jobs.bench(f"{memory}-{peer}", peer, ranks,
                        f"{ON_GPU} --memory {memory} --sizes 16:16M:16,64M")

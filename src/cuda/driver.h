@@ -28,6 +28,13 @@
     X(cuEventRecord)                          \
     X(cuFuncGetAttribute)                     \
     X(cuGetErrorName)                         \
+    X(cuGraphAddKernelNode)                   \
+    X(cuGraphCreate)                          \
+    X(cuGraphDestroy)                         \
+    X(cuGraphExecDestroy)                     \
+    X(cuGraphExecKernelNodeSetParams)         \
+    X(cuGraphInstantiateWithFlags)            \
+    X(cuGraphLaunch)                          \
     X(cuGraphRetainUserObject)                \
     X(cuIpcCloseMemHandle)                    \
     X(cuIpcGetMemHandle)                      \

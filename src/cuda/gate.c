@@ -25,6 +25,11 @@ struct kernel_gate gate_admit(const struct gpu_buffer *own, size_t bytes)
     return (struct kernel_gate){words_of(own), own->stream_set->gate.ticket};
 }
 
+uint64_t gate_next_ticket(const struct gate *gate)
+{
+    return gate->ticket + TICKET_STEP;
+}
+
 /* A copy of rows goes to a copy engine, and writes each half in one piece. */
 static CUresult copy_halves(const struct gpu_buffer *own, CUdeviceptr to, size_t to_pitch,
                             CUdeviceptr from, size_t from_pitch)
@@ -81,7 +86,7 @@ CUresult gate_await(const struct gpu_buffer *own)
     if (result == CUDA_ERROR_NOT_READY)
         result = withdraw_or_await(own);
     gate->bytes = 0;
-    gate->ticket += TICKET_STEP;
+    gate->ticket = gate_next_ticket(gate);
     return result;
 }
 

@@ -38,6 +38,9 @@ static inline bool gate_is_stranded(const struct gate *gate)
 /* For a launch on `bytes`. The rest need the context to be current. */
 struct kernel_gate gate_admit(const struct gpu_buffer *own, size_t bytes);
 
+/* What it will give after the next wait, unless that takes launches back. */
+uint64_t gate_next_ticket(const struct gate *gate);
+
 /* Waits for the launches since the last wait, or takes them all back. */
 CUresult gate_await(const struct gpu_buffer *own);
 

@@ -43,6 +43,20 @@ static struct kernel_shape shape_for(const struct gpu_buffer *own, size_t bytes)
                           (uint32_t)own->context->multiprocessors);
 }
 
+/* The next fold is likely to differ only in its ticket. */
+static bool replays(const struct gpu_buffer *own, CUfunction function, struct kernel_shape shape,
+                    const struct kernel_fold_args *arguments)
+{
+    struct stream_set *stream_set = own->stream_set;
+    struct fold_launch fold = {function, shape, *arguments};
+    if (!stream_set_has_own(stream_set) ||
+        !replay_launch(&stream_set->replay, own->context, &fold, stream_set->stream))
+        return false;
+    fold.arguments.gate.ticket = gate_next_ticket(&stream_set->gate);
+    replay_expect(&stream_set->replay, &fold);
+    return true;
+}
+
 /* `arguments` is the head of the kernel's. */
 static CUresult launch(const struct gpu_buffer *own, struct kernel kernel, size_t bytes,
                        struct kernel_shape shape, struct kernel_gate *arguments)
@@ -50,9 +64,13 @@ static CUresult launch(const struct gpu_buffer *own, struct kernel kernel, size_
     if (gate_is_stranded(&own->stream_set->gate))
         return GATE_WITHDRAWN;
     *arguments = gate_admit(own, bytes);
+    CUfunction function = module_function(&own->context->module, kernel);
+    if ((kernel.kind == KERNEL_FOLD || kernel.kind == KERNEL_CHECKED_FOLD) &&
+        replays(own, function, shape, (const struct kernel_fold_args *)arguments))
+        return CUDA_SUCCESS;
     void *list[] = {arguments};
-    return driver.cuLaunchKernel(module_function(&own->context->module, kernel), shape.blocks, 1, 1,
-                                 shape.threads, 1, 1, 0, own->stream_set->stream, list, NULL);
+    return driver.cuLaunchKernel(function, shape.blocks, 1, 1, shape.threads, 1, 1, 0,
+                                 own->stream_set->stream, list, NULL);
 }
 
 CUresult launch_await(const struct gpu_buffer *own, CUresult launched)

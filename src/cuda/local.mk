@@ -28,6 +28,7 @@ src_libruntime_la_SOURCES += \
     src/cuda/nvml.c \
     src/cuda/observer.c src/cuda/observer.h \
     src/cuda/state.c src/cuda/state.h \
+    src/cuda/replay.c src/cuda/replay.h \
     src/cuda/stream_set.c src/cuda/stream_set.h \
     src/cuda/streams.c src/cuda/streams.h \
     src/cuda/vmm.c src/cuda/vmm.h \

@@ -10,6 +10,7 @@
 
 /* The program's threads are its readers. Writers only try, so a reader never waits for a queue. */
 static pthread_rwlock_t activity = PTHREAD_RWLOCK_INITIALIZER;
+static _Atomic unsigned entries;
 static _Atomic(const struct hooks *) installed;
 static _Thread_local bool looking_up __attribute__((tls_model("initial-exec")));
 
@@ -33,6 +34,11 @@ static struct {
 void observer_note_wrapper(bool handed_out)
 {
     atomic_fetch_or_explicit(&wrappers, handed_out ? HANDED_OUT : MISSED, memory_order_relaxed);
+}
+
+static unsigned launches(void)
+{
+    return atomic_load_explicit(&entries, memory_order_relaxed);
 }
 
 static bool sees_allocations(void)
@@ -156,6 +162,7 @@ const struct observer own_observer = {.driver_symbol = driver_symbol,
                                       .piece_at = piece_at,
                                       .lock_idle = lock_idle,
                                       .unlock_idle = unlock_idle,
+                                      .launches = launches,
                                       .set_hooks = set_hooks};
 const struct observer *observer = &own_observer;
 
@@ -236,6 +243,7 @@ bool observer_enter(void)
     if (hooks != NULL && (hooks->is_child() || hooks->is_own_call()))
         return false;
     pthread_rwlock_rdlock(&activity);
+    atomic_fetch_add_explicit(&entries, 1, memory_order_relaxed);
     return true;
 }
 

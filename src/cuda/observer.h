@@ -34,6 +34,9 @@ struct observer {
     bool (*lock_idle)(void);
     void (*unlock_idle)(void);
 
+    /* Moves on with each launch of the program's. */
+    unsigned (*launches)(void);
+
     void (*set_hooks)(const struct hooks *hooks);
 };
 

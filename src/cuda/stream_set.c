@@ -165,6 +165,7 @@ void stream_set_put_back(struct gpu_context *context, struct stream_set *stream_
 static void discard(struct stream_set *stream_set, bool alive)
 {
     if (alive && stream_set_has_own(stream_set)) {
+        replay_destroy(&stream_set->replay);
         driver.cuStreamDestroy(gate_is_stranded(&stream_set->gate) ? stream_set->gate.stranded
                                                                    : stream_set->stream);
         driver.cuStreamDestroy(stream_set->follower);

@@ -5,6 +5,7 @@
 
 #include "src/cuda/driver.h"
 #include "src/cuda/gate.h"
+#include "src/cuda/replay.h"
 
 struct gpu_context;
 
@@ -28,8 +29,10 @@ struct stream_set {
     uint32_t kernels;    /* waited for so far */
     uint32_t signalling; /* how many blocks of the last launch will signal their end */
     struct gate gate;
+    struct replay replay;
     uint64_t last_call; /* ns */
     uint64_t burst;     /* calls that have followed each other closely */
+    unsigned launches;  /* the program's, by the last call */
 };
 
 /* NULL, with a message, on failure. */

@@ -28,7 +28,11 @@ static bool default_is_free(void)
 static void speed_up_bursts(struct stream_set *stream_set)
 {
     uint64_t now = clock_ns();
-    stream_set->burst = now - stream_set->last_call <= GPU_BURST_GAP_NS ? stream_set->burst + 1 : 1;
+    const unsigned launches = observer->launches();
+    const bool goes_on =
+        now - stream_set->last_call <= GPU_BURST_GAP_NS && launches == stream_set->launches;
+    stream_set->burst = goes_on ? stream_set->burst + 1 : 1;
+    stream_set->launches = launches;
     stream_set->last_call = now;
     /* Another thread could begin a capture between the question and the write. */
     if (stream_set->burst != GPU_LONG_BURST || !observer->lock_idle())

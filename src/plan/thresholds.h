@@ -55,6 +55,8 @@
  * queries have cost about what it does to make them cheap. */
 #define GPU_BURST_GAP_NS 100000
 #define GPU_LONG_BURST 3
+/* Plain launches that lose about what it costs to make a graph for them. */
+#define GPU_GRAPH_COST_LAUNCHES 64
 /* A spin for a kernel's end: only a query notices a failure, and MPI makes no progress meanwhile.
  */
 #define GPU_SIGNAL_PATIENCE_NS 40000

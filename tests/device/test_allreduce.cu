@@ -18,7 +18,7 @@ Buffer<allfold_device_comm> comms_of(const Ranks &ranks, fold_check check = FOLD
     return Buffer<allfold_device_comm>(comms);
 }
 
-// Odd ranks pass a lone, aligned element by value.
+// Of aligned elements, odd ranks pass a lone one by value, and several through functions.
 template <class T, class Op>
 __global__ void reduce_in_blocks(const allfold_device_comm *comms,
                                  const __grid_constant__ Call call, Op op)
@@ -26,17 +26,22 @@ __global__ void reduce_in_blocks(const allfold_device_comm *comms,
     const auto block = cg::this_thread_block();
     const auto *in = reinterpret_cast<const T *>(call.send[blockIdx.x]);
     auto *out = reinterpret_cast<T *>(call.receive[blockIdx.x]);
-    if (call.count > 1 || call.misaligned || blockIdx.x % 2 == 0)
+    const auto keep = [&](size_t i, const T &result) {
+        if constexpr (allfold::detail::Layout<T>::padded) {
+            out[i].value = result.value;
+            out[i].index = result.index;
+        } else {
+            out[i] = result;
+        }
+    };
+    if (call.misaligned || blockIdx.x % 2 == 0)
         return allfold::allreduce(block, comms[blockIdx.x], in, out, call.count, op);
+    if (call.count != 1)
+        return allfold::allreduce(
+            block, comms[blockIdx.x], call.count, [&](size_t i) { return in[i]; }, keep, op);
     const T result = allfold::allreduce(block, comms[blockIdx.x], threadIdx.x == 0 ? *in : T{}, op);
-    if (threadIdx.x != blockDim.x - 1)
-        return;
-    if constexpr (allfold::detail::Layout<T>::padded) {
-        out->value = result.value;
-        out->index = result.index;
-    } else {
-        *out = result;
-    }
+    if (threadIdx.x == blockDim.x - 1)
+        keep(0, result);
 }
 
 // Up to three times what the inbox holds.

@@ -1,6 +1,7 @@
 #include "tests/fake_cuda/graph.h"
 #include "tests/fake_cuda/call.h"
 #include "tests/fake_cuda/capture.h"
+#include "tests/fake_cuda/module.h"
 #include "tests/fake_cuda/stream.h"
 
 #include <limits.h>
@@ -21,6 +22,7 @@ struct retained {
 struct CUgraph_st {
     struct object object;
     bool complete;
+    bool is_built;  /* of one kernel, and not captured */
     int references; /* the handle, instances and launches */
     struct work *nodes, **end;
     struct retained *retained;
@@ -169,6 +171,41 @@ static CUresult check_graph(CUgraph graph)
     return graph->complete ? CUDA_SUCCESS : CUDA_ERROR_ILLEGAL_STATE;
 }
 
+CUresult cuGraphCreate(CUgraph *phGraph, unsigned int flags)
+{
+    ENTER(NEEDS_INIT);
+    if (flags != 0)
+        return CUDA_ERROR_INVALID_VALUE;
+    *phGraph = graph_create();
+    (*phGraph)->complete = (*phGraph)->is_built = true;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphAddKernelNode(CUgraphNode *phGraphNode, CUgraph hGraph,
+                              const CUgraphNode *dependencies, size_t numDependencies,
+                              const CUDA_KERNEL_NODE_PARAMS *nodeParams)
+{
+    (void)dependencies;
+    ENTER(NEEDS_CONTEXT);
+    if (!hGraph->is_built || hGraph->nodes || numDependencies != 0)
+        die("the stand-in builds only graphs of one kernel");
+    const CUresult status = module_set_node(&hGraph->nodes, nodeParams);
+    *phGraphNode = (CUgraphNode)hGraph->nodes;
+    return status;
+}
+
+CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode,
+                                        const CUDA_KERNEL_NODE_PARAMS *nodeParams)
+{
+    ENTER(NEEDS_CONTEXT);
+    CUgraph graph = hGraphExec->graph;
+    require_alive(&hGraphExec->object);
+    require_alive(&graph->object);
+    return graph->is_built && hNode == (CUgraphNode)graph->nodes
+               ? module_set_node(&graph->nodes, nodeParams)
+               : CUDA_ERROR_INVALID_VALUE;
+}
+
 CUresult cuGraphDestroy(CUgraph hGraph)
 {
     ENTER(NEEDS_INIT);
@@ -234,6 +271,11 @@ CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)
         work_submit(copy, lane);
     }
     work_hold(&hGraphExec->last_launch, &end->work);
-    lane_add_signal(lane, &end->work);
+    if (end->graph->is_built) {
+        module_note_launch(end->graph->nodes, lane);
+        lane_add(lane, &end->work);
+    } else {
+        lane_add_signal(lane, &end->work);
+    }
     return CUDA_SUCCESS;
 }

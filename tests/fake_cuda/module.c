@@ -1,5 +1,4 @@
-/* Modules and launches. Any fatbin stands for the library's own, and any PTX for the resident
- * kernel. */
+#include "tests/fake_cuda/module.h"
 #include "tests/fake_cuda/call.h"
 #include "tests/fake_cuda/context.h"
 #include "tests/fake_cuda/fake_cuda.h"
@@ -130,29 +129,80 @@ static void copy_arguments(struct launch *launch, const void *arguments)
         launch->fold = *(const struct kernel_fold_args *)arguments;
 }
 
-static CUresult add_launch(struct lane lane, const CUlaunchConfig *config, CUfunction f,
-                           void **arguments, void **extra)
+static CUresult check_launch(CUcontext context, const CUlaunchConfig *config, CUfunction f,
+                             void **arguments, void **extra)
 {
     const unsigned blocks = config->gridDimX, threads = config->blockDimX;
-    if (!f || !object_is_alive(&f->module->object) || f->module->object.context != lane.context)
+    if (!f || !object_is_alive(&f->module->object) || f->module->object.context != context)
         return CUDA_ERROR_INVALID_HANDLE;
     if (blocks == 0 || blocks > INT32_MAX || threads == 0 || threads > 1024 || !arguments)
         return CUDA_ERROR_INVALID_VALUE;
     if (threads % WARP_THREADS != 0 || config->gridDimY != 1 || config->gridDimZ != 1 ||
         config->blockDimY != 1 || config->blockDimZ != 1 || config->sharedMemBytes != 0 || extra)
         die("%s needs a one-dimensional launch of whole warps, and one argument", f->kernel.name);
-    if (f->module->is_resident) {
-        resident_start(lane, *(struct resident_flags **)arguments[0], blocks > 1);
-        return CUDA_SUCCESS;
-    }
-    resident_note_launch();
-    last_shape = (struct fake_cuda_shape){blocks, threads, lane.stream->priority};
+    return CUDA_SUCCESS;
+}
+
+static struct queued_launch *new_launch(void)
+{
     struct queued_launch *queued = work_new(sizeof *queued, run_launch);
     queued->work.needs_multiprocessor = true;
+    return queued;
+}
+
+static void fill_launch(struct queued_launch *queued, const CUlaunchConfig *config, CUfunction f,
+                        void **arguments)
+{
     queued->module = f->module;
-    queued->launch = (struct launch){
-        .kernel = &f->kernel, .context = lane.context, .blocks = blocks, .threads = threads};
+    queued->launch = (struct launch){.kernel = &f->kernel,
+                                     .context = f->module->object.context,
+                                     .blocks = config->gridDimX,
+                                     .threads = config->blockDimX};
     copy_arguments(&queued->launch, arguments[0]);
+}
+
+CUresult module_set_node(struct work **node, const CUDA_KERNEL_NODE_PARAMS *params)
+{
+    const CUlaunchConfig config = {params->gridDimX,
+                                   params->gridDimY,
+                                   params->gridDimZ,
+                                   params->blockDimX,
+                                   params->blockDimY,
+                                   params->blockDimZ,
+                                   params->sharedMemBytes,
+                                   NULL,
+                                   NULL,
+                                   0};
+    const CUresult status =
+        check_launch(context_current(), &config, params->func, params->kernelParams, params->extra);
+    if (status != CUDA_SUCCESS)
+        return status;
+    if (*node == NULL)
+        *node = &new_launch()->work;
+    fill_launch((struct queued_launch *)*node, &config, params->func, params->kernelParams);
+    return CUDA_SUCCESS;
+}
+
+void module_note_launch(const struct work *work, struct lane lane)
+{
+    const struct launch *launch = &((const struct queued_launch *)work)->launch;
+    resident_note_launch();
+    last_shape = (struct fake_cuda_shape){launch->blocks, launch->threads, lane.stream->priority};
+}
+
+static CUresult add_launch(struct lane lane, const CUlaunchConfig *config, CUfunction f,
+                           void **arguments, void **extra)
+{
+    const CUresult status = check_launch(lane.context, config, f, arguments, extra);
+    if (status != CUDA_SUCCESS)
+        return status;
+    if (f->module->is_resident) {
+        resident_start(lane, *(struct resident_flags **)arguments[0], config->gridDimX > 1);
+        return CUDA_SUCCESS;
+    }
+    struct queued_launch *queued = new_launch();
+    fill_launch(queued, config, f, arguments);
+    module_note_launch(&queued->work, lane);
     if (f->kernel.kind == KERNEL_PUSH || f->kernel.kind == KERNEL_MEET)
         lane_add_signal(lane, &queued->work);
     else

@@ -45,6 +45,21 @@ BEHAVIOUR(set_up_waits_for_no_kernel)
     trial_close(&trial);
 }
 
+/* Enough for all ranks that execute to launch their folds as graphs from then on. */
+BEHAVIOUR(folds_of_any_kind_follow_each_other)
+{
+    struct trial trial;
+    trial_open(&trial, MPI_COMM_WORLD, 64 * KIB);
+    run_until_on_route(&trial);
+    trial.route = ANY_GPU_ROUTE;
+    for (int call = 0; call < 200 * job.ranks; call++) {
+        if (call % 3 == 0)
+            trial_shuffle(&trial, random_size(&trial.seed, 64 * KIB));
+        trial_run(&trial);
+    }
+    trial_close(&trial);
+}
+
 /* What was taken back runs once the kernel has ended, and must then leave the result alone. */
 static void call_beside_kernel(struct trial *trial, bool busy)
 {

@@ -65,6 +65,37 @@ BEHAVIOUR(direct_calls_map_once_and_stage_nothing)
     buffer_free(&whole);
 }
 
+/* Returns all ranks' plain launches. */
+static long launches_in(int calls)
+{
+    struct trial trial;
+    trial_open(&trial, MPI_COMM_WORLD, KIB);
+    const long before = calls_of("cuLaunchKernel");
+    for (int call = 0; call < calls; call++) {
+        trial.count = 1 + (size_t)call / 2 % 7;
+        trial_run(&trial);
+    }
+    trial_close(&trial);
+    return over_ranks(calls_of("cuLaunchKernel") - before, MPI_SUM);
+}
+
+/* Needs ALLFOLD_ROUTE=gpu-direct. */
+BEHAVIOUR(folds_become_graphs_if_the_driver_lets_them)
+{
+    const char *const steps[] = {"cuGraphCreate", "cuGraphAddKernelNode", "cuGraphInstantiate*",
+                                 "cuGraphLaunch", "cuGraphExecKernelNodeSetParams"};
+    const int calls = 70 * job.ranks;
+    for (size_t i = 0; i < LENGTH(steps); i++) {
+        STAND_IN(fake_cuda_fail)(steps[i]);
+        const long plain = launches_in(calls);
+        expect(plain >= calls - job.ranks, "%ld plain launches without %s", plain, steps[i]);
+        expect(over_ranks(calls_of(steps[i]), MPI_SUM) > 0, "%s is never tried", steps[i]);
+    }
+    STAND_IN(fake_cuda_fail)("");
+    const long plain = launches_in(2 * calls);
+    expect(plain < calls, "%ld of %d launches are plain", plain, 2 * calls);
+}
+
 /* With a link, or a module, that will never work. */
 BEHAVIOUR(a_lasting_failure_is_tried_once)
 {

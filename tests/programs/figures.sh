@@ -58,8 +58,8 @@ makes_every_table_of_the_page() {
         !inside && /^\|.*--:/ { print; found = 1 } END { exit found }' "$SOURCE/docs/performance.md" ||
         fail "a table of figures is written by hand"
     same "$(sed -n 's/^<!-- figures: \(.*\) -->$/\1/p' "$SOURCE/README.md" "$SOURCE/docs/performance.md" |
-        sort)" "$(cd "$SOURCE/scripts" && python3 -B -c 'from figures import bench_tables, program_tables
-print(*sorted(bench_tables.TABLES | program_tables.TABLES), sep="\n")')"
+        sort)" "$(cd "$SOURCE/scripts" && python3 -B -c 'from figures import bench_tables, program_tables, stream_tables
+print(*sorted(bench_tables.TABLES | program_tables.TABLES | stream_tables.TABLES), sep="\n")')"
 }
 
 "$@"

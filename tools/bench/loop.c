@@ -104,6 +104,8 @@ bool loop_begin(struct loop *loop)
 
 void loop_end(struct loop *loop)
 {
+    if (loop->stream && loop->who == ALLFOLD)
+        allfold_stream_query(MPI_COMM_WORLD);
     if (loop->graph)
         loop->stream->graph_free(loop->graph);
     if (loop->fused)

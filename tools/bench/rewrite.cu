@@ -12,26 +12,24 @@ extern "C" __global__ void bench_rewrite(rewrite_args args)
         data[i] = table[(args.shift + i) % args.period];
 }
 
-static __device__ void write_input(const step_args &args, uint32_t i)
+static __device__ float next_input(const step_args &args, size_t i)
 {
     int last = static_cast<int>(args.result[i]);
-    args.input[i] = static_cast<float>((last + args.rank + 1) % STEP_MODULUS);
+    return static_cast<float>((last + args.rank + 1) % STEP_MODULUS);
 }
 
 extern "C" __global__ void bench_step(step_args args)
 {
     uint32_t i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i < args.count)
-        write_input(args, i);
+        args.input[i] = next_input(args, i);
 }
 
 extern "C" __global__ void __launch_bounds__(STEP_FUSED_THREADS)
     bench_step_fused(step_args args, allfold_device_comm comm)
 {
-    auto block = cooperative_groups::this_thread_block();
-    for (uint32_t i = threadIdx.x; i < args.count; i += blockDim.x)
-        write_input(args, i);
-    block.sync();
-    const float *input = args.input;
-    allfold::allreduce(block, comm, input, args.result, size_t{args.count});
+    allfold::allreduce(
+        cooperative_groups::this_thread_block(), comm, args.count,
+        [&](size_t i) { return next_input(args, i); },
+        [&](size_t i, float sum) { args.result[i] = sum; });
 }

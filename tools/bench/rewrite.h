@@ -15,11 +15,11 @@ struct rewrite_args {
     uint64_t shift;
 };
 
-enum { STEP_MODULUS = 251, STEP_FUSED_THREADS = 512 };
+enum { STEP_MODULUS = 251, STEP_FUSED_THREADS = 1024 };
 
 /* "bench_step": input[i] = (result[i] + rank + 1) % STEP_MODULUS, on floats that hold whole
- * numbers. "bench_step_fused" is one block, which also takes an allfold_device_comm, and goes on to
- * sum the ranks' inputs into `result`. */
+ * numbers. "bench_step_fused" is one block, which also takes an allfold_device_comm, and sums the
+ * ranks' inputs into `result` without storing them. */
 struct step_args {
     float *input;
     float *result; /* may be `input` */

@@ -291,8 +291,6 @@ static struct sample time_loop(struct trial *trial, enum contestant who, struct 
     double start = job_line_up();
     loop_run(loop);
     struct sample sample = {(job_clock() - start) / loop->steps, 0};
-    if (who == ALLFOLD)
-        allfold_stream_query(MPI_COMM_WORLD);
     check_result(trial, who);
     return sample;
 }

@@ -55,6 +55,33 @@ ALLFOLD_DEVICE constexpr bool require_exchangeable()
     return true;
 }
 
+// A slot stays with one thread from round to round, so rounds need no barrier.
+template <class T, class Group, class Op, class Read, class Write>
+ALLFOLD_DEVICE void allreduce_parcels(const Group &group, const allfold_device_comm &comm,
+                                      size_t count, Op op, Read read, Write write)
+{
+    static_assert(require_exchangeable<T>());
+    const size_t parcels = (count + Parcel<T>::elements - 1) / Parcel<T>::elements;
+    const uint32_t room = comm.slots / Parcel<T>::slots;
+    bool works = true;
+    ALLFOLD_UNROLL_BY(1)
+    for (size_t done = 0; works && done < parcels; done += room) {
+        ALLFOLD_UNROLL_BY(1)
+        for (size_t place = group.thread_rank(); works && place < room && done + place < parcels;
+             place += group.size()) {
+            const size_t first = (done + place) * Parcel<T>::elements;
+            const int elements = Parcel<T>::filled(count - first);
+            // First, so that its loads are in flight beside those of `read`.
+            const Exchange<T> exchange(comm, static_cast<uint32_t>(place));
+            const auto own = read(first, elements);
+            exchange.send_to_all(own);
+            typename Parcel<T>::Bits result;
+            works = exchange.fold(reduction(op), own, first, elements, result);
+            write(first, elements, result);
+        }
+    }
+}
+
 } // namespace detail
 
 // Thread 0's `value` is the rank's, and all threads get the result. `op` is an operator or a
@@ -80,29 +107,43 @@ template <class Group, class T, class Op = Sum>
 ALLFOLD_DEVICE void allreduce(const Group &group, const allfold_device_comm &comm, const T *in,
                               T *out, size_t count, Op op = {})
 {
-    static_assert(detail::require_exchangeable<T>());
     using Parcel = detail::Parcel<T>;
-    const size_t parcels = (count + Parcel::elements - 1) / Parcel::elements;
-    const uint32_t room = comm.slots / Parcel::slots;
     group.sync();
-    // A slot stays with one thread from round to round, so rounds need no barrier.
-    bool works = true;
-    ALLFOLD_UNROLL_BY(1)
-    for (size_t done = 0; works && done < parcels; done += room) {
-        ALLFOLD_UNROLL_BY(1)
-        for (size_t place = group.thread_rank(); works && place < room && done + place < parcels;
-             place += group.size()) {
-            const size_t first = (done + place) * Parcel::elements;
-            const int elements = Parcel::filled(count - first);
-            const auto own = Parcel::template read<Access::plain>(in + first, elements);
-            const detail::Exchange<T> exchange(comm, static_cast<uint32_t>(place));
-            exchange.send_to_all(own);
-            typename Parcel::Bits result;
-            works = exchange.fold(reduction(op), own, first, elements, result);
+    detail::allreduce_parcels<T>(
+        group, comm, count, op,
+        [&](size_t first, int elements) {
+            return Parcel::template read<Access::plain>(in + first, elements);
+        },
+        [&](size_t first, int elements, const typename Parcel::Bits &result) {
             Parcel::template write<Access::plain>(out + first, result, elements);
-        }
-    }
+        });
     group.sync();
+}
+
+// The same with no array and no barrier. For each i below `count`, one thread of the group calls
+// `T produce(size_t i)`, and later `consume(size_t i, T result)`.
+template <class Group, class Produce, class Consume, class Op = Sum>
+ALLFOLD_DEVICE void allreduce(const Group &group, const allfold_device_comm &comm, size_t count,
+                              Produce produce, Consume consume, Op op = {})
+{
+    using T = std::decay_t<decltype(produce(count))>;
+    using Parcel = detail::Parcel<T>;
+    detail::allreduce_parcels<T>(
+        group, comm, count, op,
+        [&](size_t first, int elements) {
+            typename Parcel::Bits own{};
+            ALLFOLD_UNROLL
+            for (int i = 0; i < Parcel::elements; i++)
+                if (i < elements)
+                    own.set(i, produce(first + i));
+            return own;
+        },
+        [&](size_t first, int elements, const typename Parcel::Bits &result) {
+            ALLFOLD_UNROLL
+            for (int i = 0; i < Parcel::elements; i++)
+                if (i < elements)
+                    consume(first + i, result.template get<T>(i));
+        });
 }
 
 // Whether a wait has outlasted the timeout or a peer has died. Results are undefined from then on.

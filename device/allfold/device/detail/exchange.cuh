@@ -120,6 +120,16 @@ class Exchange
         return current;
     }
 
+    ALLFOLD_DEVICE void send(int peer, const Words &words, bool is_wanted = true) const
+    {
+        ALLFOLD_UNROLL
+        for (int slot = 0; slot < slots; slot++) {
+            uint64_t *word = word_at(peer, comm.rank, slot);
+            if (is_wanted)
+                store<Access::relaxed_system>(word, words.template get<Pack<8>>(slot));
+        }
+    }
+
     ALLFOLD_DEVICE Words fetch(int sender) const
     {
         Words words;
@@ -149,60 +159,28 @@ class Exchange
         return missing;
     }
 
-  public:
-    ALLFOLD_DEVICE Exchange(const allfold_device_comm &comm, uint32_t parcel)
-        : comm(comm), first_slot(parcel * slots)
+    // A small call takes as long as one warp needs for its instructions, and a pair has far fewer.
+    ALLFOLD_DEVICE bool is_pair() const
     {
-        ALLFOLD_UNROLL
-        for (int slot = 0; slot < slots; slot++)
-            turn[slot] =
-                load<4, Access::global>(turns_of(comm.rank) + first_slot + slot).word[0] + 1;
-        // A rank that comes after its peers have given up finds their words, and never waits.
-        if (parcel == 0)
-            failure = failure_in_channel(comm);
+        return batch > 2 && comm.size == 2;
     }
 
-    // Sends bits_for(peer) to every peer. A store would hold up the loads behind it, so several of
-    // those go first.
-    template <class BitsFor>
-    ALLFOLD_DEVICE void scatter(BitsFor bits_for) const
-    {
-        constexpr int at_once = slots <= 2 ? 4 : slots <= 4 ? 2 : 1;
-        const int peers = comm.size - 1;
-        ALLFOLD_UNROLL_BY(1)
-        for (int first = 0; first < peers; first += at_once) {
-            int peer[at_once];
-            Words words[at_once];
-            ALLFOLD_UNROLL
-            for (int i = 0; i < at_once; i++) {
-                peer[i] = min(first + i, peers - 1);
-                peer[i] += peer[i] >= comm.rank;
-                words[i] = stamped(bits_for(peer[i]));
-            }
-            ALLFOLD_UNROLL
-            for (int i = 0; i < at_once; i++) {
-                ALLFOLD_UNROLL
-                for (int slot = 0; slot < slots; slot++) {
-                    uint64_t *word = word_at(peer[i], comm.rank, slot);
-                    if (first + i < peers)
-                        store<Access::relaxed_system>(word, words[i].template get<Pack<8>>(slot));
-                }
-            }
-        }
-    }
-
-    ALLFOLD_DEVICE void send_to_all(const Bits &bits) const
-    {
-        scatter([&](int) { return bits; });
-    }
-
-    // Calls visit(rank, bits) for all ranks in order. False if the channel has failed.
     template <class Visit>
-    ALLFOLD_DEVICE bool receive(const Bits &own, Visit visit) const
+    ALLFOLD_DEVICE bool receive_in_pair(const Bits &own, Visit visit) const
     {
-        ALLFOLD_UNROLL
-        for (int slot = 0; slot < slots; slot++)
-            store<Access::global>(turns_of(comm.rank) + first_slot + slot, to_pack(turn[slot]));
+        Wait wait;
+        Words words;
+        while (!is_current(words = fetch(1 - comm.rank)))
+            if (!wait.lasts(comm, comm.timeout_ns, 1 - comm.rank))
+                return false;
+        visit(0, comm.rank == 0 ? own : contents(words));
+        visit(1, comm.rank == 1 ? own : contents(words));
+        return true;
+    }
+
+    template <class Visit>
+    ALLFOLD_DEVICE bool receive_in_batches(const Bits &own, Visit visit) const
+    {
         Wait wait;
         int first = 0;
         ALLFOLD_UNROLL_BY(1)
@@ -221,6 +199,61 @@ class Exchange
             // Else the compiler keeps every address of the batch in registers while it waits.
             first = ptx::opaque(first);
         } while (first < comm.size);
+        return true;
+    }
+
+  public:
+    ALLFOLD_DEVICE Exchange(const allfold_device_comm &comm, uint32_t parcel)
+        : comm(comm), first_slot(parcel * slots)
+    {
+        ALLFOLD_UNROLL
+        for (int slot = 0; slot < slots; slot++)
+            turn[slot] =
+                load<4, Access::global>(turns_of(comm.rank) + first_slot + slot).word[0] + 1;
+        // A rank that comes after its peers have given up finds their words, and never waits.
+        if (parcel == 0)
+            failure = failure_in_channel(comm);
+    }
+
+    // Sends bits_for(peer) to every peer. A store would hold up the loads behind it, so several of
+    // those go first.
+    template <class BitsFor>
+    ALLFOLD_DEVICE void scatter(BitsFor bits_for) const
+    {
+        if (is_pair())
+            return send(1 - comm.rank, stamped(bits_for(1 - comm.rank)));
+        constexpr int at_once = slots <= 2 ? 4 : slots <= 4 ? 2 : 1;
+        const int peers = comm.size - 1;
+        ALLFOLD_UNROLL_BY(1)
+        for (int first = 0; first < peers; first += at_once) {
+            int peer[at_once];
+            Words words[at_once];
+            ALLFOLD_UNROLL
+            for (int i = 0; i < at_once; i++) {
+                peer[i] = min(first + i, peers - 1);
+                peer[i] += peer[i] >= comm.rank;
+                words[i] = stamped(bits_for(peer[i]));
+            }
+            ALLFOLD_UNROLL
+            for (int i = 0; i < at_once; i++)
+                send(peer[i], words[i], first + i < peers);
+        }
+    }
+
+    ALLFOLD_DEVICE void send_to_all(const Bits &bits) const
+    {
+        scatter([&](int) { return bits; });
+    }
+
+    // Calls visit(rank, bits) for all ranks in order. False if the channel has failed.
+    template <class Visit>
+    ALLFOLD_DEVICE bool receive(const Bits &own, Visit visit) const
+    {
+        ALLFOLD_UNROLL
+        for (int slot = 0; slot < slots; slot++)
+            store<Access::global>(turns_of(comm.rank) + first_slot + slot, to_pack(turn[slot]));
+        if (!(is_pair() ? receive_in_pair(own, visit) : receive_in_batches(own, visit)))
+            return false;
         if (failure != 0)
             tell_host(comm, failure);
         return failure == 0;
