@@ -69,8 +69,8 @@ enum kernel_pattern { KERNEL_ALLREDUCE, KERNEL_REDUCE_SCATTER, KERNEL_ALLGATHER,
  * types are those of allfold.h, by kernel_type; the operators are SUM, PROD, MIN and MAX, and SUM
  * for the patterns that only copy. Any shape up to KERNEL_PUSH_MAX_THREADS a block is correct, and
  * the fastest has a thread for each element or 4 bytes, whichever is more. Buffers have any
- * alignment, and may be in place as in MPI. A finding's element counts from the start of its
- * rank's send buffer. */
+ * alignment, and may be in place as in MPI or NCCL. A finding's element counts from the start of
+ * its rank's send buffer. */
 struct kernel_push_args {
     struct allfold_device_comm comm;
     uint64_t send; /* in a broadcast, the root's is its `receive` */

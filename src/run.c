@@ -31,7 +31,7 @@ static const struct route_row {
     [ROUTE_GPU_VIA_HOST] = {gpu_via_host_route, gpu_via_host_prescan, false},
 #endif
     [ROUTE_GPU_STREAM] = {gpu_stream_route, NULL, false},
-    [ROUTE_WAITING] = {leave_to_caller, NULL, false},
+    [ROUTE_WAITING] = {gpu_stream_await_earlier, NULL, false},
     [ROUTE_MPI] = {leave_to_caller, NULL, true},
 };
 

@@ -79,13 +79,18 @@ static int block(const struct arguments *arguments, const void *send, void *rece
         return api_allreduce(send == receive ? MPI_IN_PLACE : send, receive,
                              (MPI_Count)(call_bytes(arguments->own) / size_of(request)),
                              request->type, request->op, arguments->comm);
+    /* The ranks may not have met. */
+    uint8_t invalid = arguments->own->invalid;
+    int error =
+        api_allreduce(MPI_IN_PLACE, &invalid, 1, ALLFOLD_UINT8, ALLFOLD_MAX, arguments->comm);
+    if (error != MPI_SUCCESS || invalid)
+        return error != MPI_SUCCESS ? error : fallback_refuse_buffers(arguments->comm);
     const struct range all = {0, call_bytes(arguments->own)};
     const size_t room = size_min(STREAM_LARGE_STAGE / (size_t)request->ranks, GPU_PIECE_BYTES);
     const size_t stride = size_min(size_max(room - room % CACHE_LINE, CACHE_LINE), all.count);
     char *host = malloc(stride * (size_t)request->ranks);
     if (host == NULL)
         return error_raise(arguments->comm, STATUS_NO_MEMORY);
-    int error = MPI_SUCCESS;
     bool works = true;
     for (size_t i = 0; error == MPI_SUCCESS && range_part(all, stride, i).count > 0; i++)
         error = block_on_piece(request, range_part(all, stride, i), host, &works);
@@ -131,6 +136,22 @@ static int check_arguments(const struct request *request, const struct enqueued 
     return MPI_SUCCESS;
 }
 
+/* In place, the smaller buffer is the rank's own block of the larger or, as MPI has it for a
+ * reduce-scatter, the first. */
+static bool overlaps_out_of_place(const struct call *call, int rank)
+{
+    const struct enqueued *enqueued = call->enqueued;
+    const uintptr_t send = (uintptr_t)call->send;
+    const uintptr_t receive = (uintptr_t)call->receive;
+    const size_t own = (size_t)rank * call_bytes(call);
+    const bool in_place = enqueued->pattern == KERNEL_ALLGATHER
+                              ? send == receive + own
+                              : send == receive || (enqueued->pattern == KERNEL_REDUCE_SCATTER &&
+                                                    receive == send + own);
+    return !in_place && (receive - send < enqueued->blocks_supplied * call_bytes(call) ||
+                         send - receive < enqueued->blocks_received * call_bytes(call));
+}
+
 static int enqueue(enum kernel_pattern pattern, const void *sendbuf, void *recvbuf, MPI_Count count,
                    allfold_type type, allfold_op op, int root, MPI_Comm comm, void *stream)
 {
@@ -150,13 +171,13 @@ static int enqueue(enum kernel_pattern pattern, const void *sendbuf, void *recvb
     struct call call = api_call_of(sendbuf, recvbuf, count, type, api_op_find(op)->op);
     const struct scaling scaling = {.divisor = request.ranks};
     call.enqueued = &enqueued;
-    /* NCCL's way to work in place is taken too. */
     call.invalid =
         buffers_are_doubtful(sendbuf == recvbuf ? MPI_IN_PLACE : sendbuf, recvbuf, count);
     if (!fold_type_is_floating(call.type))
         call.check = FOLD_CHECK_OFF;
     if (pattern == KERNEL_ALLGATHER && sendbuf == MPI_IN_PLACE && !call.invalid && count > 0)
         call.send = (char *)recvbuf + (size_t)request.rank * call_bytes(&call);
+    call.invalid |= overlaps_out_of_place(&call, request.rank);
     if (op == ALLFOLD_AVG)
         call_add_scaling(&call, &scaling);
     enqueued.splits_elements = call.count != (size_t)count;

@@ -18,6 +18,9 @@ enum status fallback_own_fold(MPI_Comm comm, const struct call *call, struct dec
 enum status fallback_wait_for_stream(const struct arguments *arguments, struct decision *decision,
                                      int *error);
 
+/* Raises the error for such a call with a rank's `invalid` set. */
+int fallback_refuse_buffers(MPI_Comm comm);
+
 /* The running one or, if there is none, one without shared memory. NULL if memory runs out. */
 struct runtime *fallback_runtime(void);
 

@@ -2,11 +2,18 @@
 #include "mpi/errors.h"
 #include "mpi/fallback/fallback.h"
 
+int fallback_refuse_buffers(MPI_Comm comm)
+{
+    return error_raise_worded(
+        comm, MPI_ERR_BUFFER,
+        "a rank's buffer is null, or its buffers overlap and are not in place");
+}
+
 static int refuse(const struct arguments *arguments, enum reason reason)
 {
     const char *advice = reason_advice(reason);
     if (reason == REASON_INVALID)
-        return error_raise_worded(arguments->comm, MPI_ERR_BUFFER, "a rank's buffer is null");
+        return fallback_refuse_buffers(arguments->comm);
     return error_raise_worded(
         arguments->comm, MPI_ERR_UNSUPPORTED_OPERATION, "%s: %s%s%s",
         arguments->own->enqueued->handle != NULL ? "kernels cannot reduce on this communicator"

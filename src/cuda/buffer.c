@@ -3,6 +3,12 @@
 #include "src/cuda/pointer_kind.h"
 #include "src/cuda/streams.h"
 
+#include <errno.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
 /* VMM memory, which has no context, can lie on the host and be open to GPUs alone. */
 static bool is_shut_to_host(const void *data)
 {
@@ -71,6 +77,29 @@ enum memory gpu_buffer_locate(struct gpu *gpu, const void *data, struct gpu_buff
     if (drivers & LOADED_CUDA)
         memory = locate(gpu, data, buffer);
     return memory == MEMORY_HOST && (drivers & LOADED_OTHER) ? MEMORY_UNKNOWN : memory;
+}
+
+/* A wait of no time reads one word, and needs no descriptor. */
+static bool host_can_read(const void *data)
+{
+    const uintptr_t word = (uintptr_t)data - (uintptr_t)data % sizeof(uint32_t);
+    return syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, 1, &(struct timespec){0}, NULL, 0) == 0 ||
+           errno != EFAULT;
+}
+
+/* Until the graph runs, such a buffer is only a range of addresses, which the driver need not know.
+ */
+enum memory gpu_buffer_locate_captured(struct gpu *gpu, const void *data, struct gpu_buffer *buffer)
+{
+    const enum memory memory = gpu_buffer_locate(gpu, data, buffer);
+    if (memory == MEMORY_GPU || memory == MEMORY_FAILED || host_can_read(data))
+        return memory;
+    *buffer = (struct gpu_buffer){
+        .context = context_current(gpu), .export = GPU_NO_EXPORT, .address = (uintptr_t)data};
+    if (buffer->context == NULL)
+        return memory;
+    buffer->device = buffer->context->device;
+    return MEMORY_GPU;
 }
 
 static bool await_in_own_context(struct gpu_buffer *buffer)

@@ -1,6 +1,7 @@
 #include "src/cuda/channel.h"
 
 #include "src/cuda/deferred.h"
+#include "src/cuda/idle.h"
 #include "src/cuda/mappings.h"
 #include "src/cuda/state.h"
 #include "src/cuda/streams.h"
@@ -74,25 +75,47 @@ static struct channel *newest_for(const struct team *team, const struct enqueued
 struct channel *channel_find(const struct team *team, const struct gpu_context *context,
                              const struct enqueued *call, uint64_t *serial)
 {
-    pthread_mutex_lock(&context->gpu->lock);
+    struct gpu *gpu = team->runtime->gpu;
+    pthread_mutex_lock(&gpu->lock);
     struct channel *channel = newest_for(team, call);
-    if (channel != NULL && channel->context != context)
+    if (channel != NULL && context != NULL && channel->context != context)
         channel = NULL;
     *serial = channel != NULL ? channel->serial : 0;
-    pthread_mutex_unlock(&context->gpu->lock);
+    pthread_mutex_unlock(&gpu->lock);
     return channel;
 }
 
-/* Needs the lock. */
-static void release(struct gpu *gpu, struct channel *channel)
+/* Needs the lock. Moves it on, unless it has come that far. */
+static void advance(struct gpu *gpu, struct channel *channel, enum channel_state state)
 {
-    if (channel->state != CHANNEL_OPEN)
+    if (channel->state >= state)
         return;
-    channel->state = CHANNEL_RELEASED;
+    channel->state = state;
+    atomic_store_explicit(&own_slot(channel)->state, (uint8_t)state, memory_order_release);
     for (int export = 0; export < EXPORTS; export ++)
         if (channel->holds[export])
             exports_let_go(gpu, export);
+    memset(channel->holds, 0, sizeof(channel->holds));
     service_signal(gpu_retirements(gpu));
+}
+
+static void release(struct gpu *gpu, struct channel *channel)
+{
+    advance(gpu, channel, CHANNEL_RELEASED);
+}
+
+static bool is_spare(const struct channel *channel)
+{
+    return channel->state == CHANNEL_SPARE || channel->state == CHANNEL_SPARE_WAS_IDLE;
+}
+
+/* Of a spare channel. */
+static bool all_have_reached(const struct channel *channel, enum channel_state state)
+{
+    bool all = true;
+    for (int rank = 0; rank < channel->size; rank++)
+        all &= atomic_load_explicit(&channel->slots[rank]->state, memory_order_acquire) >= state;
+    return all;
 }
 
 void channel_release(struct channel *channel)
@@ -157,9 +180,7 @@ struct channel *channel_begin(struct team *team, struct gpu_context *context,
                                 .owner = owner_for(call),
                                 .capture = call->capture,
                                 .rank = team->rank,
-                                .size = team->size,
-                                .sharing = team->gpus.sharing,
-                                .several_gpus = team->gpus.count > 1};
+                                .size = team->size};
     gpu_state_publish(gpu);
     if (arena_allocate(&runtime->arena, slots_of(gpu, 0),
                        arena_channels_bytes(runtime->node_size)) &&
@@ -260,7 +281,7 @@ static void CUDA_CB end_with_graph(void *id)
     pthread_mutex_lock(&gpu->lock);
     for (struct channel *channel = gpu->channels; channel != NULL; channel = channel->next)
         if (channel->id == (uintptr_t)id)
-            release(gpu, channel);
+            advance(gpu, channel, channel->team != NULL ? CHANNEL_SPARE : CHANNEL_RELEASED);
     pthread_mutex_unlock(&gpu->lock);
     gpu_state_release();
 }
@@ -276,6 +297,77 @@ enum reason channel_give_to_graph(struct channel *channel, CUgraph graph)
         driver.cuGraphRetainUserObject(graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
     /* Else the object is left: its release would end the channel under the caller. */
     return result == CUDA_SUCCESS ? REASON_NONE : REASON_GRAPH_REFUSES;
+}
+
+/* A graph outlasts its launches, and a launch that a peer has not matched ends only by failing. So
+ * without a failure, all ranks have made the same calls, and the protocol can go on from there. */
+static bool can_serve_again(const struct channel *channel)
+{
+    bool can = is_spare(channel) && all_have_reached(channel, CHANNEL_SPARE);
+    for (int rank = 0; can && rank < channel->size; rank++)
+        can = __atomic_load_n(&channel->slots[rank]->status.failure, __ATOMIC_RELAXED) == 0;
+    return can;
+}
+
+uint64_t channel_find_spare(const struct team *team)
+{
+    struct gpu *gpu = team->runtime->gpu;
+    pthread_mutex_lock(&gpu->lock);
+    const struct channel *channel = gpu->channels;
+    while (channel != NULL && (channel->team != team || !can_serve_again(channel)))
+        channel = channel->next;
+    const uint64_t serial = channel != NULL ? channel->serial : 0;
+    pthread_mutex_unlock(&gpu->lock);
+    return serial;
+}
+
+/* A finding that is still to be reported stays in its slot. */
+struct channel *channel_reopen(struct team *team, uint64_t serial, const struct enqueued *call)
+{
+    struct gpu *gpu = team->runtime->gpu;
+    pthread_mutex_lock(&gpu->lock);
+    struct channel **link = &gpu->channels;
+    while (*link != NULL &&
+           ((*link)->team != team || (*link)->serial != serial || !is_spare(*link)))
+        link = &(*link)->next;
+    struct channel *channel = *link;
+    if (channel != NULL) {
+        *link = channel->next;
+        channel->next = gpu->channels;
+        gpu->channels = channel;
+        channel->capture = call->capture;
+        channel->has_calls = false;
+        channel->state = CHANNEL_OPEN;
+        atomic_store_explicit(&own_slot(channel)->state, CHANNEL_OPEN, memory_order_relaxed);
+    }
+    pthread_mutex_unlock(&gpu->lock);
+    return channel;
+}
+
+/* Returns whether there are any. */
+static bool advance_spares(const struct gpu_context *context, enum channel_state state)
+{
+    struct gpu *gpu = context->gpu;
+    bool any = false;
+    pthread_mutex_lock(&gpu->lock);
+    for (struct channel *channel = gpu->channels; channel != NULL; channel = channel->next)
+        if (channel->context == context && channel->state == CHANNEL_SPARE) {
+            advance(gpu, channel, state);
+            any = true;
+        }
+    pthread_mutex_unlock(&gpu->lock);
+    return any;
+}
+
+bool channels_note_idle(struct gpu_context *context)
+{
+    if (!advance_spares(context, CHANNEL_SPARE))
+        return false;
+    if (!idle_begin(context, 0))
+        return true;
+    (void)advance_spares(context, CHANNEL_SPARE_WAS_IDLE);
+    idle_end();
+    return false;
 }
 
 void channel_hold(struct channel *channel, int export)
@@ -296,7 +388,7 @@ void gpu_forget_team(struct gpu *gpu, const struct team *team)
         if (channel->team != team)
             continue;
         channel->team = NULL;
-        if (channel->owner == CHANNEL_OF_TEAM)
+        if (channel->owner == CHANNEL_OF_TEAM || is_spare(channel))
             release(gpu, channel);
     }
     pthread_mutex_unlock(&gpu->lock);
@@ -360,7 +452,9 @@ static bool has_lost_a_peer(const struct channel *channel)
 /* Needs the lock. Returns whether nothing is left of it. */
 static bool close_further(struct gpu *gpu, struct channel *channel)
 {
-    if (channel->owner == CHANNEL_OF_TEAM && has_lost_a_peer(channel))
+    if ((channel->owner == CHANNEL_OF_TEAM || is_spare(channel)) && has_lost_a_peer(channel))
+        release(gpu, channel);
+    if (is_spare(channel) && all_have_reached(channel, CHANNEL_SPARE_WAS_IDLE))
         release(gpu, channel);
     if (channel->state == CHANNEL_RELEASED && hand_over(channel, false))
         channel->state = CHANNEL_CLOSING;

@@ -3,6 +3,9 @@
  * device headers has its protocol), and a slot in the arena that the GPUs and the service threads
  * share.
  *
+ * When its graph ends, a channel is spare: a new capture can have it, until every rank's context
+ * has been idle. Before that its memory could not be freed anyway.
+ *
  * A rank that releases a channel closes its mappings once its context is idle. It frees its own
  * memory when all peers have done so, and its slot after that. Nobody waits for any of this. */
 #ifndef ALLFOLD_CUDA_CHANNEL_H
@@ -16,12 +19,24 @@ enum { CHANNEL_MOST_RANKS = ALLFOLD_DEVICE_MOST_RANKS };
 /* Beside comm.h's failures: the rank could not enqueue its part. */
 enum { CHANNEL_FAILURE_LAUNCH = 3 << 16 };
 
+/* Beside comm.h's 1 for a kernel: a stream that waits keeps `waiting` at this plus the phase. */
+enum { CHANNEL_STREAM_WAITS = 2 };
+
+enum channel_state {
+    CHANNEL_OPEN,
+    CHANNEL_SPARE,
+    CHANNEL_SPARE_WAS_IDLE,
+    CHANNEL_RELEASED,
+    CHANNEL_CLOSING,
+    CHANNEL_FREEING
+};
+
 struct channel_slot {
-    /* A stream that waits keeps `waiting` at 1 plus the phase. */
     alignas(CACHE_LINE) struct allfold_channel_status status;
     uint32_t awaited;         /* by that stream: a bit for each rank */
     _Atomic uint32_t holders; /* mappings of the channel's memory; at the end, frees still due */
     _Atomic bool has_ended;   /* with its context */
+    _Atomic uint8_t state;    /* the channel's, up to CHANNEL_RELEASED */
     uint32_t flags[ALLFOLD_PHASES][CHANNEL_MOST_RANKS]; /* as a channel's, for streams */
 };
 
@@ -36,12 +51,10 @@ struct channel {
     uintptr_t id;                /* in this process */
     uint64_t serial;             /* among the team's, alike on all ranks */
     enum channel_owner { CHANNEL_OF_TEAM, CHANNEL_OF_GRAPH, CHANNEL_OF_HANDLE } owner;
-    enum { CHANNEL_OPEN, CHANNEL_RELEASED, CHANNEL_CLOSING, CHANNEL_FREEING } state;
+    enum channel_state state;
     uint64_t capture; /* the graph's id */
     int rank;
     int size;
-    struct card_sharing sharing; /* where ranks take turns, streams wait, and not kernels */
-    bool several_gpus;
 
     /* By rank. An address is 0 until it is mapped. */
     CUdeviceptr memories[CHANNEL_MEMORIES][CHANNEL_MOST_RANKS];
@@ -71,8 +84,8 @@ struct channel_card {
     int32_t obstacle; /* an enum reason */
 };
 
-/* The newest that a call could use, or NULL. It is sure to last only if all ranks have its serial.
- */
+/* The newest that a call could use, in any context if that is NULL; or NULL. It is sure to last
+ * only if all ranks have its serial. */
 struct channel *channel_find(const struct team *team, const struct gpu_context *context,
                              const struct enqueued *call, uint64_t *serial);
 
@@ -84,11 +97,17 @@ enum reason channel_allocate(struct channel *channel, enum channel_memory memory
                              const struct gpu_buffer *beside, struct channel_card *card);
 enum reason channel_map(struct channel *channel, enum channel_memory memory,
                         const struct channel_card *cards);
-/* From then on the graph releases it. */
+/* From then on it lasts as long as the graph. */
 enum reason channel_give_to_graph(struct channel *channel, CUgraph graph);
 void channel_release(struct channel *channel);
 
-/* Keeps an export mapped in the peers until the channel is released. */
+/* The serial of a channel that is spare on all ranks and has not failed, or 0. */
+uint64_t channel_find_spare(const struct team *team);
+
+/* In place of the steps up to channel_give_to_graph. NULL if it is no longer spare on this rank. */
+struct channel *channel_reopen(struct team *team, uint64_t serial, const struct enqueued *call);
+
+/* Keeps an export mapped in the peers until the channel's graph ends. */
 void channel_hold(struct channel *channel, int export);
 
 /* With no check. */
@@ -99,6 +118,9 @@ CUdeviceptr channel_stage(const struct channel *channel, enum channel_memory mem
 
 /* Where the channel's GPU sees a part of a slot. */
 CUdeviceptr channel_address_of(const struct channel *channel, const void *in_slot);
+
+/* Tells the peers if the context is idle. Returns whether a spare channel still waits for that. */
+bool channels_note_idle(struct gpu_context *context);
 
 /* Takes released channels a step further. The second is for a context that Allfold forgets, under
  * the lock or with no other thread left. If that is `alive`, it must be current and idle. */

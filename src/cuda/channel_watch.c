@@ -3,7 +3,7 @@
 #include "src/cuda/state.h"
 
 /* In place of a stream's `waiting`: as long as it stays, the stream is in the same wait. */
-enum { SEEN = 1 + ALLFOLD_PHASES };
+enum { SEEN = CHANNEL_STREAM_WAITS + ALLFOLD_PHASES };
 
 /* These words are plain, since kernels share their declaration. */
 static uint32_t load(const uint32_t *word)
@@ -60,17 +60,18 @@ static void keep_streams_time(const struct channel *channel)
 static void look_at_wait(struct channel *channel, uint32_t waiting)
 {
     uint32_t *word = &channel->slots[channel->rank]->status.waiting;
+    const bool is_stream = waiting >= CHANNEL_STREAM_WAITS;
     if (waiting != SEEN)
-        (void)replace(word, waiting, channel->sharing.takes_turns ? SEEN : 0);
-    if (waiting != SEEN && channel->sharing.takes_turns) {
+        (void)replace(word, waiting, is_stream ? SEEN : 0);
+    if (waiting != SEEN && is_stream) {
         channel->waits_since = clock_ns();
-        channel->waits_in_phase = (waiting - 1) % ALLFOLD_PHASES;
+        channel->waits_in_phase = (waiting - CHANNEL_STREAM_WAITS) % ALLFOLD_PHASES;
         return;
     }
     for (int rank = 0; rank < channel->size; rank++)
         if (process_fate(&channel->processes[rank]) == FATE_DEAD)
             fail_for(channel, ALLFOLD_FAILURE_DEAD, rank);
-    if (channel->sharing.takes_turns)
+    if (is_stream)
         keep_streams_time(channel);
 }
 
@@ -81,7 +82,7 @@ static bool watch(struct gpu *gpu, struct channel *channel)
     const uint32_t waiting = load(&status->waiting);
     if (waiting != 0 && load(&status->failure) == 0)
         look_at_wait(channel, waiting);
-    if (!channel->sharing.takes_turns || load(&status->failure) == 0)
+    if (load(&status->failure) == 0)
         return false;
     end_streams_wait(gpu, channel);
     return clock_ns() - channel->waits_since < NS_PER_SECOND;

@@ -1,13 +1,20 @@
 #include "src/cuda/enqueue.h"
 
+#include "src/cuda/observer.h"
 #include "src/cuda/pointer_kind.h"
 #include "src/cuda/state.h"
+#include "src/cuda/streams.h"
 #include "src/plan/finding.h"
 #include "src/shm/wait.h"
 
 static CUstream stream_of(const struct queue *queue)
 {
     return queue->call->enqueued->stream;
+}
+
+static const struct team_gpus *gpus_of(const struct queue *queue)
+{
+    return &queue->channel->team->gpus;
 }
 
 /* Without a current context, or any, a default stream holds no work. */
@@ -77,6 +84,37 @@ static CUdeviceptr finished_of(const struct channel *channel)
     return own_word(channel, offsetof(struct allfold_channel, finished));
 }
 
+static CUresult follow_last_call(const struct channel *channel, CUstream stream)
+{
+    return driver.cuStreamWaitValue32(stream, finished_of(channel), channel->finished,
+                                      CU_STREAM_WAIT_VALUE_GEQ);
+}
+
+/* In a stream of Allfold's, since the call's may be of another context. During a launch nothing is
+ * freed, so the channel lasts. */
+CUresult enqueue_await_earlier(const struct team *team, const struct enqueued *call)
+{
+    struct gpu_buffer own = {0};
+    CUresult result = CUDA_SUCCESS;
+    observer->begin_launch();
+    const struct channel *channel = channel_find(team, NULL, call, &(uint64_t){0});
+    if (channel != NULL && channel->has_calls) {
+        own.context = channel->context;
+        own.stream_set = stream_set_take(own.context);
+        context_enter(own.context);
+        result = own.stream_set != NULL ? follow_last_call(channel, own.stream_set->stream)
+                                        : CUDA_ERROR_OUT_OF_MEMORY;
+    }
+    observer->end_launch();
+    if (own.context == NULL)
+        return result;
+    if (result == CUDA_SUCCESS)
+        result = streams_await(&own);
+    context_leave();
+    gpu_buffer_close(&own);
+    return result;
+}
+
 /* The last stream may be gone, and an event after every call would cost as much as a launch. In a
  * capture an event is only an edge, and asking for the stream's id would end that. */
 struct queue enqueue_begin(struct channel *channel, const struct call *call)
@@ -89,8 +127,7 @@ struct queue enqueue_begin(struct channel *channel, const struct call *call)
     else if (channel->has_calls)
         queue.result = driver.cuStreamWaitEvent(stream, channel->last_captured, 0);
     if (queue.result == CUDA_SUCCESS && channel->has_calls && id != channel->last_stream)
-        queue.result = driver.cuStreamWaitValue32(stream, finished_of(channel), channel->finished,
-                                                  CU_STREAM_WAIT_VALUE_GEQ);
+        queue.result = follow_last_call(channel, stream);
     channel->last_stream = id;
     channel->has_calls = true;
     return queue;
@@ -124,7 +161,7 @@ static void launch(struct queue *queue, struct kernel kernel, struct kernel_shap
         .hStream = stream_of(queue),
         .attrs = &early,
         .numAttrs = atomic_load_explicit(&module->launches_early, memory_order_relaxed) &&
-                    !queue->channel->sharing.takes_turns};
+                    !gpus_of(queue)->sharing.takes_turns};
     if (queue->result == CUDA_SUCCESS)
         queue->result =
             driver.cuLaunchKernelEx(&config, module_function(module, kernel), &arguments, NULL);
@@ -148,7 +185,7 @@ void enqueue_push(struct queue *queue, CUdeviceptr send, CUdeviceptr receive)
     const struct call *call = queue->call;
     const struct enqueued *enqueued = call->enqueued;
     const struct kernel_shape shape =
-        gpu_plan_push_shape(call->type, call->count, queue->channel->sharing.most_ranks,
+        gpu_plan_push_shape(call->type, call->count, gpus_of(queue)->sharing.most_ranks,
                             (uint32_t)queue->channel->context->multiprocessors);
     struct kernel_push_args arguments = {.comm = channel_comm(queue->channel),
                                          .send = send,
@@ -175,7 +212,7 @@ static void meet_in_kernel(struct queue *queue, struct stream_meeting meeting)
                                          .tell_phase = meeting.tell_phase,
                                          .hear = meeting.hear,
                                          .hear_phase = meeting.hear_phase,
-                                         .several_gpus = queue->channel->several_gpus,
+                                         .several_gpus = gpus_of(queue)->count > 1,
                                          .ticks = meeting.is_last ? tick(queue, 1) : 0};
     launch(queue, (struct kernel){.kind = KERNEL_MEET}, (struct kernel_shape){1, WARP_THREADS},
            &arguments);
@@ -217,7 +254,7 @@ static void meet_in_stream(struct queue *queue, struct stream_meeting meeting)
             add_write(&batch, &channel->slots[rank]->flags[meeting.tell_phase][channel->rank], 1);
     if (meeting.hear != 0) {
         add_write(&batch, &own->awaited, meeting.hear);
-        add_write(&batch, &own->status.waiting, 1 + meeting.hear_phase);
+        add_write(&batch, &own->status.waiting, CHANNEL_STREAM_WAITS + meeting.hear_phase);
         for (int rank = 0; rank < channel->size; rank++)
             if (meeting.hear >> rank & 1)
                 add_wait(&batch, &own->flags[meeting.hear_phase][rank]);
@@ -232,7 +269,7 @@ static void meet_in_stream(struct queue *queue, struct stream_meeting meeting)
 
 void enqueue_meeting(struct queue *queue, struct stream_meeting meeting)
 {
-    if (!queue->channel->sharing.takes_turns) {
+    if (!gpus_of(queue)->sharing.takes_turns) {
         meet_in_kernel(queue, meeting);
         return;
     }

@@ -1,4 +1,5 @@
-/* What a call puts into the program's stream. Nothing here waits. The context must be current. */
+/* What a call puts into the program's stream. The steps do not wait, and need the context to be
+ * current. */
 #ifndef ALLFOLD_CUDA_ENQUEUE_H
 #define ALLFOLD_CUDA_ENQUEUE_H
 
@@ -18,6 +19,9 @@ bool enqueue_can_use(const struct gpu_context *context, void *stream);
 /* Around the other steps: they keep a channel's calls in order. */
 struct queue enqueue_begin(struct channel *channel, const struct call *call);
 CUresult enqueue_end(struct queue *queue);
+
+/* Keeps that order for a call that is not enqueued, by waiting. */
+CUresult enqueue_await_earlier(const struct team *team, const struct enqueued *call);
 
 /* The whole call. */
 void enqueue_push(struct queue *queue, CUdeviceptr send, CUdeviceptr receive);

@@ -115,6 +115,10 @@ bool gpu_buffer_put(struct gpu_buffer *buffer, const char *host, const struct gp
 /* The two halves of gpu_buffer_open. */
 enum memory gpu_buffer_locate(struct gpu *gpu, const void *data, struct gpu_buffer *buffer);
 
+/* For a call that is being captured, whose buffer the graph may have yet to allocate. */
+enum memory gpu_buffer_locate_captured(struct gpu *gpu, const void *data,
+                                       struct gpu_buffer *buffer);
+
 /* Waits for the default stream of a GPU buffer's context, and takes a stream set. Says why it
  * fails. */
 bool gpu_buffer_prepare(struct gpu_buffer *buffer);

@@ -41,6 +41,16 @@
     P(const CUlaunchConfig *, config), P(CUfunction, kernel), P(void **, arguments), \
         P(void **, extra)
 #define LAUNCH_GRAPH(P) P(CUgraphExec, graph), P(CUstream, stream)
+#define LAUNCH_ON_HOST(P) P(CUstream, stream), P(CUhostFn, function), P(void *, data)
+#define CALL_BACK(P) \
+    P(CUstream, stream), P(CUstreamCallback, function), P(void *, data), P(unsigned, flags)
+#define WAIT_32(P) \
+    P(CUstream, stream), P(CUdeviceptr, word), P(cuuint32_t, value), P(unsigned, flags)
+#define WAIT_64(P) \
+    P(CUstream, stream), P(CUdeviceptr, word), P(cuuint64_t, value), P(unsigned, flags)
+#define BATCH(P)                                                                   \
+    P(CUstream, stream), P(unsigned, count), P(CUstreamBatchMemOpParams *, steps), \
+        P(unsigned, flags)
 
 /* The bodies of the wrappers. `call` is that of the wrapped function. */
 #define LOOKS_UP(call, look_up_again)                                       \
@@ -119,7 +129,12 @@
     X(LAUNCH, LAUNCHES)                \
     X(LAUNCH_EX, LAUNCHES)             \
     X(LAUNCH_TOGETHER, LAUNCHES)       \
-    X(LAUNCH_GRAPH, LAUNCHES)
+    X(LAUNCH_GRAPH, LAUNCHES)          \
+    X(LAUNCH_ON_HOST, LAUNCHES)        \
+    X(CALL_BACK, LAUNCHES)             \
+    X(WAIT_32, LAUNCHES)               \
+    X(WAIT_64, LAUNCHES)               \
+    X(BATCH, LAUNCHES)
 
 /* X(name for cuGetProcAddress, the symbol's suffix, the CUDA version that brought it, kind). A
  * name's oldest version comes first. */
@@ -153,7 +168,17 @@
     X(cuLaunchCooperativeKernel, , 9000, LAUNCH_TOGETHER)      \
     X(cuLaunchCooperativeKernel, _ptsz, 9000, LAUNCH_TOGETHER) \
     X(cuGraphLaunch, , 10000, LAUNCH_GRAPH)                    \
-    X(cuGraphLaunch, _ptsz, 10000, LAUNCH_GRAPH)
+    X(cuGraphLaunch, _ptsz, 10000, LAUNCH_GRAPH)               \
+    X(cuLaunchHostFunc, , 10000, LAUNCH_ON_HOST)               \
+    X(cuLaunchHostFunc, _ptsz, 10000, LAUNCH_ON_HOST)          \
+    X(cuStreamAddCallback, , 5000, CALL_BACK)                  \
+    X(cuStreamAddCallback, _ptsz, 7000, CALL_BACK)             \
+    X(cuStreamWaitValue32, _v2, 11070, WAIT_32)                \
+    X(cuStreamWaitValue32, _v2_ptsz, 11070, WAIT_32)           \
+    X(cuStreamWaitValue64, _v2, 11070, WAIT_64)                \
+    X(cuStreamWaitValue64, _v2_ptsz, 11070, WAIT_64)           \
+    X(cuStreamBatchMemOp, _v2, 11070, BATCH)                   \
+    X(cuStreamBatchMemOp, _v2_ptsz, 11070, BATCH)
 
 /* Each function that has been found gets a wrapper of its own. A profiler behind Allfold may look
  * up the driver's function too: one wrapper for both would call itself through the profiler. */

@@ -230,6 +230,7 @@ static enum service_pace serve(void *gpu)
     const enum service_pace pace = channels_watch(gpu);
     for (struct gpu_context *context = context_first(gpu); context != NULL; context = context->next)
         if (context_is_served(context)) {
+            left |= channels_note_idle(context);
             left |= !mappings_sweep(context);
             left |= deferred_run(context, 0);
             left |= module_load_if_wanted(context);

@@ -144,7 +144,7 @@ static bool streams_can_need(const struct settings *settings, struct kernel kern
     return kernel.kind == KERNEL_FOLD || kernel.kind == KERNEL_PUSH;
 }
 
-enum reason module_load_for_streams(struct gpu_context *context)
+static enum reason load_for_streams(struct gpu_context *context)
 {
     enum { EARLY_FROM_PTX = 90 };
     struct module *module = &context->module;
@@ -169,6 +169,19 @@ enum reason module_load_for_streams(struct gpu_context *context)
                           ptx >= EARLY_FROM_PTX && driver.cuCtxRecordEvent != NULL,
                           memory_order_relaxed);
     atomic_store_explicit(&module->serves_streams, outcome == REASON_NONE, memory_order_release);
+    return outcome;
+}
+
+/* One thread at a time: a second one's load would wait for the first one's call, and meanwhile hold
+ * up the launches that peers wait for. */
+enum reason module_load_for_streams(struct gpu_context *context)
+{
+    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+    if (atomic_load_explicit(&context->module.serves_streams, memory_order_acquire))
+        return REASON_NONE;
+    pthread_mutex_lock(&turn);
+    const enum reason outcome = load_for_streams(context);
+    pthread_mutex_unlock(&turn);
     return outcome;
 }
 

@@ -8,9 +8,9 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-/* The program's threads are its readers. Writers only try, so a reader never waits for a queue. */
+/* Threads that launch are its readers. Writers only try, so a reader never waits for a queue. */
 static pthread_rwlock_t activity = PTHREAD_RWLOCK_INITIALIZER;
-static _Atomic unsigned entries;
+static _Atomic unsigned launch_count;
 static _Atomic(const struct hooks *) installed;
 static _Thread_local bool looking_up __attribute__((tls_model("initial-exec")));
 
@@ -38,7 +38,7 @@ void observer_note_wrapper(bool handed_out)
 
 static unsigned launches(void)
 {
-    return atomic_load_explicit(&entries, memory_order_relaxed);
+    return atomic_load_explicit(&launch_count, memory_order_relaxed);
 }
 
 static bool sees_allocations(void)
@@ -136,7 +136,13 @@ bool observer_is_looking_up(void)
     return looking_up;
 }
 
-static void unlock_idle(void)
+static void begin_launch(void)
+{
+    pthread_rwlock_rdlock(&activity);
+    atomic_fetch_add_explicit(&launch_count, 1, memory_order_relaxed);
+}
+
+static void unlock(void)
 {
     pthread_rwlock_unlock(&activity);
 }
@@ -147,7 +153,7 @@ static bool lock_idle(void)
         return false;
     if (captures.count == 0)
         return true;
-    unlock_idle();
+    unlock();
     return false;
 }
 
@@ -161,7 +167,9 @@ const struct observer own_observer = {.driver_symbol = driver_symbol,
                                       .has_allocation = has_allocation,
                                       .piece_at = piece_at,
                                       .lock_idle = lock_idle,
-                                      .unlock_idle = unlock_idle,
+                                      .unlock_idle = unlock,
+                                      .begin_launch = begin_launch,
+                                      .end_launch = unlock,
                                       .launches = launches,
                                       .set_hooks = set_hooks};
 const struct observer *observer = &own_observer;
@@ -236,21 +244,20 @@ void observer_note_unmap(struct piece range)
     }
 }
 
-/* Allfold's own kernels wait for nothing, so they need not be kept apart from its set-up. */
+/* Allfold's own calls may hold the lock already. Those that need it use begin_launch. */
 bool observer_enter(void)
 {
     const struct hooks *hooks = hooks_now();
     if (hooks != NULL && (hooks->is_child() || hooks->is_own_call()))
         return false;
-    pthread_rwlock_rdlock(&activity);
-    atomic_fetch_add_explicit(&entries, 1, memory_order_relaxed);
+    begin_launch();
     return true;
 }
 
 void observer_leave(bool entered)
 {
     if (entered)
-        pthread_rwlock_unlock(&activity);
+        unlock();
 }
 
 void observer_leave_context(bool entered, void *destroyed, int device)

@@ -34,6 +34,11 @@ struct observer {
     bool (*lock_idle)(void);
     void (*unlock_idle)(void);
 
+    /* Around Allfold's own work that can wait for a peer, which then counts as a launch of the
+     * program's. */
+    void (*begin_launch)(void);
+    void (*end_launch)(void);
+
     /* Moves on with each launch of the program's. */
     unsigned (*launches)(void);
 
@@ -71,7 +76,7 @@ void observer_begin_capture(void *stream);
 void observer_end_capture(void *stream);
 void observer_end_all_captures(void);
 
-/* Around a launch, either end of a capture, or a call that may end a context. */
+/* Around a launch or a stream's wait, either end of a capture, or a call that may end a context. */
 bool observer_enter(void);
 void observer_leave(bool entered);
 

@@ -18,7 +18,7 @@ struct gpu_id {
     uint32_t part;
 };
 
-/* How a communicator's ranks share cards. */
+/* How a communicator's cards are shared, with the node's other ranks too. */
 struct card_sharing {
     int most_ranks;   /* on one card */
     bool takes_turns; /* two ranks share one without MPS */

@@ -10,6 +10,7 @@
 
 _Static_assert(SEGMENT_RINGS + SEGMENT_RINGS_BYTES + 4 * KIB <= SEGMENT_BYTES,
                "a staggered segment fits");
+_Static_assert(sizeof(struct arena_header) <= ARENA_HEADER_BYTES, "the header fits");
 _Static_assert(sizeof(struct gpu_map) <= ARENA_GPU_MAP_BYTES, "the GPU map fits");
 
 static size_t bytes_for(int ranks)

@@ -39,12 +39,20 @@ struct discovery {
     _Atomic int32_t seeker; /* its rank in the job */
 };
 
+/* The ranks that have passed buffers on a card. Cards beyond these are not counted. */
+enum { ARENA_CARDS = 64 };
+struct card_count {
+    _Atomic uint64_t key; /* 0: free */
+    _Atomic uint32_t ranks;
+};
+
 struct arena_header {
     _Atomic uint32_t retirements; /* counts withdrawn GPU exports; service threads sleep on it */
     struct discovery of_topology;
     struct discovery of_gpu_map;
     _Atomic bool told_of_unknown_gpu;
     struct topology topology;
+    struct card_count cards[ARENA_CARDS];
 };
 
 struct arena {

@@ -143,6 +143,36 @@ enum status runtime_start(const struct transport *transport, const struct settin
     return status;
 }
 
+static uint64_t key_of(const struct gpu_name *card)
+{
+    const uint64_t odd = 0x9e3779b97f4a7c15;
+    uint64_t uuid[2];
+    memcpy(uuid, card->uuid, sizeof(uuid));
+    const uint64_t place = (uint64_t)card->pci_domain << 16 | card->pci_bus << 8 | card->pci_device;
+    const uint64_t key = (uuid[0] * odd + uuid[1]) * odd + place;
+    return key != 0 ? key : 1;
+}
+
+int runtime_join_card(struct runtime *runtime, const struct gpu_name *card)
+{
+    const uint64_t key = key_of(card);
+    for (int index = 0; runtime->arena.base != NULL && index < ARENA_CARDS; index++) {
+        struct card_count *count = &arena_header(&runtime->arena)->cards[index];
+        atomic_bool *is_counted = &runtime->is_counted_on[index];
+        uint64_t found = atomic_load_explicit(&count->key, memory_order_relaxed);
+        if (found == 0)
+            (void)atomic_compare_exchange_strong_explicit(
+                &count->key, &found, key, memory_order_relaxed, memory_order_relaxed);
+        if (found != 0 && found != key)
+            continue;
+        if (!atomic_load_explicit(is_counted, memory_order_relaxed) &&
+            !atomic_exchange_explicit(is_counted, true, memory_order_relaxed))
+            atomic_fetch_add_explicit(&count->ranks, 1, memory_order_relaxed);
+        return (int)atomic_load_explicit(&count->ranks, memory_order_relaxed);
+    }
+    return 0;
+}
+
 void runtime_stop(struct runtime *runtime)
 {
     staging_forget(&runtime->staging);

@@ -20,6 +20,7 @@ struct runtime {
     struct mailbox_pool mailboxes;
     struct staging staging;
     struct gpu *gpu;
+    atomic_bool is_counted_on[ARENA_CARDS];
 };
 
 /* Collective over `node`, the job's ranks on this node. A missing resource is no error: all ranks
@@ -38,6 +39,9 @@ const struct gpu_map *runtime_gpu_map(struct runtime *runtime);
 
 /* gpu_map_find in that map. An unknown GPU gives the node's one warning about its topology. */
 int runtime_find_gpu(struct runtime *runtime, const struct gpu_name *name);
+
+/* Counts this rank among a card's, once. Returns how many it has by now; 0 if that is unknown. */
+int runtime_join_card(struct runtime *runtime, const struct gpu_name *card);
 
 void runtime_stop(struct runtime *runtime);
 

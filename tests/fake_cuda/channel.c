@@ -197,8 +197,10 @@ static void check_buffers(const struct launch *launch)
     const size_t received = args->pattern == KERNEL_ALLGATHER ? all : bytes;
     const uint64_t in_place =
         args->receive + (args->pattern == KERNEL_ALLGATHER ? (size_t)args->comm.rank * bytes : 0);
+    const bool to_own_block = args->pattern == KERNEL_REDUCE_SCATTER &&
+                              args->receive == args->send + (size_t)args->comm.rank * bytes;
     kernel_reach(launch, args->receive, received);
-    if (args->pattern != KERNEL_BCAST && args->send != in_place &&
+    if (args->pattern != KERNEL_BCAST && args->send != in_place && !to_own_block &&
         args->send < args->receive + received && args->receive < args->send + sent)
         die("%s has buffers that overlap, but are not in place", launch->kernel->name);
     if (args->pattern == KERNEL_BCAST && args->root == args->comm.rank && args->send != in_place)

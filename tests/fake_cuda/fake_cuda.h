@@ -25,6 +25,10 @@ struct fake_cuda_shape fake_cuda_last_shape(void);
 /* The resident kernel takes effect only with the nth launch of another from now on. */
 void fake_cuda_delay_resident(unsigned launches);
 
+/* From now on cuIpcCloseMemHandle takes so long to begin, so that other threads can come between.
+ */
+void fake_cuda_delay_closes(uint64_t nanoseconds);
+
 /* Replaces the rules of FAKE_CUDA_FAIL, counting calls from now on; "" ends all failures. */
 void fake_cuda_fail(const char *text);
 

@@ -241,6 +241,22 @@ CUresult cuGraphExecDestroy(CUgraphExec hGraphExec)
     return CUDA_SUCCESS;
 }
 
+/* Launches under way keep the graph that they began with. */
+CUresult cuGraphExecUpdate(CUgraphExec hGraphExec, CUgraph hGraph,
+                           CUgraphExecUpdateResultInfo *resultInfo)
+{
+    ENTER(NEEDS_INIT);
+    CUresult status = hGraphExec ? check_graph(hGraph) : CUDA_ERROR_INVALID_VALUE;
+    if (status != CUDA_SUCCESS)
+        return status;
+    require_alive(&hGraphExec->object);
+    hGraph->references++;
+    release(hGraphExec->graph);
+    hGraphExec->graph = hGraph;
+    *resultInfo = (CUgraphExecUpdateResultInfo){.result = CU_GRAPH_EXEC_UPDATE_SUCCESS};
+    return CUDA_SUCCESS;
+}
+
 static bool end_launch(struct work *work)
 {
     release(((struct launch_end *)work)->graph);

@@ -1,7 +1,9 @@
 /* Legacy IPC. As on the card, a handle names a place in a block and not a buffer id, and an
  * importer maps each block once and counts the opens of each buffer. */
+#include "src/base/clock.h"
 #include "tests/fake_cuda/call.h"
 #include "tests/fake_cuda/context.h"
+#include "tests/fake_cuda/fake_cuda.h"
 #include "tests/fake_cuda/link.h"
 #include "tests/fake_cuda/space.h"
 #include "tests/fake_cuda/stream.h"
@@ -108,8 +110,17 @@ CUresult cuIpcOpenMemHandle(CUdeviceptr *pdptr, CUipcMemHandle handle, unsigned 
     return status;
 }
 
+static _Atomic uint64_t close_delay_ns;
+
+void fake_cuda_delay_closes(uint64_t nanoseconds)
+{
+    close_delay_ns = nanoseconds;
+}
+
 CUresult cuIpcCloseMemHandle(CUdeviceptr dptr)
 {
+    if (close_delay_ns != 0)
+        clock_sleep(close_delay_ns);
     ENTER(NEEDS_CONTEXT);
     struct buffer *buffer = space_find_start(MEMORY_IMPORTED, dptr);
     if (!buffer)

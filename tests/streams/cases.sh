@@ -23,6 +23,7 @@ streams_both_ways() {
 on_stream=(memory=device route=gpu-stream largest=256 steps=40)
 stream_values=(every_type_and_operator short_blocks_at_any_offset random_calls any_rank_count
     every_kind_of_memory kinds_of_memory_differ_by_rank)
+stream_in_place=(the_ways_of_nccl_work_in_place any_other_overlap_fails_on_all_ranks)
 stream_sizes=(largest=16384 both_sides_of_each_size largest=256)
 stream_order=(a_warm_call_returns_while_its_stream_is_held default_streams_are_streams_too
     calls_keep_their_order_across_streams the_host_runs_far_ahead
@@ -34,7 +35,8 @@ stream_errors=(a_mismatch_fails_on_all_ranks one_rank_alone_captures bad_argumen
 stream_mismatches=(--says 'mismatch of count: rank 0 passed 10, rank 1 passed 25000'
     --says 'mismatch of root: rank 0 passed 0, rank 1 passed 1'
     --says 'mismatch of capture: .* rank 1 passed a stream that is being captured')
-stream_waits=(a_call_that_would_wait_leaves_the_capture_valid a_call_that_waits_comes_behind_its_stream)
+stream_waits=(a_call_that_would_wait_leaves_the_capture_valid a_call_that_waits_comes_behind_its_stream
+    "${stream_in_place[@]}")
 stream_on_host=(memory=host route=waiting reason=host "${stream_waits[@]}" reason=)
 stream_mix=("${on_stream[@]}" "${stream_graphs[@]}" "${stream_order[@]}" random_calls
     kinds_of_memory_differ_by_rank largest=1024 both_sides_of_each_size)
@@ -49,7 +51,7 @@ tagged sanitize streams_both_ways graphs 3 -- "${on_stream[@]}" "${stream_graphs
 tagged sanitize streams_both_ways lifetimes 2 -- "${on_stream[@]}" a_warm_call_sets_nothing_up \
     nothing_outlasts_its_graph_and_communicator hundreds_of_graphs_come_and_go \
     the_channels_run_out_with_an_error a_context_that_is_never_idle_maps_new_buffers \
-    a_context_is_reset_midway
+    a_captured_buffer_may_be_unknown_to_the_driver a_context_is_reset_midway
 tagged mpich,openmpi5,sanitize streams_both_ways errors 2 "${stream_mismatches[@]}" \
     -- "${on_stream[@]}" "${stream_errors[@]}" "${stream_on_host[@]}"
 streams_on_gpu one-card 3 "${stream_mismatches[@]}" -- "${on_stream[@]}" "${stream_graphs[@]}" \
@@ -58,6 +60,29 @@ streams_on_gpu one-card 3 "${stream_mismatches[@]}" -- "${on_stream[@]}" "${stre
     "${stream_sizes[@]}" any_call_is_replayed a_capture_forks_and_joins \
     calls_keep_their_order_across_streams "${stream_on_host[@]}" "${on_stream[@]}" \
     a_context_is_reset_midway
+
+# streams_everywhere NAME RANKS ARGUMENT...
+streams_everywhere() {
+    tagged sanitize streams_both_ways "$@"
+    streams_on_gpu "$@"
+}
+streams_everywhere in-place 3 -- "${on_stream[@]}" "${stream_in_place[@]}" memory=pool \
+    "${stream_in_place[@]}" memory=shared-vmm "${stream_in_place[@]}"
+streams_everywhere in-flight 2 --says 'the calls have ended after MPI_Finalize' \
+    -- "${on_stream[@]}" a_call_comes_while_channels_close \
+    a_host_function_comes_while_channels_close a_send_buffer_is_freed_with_its_call_in_flight \
+    a_call_that_waits_comes_behind_other_streams mpi_ends_with_calls_in_flight
+streams_everywhere new-graphs 2 -- "${on_stream[@]}" patience=70 steps=100 \
+    a_release_follows_a_capture_at_once graphs_come_and_go_beside_a_kernel
+streams_everywhere update 2 -- "${on_stream[@]}" an_instance_is_updated_from_a_new_capture
+streams_everywhere created-context 2 -- "${on_stream[@]}" memory=shared-vmm \
+    vmm_buffers_in_a_created_context_are_staged
+streams_everywhere pairs 4 -- "${on_stream[@]}" ranks_outside_the_communicator_count
+streams_on_stand_in pairs-on-two-cards 4 FAKE_CUDA_DEVICES=2 -- devices=2 "${on_stream[@]}" \
+    ranks_outside_the_communicator_count
+# Threads keep no order, so their streams must not share a hardware queue.
+streams_everywhere threads 2 TEST_THREADS=1 CUDA_DEVICE_MAX_CONNECTIONS=32 -- "${on_stream[@]}" \
+    threads_enqueue_on_their_own_communicators
 
 tagged sanitize streams_on_stand_in a-card-each 3 FAKE_CUDA_DEVICES=3 -- devices=3 \
     "${stream_mix[@]}" a_handle_needs_ranks_that_run_at_once a_context_is_reset_midway
@@ -100,10 +125,11 @@ streams_both_ways small-cache 2 ALLFOLD_GPU_CACHE=8M -- "${on_stream[@]}" \
     an_instance_outlives_all_else
 
 stream_timeouts=(ALLFOLD_TIMEOUT=1s)
-for name in small large graph; do
+for name in small large graph unequal; do
     stream_timeouts+=(--says "on $name: .*timed out .*waiting for rank 1")
 done
-stream_stalls=(a_small_call_times_out a_large_call_times_out a_graph_times_out)
+stream_stalls=(a_small_call_times_out a_large_call_times_out a_graph_times_out
+    a_graph_is_replayed_unequally_often)
 tagged sanitize streams_both_ways timeouts 3 "${stream_timeouts[@]}" -- "${on_stream[@]}" \
     "${stream_stalls[@]}"
 streams_on_stand_in timeouts-a-card-each 2 FAKE_CUDA_DEVICES=2 "${stream_timeouts[@]}" \
@@ -127,6 +153,7 @@ streams_both_ways any-failure 2 -- "${on_stream[@]}" patience=150 \
 
 streams_on_gpu in-kernels 3 --program ../streams/kernels ALLFOLD_TIMEOUT=2s -- \
     any_group_reduces_a_value any_group_reduces_an_array a_kernel_times_out
+streams_on_gpu graph-memory 2 --program ../streams/kernels -- a_graph_allocates_its_buffers
 stream_stress=(--program ../streams/kernels -- "calls=${TEST_STREAM_CALLS:-1000}"
     "patience=$((30 + ${TEST_STREAM_CALLS:-0} / 500))" replays_give_no_wrong_bit)
 streams_on_gpu stress 4 "${stream_stress[@]}"

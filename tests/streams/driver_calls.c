@@ -144,6 +144,23 @@ BEHAVIOUR(a_context_that_is_never_idle_maps_new_buffers)
     call_close(&call);
 }
 
+/* As a driver may answer of memory that the graph has yet to allocate. */
+BEHAVIOUR(a_captured_buffer_may_be_unknown_to_the_driver)
+{
+    const size_t sizes[] = {SMALL, LARGE};
+    for (size_t i = 0; i < LENGTH(sizes); i++) {
+        struct call call;
+        call_open(&call, MPI_COMM_WORLD, sizes[i]);
+        call_move(&call, TEST_POOL, TEST_POOL);
+        STAND_IN(fake_cuda_fail)("cuPointerGetAttributes");
+        const struct graph graph = call_capture(&call);
+        STAND_IN(fake_cuda_fail)("");
+        call_replay(&call, graph);
+        graph_destroy(graph);
+        call_close(&call);
+    }
+}
+
 #define LOOK_UP "cuModuleGetFunction"
 
 /* A first call in a new context, in which one rank's nth driver call fails. Returns how far to move

@@ -1,6 +1,7 @@
 /* Calls that are refused, calls that must wait, and mismatches. */
 #include "device/allfold/device/comm.h"
 #include "tests/streams/call.h"
+#include "tests/streams/hold.h"
 #include "tests/timeout/culprit.h"
 
 static void expect_unsupported(int error, const char *words)
@@ -43,12 +44,6 @@ BEHAVIOUR(a_call_that_would_wait_leaves_the_capture_valid)
     call_close(&call);
 }
 
-static void CUDA_CB take_a_while(void *unused)
-{
-    (void)unused;
-    sleep_microseconds(5000);
-}
-
 /* Integers sum alike in any order, as across nodes. Nothing waits for the stream but the call. With
  * memory=host the last rank's buffers are still on the GPU. */
 BEHAVIOUR(a_call_that_waits_comes_behind_its_stream)
@@ -68,7 +63,7 @@ BEHAVIOUR(a_call_that_waits_comes_behind_its_stream)
             early.offset = call.send.offset;
             buffer_write(&early, &call.input);
             buffer_write(&call.send, &call.blank);
-            CUDA(cuLaunchHostFunc(call.stream, take_a_while, NULL));
+            hold_for_a_while(call.stream);
             CUDA(cuMemcpyDtoDAsync((CUdeviceptr)call.send.base, (CUdeviceptr)early.base,
                                    early.bytes, call.stream));
         }

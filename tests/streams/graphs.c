@@ -1,5 +1,6 @@
 /* Calls in CUDA graphs, and what a graph keeps alive. */
 #include "tests/streams/call.h"
+#include "tests/support/resident.h"
 
 static const size_t sizes[] = {SMALL, LARGE};
 
@@ -174,8 +175,92 @@ BEHAVIOUR(an_instance_outlives_all_else)
     }
 }
 
-/* More than a rank has channels. Free memory is the card's, and a driver tells of a graph's end
- * when it likes: so there is room for a few channels of each rank. */
+/* The executor is the first to return from the call. */
+BEHAVIOUR(a_release_follows_a_capture_at_once)
+{
+    struct call call;
+    call_open(&call, MPI_COMM_WORLD, LARGE);
+    for (unsigned round = 0; round < job.steps; round++) {
+        capture_begin(call.stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+        const int error = call_enqueue(&call);
+        const struct graph graph = capture_end(call.stream);
+        expect(error == MPI_SUCCESS && strstr(last_detail(), "mapped"), "it is %s", last_detail());
+        expect(allfold_release(call.comm) == MPI_SUCCESS, "the release failed");
+        call_replay(&call, graph);
+        graph_destroy(graph);
+        sleep_microseconds(3000);
+    }
+    call_close(&call);
+}
+
+/* Each capture has other buffers and another operator, and its graph is destroyed at once. */
+BEHAVIOUR(an_instance_is_updated_from_a_new_capture)
+{
+    static struct call calls[2];
+    for (size_t size = 0; size < LENGTH(sizes); size++) {
+        for (size_t i = 0; i < LENGTH(calls); i++)
+            call_open(&calls[i], MPI_COMM_WORLD, sizes[size]);
+        calls[1].op = ALLFOLD_MAX;
+        struct graph graph = call_capture(&calls[0]);
+        for (size_t round = 1; round <= 12; round++) {
+            struct call *call = &calls[round % LENGTH(calls)];
+            const struct graph next = call_capture(call);
+            CUDA(cuGraphExecUpdate(graph.instance, next.graph, &(CUgraphExecUpdateResultInfo){0}));
+            graph_destroy(next);
+            expect(allfold_release(call->comm) == MPI_SUCCESS, "the release failed");
+            sleep_microseconds(2000);
+            call_replay(call, graph);
+            call_replay(call, graph);
+        }
+        graph_destroy(graph);
+        for (size_t i = 0; i < LENGTH(calls); i++)
+            call_close(&calls[i]);
+    }
+}
+
+/* Free memory is the card's, and a driver tells of a graph's end when it likes: so there is room
+ * for some channels of each rank. */
+static void expect_free(size_t before, size_t room_of_a_rank, int tries)
+{
+    const size_t least = before - room_of_a_rank * (size_t)job.ranks;
+    wait_for_all();
+    while (tries-- > 0 && test_gpu_free_bytes() < least)
+        sleep_microseconds(10000);
+    const size_t now = test_gpu_free_bytes();
+    expect(now >= least, "%zu MiB less are free", (before - now) / MIB);
+}
+
+/* Nothing can be freed while the first rank, the last or all have a kernel running. */
+BEHAVIOUR(graphs_come_and_go_beside_a_kernel)
+{
+    struct call call;
+    call_open(&call, MPI_COMM_WORLD, LARGE);
+    call_run(&call);
+    for (int round = 0; round < 3; round++) {
+        const bool is_busy = round == 2 || job.rank == round * (job.ranks - 1);
+        struct resident resident = is_busy ? resident_launch(false) : (struct resident){0};
+        wait_for_all();
+        const size_t free_bytes = test_gpu_free_bytes();
+        for (size_t step = 0; step < 40; step++) {
+            struct graph graphs[4];
+            const size_t count = 1 + step % LENGTH(graphs);
+            call_use(&call, ALLFOLD_FLOAT32, sizes[step % 3 == 0]);
+            for (size_t i = 0; i < count; i++)
+                graphs[i] = call_capture(&call);
+            for (size_t i = 0; i < count; i++) {
+                call_replay(&call, graphs[i]);
+                graph_destroy(graphs[i]);
+            }
+        }
+        expect_free(free_bytes, 48 * MIB, 0);
+        wait_for_all();
+        expect(!is_busy || resident_release(&resident), "something waited for the kernel");
+        expect_free(free_bytes, 4 * MIB, 300);
+    }
+    call_close(&call);
+}
+
+/* More than a rank has channels. */
 BEHAVIOUR(hundreds_of_graphs_come_and_go)
 {
     struct call call;
@@ -189,11 +274,6 @@ BEHAVIOUR(hundreds_of_graphs_come_and_go)
         if (i == 10)
             free_bytes = test_gpu_free_bytes();
     }
-    const size_t least = free_bytes - 16 * MIB * (size_t)job.ranks;
-    wait_for_all();
-    for (int tries = 0; tries < 300 && test_gpu_free_bytes() < least; tries++)
-        sleep_microseconds(10000);
-    const size_t now = test_gpu_free_bytes();
-    expect(now >= least, "%zu MiB less are free", (free_bytes - now) / MIB);
+    expect_free(free_bytes, 16 * MIB, 300);
     call_close(&call);
 }

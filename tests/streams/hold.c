@@ -32,3 +32,14 @@ void hold_end(void)
            "something waited for a stream that was held");
     atomic_fetch_add_explicit(&ended, 1, memory_order_release);
 }
+
+static void CUDA_CB take_a_while(void *unused)
+{
+    (void)unused;
+    sleep_microseconds(20000);
+}
+
+void hold_for_a_while(CUstream stream)
+{
+    CUDA(cuLaunchHostFunc(stream, take_a_while, NULL));
+}

@@ -10,4 +10,7 @@ void hold_begin(CUstream stream);
 /* Fails a check if something has waited for the stream, so that the hold had to give up. */
 void hold_end(void);
 
+/* A hold that ends by itself, for a program that waits meanwhile. */
+void hold_for_a_while(CUstream stream);
+
 #endif

@@ -1,18 +1,20 @@
-EXTRA_DIST += tests/streams/cases.sh tests/streams/in_kernels.cu tests/streams/kernels.cuh \
-    tests/streams/memcheck.sh tests/streams/stress.cu
+EXTRA_DIST += tests/streams/cases.sh tests/streams/graph_memory.cu tests/streams/in_kernels.cu \
+    tests/streams/kernels.cuh tests/streams/memcheck.sh tests/streams/stress.cu
 
 if HAVE_CUDA
 check_PROGRAMS += tests/streams/behaviours
 tests_streams_behaviours_SOURCES = tests/streams/call.c tests/streams/call.h \
     tests/streams/checks.c tests/streams/driver_calls.c tests/streams/errors.c \
-    tests/streams/graphs.c tests/streams/hold.c tests/streams/hold.h tests/streams/order.c \
+    tests/streams/graphs.c tests/streams/hold.c tests/streams/hold.h tests/streams/in_flight.c \
+    tests/streams/in_place.c tests/streams/order.c tests/streams/sharing.c \
     tests/streams/stalls.c tests/streams/values.c tests/streams/way.c tests/streams/way.h \
     tests/timeout/unreaped.c
 tests_streams_behaviours_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
 tests_streams_behaviours_LDFLAGS = -no-install
 tests_streams_behaviours_LDADD = liballfold.la $(MPI_TEST_LIBS) -lm
 
-stream_test_objects = tests/streams/in_kernels_cuda.o tests/streams/stress_cuda.o
+stream_test_objects = tests/streams/graph_memory_cuda.o tests/streams/in_kernels_cuda.o \
+    tests/streams/stress_cuda.o
 check_PROGRAMS += tests/streams/kernels
 tests_streams_kernels_SOURCES = tests/streams/way.c tests/streams/way.h
 tests_streams_kernels_CPPFLAGS = $(MPI_TEST_CPPFLAGS)

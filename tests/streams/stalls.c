@@ -45,7 +45,7 @@ static void time_out(const char *name, size_t block_bytes, bool captured)
     call_close(&call);
 }
 
-/* These three need ALLFOLD_TIMEOUT. */
+/* These four need ALLFOLD_TIMEOUT. */
 BEHAVIOUR(a_small_call_times_out)
 {
     time_out("small", SMALL, false);
@@ -59,6 +59,26 @@ BEHAVIOUR(a_large_call_times_out)
 BEHAVIOUR(a_graph_times_out)
 {
     time_out("graph", LARGE, true);
+}
+
+/* Its channel is out of step, and must not serve the next graph. */
+BEHAVIOUR(a_graph_is_replayed_unequally_often)
+{
+    struct call call;
+    call_open(&call, duplicate("unequal"), SMALL);
+    wait_for_all();
+    const struct graph graph = call_capture(&call);
+    call_replay(&call, graph);
+    if (job.rank != CULPRIT)
+        CUDA(cuGraphLaunch(graph.instance, call.stream));
+    graph_destroy(graph);
+    CUDA(cuStreamSynchronize(call.stream));
+    wait_for_all();
+    capture_begin(call.stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    expect_error(call_enqueue(&call), "timed out");
+    graph_destroy(capture_end(call.stream));
+    call_close(&call);
+    MPI_Comm_free(&call.comm);
 }
 
 /* For the stand-in alone, with TEST_UNREAPED on the culprit, and with a block of largest=. */

@@ -12,14 +12,14 @@ bool run_at_once(int ranks)
     start_gpu();
     CUDA(cuCtxGetDevice(&device));
     cuda.cuDeviceGetAttribute(&mps, (CUdevice_attribute)MPS_ENABLED, device);
-    return mps != 0 || ranks <= job.devices;
+    return mps != 0 || ranks == 1 || job.ranks <= job.devices;
 }
 
 const char *algorithm_for(int ranks, size_t block_bytes, bool mappable)
 {
     if (job.algorithm[0] != '\0')
         return job.algorithm;
-    const size_t neighbours = (size_t)((ranks - 1) / job.devices);
+    const size_t neighbours = ranks > 1 ? (size_t)((job.ranks - 1) / job.devices) : 0;
     if (block_bytes <= 64 * KIB && block_bytes * neighbours <= 128 * KIB && run_at_once(ranks))
         return "push";
     return mappable ? "mapped" : "staged";

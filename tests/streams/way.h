@@ -9,7 +9,8 @@
 
 enum collective { ALLREDUCE, REDUCE_SCATTER, ALLGATHER, BCAST, COLLECTIVES };
 
-/* Whether the job's first ranks have a GPU each, or the driver says that they are under MPS. */
+/* For a communicator of `ranks`, once all of the job's have made a call: whether each has a GPU, or
+ * the driver says that they are under MPS. */
 bool run_at_once(int ranks);
 
 /* The job's algorithm, if it names one. `mappable` is said of all ranks' buffers. */

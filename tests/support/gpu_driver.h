@@ -6,90 +6,34 @@
 #ifndef ALLFOLD_TESTS_GPU_DRIVER_H
 #define ALLFOLD_TESTS_GPU_DRIVER_H
 
+#include "src/cuda/driver.h"
 #include "tests/support/gpu.h"
 
 #include <cuda.h>
 #include <stdbool.h>
 
-#define TEST_DRIVER_FUNCTIONS(X)              \
-    X(cuCtxGetCurrent)                        \
-    X(cuCtxGetDevice)                         \
-    X(cuCtxGetId)                             \
-    X(cuCtxPopCurrent)                        \
-    X(cuCtxPushCurrent)                       \
-    X(cuCtxSetCurrent)                        \
-    X(cuCtxSynchronize)                       \
-    X(cuDeviceGet)                            \
-    X(cuDeviceGetAttribute)                   \
-    X(cuDeviceGetUuid)                        \
-    X(cuDevicePrimaryCtxGetState)             \
-    X(cuDevicePrimaryCtxReset)                \
-    X(cuDevicePrimaryCtxRetain)               \
-    X(cuGetErrorName)                         \
-    X(cuGetProcAddress)                       \
-    X(cuInit)                                 \
-    X(cuEventCreate)                          \
-    X(cuEventDestroy)                         \
-    X(cuEventQuery)                           \
-    X(cuEventRecord)                          \
-    X(cuEventSynchronize)                     \
-    X(cuFuncGetAttribute)                     \
-    X(cuGraphDestroy)                         \
-    X(cuGraphExecDestroy)                     \
-    X(cuGraphInstantiateWithFlags)            \
-    X(cuGraphLaunch)                          \
-    X(cuGraphRetainUserObject)                \
-    X(cuIpcCloseMemHandle)                    \
-    X(cuIpcGetMemHandle)                      \
-    X(cuIpcOpenMemHandle)                     \
-    X(cuLaunchHostFunc)                       \
-    X(cuLaunchKernel)                         \
-    X(cuMemAddressFree)                       \
-    X(cuMemAddressReserve)                    \
-    X(cuMemAlloc)                             \
-    X(cuMemAllocAsync)                        \
-    X(cuMemAllocHost)                         \
-    X(cuMemAllocManaged)                      \
-    X(cuMemCreate)                            \
-    X(cuMemExportToShareableHandle)           \
-    X(cuMemFree)                              \
-    X(cuMemFreeAsync)                         \
-    X(cuMemFreeHost)                          \
-    X(cuMemGetAllocationGranularity)          \
-    X(cuMemGetAllocationPropertiesFromHandle) \
-    X(cuMemGetInfo)                           \
-    X(cuMemHostAlloc)                         \
-    X(cuMemHostGetDevicePointer)              \
-    X(cuMemHostRegister)                      \
-    X(cuMemHostUnregister)                    \
-    X(cuMemImportFromShareableHandle)         \
-    X(cuMemMap)                               \
-    X(cuMemRelease)                           \
-    X(cuMemRetainAllocationHandle)            \
-    X(cuMemSetAccess)                         \
-    X(cuMemUnmap)                             \
-    X(cuMemcpy)                               \
-    X(cuMemcpy2DAsync)                        \
-    X(cuMemcpyDtoDAsync)                      \
-    X(cuMemsetD8Async)                        \
-    X(cuModuleGetFunction)                    \
-    X(cuModuleLoadData)                       \
-    X(cuModuleUnload)                         \
-    X(cuPointerGetAttributes)                 \
-    X(cuStreamBatchMemOp)                     \
-    X(cuStreamBeginCapture)                   \
-    X(cuStreamCreate)                         \
-    X(cuStreamDestroy)                        \
-    X(cuStreamEndCapture)                     \
-    X(cuStreamGetCtx)                         \
-    X(cuStreamGetId)                          \
-    X(cuStreamQuery)                          \
-    X(cuStreamSynchronize)                    \
-    X(cuStreamWaitEvent)                      \
-    X(cuStreamWaitValue32)                    \
-    X(cuStreamWriteValue32)                   \
-    X(cuThreadExchangeStreamCaptureMode)      \
-    X(cuUserObjectCreate)                     \
+/* The library's, and those that only a program needs. */
+#define TEST_DRIVER_FUNCTIONS(X)     \
+    DRIVER_FUNCTIONS(X)              \
+    X(cuCtxSetCurrent)               \
+    X(cuCtxSynchronize)              \
+    X(cuDevicePrimaryCtxReset)       \
+    X(cuEventSynchronize)            \
+    X(cuGetProcAddress)              \
+    X(cuGraphExecUpdate)             \
+    X(cuInit)                        \
+    X(cuLaunchHostFunc)              \
+    X(cuMemAllocAsync)               \
+    X(cuMemAllocHost)                \
+    X(cuMemAllocManaged)             \
+    X(cuMemCreate)                   \
+    X(cuMemFreeAsync)                \
+    X(cuMemGetAllocationGranularity) \
+    X(cuMemcpy)                      \
+    X(cuMemcpyDtoDAsync)             \
+    X(cuStreamBeginCapture)          \
+    X(cuStreamEndCapture)            \
+    X(cuStreamSynchronize)           \
     X(cuUserObjectRelease)
 
 #define TEST_DRIVER_MEMBER(name) __typeof__(name) *name;

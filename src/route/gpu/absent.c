@@ -41,6 +41,12 @@ enum status gpu_stream_route(struct run *run)
     return STATUS_OK;
 }
 
+enum status gpu_stream_await_earlier(struct run *run)
+{
+    (void)run;
+    return STATUS_OK;
+}
+
 /* Nothing is ever located on a GPU, so no call comes this far. */
 
 struct decision gpu_slowest_offer(const struct team *team)

@@ -77,8 +77,8 @@ static bool fill(const struct link_buffer *link_buffer)
 static enum reason prepare(const struct gpu_run *run)
 {
     struct gpu_context *context = run->send.context;
-    if (run->call->enqueued !=
-        NULL) /* it has the kernels, and its set-up may leave frees for later */
+    /* A call on a stream has the kernels, and its set-up may leave frees for later. */
+    if (run->call->enqueued != NULL)
         return REASON_NONE;
     const struct call copy = copy_of(CELL_BYTES);
     enum reason obstacle = launch_load(context, &copy);

@@ -3,12 +3,16 @@
 #include "src/base/clock.h"
 #include "src/cuda/context.h"
 
-/* The index of the context's GPU in the team's list of GPUs, or OFFER_NEW_GPU. */
-static uint8_t own_gpu(const struct team *team, const struct gpu_context *context)
+/* The index of this rank's GPU in the team's list of GPUs, or OFFER_NEW_GPU. To a call on a stream,
+ * a card that more ranks have come to is new too. */
+static uint8_t own_gpu(const struct gpu_run *run)
 {
-    const struct team_gpus *gpus = &team->gpus;
-    return gpus->count > 0 && gpu_plan_same_card(&gpus->card, &context->card) ? (uint8_t)gpus->own
-                                                                              : OFFER_NEW_GPU;
+    const struct team_gpus *gpus = &run->team->gpus;
+    const struct gpu_name *card = &run->send.context->card;
+    const int ranks = runtime_join_card(run->team->runtime, card);
+    const bool is_known = gpus->count > 0 && gpu_plan_same_card(&gpus->card, card) &&
+                          (run->call->enqueued == NULL || ranks == gpus->ranks_on_card);
+    return is_known ? (uint8_t)gpus->own : OFFER_NEW_GPU;
 }
 
 void gpu_post_offer(const struct gpu_run *run, struct decision decision)
@@ -26,8 +30,8 @@ void gpu_post_offer(const struct gpu_run *run, struct decision decision)
                         (int16_t)(receive->id == send->id ? send->export : receive->export)}};
     if (run->call->enqueued != NULL)
         offer.channel = run->channel_serial;
-    if (decision.route != ROUTE_GPU_VIA_HOST)
-        offer.gpu = own_gpu(run->team, send->context);
+    if (send->context != NULL)
+        offer.gpu = own_gpu(run);
     offer.route = decision.route;
     offer.reason = decision.reason;
     *(struct gpu_offer *)meeting_next(run->team)->payload = offer;

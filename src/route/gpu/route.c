@@ -1,4 +1,5 @@
 /* What the GPU routes share: this rank's offer, the reading of all, and the release. */
+#include "src/cuda/channel.h"
 #include "src/cuda/deferred.h"
 #include "src/cuda/gpu.h"
 #include "src/cuda/idle.h"
@@ -52,6 +53,10 @@ static struct decision export(const struct gpu_run *run, struct gpu_buffer *buff
 {
     const struct runtime *runtime = run->team->runtime;
     const size_t bytes = call_bytes(run->call);
+    /* Only an observed context keeps mappings. Any other export shows that it is one. */
+    if (run->call->enqueued != NULL && vmm_is_segment(buffer->id) &&
+        !context_is_observed(buffer->context))
+        return offer_unless(REASON_UNSEEN);
     if (run->call->enqueued != NULL)
         return offer_unless(exports_take(runtime->gpu, buffer,
                                          run->call->enqueued->graph != NULL
@@ -72,7 +77,7 @@ static bool are_exportable(struct gpu_run *run)
     return run->send.exportable && run->receive.exportable;
 }
 
-/* A first call makes its offer before the ranks have named their GPUs. */
+/* A first call makes its offer before the ranks have named their GPUs. See gpu_read_offers. */
 static struct card_sharing worst_sharing(const struct gpu_run *run)
 {
     const struct team_gpus *gpus = &run->team->gpus;
@@ -160,18 +165,24 @@ static unsigned offer_context(struct gpu_run *run)
     return RECORD_FAILED;
 }
 
+static enum memory locate(const struct gpu_run *run, const void *data, struct gpu_buffer *buffer)
+{
+    struct gpu *gpu = run->team->runtime->gpu;
+    return call_is_captured(run->call) ? gpu_buffer_locate_captured(gpu, data, buffer)
+                                       : gpu_buffer_locate(gpu, data, buffer);
+}
+
 unsigned gpu_offer(struct gpu_run *run)
 {
     const struct call *call = run->call;
-    struct gpu *gpu = run->team->runtime->gpu;
     if (call->enqueued != NULL && call->enqueued->is_unusable)
         return RECORD_FAILED;
     if (call->count == 0)
         return call->enqueued != NULL && call->enqueued->handle != NULL ? offer_context(run) : 0;
-    enum memory send = gpu_buffer_locate(gpu, call->send, &run->send);
+    enum memory send = locate(run, call->send, &run->send);
     enum memory receive = send;
     if (call->receive != call->send)
-        receive = gpu_buffer_locate(gpu, call->receive, &run->receive);
+        receive = locate(run, call->receive, &run->receive);
     else
         run->receive = run->send;
     if (send == MEMORY_HOST && receive == MEMORY_HOST)
@@ -183,7 +194,7 @@ unsigned gpu_offer(struct gpu_run *run)
     return post_offer(run);
 }
 
-enum status gpu_read_offers(struct gpu_run *run)
+static enum status read_offers(struct gpu_run *run)
 {
     run->facts->offer = gpu_slowest_offer(run->team);
     if (run->facts->offer.route == ROUTE_GPU_VIA_HOST)
@@ -193,6 +204,24 @@ enum status gpu_read_offers(struct gpu_run *run)
     run->facts->gpus = run->team->gpus.count;
     run->facts->sharing = run->team->gpus.sharing;
     return status;
+}
+
+/* A rank that expects a push offers no buffers. If it has guessed wrong the call is staged, which a
+ * graph would be for good: so the ranks offer again. */
+enum status gpu_read_offers(struct gpu_run *run)
+{
+    const struct plan_facts *facts = run->facts;
+    enum status status = read_offers(run);
+    if (status != STATUS_OK || !call_is_captured(run->call) ||
+        facts->offer.reason != REASON_UNEARNED || facts->obstacle != REASON_NONE ||
+        plan_pushes(&run->team->runtime->inputs, run->call, facts->sharing))
+        return status;
+    peers_put_back(run);
+    if (run->offer.reason == REASON_UNEARNED)
+        run->offer = make_offer(run);
+    gpu_post_offer(run, run->offer);
+    status = meeting_round(run->team);
+    return status == STATUS_OK ? read_offers(run) : status;
 }
 
 void gpu_release(struct gpu_run *run)
@@ -207,6 +236,7 @@ void gpu_release(struct gpu_run *run)
     /* Without the service thread, only peers' workspaces are kept. */
     struct gpu_context *context = run->send.context;
     if (context != NULL && !context_is_served(context)) {
+        (void)channels_note_idle(context);
         (void)mappings_sweep(context);
         (void)deferred_run(context, 0);
     }

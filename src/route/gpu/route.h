@@ -29,6 +29,9 @@ enum status gpu_stream_health(struct team *team);
 unsigned gpu_stream_findings(const struct team *team);
 enum status gpu_stream_route(struct run *run);
 
+/* Before a call on a stream blocks: waits for the team's earlier ones, in whatever streams. */
+enum status gpu_stream_await_earlier(struct run *run);
+
 /* For each i < count, the elements range_part({0, all}, stride, i) of rank ranks[i]. */
 struct gpu_owners {
     int count;

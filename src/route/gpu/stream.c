@@ -3,6 +3,7 @@
  * slice of every block, and they meet again. */
 #include "src/cuda/channel_watch.h"
 #include "src/cuda/enqueue.h"
+#include "src/cuda/observer.h"
 #include "src/route/gpu/executor.h"
 #include "src/route/gpu/stream_set_up.h"
 
@@ -97,10 +98,6 @@ static void enqueue_mapped(const struct gpu_run *run, struct queue *queue)
         places.receive[rank] = peers_of(run)[rank].addresses[OFFER_RECEIVE];
     }
     meet_and_fold(run, queue, &places, true);
-    if (queue->channel->owner == CHANNEL_OF_GRAPH) {
-        channel_hold(queue->channel, run->send.export);
-        channel_hold(queue->channel, run->receive.export);
-    }
 }
 
 /* Piece by piece, as a call in place on the stages. */
@@ -139,6 +136,7 @@ static void enqueue_staged(const struct gpu_run *run, struct queue *queue)
 
 static enum status enqueue(const struct gpu_run *run, enum algorithm algorithm)
 {
+    observer->begin_launch();
     context_enter(run->send.context);
     struct queue queue = enqueue_begin(run->channel, run->call);
     if (algorithm == ALGORITHM_PUSH)
@@ -149,6 +147,7 @@ static enum status enqueue(const struct gpu_run *run, enum algorithm algorithm)
         enqueue_mapped(run, &queue);
     const CUresult result = enqueue_end(&queue);
     context_leave();
+    observer->end_launch();
     if (driver_succeeds(result, "enqueueing a call"))
         return STATUS_OK;
     channel_fail(run->channel, CHANNEL_FAILURE_LAUNCH | (uint32_t)run->team->rank);
@@ -182,4 +181,15 @@ enum status gpu_stream_route(struct run *run)
         return enqueue(gpu, algorithm);
     fill_handle(gpu, run->call->enqueued->handle);
     return STATUS_OK;
+}
+
+enum status gpu_stream_await_earlier(struct run *run)
+{
+    const struct call *call = run->call;
+    const bool blocks =
+        call->count > 0 && !call_is_captured(call) && run->decision.reason != REASON_INVALID;
+    return !blocks || driver_succeeds(enqueue_await_earlier(run->team, call->enqueued),
+                                      "waiting for earlier calls on a stream")
+               ? STATUS_OK
+               : STATUS_GPU_FAILED;
 }

@@ -2,7 +2,9 @@
 
 #include "src/cuda/enqueue.h"
 
-enum { VOTE_UNMAPPED = RECORD_SPARE };
+#include <string.h>
+
+enum { VOTE_UNMAPPED = RECORD_SPARE, VOTE_NOT_REOPENED = RECORD_SPARE };
 
 enum reason stream_prepare(struct gpu_run *run)
 {
@@ -49,13 +51,44 @@ static bool all_offer_one_channel(const struct gpu_run *run)
     return all;
 }
 
+/* Gives the run the spare channel that the first rank picks, if all ranks can have it. */
+static enum status reopen_spare(struct gpu_run *run)
+{
+    struct team *team = run->team;
+    uint64_t serial = team->rank == 0 ? channel_find_spare(team) : 0;
+    memcpy(meeting_next(team)->payload, &serial, sizeof(serial));
+    enum status status = meeting_round(team);
+    if (status != STATUS_OK)
+        return status;
+    memcpy(&serial, team_slot(team, 0)->payload, sizeof(serial));
+    if (serial == 0)
+        return STATUS_OK;
+    struct channel *channel = channel_reopen(team, serial, run->call->enqueued);
+    context_enter(run->send.context);
+    const bool works = channel != NULL && channel->context == run->send.context &&
+                       channel_give_to_graph(channel, run->call->enqueued->graph) == REASON_NONE;
+    context_leave();
+    unsigned flags = works ? 0 : VOTE_NOT_REOPENED;
+    status = meeting_vote(team, flags, &flags);
+    if (status == STATUS_OK && flags == 0)
+        run->channel = channel;
+    else if (channel != NULL)
+        channel_release(channel);
+    return status;
+}
+
 enum status stream_set_up_channel(struct gpu_run *run)
 {
     if (all_offer_one_channel(run))
         return STATUS_OK;
-    run->channel = channel_begin(run->team, run->send.context, run->call->enqueued);
-    enum reason obstacle = run->channel != NULL ? REASON_NONE : REASON_MANY_CHANNELS;
-    const enum status status = share(run, CHANNEL_OWN, &obstacle);
+    run->channel = NULL;
+    enum reason obstacle = REASON_NONE;
+    enum status status = call_is_captured(run->call) ? reopen_spare(run) : STATUS_OK;
+    if (status == STATUS_OK && run->channel == NULL) {
+        run->channel = channel_begin(run->team, run->send.context, run->call->enqueued);
+        obstacle = run->channel != NULL ? REASON_NONE : REASON_MANY_CHANNELS;
+        status = share(run, CHANNEL_OWN, &obstacle);
+    }
     if (status == STATUS_OK && obstacle == REASON_NONE && run->channel != NULL) {
         /* The route may run again, by another algorithm. */
         run->channel_serial = run->channel->serial;
@@ -88,6 +121,11 @@ enum status stream_set_up_mappings(const struct gpu_run *run)
 {
     const bool executes =
         stream_own_slice(run->team, stream_slices(run, run->call->count)) != NO_SLICE;
+    /* Before the vote: once an executor has returned, it may close what no graph holds. */
+    if (call_is_captured(run->call)) {
+        channel_hold(run->channel, run->send.export);
+        channel_hold(run->channel, run->receive.export);
+    }
     unsigned flags = executes && !peers_are_mapped(run) ? VOTE_UNMAPPED : 0;
     enum status status = meeting_vote(run->team, flags, &flags);
     enum reason obstacle = REASON_NONE;
