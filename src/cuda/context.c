@@ -1,5 +1,7 @@
 #include "src/cuda/context.h"
 
+#include "src/cuda/observer.h"
+
 static _Thread_local struct {
     int depth;
     unsigned pushes; /* a bit for each level: whether it has pushed a context */
@@ -34,4 +36,9 @@ void context_leave(void)
 bool context_is_entered(void)
 {
     return entered.depth > 0;
+}
+
+bool context_needs_whole_card(const struct gpu_context *context)
+{
+    return observer->cooperative_blocks() > (uint64_t)context->multiprocessors / 2;
 }

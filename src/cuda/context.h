@@ -79,4 +79,8 @@ void context_enter(const struct gpu_context *context);
 void context_leave(void);
 bool context_is_entered(void);
 
+/* Whether a launch of the program's has needed more multiprocessors at once than the waiting
+ * kernels of other ranks are sure to leave it. */
+bool context_needs_whole_card(const struct gpu_context *context);
+
 #endif

@@ -161,7 +161,7 @@ static void launch(struct queue *queue, struct kernel kernel, struct kernel_shap
         .hStream = stream_of(queue),
         .attrs = &early,
         .numAttrs = atomic_load_explicit(&module->launches_early, memory_order_relaxed) &&
-                    !gpus_of(queue)->sharing.takes_turns};
+                    !gpus_of(queue)->sharing.streams_wait};
     if (queue->result == CUDA_SUCCESS)
         queue->result =
             driver.cuLaunchKernelEx(&config, module_function(module, kernel), &arguments, NULL);
@@ -269,7 +269,7 @@ static void meet_in_stream(struct queue *queue, struct stream_meeting meeting)
 
 void enqueue_meeting(struct queue *queue, struct stream_meeting meeting)
 {
-    if (!gpus_of(queue)->sharing.takes_turns) {
+    if (!gpus_of(queue)->sharing.streams_wait) {
         meet_in_kernel(queue, meeting);
         return;
     }

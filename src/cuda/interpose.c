@@ -107,33 +107,48 @@
            observer_leave(entered))
 #define DESTROYS_STREAM(call) AROUND((observer_end_capture(stream), call), observer_leave(entered))
 #define LAUNCHES(call) AROUND(call, observer_leave(entered))
+#define LAUNCHES_TOGETHER(call)                                  \
+    observer_note_cooperative((uint64_t)grid_x *grid_y *grid_z); \
+    LAUNCHES(call)
+#define LAUNCHES_EX(call)        \
+    note_if_cooperative(config); \
+    LAUNCHES(call)
+
+static void note_if_cooperative(const CUlaunchConfig *config)
+{
+    for (unsigned i = 0; config != NULL && config->attrs != NULL && i < config->numAttrs; i++)
+        if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE &&
+            config->attrs[i].value.cooperative)
+            observer_note_cooperative((uint64_t)config->gridDimX * config->gridDimY *
+                                      config->gridDimZ);
+}
 
 /* X(parameters, body) */
-#define KINDS(X)                       \
-    X(LOOK_UP, LOOKS_UP_V1)            \
-    X(LOOK_UP_V2, LOOKS_UP_V2)         \
-    X(ALLOCATE, ALLOCATES)             \
-    X(ALLOCATE_ROWS, ALLOCATES)        \
-    X(FREE, FREES)                     \
-    X(FREE_ASYNC, FREES_IN_STREAM)     \
-    X(CREATE, CREATES)                 \
-    X(MAP, MAPS)                       \
-    X(UNMAP, UNMAPS)                   \
-    X(DESTROY, DESTROYS)               \
-    X(RELEASE, RELEASES)               \
-    X(RESET, RESETS)                   \
-    X(DESTROY_STREAM, DESTROYS_STREAM) \
-    X(CAPTURE, CAPTURES)               \
-    X(CAPTURE_INTO, CAPTURES)          \
-    X(END_CAPTURE, ENDS_CAPTURE)       \
-    X(LAUNCH, LAUNCHES)                \
-    X(LAUNCH_EX, LAUNCHES)             \
-    X(LAUNCH_TOGETHER, LAUNCHES)       \
-    X(LAUNCH_GRAPH, LAUNCHES)          \
-    X(LAUNCH_ON_HOST, LAUNCHES)        \
-    X(CALL_BACK, LAUNCHES)             \
-    X(WAIT_32, LAUNCHES)               \
-    X(WAIT_64, LAUNCHES)               \
+#define KINDS(X)                          \
+    X(LOOK_UP, LOOKS_UP_V1)               \
+    X(LOOK_UP_V2, LOOKS_UP_V2)            \
+    X(ALLOCATE, ALLOCATES)                \
+    X(ALLOCATE_ROWS, ALLOCATES)           \
+    X(FREE, FREES)                        \
+    X(FREE_ASYNC, FREES_IN_STREAM)        \
+    X(CREATE, CREATES)                    \
+    X(MAP, MAPS)                          \
+    X(UNMAP, UNMAPS)                      \
+    X(DESTROY, DESTROYS)                  \
+    X(RELEASE, RELEASES)                  \
+    X(RESET, RESETS)                      \
+    X(DESTROY_STREAM, DESTROYS_STREAM)    \
+    X(CAPTURE, CAPTURES)                  \
+    X(CAPTURE_INTO, CAPTURES)             \
+    X(END_CAPTURE, ENDS_CAPTURE)          \
+    X(LAUNCH, LAUNCHES)                   \
+    X(LAUNCH_EX, LAUNCHES_EX)             \
+    X(LAUNCH_TOGETHER, LAUNCHES_TOGETHER) \
+    X(LAUNCH_GRAPH, LAUNCHES)             \
+    X(LAUNCH_ON_HOST, LAUNCHES)           \
+    X(CALL_BACK, LAUNCHES)                \
+    X(WAIT_32, LAUNCHES)                  \
+    X(WAIT_64, LAUNCHES)                  \
     X(BATCH, LAUNCHES)
 
 /* X(name for cuGetProcAddress, the symbol's suffix, the CUDA version that brought it, kind). A

@@ -11,6 +11,7 @@
 /* Threads that launch are its readers. Writers only try, so a reader never waits for a queue. */
 static pthread_rwlock_t activity = PTHREAD_RWLOCK_INITIALIZER;
 static _Atomic unsigned launch_count;
+static _Atomic uint64_t most_cooperative_blocks;
 static _Atomic(const struct hooks *) installed;
 static _Thread_local bool looking_up __attribute__((tls_model("initial-exec")));
 
@@ -39,6 +40,19 @@ void observer_note_wrapper(bool handed_out)
 static unsigned launches(void)
 {
     return atomic_load_explicit(&launch_count, memory_order_relaxed);
+}
+
+static uint64_t cooperative_blocks(void)
+{
+    return atomic_load_explicit(&most_cooperative_blocks, memory_order_relaxed);
+}
+
+void observer_note_cooperative(uint64_t blocks)
+{
+    for (uint64_t most = cooperative_blocks(); most < blocks;)
+        if (atomic_compare_exchange_weak_explicit(&most_cooperative_blocks, &most, blocks,
+                                                  memory_order_relaxed, memory_order_relaxed))
+            return;
 }
 
 static bool sees_allocations(void)
@@ -171,6 +185,7 @@ const struct observer own_observer = {.driver_symbol = driver_symbol,
                                       .begin_launch = begin_launch,
                                       .end_launch = unlock,
                                       .launches = launches,
+                                      .cooperative_blocks = cooperative_blocks,
                                       .set_hooks = set_hooks};
 const struct observer *observer = &own_observer;
 

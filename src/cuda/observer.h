@@ -42,6 +42,9 @@ struct observer {
     /* Moves on with each launch of the program's. */
     unsigned (*launches)(void);
 
+    /* Of the program's largest cooperative launch so far. */
+    uint64_t (*cooperative_blocks)(void);
+
     void (*set_hooks)(const struct hooks *hooks);
 };
 
@@ -70,6 +73,8 @@ bool observer_note_free(uint64_t base, bool synchronizes);
 /* After a cuMemMap, and before a cuMemUnmap, which may cover several pieces. */
 void observer_note_map(struct piece piece);
 void observer_note_unmap(struct piece range);
+
+void observer_note_cooperative(uint64_t blocks);
 
 /* The second does nothing if the stream has no graph capture. */
 void observer_begin_capture(void *stream);

@@ -28,7 +28,7 @@ bool plan_pushes(const struct plan_inputs *inputs, const struct call *call,
                  struct card_sharing sharing)
 {
     const uint64_t asked = inputs->settings.route;
-    return !sharing.takes_turns && call_bytes(call) <= STREAM_PUSH_UP_TO &&
+    return !sharing.streams_wait && call_bytes(call) <= STREAM_PUSH_UP_TO &&
            call_bytes(call) * (size_t)(sharing.most_ranks - 1) <= STREAM_PUSH_ON_A_CARD_UP_TO &&
            asked != ROUTE_GPU_DIRECT && asked != ROUTE_GPU_WORKSPACE;
 }

@@ -20,8 +20,9 @@ struct gpu_id {
 
 /* How a communicator's cards are shared, with the node's other ranks too. */
 struct card_sharing {
-    int most_ranks;   /* on one card */
-    bool takes_turns; /* two ranks share one without MPS */
+    int most_ranks;    /* on one card */
+    bool takes_turns;  /* two ranks share one without MPS */
+    bool streams_wait; /* and not kernels: for that, or since a rank needs all of a shared card */
 };
 
 /* A communicator's GPUs, in the order of their first ranks. */

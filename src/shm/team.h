@@ -30,6 +30,7 @@ struct team_gpus {
     int own;
     struct gpu_name card;
     int ranks_on_card; /* of the node, as this rank has told the others */
+    bool needs_whole_card;
 };
 
 /* For run_ahead.h. */

@@ -1,4 +1,5 @@
-EXTRA_DIST += tests/streams/cases.sh tests/streams/graph_memory.cu tests/streams/in_kernels.cu \
+EXTRA_DIST += tests/streams/cases.sh tests/streams/cooperative.cu \
+    tests/streams/graph_memory.cu tests/streams/in_kernels.cu \
     tests/streams/kernels.cuh tests/streams/memcheck.sh tests/streams/stress.cu
 
 if HAVE_CUDA
@@ -14,7 +15,7 @@ tests_streams_behaviours_LDFLAGS = -no-install
 tests_streams_behaviours_LDADD = liballfold.la $(MPI_TEST_LIBS) -lm
 
 stream_test_objects = tests/streams/graph_memory_cuda.o tests/streams/in_kernels_cuda.o \
-    tests/streams/stress_cuda.o
+    tests/streams/cooperative_cuda.o tests/streams/stress_cuda.o
 check_PROGRAMS += tests/streams/kernels
 tests_streams_kernels_SOURCES = tests/streams/way.c tests/streams/way.h
 tests_streams_kernels_CPPFLAGS = $(MPI_TEST_CPPFLAGS)

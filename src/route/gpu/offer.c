@@ -4,14 +4,16 @@
 #include "src/cuda/context.h"
 
 /* The index of this rank's GPU in the team's list of GPUs, or OFFER_NEW_GPU. To a call on a stream,
- * a card that more ranks have come to is new too. */
+ * a card that is now shared in another way is new too. */
 static uint8_t own_gpu(const struct gpu_run *run)
 {
     const struct team_gpus *gpus = &run->team->gpus;
     const struct gpu_name *card = &run->send.context->card;
     const int ranks = runtime_join_card(run->team->runtime, card);
     const bool is_known = gpus->count > 0 && gpu_plan_same_card(&gpus->card, card) &&
-                          (run->call->enqueued == NULL || ranks == gpus->ranks_on_card);
+                          (run->call->enqueued == NULL ||
+                           (ranks == gpus->ranks_on_card &&
+                            context_needs_whole_card(run->send.context) == gpus->needs_whole_card));
     return is_known ? (uint8_t)gpus->own : OFFER_NEW_GPU;
 }
 

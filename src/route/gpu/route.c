@@ -82,7 +82,8 @@ static struct card_sharing worst_sharing(const struct gpu_run *run)
 {
     const struct team_gpus *gpus = &run->team->gpus;
     return gpus->count > 0 ? gpus->sharing
-                           : (struct card_sharing){run->team->size, !run->send.context->under_mps};
+                           : (struct card_sharing){.most_ranks = run->team->size,
+                                                   .streams_wait = !run->send.context->under_mps};
 }
 
 static struct decision make_offer(struct gpu_run *run)

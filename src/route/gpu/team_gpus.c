@@ -13,6 +13,7 @@ enum { VOTE_UNTESTED = RECORD_SPARE };
 struct introduction {
     struct gpu_id id;
     bool under_mps;
+    bool needs_whole_card;
     int ranks_on_card; /* of the node */
 };
 
@@ -35,6 +36,7 @@ static struct card_sharing read_sharing(const struct team *team)
             ranks = one->ranks_on_card;
         sharing.most_ranks = ranks > sharing.most_ranks ? ranks : sharing.most_ranks;
         sharing.takes_turns |= ranks > 1 && !one->under_mps;
+        sharing.streams_wait |= ranks > 1 && (!one->under_mps || one->needs_whole_card);
     }
     return sharing;
 }
@@ -47,7 +49,8 @@ static enum status introduce(const struct gpu_run *run, struct gpu_layout *layou
     const struct gpu_context *context = run->send.context;
     *(struct introduction *)meeting_next(team)->payload = (struct introduction){
         gpu_plan_id(&context->card, runtime->inputs.settings.split_gpu, runtime->node_rank),
-        context->under_mps, runtime_join_card(team->runtime, &context->card)};
+        context->under_mps, context_needs_whole_card(context),
+        runtime_join_card(team->runtime, &context->card)};
     enum status status = meeting_round(team);
     for (int rank = 0; status == STATUS_OK && rank < team->size; rank++) {
         int gpu = gpu_plan_add_rank(layout, &introduction_of(team, rank)->id, rank);
@@ -100,7 +103,7 @@ static enum status renew(const struct gpu_run *run)
     if (status != STATUS_OK)
         return status;
     const struct card_sharing sharing = read_sharing(team);
-    const int ranks_on_card = introduction_of(team, team->rank)->ranks_on_card;
+    const struct introduction own = *introduction_of(team, team->rank);
     if (obstacle == REASON_NONE && layout.count > 1)
         status = examine(run, &layout, &obstacle);
     if (status != STATUS_OK)
@@ -112,7 +115,8 @@ static enum status renew(const struct gpu_run *run)
     *gpus = (struct team_gpus){.count = layout.count,
                                .own = peers_of(run)[team->rank].offer.gpu,
                                .card = run->send.context->card,
-                               .ranks_on_card = ranks_on_card,
+                               .ranks_on_card = own.ranks_on_card,
+                               .needs_whole_card = own.needs_whole_card,
                                .sharing = sharing,
                                .obstacle = obstacle};
     memcpy(gpus->executors, layout.first_ranks, sizeof(gpus->executors));

@@ -1,0 +1,71 @@
+// A late rank's kernel needs the whole card, while its peers have reached the call behind it.
+#include "tests/streams/kernels.cuh"
+
+#include <cooperative_groups.h>
+
+namespace
+{
+
+constexpr int threads = 1024;
+
+__global__ void write_together(uint32_t *value, uint32_t key, int rank)
+{
+    const auto grid = cooperative_groups::this_grid();
+    grid.sync();
+    if (grid.thread_rank() == 0)
+        *value = input_of<uint32_t>(key, rank, 0);
+}
+
+__global__ void verify(const uint32_t *value, uint32_t key, int ranks, Tally *tally)
+{
+    tally->note(*value == sum_of<uint32_t>(key, ranks, 0), key, 0);
+    tally->checks++;
+}
+
+unsigned blocks_that_fill()
+{
+    int device = 0, multiprocessors = 0, each = 0;
+    RUNTIME(cudaGetDevice(&device));
+    RUNTIME(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, device));
+    RUNTIME(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, write_together, threads, 0));
+    return static_cast<unsigned>(multiprocessors * each);
+}
+
+void sleep_a_while(void *)
+{
+    sleep_microseconds(20000);
+}
+
+} // namespace
+
+// steps=1 launches in the older way. The first launch is small, and changes nothing.
+BEHAVIOUR(a_cooperative_launch_gets_the_whole_card)
+{
+    constexpr uint32_t calls = 6;
+    const cudaStream_t stream = new_stream();
+    Tally *const tally = new_zeros<Tally>(1);
+    uint32_t *value = new_zeros<uint32_t>(1);
+    cudaLaunchAttribute together{};
+    together.id = cudaLaunchAttributeCooperative;
+    together.val.cooperative = 1;
+    for (uint32_t key = 0; key < calls; key++) {
+        const unsigned blocks = key > 0 && job.rank == 1 ? blocks_that_fill() : 1;
+        const cudaLaunchConfig_t config = {blocks, threads, 0, stream, &together, 1};
+        void *arguments[] = {&value, &key, &job.rank};
+        if (job.rank == 1)
+            RUNTIME(cudaLaunchHostFunc(stream, sleep_a_while, nullptr));
+        RUNTIME(job.steps == 1 ? cudaLaunchCooperativeKernel(write_together, blocks, threads,
+                                                             arguments, 0, stream)
+                               : cudaLaunchKernelEx(&config, write_together, value, key, job.rank));
+        const int error = allfold_allreduce_enqueue(MPI_IN_PLACE, value, 1, ALLFOLD_UINT32,
+                                                    ALLFOLD_SUM, MPI_COMM_WORLD, stream);
+        const bool pushes = strstr(last_detail(), "push") != nullptr;
+        expect(error == MPI_SUCCESS && took("gpu-stream") &&
+                   pushes == (key == 0 && run_at_once(job.ranks)),
+               "call %u: error %d, on %s (%s)", key, error, last_route(), last_detail());
+        verify<<<1, 1, 0, stream>>>(value, key, job.ranks, tally);
+    }
+    expect_tally(tally, calls, "behind a cooperative launch");
+    RUNTIME(cudaFree(value));
+    RUNTIME(cudaStreamDestroy(stream));
+}
