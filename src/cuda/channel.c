@@ -336,7 +336,7 @@ struct channel *channel_reopen(struct team *team, uint64_t serial, const struct 
         channel->next = gpu->channels;
         gpu->channels = channel;
         channel->capture = call->capture;
-        channel->has_calls = false;
+        channel->calls = 0;
         channel->state = CHANNEL_OPEN;
         atomic_store_explicit(&own_slot(channel)->state, CHANNEL_OPEN, memory_order_relaxed);
     }

@@ -65,7 +65,7 @@ struct channel {
 
     /* What orders a call behind the last, if that was in another stream. */
     unsigned long long last_stream;
-    bool has_calls;
+    uint64_t calls;    /* of its owner: alike on all ranks */
     uint32_t finished; /* what the device's count will come to */
     CUevent last_captured;
 

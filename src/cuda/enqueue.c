@@ -98,7 +98,7 @@ CUresult enqueue_await_earlier(const struct team *team, const struct enqueued *c
     CUresult result = CUDA_SUCCESS;
     observer->begin_launch();
     const struct channel *channel = channel_find(team, NULL, call, &(uint64_t){0});
-    if (channel != NULL && channel->has_calls) {
+    if (channel != NULL && channel->calls > 0) {
         own.context = channel->context;
         own.stream_set = stream_set_take(own.context);
         context_enter(own.context);
@@ -124,18 +124,18 @@ struct queue enqueue_begin(struct channel *channel, const struct call *call)
     unsigned long long id = 0;
     if (channel->owner != CHANNEL_OF_GRAPH)
         queue.result = driver.cuStreamGetId(stream, &id);
-    else if (channel->has_calls)
+    else if (channel->calls > 0)
         queue.result = driver.cuStreamWaitEvent(stream, channel->last_captured, 0);
-    if (queue.result == CUDA_SUCCESS && channel->has_calls && id != channel->last_stream)
+    if (queue.result == CUDA_SUCCESS && channel->calls > 0 && id != channel->last_stream)
         queue.result = follow_last_call(channel, stream);
     channel->last_stream = id;
-    channel->has_calls = true;
     return queue;
 }
 
 CUresult enqueue_end(struct queue *queue)
 {
     struct channel *channel = queue->channel;
+    channel->calls++;
     if (queue->result != CUDA_SUCCESS || queue->has_ticked)
         return queue->result;
     if (channel->owner == CHANNEL_OF_GRAPH)

@@ -223,3 +223,19 @@ BEHAVIOUR(any_driver_call_may_fail)
         expect(nth > 1, "rank %d made no driver call", round / 4);
     }
 }
+
+/* On a time-sliced card only the executor launches kernels. */
+BEHAVIOUR(a_pair_takes_turns_to_fold)
+{
+    struct call call;
+    call_open(&call, MPI_COMM_WORLD, LARGE);
+    call_run(&call);
+    for (int i = 0, last = -1; i < 6; i++) {
+        const uint64_t before = STAND_IN(fake_cuda_calls)("cuLaunchKernelEx");
+        call_run(&call);
+        const int folds = STAND_IN(fake_cuda_calls)("cuLaunchKernelEx") > before;
+        expect(folds != last && over_ranks(folds, MPI_SUM) == 1, "call %d: folds is %d", i, folds);
+        last = folds;
+    }
+    call_close(&call);
+}

@@ -1,5 +1,5 @@
 /* The gpu-stream route: the ranks have met on the host, and each enqueues its part. A small call is
- * one kernel. In any other the ranks meet on the GPU, the first rank on each of some GPUs folds a
+ * one kernel. In any other the ranks meet on the GPU, one rank on each of some GPUs folds a
  * slice of every block, and they meet again. */
 #include "src/cuda/channel_watch.h"
 #include "src/cuda/enqueue.h"
@@ -69,11 +69,11 @@ static void meet_and_fold(const struct gpu_run *run, struct queue *queue,
 {
     const struct team *team = run->team;
     const int slices = stream_slices(run, places->piece.count);
-    const int own = stream_own_slice(team, slices);
+    const int own = stream_own_slice(run, slices);
     const uint32_t others = (UINT32_MAX >> (CHANNEL_MOST_RANKS - team->size)) & ~(1U << team->rank);
     uint32_t executors = 0;
     for (int slice = 0; slice < slices; slice++)
-        executors |= 1U << team->gpus.first_ranks[slice] & others;
+        executors |= 1U << stream_executor(run, slice) & others;
     if (own == NO_SLICE) {
         enqueue_meeting(queue, (struct stream_meeting){executors, ALLFOLD_PHASE_ENTRY, executors,
                                                        ALLFOLD_PHASE_EXIT, is_last});

@@ -119,8 +119,7 @@ enum status stream_set_up_stage(const struct gpu_run *run)
 
 enum status stream_set_up_mappings(const struct gpu_run *run)
 {
-    const bool executes =
-        stream_own_slice(run->team, stream_slices(run, run->call->count)) != NO_SLICE;
+    const bool executes = stream_own_slice(run, stream_slices(run, run->call->count)) != NO_SLICE;
     /* Before the vote: once an executor has returned, it may close what no graph holds. */
     if (call_is_captured(run->call)) {
         channel_hold(run->channel, run->send.export);

@@ -3,6 +3,7 @@
 #ifndef ALLFOLD_ROUTE_GPU_STREAM_SET_UP_H
 #define ALLFOLD_ROUTE_GPU_STREAM_SET_UP_H
 
+#include "src/cuda/channel.h"
 #include "src/route/gpu/executor.h"
 
 /* Before the meeting: loads the kernels, and finds the channel. Returns an obstacle. */
@@ -18,10 +19,20 @@ static inline int stream_slices(const struct gpu_run *run, size_t count)
                            count * fold_traits(run->call->type)->size);
 }
 
-static inline int stream_own_slice(const struct team *team, int slices)
+/* Two ranks that take turns on a card take turns to fold too. Each then ends one call and begins
+ * the next within a time slice, which halves the switches. */
+static inline int stream_executor(const struct gpu_run *run, int slice)
 {
-    const struct team_gpus *gpus = &team->gpus;
-    return gpus->own < slices && gpus->first_ranks[gpus->own] == team->rank ? gpus->own : NO_SLICE;
+    const struct team_gpus *gpus = &run->team->gpus;
+    return run->team->size == 2 && gpus->count == 1 && gpus->sharing.takes_turns
+               ? (int)(run->channel->calls % 2)
+               : gpus->first_ranks[slice];
+}
+
+static inline int stream_own_slice(const struct gpu_run *run, int slices)
+{
+    const int own = run->team->gpus.own;
+    return own < slices && stream_executor(run, own) == run->team->rank ? own : NO_SLICE;
 }
 
 #endif
