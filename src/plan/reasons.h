@@ -100,7 +100,8 @@
     X(SHARES_ACROSS_NODES, "several nodes, and not every rank wants the result", \
       "try ALLFOLD_ROUTE=nodes, and compare the times") \
     X(STREAM_ON_HOST, "the buffers are on the host", "pass GPU buffers") \
-    X(STREAM_ACROSS_NODES, "the ranks are on several nodes", NULL) \
+    X(STREAM_ACROSS_NODES, "the ranks are on several nodes", \
+      "enqueue on a communicator within a node, or make the call outside the capture") \
     X(NONBLOCKING, "the call is nonblocking", \
       "call MPI_Allreduce where no work overlaps the call") \
     X(NOT_STARTED, "Allfold is not running: it starts in MPI_Init", \

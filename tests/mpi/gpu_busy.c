@@ -12,6 +12,12 @@ static void release(struct resident *resident)
     expect(resident_release(resident), "a call has waited for the kernel");
 }
 
+/* Under MPS one rank's kernel fills the card for all, and a second could not begin. */
+static bool fills_when_all_are_busy(void)
+{
+    return job.rank == 0 || !test_gpu_is_under_mps();
+}
+
 /* A busy GPU sends a few more calls through the host. */
 static void run_until_on_route(struct trial *trial)
 {
@@ -91,7 +97,7 @@ BEHAVIOUR(a_full_gpu_is_passed_by)
         struct trial trial;
         open_variant(&trial, variant);
         run_until_on_route(&trial);
-        call_beside_kernel(&trial, true);
+        call_beside_kernel(&trial, fills_when_all_are_busy());
         expect(strstr(last_detail(), "fill a GPU") || strstr(last_detail(), "full GPU"),
                "the detail is %s", last_detail());
         run_until_on_route(&trial);
@@ -106,7 +112,7 @@ BEHAVIOUR(small_calls_need_no_multiprocessor)
     trial_open(&trial, MPI_COMM_WORLD, 100 * KIB);
     for (size_t bytes = 1; bytes <= 100 * KIB; bytes = bytes * 7 + 32) {
         trial_shuffle(&trial, bytes);
-        call_beside_kernel(&trial, true);
+        call_beside_kernel(&trial, fills_when_all_are_busy());
     }
     trial_close(&trial);
 }
@@ -140,11 +146,18 @@ BEHAVIOUR(a_local_fold_passes_a_full_gpu_by)
     test_memory_write(TEST_DEVICE, in, values, sizeof values);
     test_memory_write(TEST_DEVICE, inout, values, sizeof values);
     MPI_Reduce_local(in, inout, COUNT, MPI_INT, MPI_SUM);
-    struct resident resident = resident_launch(true);
+    struct resident resident = {0};
+    wait_for_all();
+    if (fills_when_all_are_busy())
+        resident = resident_launch(true);
+    wait_for_all();
     for (int call = 0; call < 2; call++)
         MPI_Reduce_local(in, inout, COUNT, MPI_INT, MPI_SUM);
     expect(took("gpu-via-host"), "the route is %s", last_route());
-    release(&resident);
+    wait_for_all();
+    if (fills_when_all_are_busy())
+        release(&resident);
+    wait_for_all();
     MPI_Reduce_local(in, inout, COUNT, MPI_INT, MPI_SUM);
     test_memory_read(TEST_DEVICE, values, inout, sizeof values);
     for (int i = 0; i < COUNT; i++)

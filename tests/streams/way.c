@@ -2,17 +2,12 @@
 
 #include "tests/mpi/buffer.h"
 #include "tests/mpi/harness.h"
-#include "tests/support/gpu_driver.h"
+#include "tests/support/gpu.h"
 
 bool run_at_once(int ranks)
 {
-    enum { MPS_ENABLED = 133 }; /* older headers lack the attribute, and older drivers refuse it */
-    CUdevice device = 0;
-    int mps = 0;
     start_gpu();
-    CUDA(cuCtxGetDevice(&device));
-    cuda.cuDeviceGetAttribute(&mps, (CUdevice_attribute)MPS_ENABLED, device);
-    return mps != 0 || ranks == 1 || job.ranks <= job.devices;
+    return test_gpu_is_under_mps() || ranks == 1 || job.ranks <= job.devices;
 }
 
 const char *algorithm_for(int ranks, size_t block_bytes, bool mappable)

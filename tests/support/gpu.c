@@ -40,6 +40,16 @@ bool test_gpu_start(int device)
     return true;
 }
 
+bool test_gpu_is_under_mps(void)
+{
+    enum { MPS_ENABLED = 133 }; /* older headers lack the attribute, and older drivers refuse it */
+    CUdevice device = 0;
+    int mps = 0;
+    CUDA(cuCtxGetDevice(&device));
+    cuda.cuDeviceGetAttribute(&mps, (CUdevice_attribute)MPS_ENABLED, device);
+    return mps != 0;
+}
+
 void test_gpu_reset(void)
 {
     CUdevice device = 0;

@@ -8,6 +8,7 @@
 
 /* Makes a device's primary context current, as the CUDA runtime does. False if there is none. */
 bool test_gpu_start(int device);
+bool test_gpu_is_under_mps(void);
 
 /* Destroys and remakes the current primary context, as cudaDeviceReset and a later call do. */
 void test_gpu_reset(void);

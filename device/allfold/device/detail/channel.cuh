@@ -62,6 +62,7 @@ ALLFOLD_DEVICE void fail(const allfold_device_comm &comm, uint32_t failure)
 class Wait
 {
     static constexpr uint32_t spins_per_look = 16;
+    static constexpr uint32_t spins_per_nap = 128;
     // Some hundreds of microseconds: the status lies across the bus, and thousands may be waiting.
     static constexpr uint32_t spins_per_poll = 1024;
 
@@ -78,6 +79,9 @@ class Wait
             tell_host(comm, failure);
             return false;
         }
+        // A peer may be waiting for lanes of this warp that have diverged, and must get to run.
+        if (spins % spins_per_nap == 0)
+            __nanosleep(32);
         const uint64_t now = ptx::global_nanoseconds();
         // The host can set this clock back.
         if (began == 0 || now < began)
