@@ -74,7 +74,7 @@ int allfold_bcast_enqueue(void *buffer, MPI_Count count, allfold_type type, int 
 int allfold_stream_query(MPI_Comm comm);
 
 /* Collective: makes a handle for allfold::allreduce, in kernels of the current CUDA context.
- * <allfold/device/comm.h> defines it. Freeing it is local, and needs those kernels to have ended. */
+ * <allfold/device/comm.h> defines it. Freeing it is local, once those kernels have ended. */
 struct allfold_device_comm;
 int allfold_device_comm_create(MPI_Comm comm, struct allfold_device_comm *handle);
 int allfold_device_comm_free(struct allfold_device_comm *handle);

@@ -63,9 +63,9 @@ def solver(sheet: Sheet) -> str:
         return statistics.median(map(float, found))
 
     blocking, graph = pace("cg-cuda"), pace("cg-graph")
-    return (f"Among 4 ranks under MPS, on a grid of 256 × 256, an iteration takes {digits(graph)} µs"
-            f" in `cg-graph`\nand {digits(blocking)} µs in `cg-cuda --gpu-buffers`:"
-            f" {factor(blocking / graph)}.\n")
+    return (f"Among 4 ranks under MPS, on a grid of 256 × 256, an iteration takes"
+            f" {digits(graph)} µs in `cg-graph`\nand {digits(blocking)} µs in"
+            f" `cg-cuda --gpu-buffers`: {factor(blocking / graph)}.\n")
 
 
 def headline(sheet: Sheet) -> str:

@@ -29,7 +29,8 @@ keeps_the_library() {
 }
 
 runs_an_unchanged_solver() {
-    exits 0 "$MPICC" -I"$examples/.." "$examples"/cg/{solver,vectors_host}.c -o cg -lm -ldl
+    exits 0 "$MPICC" -I"$examples/.." "$examples"/cg/{solver,exchange_mpi,vectors_host}.c \
+        -o cg -lm -ldl
     launch 2 ./cg 16
     grep -v ' ms' out >stock
     takes_host "$PREFIX/bin/allfold-run" ./cg 16

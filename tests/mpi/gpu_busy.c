@@ -71,6 +71,7 @@ static void call_beside_kernel(struct trial *trial, bool busy)
 {
     struct resident resident = {0};
     trial_prepare(trial);
+    wait_for_all(); /* under MPS a full card would hold up the others' preparation */
     if (busy)
         resident = resident_launch(true);
     wait_for_all();

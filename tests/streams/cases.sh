@@ -162,5 +162,6 @@ streams_on_gpu graph-memory 2 --program ../streams/kernels -- a_graph_allocates_
 stream_stress=(--program ../streams/kernels -- "calls=${TEST_STREAM_CALLS:-1000}"
     "patience=$((30 + ${TEST_STREAM_CALLS:-0} / 500))" replays_give_no_wrong_bit)
 streams_on_gpu stress 4 "${stream_stress[@]}"
+streams_on_gpu stress-pair 2 "${stream_stress[@]}"
 streams_on_gpu stress-split-gpu 3 ALLFOLD_SPLIT_GPU=2 "${stream_stress[@]}"
 gpu_case gpu/streams/memcheck "$SOURCE/tests/streams/memcheck.sh"

@@ -104,7 +104,9 @@ bool loop_begin(struct loop *loop)
 
 void loop_end(struct loop *loop)
 {
-    if (loop->stream && loop->who == ALLFOLD)
+    if (!loop->stream)
+        return;
+    if (loop->who == ALLFOLD)
         allfold_stream_query(MPI_COMM_WORLD);
     if (loop->graph)
         loop->stream->graph_free(loop->graph);
