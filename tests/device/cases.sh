@@ -19,7 +19,7 @@ gpu_case device/example "$BUILD/examples/device/average"
 for part in alignments counts operators checked scans ends large over-32-bits gates; do
     gpu_case "device/kernels/$part" "$device_tests/test_kernels" "$part"
 done
-for part in types groups large-groups timeout; do
+for part in types groups large-groups widths timeout; do
     gpu_case "device/allreduce/$part" "$device_tests/test_allreduce" "$part"
 done
 for part in alone pushes folds failures; do

@@ -211,6 +211,40 @@ void large_groups()
     require_iterated(ranks, data);
 }
 
+// The second call gives the slots of the first one's slow threads to fast ones.
+__global__ void reduce_two_widths(const allfold_device_comm *comms, int *wrong)
+{
+    const auto block = cg::this_thread_block();
+    const allfold_device_comm &comm = comms[blockIdx.x];
+    const uint32_t sum_of_ranks = comm.size * (comm.size - 1) / 2;
+    allfold::allreduce(
+        block, comm, blockDim.x,
+        [&](size_t i) {
+            if (i >= blockDim.x / 2)
+                __nanosleep(100'000);
+            return uint32_t(i + comm.rank);
+        },
+        [&](size_t i, uint32_t sum) { atomicAdd(wrong, sum != i * comm.size + sum_of_ranks); });
+    allfold::allreduce(
+        block, comm, blockDim.x / 2, [&](size_t i) { return uint64_t{i} << 40 | comm.rank; },
+        [&](size_t i, uint64_t sum) {
+            atomicAdd(wrong, sum != (uint64_t{i} << 40) * comm.size + sum_of_ranks);
+        });
+}
+
+void widths()
+{
+    for (int size : {2, 3}) {
+        const Ranks ranks(size, 256);
+        const auto comms = comms_of(ranks, FOLD_CHECK_OFF);
+        const Buffer<int> wrong(std::vector<int>(1));
+        reduce_two_widths<<<size, 256>>>(comms.data(), wrong.data());
+        RUNTIME(cudaGetLastError());
+        RUNTIME(cudaDeviceSynchronize());
+        require_same(wrong.read(), {0}, "wrong sums");
+    }
+}
+
 __global__ void reduce_in_vain(allfold_device_comm comm, int *data, size_t count, int *failed)
 {
     failed[0] = allfold::has_failed(comm);
@@ -242,5 +276,6 @@ int main(int argc, char **argv)
                      {{"types", types},
                       {"groups", groups},
                       {"large-groups", large_groups},
+                      {"widths", widths},
                       {"timeout", timeout}});
 }

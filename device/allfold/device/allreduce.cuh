@@ -55,7 +55,8 @@ ALLFOLD_DEVICE constexpr bool require_exchangeable()
     return true;
 }
 
-// A slot stays with one thread from round to round, so rounds need no barrier.
+// A slot stays with one thread from round to round, so rounds need no barrier. The next call may
+// give it to another.
 template <class T, class Group, class Op, class Read, class Write>
 ALLFOLD_DEVICE void allreduce_parcels(const Group &group, const allfold_device_comm &comm,
                                       size_t count, Op op, Read read, Write write)
@@ -80,6 +81,7 @@ ALLFOLD_DEVICE void allreduce_parcels(const Group &group, const allfold_device_c
             write(first, elements, result);
         }
     }
+    group.sync();
 }
 
 } // namespace detail
@@ -117,11 +119,10 @@ ALLFOLD_DEVICE void allreduce(const Group &group, const allfold_device_comm &com
         [&](size_t first, int elements, const typename Parcel::Bits &result) {
             Parcel::template write<Access::plain>(out + first, result, elements);
         });
-    group.sync();
 }
 
-// The same with no array and no barrier. For each i below `count`, one thread of the group calls
-// `T produce(size_t i)`, and later `consume(size_t i, T result)`.
+// The same with no array, and no barrier before it. For each i below `count`, one thread of the
+// group calls `T produce(size_t i)`, and later `consume(size_t i, T result)`.
 template <class Group, class Produce, class Consume, class Op = Sum>
 ALLFOLD_DEVICE void allreduce(const Group &group, const allfold_device_comm &comm, size_t count,
                               Produce produce, Consume consume, Op op = {})
