@@ -18,6 +18,12 @@ struct gpu_id {
     uint32_t part;
 };
 
+/* What the node's ranks have told of one card. */
+struct card_use {
+    int ranks;            /* 0: unknown */
+    bool is_needed_whole; /* by a launch of the program's on one of them */
+};
+
 /* How a communicator's cards are shared, with the node's other ranks too. */
 struct card_sharing {
     int most_ranks;    /* on one card */

@@ -44,6 +44,7 @@ enum { ARENA_CARDS = 64 };
 struct card_count {
     _Atomic uint64_t key; /* 0: free */
     _Atomic uint32_t ranks;
+    _Atomic bool is_needed_whole;
 };
 
 struct arena_header {

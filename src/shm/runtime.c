@@ -153,7 +153,8 @@ static uint64_t key_of(const struct gpu_name *card)
     return key != 0 ? key : 1;
 }
 
-int runtime_join_card(struct runtime *runtime, const struct gpu_name *card)
+struct card_use runtime_join_card(struct runtime *runtime, const struct gpu_name *card,
+                                  bool needs_whole)
 {
     const uint64_t key = key_of(card);
     for (int index = 0; runtime->arena.base != NULL && index < ARENA_CARDS; index++) {
@@ -168,9 +169,13 @@ int runtime_join_card(struct runtime *runtime, const struct gpu_name *card)
         if (!atomic_load_explicit(is_counted, memory_order_relaxed) &&
             !atomic_exchange_explicit(is_counted, true, memory_order_relaxed))
             atomic_fetch_add_explicit(&count->ranks, 1, memory_order_relaxed);
-        return (int)atomic_load_explicit(&count->ranks, memory_order_relaxed);
+        if (needs_whole && !atomic_load_explicit(&count->is_needed_whole, memory_order_relaxed))
+            atomic_store_explicit(&count->is_needed_whole, true, memory_order_relaxed);
+        return (struct card_use){
+            (int)atomic_load_explicit(&count->ranks, memory_order_relaxed),
+            atomic_load_explicit(&count->is_needed_whole, memory_order_relaxed)};
     }
-    return 0;
+    return (struct card_use){.is_needed_whole = needs_whole};
 }
 
 void runtime_stop(struct runtime *runtime)

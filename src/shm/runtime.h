@@ -3,6 +3,7 @@
 #define ALLFOLD_SHM_RUNTIME_H
 
 #include "src/base/transport.h"
+#include "src/plan/gpu_plan.h"
 #include "src/plan/plan.h"
 #include "src/shm/mailbox.h"
 #include "src/shm/staging.h"
@@ -40,8 +41,9 @@ const struct gpu_map *runtime_gpu_map(struct runtime *runtime);
 /* gpu_map_find in that map. An unknown GPU gives the node's one warning about its topology. */
 int runtime_find_gpu(struct runtime *runtime, const struct gpu_name *name);
 
-/* Counts this rank among a card's, once. Returns how many it has by now; 0 if that is unknown. */
-int runtime_join_card(struct runtime *runtime, const struct gpu_name *card);
+/* Counts this rank among a card's, once. Returns what all have told by now. */
+struct card_use runtime_join_card(struct runtime *runtime, const struct gpu_name *card,
+                                  bool needs_whole);
 
 void runtime_stop(struct runtime *runtime);
 

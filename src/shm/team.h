@@ -29,8 +29,7 @@ struct team_gpus {
     /* This rank's GPU. */
     int own;
     struct gpu_name card;
-    int ranks_on_card; /* of the node, as this rank has told the others */
-    bool needs_whole_card;
+    struct card_use use; /* as this rank has told the others */
 };
 
 /* For run_ahead.h. */

@@ -155,7 +155,7 @@ streams_both_ways any-failure 2 -- "${on_stream[@]}" patience=150 \
 streams_on_gpu in-kernels 3 --program ../streams/kernels ALLFOLD_TIMEOUT=2s -- \
     any_group_reduces_a_value any_group_reduces_an_array a_kernel_times_out
 for way in 1 2; do
-    streams_on_gpu "cooperative-$way" 2 --program ../streams/kernels ALLFOLD_TIMEOUT=2s -- \
+    streams_on_gpu "cooperative-$way" 3 --program ../streams/kernels ALLFOLD_TIMEOUT=2s -- \
         "steps=$way" a_cooperative_launch_gets_the_whole_card
 done
 streams_on_gpu graph-memory 2 --program ../streams/kernels -- a_graph_allocates_its_buffers

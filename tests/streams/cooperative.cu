@@ -66,6 +66,16 @@ BEHAVIOUR(a_cooperative_launch_gets_the_whole_card)
         verify<<<1, 1, 0, stream>>>(value, key, job.ranks, tally);
     }
     expect_tally(tally, calls, "behind a cooperative launch");
+    MPI_Comm others;
+    MPI_Comm_split(MPI_COMM_WORLD, job.rank == 1 ? MPI_UNDEFINED : 0, 0, &others);
+    if (others != MPI_COMM_NULL) {
+        allfold_allreduce_enqueue(MPI_IN_PLACE, value, 1, ALLFOLD_UINT32, ALLFOLD_SUM, others,
+                                  stream);
+        expect(took("gpu-stream") && !strstr(last_detail(), "push"),
+               "without that rank: on %s (%s)", last_route(), last_detail());
+        RUNTIME(cudaStreamSynchronize(stream));
+        MPI_Comm_free(&others);
+    }
     RUNTIME(cudaFree(value));
     RUNTIME(cudaStreamDestroy(stream));
 }

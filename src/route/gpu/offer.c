@@ -9,11 +9,12 @@ static uint8_t own_gpu(const struct gpu_run *run)
 {
     const struct team_gpus *gpus = &run->team->gpus;
     const struct gpu_name *card = &run->send.context->card;
-    const int ranks = runtime_join_card(run->team->runtime, card);
-    const bool is_known = gpus->count > 0 && gpu_plan_same_card(&gpus->card, card) &&
-                          (run->call->enqueued == NULL ||
-                           (ranks == gpus->ranks_on_card &&
-                            context_needs_whole_card(run->send.context) == gpus->needs_whole_card));
+    const struct card_use use =
+        runtime_join_card(run->team->runtime, card, context_needs_whole_card(run->send.context));
+    const bool is_known =
+        gpus->count > 0 && gpu_plan_same_card(&gpus->card, card) &&
+        (run->call->enqueued == NULL ||
+         (use.ranks == gpus->use.ranks && use.is_needed_whole == gpus->use.is_needed_whole));
     return is_known ? (uint8_t)gpus->own : OFFER_NEW_GPU;
 }
 

@@ -13,8 +13,7 @@ enum { VOTE_UNTESTED = RECORD_SPARE };
 struct introduction {
     struct gpu_id id;
     bool under_mps;
-    bool needs_whole_card;
-    int ranks_on_card; /* of the node */
+    struct card_use use;
 };
 
 static const struct introduction *introduction_of(const struct team *team, int rank)
@@ -32,11 +31,11 @@ static struct card_sharing read_sharing(const struct team *team)
         for (int other = 0; other < team->size; other++)
             ranks += gpu_plan_same_card(&one->id.card, &introduction_of(team, other)->id.card);
         /* A lone rank waits for nobody. */
-        if (team->size > 1 && one->ranks_on_card > ranks)
-            ranks = one->ranks_on_card;
+        if (team->size > 1 && one->use.ranks > ranks)
+            ranks = one->use.ranks;
         sharing.most_ranks = ranks > sharing.most_ranks ? ranks : sharing.most_ranks;
         sharing.takes_turns |= ranks > 1 && !one->under_mps;
-        sharing.streams_wait |= ranks > 1 && (!one->under_mps || one->needs_whole_card);
+        sharing.streams_wait |= ranks > 1 && (!one->under_mps || one->use.is_needed_whole);
     }
     return sharing;
 }
@@ -49,8 +48,8 @@ static enum status introduce(const struct gpu_run *run, struct gpu_layout *layou
     const struct gpu_context *context = run->send.context;
     *(struct introduction *)meeting_next(team)->payload = (struct introduction){
         gpu_plan_id(&context->card, runtime->inputs.settings.split_gpu, runtime->node_rank),
-        context->under_mps, context_needs_whole_card(context),
-        runtime_join_card(team->runtime, &context->card)};
+        context->under_mps,
+        runtime_join_card(team->runtime, &context->card, context_needs_whole_card(context))};
     enum status status = meeting_round(team);
     for (int rank = 0; status == STATUS_OK && rank < team->size; rank++) {
         int gpu = gpu_plan_add_rank(layout, &introduction_of(team, rank)->id, rank);
@@ -103,7 +102,7 @@ static enum status renew(const struct gpu_run *run)
     if (status != STATUS_OK)
         return status;
     const struct card_sharing sharing = read_sharing(team);
-    const struct introduction own = *introduction_of(team, team->rank);
+    const struct card_use use = introduction_of(team, team->rank)->use;
     if (obstacle == REASON_NONE && layout.count > 1)
         status = examine(run, &layout, &obstacle);
     if (status != STATUS_OK)
@@ -115,8 +114,7 @@ static enum status renew(const struct gpu_run *run)
     *gpus = (struct team_gpus){.count = layout.count,
                                .own = peers_of(run)[team->rank].offer.gpu,
                                .card = run->send.context->card,
-                               .ranks_on_card = own.ranks_on_card,
-                               .needs_whole_card = own.needs_whole_card,
+                               .use = use,
                                .sharing = sharing,
                                .obstacle = obstacle};
     memcpy(gpus->executors, layout.first_ranks, sizeof(gpus->executors));
