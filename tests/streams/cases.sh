@@ -90,7 +90,9 @@ streams_both_ways two-ranks-a-card 4 FAKE_CUDA_DEVICES=2 -- devices=2 "${stream_
     largest=256 any_rank_count a_handle_needs_ranks_that_run_at_once
 streams_both_ways split-gpu 3 ALLFOLD_SPLIT_GPU=2 -- "${stream_mix[@]}"
 streams_on_gpu split-gpu 3 ALLFOLD_SPLIT_GPU=2 -- "${stream_mix[@]}"
-streams_on_stand_in pair-in-turns 2 -- "${on_stream[@]}" a_pair_takes_turns_to_fold
+streams_on_stand_in pair-in-turns 2 -- "${on_stream[@]}" steps=2 a_pair_takes_turns_to_fold
+streams_on_stand_in pair-checked 2 ALLFOLD_CHECK=nan -- "${on_stream[@]}" steps=1 \
+    a_pair_takes_turns_to_fold
 streams_on_stand_in asked-for-mapped 2 FAKE_CUDA_MPS=1 ALLFOLD_ROUTE=gpu-direct \
     -- "${on_stream[@]}" algorithm=mapped short_blocks_at_any_offset
 streams_on_stand_in asked-for-staged 2 FAKE_CUDA_MPS=1 ALLFOLD_ROUTE=gpu-workspace \

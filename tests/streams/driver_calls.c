@@ -224,7 +224,7 @@ BEHAVIOUR(any_driver_call_may_fail)
     }
 }
 
-/* On a time-sliced card only the executor launches kernels. */
+/* On a time-sliced card only the executor launches kernels. steps= is how many ranks are that. */
 BEHAVIOUR(a_pair_takes_turns_to_fold)
 {
     struct call call;
@@ -234,7 +234,8 @@ BEHAVIOUR(a_pair_takes_turns_to_fold)
         const uint64_t before = STAND_IN(fake_cuda_calls)("cuLaunchKernelEx");
         call_run(&call);
         const int folds = STAND_IN(fake_cuda_calls)("cuLaunchKernelEx") > before;
-        expect(folds != last && over_ranks(folds, MPI_SUM) == 1, "call %d: folds is %d", i, folds);
+        expect((last < 0 || (folds != last) == (job.steps == 2)) && over_ranks(folds, MPI_SUM) == 1,
+               "call %d: folds is %d", i, folds);
         last = folds;
     }
     call_close(&call);

@@ -20,11 +20,13 @@ static inline int stream_slices(const struct gpu_run *run, size_t count)
 }
 
 /* Two ranks that take turns on a card take turns to fold too. Each then ends one call and begins
- * the next within a time slice, which halves the switches. */
+ * the next within a time slice, which halves the switches. But of two executors, each would report
+ * a bad value, the second as it has spread. */
 static inline int stream_executor(const struct gpu_run *run, int slice)
 {
     const struct team_gpus *gpus = &run->team->gpus;
-    return run->team->size == 2 && gpus->count == 1 && gpus->sharing.takes_turns
+    return run->team->size == 2 && gpus->count == 1 && gpus->sharing.takes_turns &&
+                   run->team->runtime->inputs.settings.check == FOLD_CHECK_OFF
                ? (int)(run->channel->calls % 2)
                : gpus->first_ranks[slice];
 }
