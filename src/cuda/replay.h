@@ -23,8 +23,7 @@ struct replay {
     unsigned plain_launches;
 };
 
-/* False if there is no graph yet, or the driver refuses: the kernel must then be launched plainly.
- */
+/* False if there is no graph yet, or the driver refuses: a plain launch must then follow. */
 bool replay_launch(struct replay *replay, struct gpu_context *context,
                    const struct fold_launch *launch, CUstream stream);
 
