@@ -32,9 +32,9 @@ runs_an_unchanged_solver() {
     exits 0 "$MPICC" -I"$examples/.." "$examples"/cg/{solver,exchange_mpi,vectors_host}.c \
         -o cg -lm -ldl
     launch 2 ./cg 16
-    grep -v ' ms' out >stock
+    grep -Ev ' (ms|us)\b' out >stock
     takes_host "$PREFIX/bin/allfold-run" ./cg 16
-    grep -v ' ms' out >allfold
+    grep -Ev ' (ms|us)\b' out >allfold
     same_results 2 stock allfold
 }
 
