@@ -1,59 +1,12 @@
 #include "src/cuda/channel.h"
 
+#include "src/cuda/channel_memory.h"
 #include "src/cuda/deferred.h"
 #include "src/cuda/idle.h"
-#include "src/cuda/mappings.h"
 #include "src/cuda/state.h"
-#include "src/cuda/streams.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-
-enum { INBOX_SLOTS = STREAM_PUSH_UP_TO / sizeof(uint32_t) };
-
-static struct channel_slot *slots_of(const struct gpu *gpu, int node_rank)
-{
-    return (struct channel_slot *)arena_channels(&gpu->runtime->arena, gpu->runtime->node_size) +
-           (size_t)node_rank * ARENA_CHANNELS_PER_RANK;
-}
-
-static struct channel_slot *own_slot(const struct channel *channel)
-{
-    return channel->slots[channel->rank];
-}
-
-/* The small stage follows the inbox. */
-static size_t protocol_bytes(int ranks)
-{
-    return sizeof(struct allfold_channel) +
-           INBOX_SLOTS * (sizeof(uint32_t) + 2 * (size_t)ranks * sizeof(uint64_t));
-}
-
-CUdeviceptr channel_stage(const struct channel *channel, enum channel_memory memory, int rank)
-{
-    return channel->memories[memory][rank] +
-           (memory == CHANNEL_OWN ? protocol_bytes(channel->size) : 0);
-}
-
-CUdeviceptr channel_address_of(const struct channel *channel, const void *in_slot)
-{
-    const struct gpu_context *context = channel->context;
-    return context->slots_address +
-           (size_t)((const char *)in_slot - (const char *)slots_of(context->gpu, 0));
-}
-
-struct allfold_device_comm channel_comm(const struct channel *channel)
-{
-    struct allfold_device_comm comm = {.rank = channel->rank,
-                                       .size = channel->size,
-                                       .slots = INBOX_SLOTS,
-                                       .timeout_ns = deadline_timeout(),
-                                       .status =
-                                           channel_address_of(channel, &own_slot(channel)->status)};
-    memcpy(comm.channels, channel->memories[CHANNEL_OWN], sizeof(comm.channels));
-    return comm;
-}
 
 static enum channel_owner owner_for(const struct enqueued *call)
 {
@@ -91,7 +44,7 @@ static void advance(struct gpu *gpu, struct channel *channel, enum channel_state
     if (channel->state >= state)
         return;
     channel->state = state;
-    atomic_store_explicit(&own_slot(channel)->state, (uint8_t)state, memory_order_release);
+    atomic_store_explicit(&channel_own_slot(channel)->state, (uint8_t)state, memory_order_release);
     for (int export = 0; export < EXPORTS; export ++)
         if (channel->holds[export])
             exports_let_go(gpu, export);
@@ -129,10 +82,10 @@ void channel_release(struct channel *channel)
 /* Needs the lock. */
 static struct channel_slot *free_slot(const struct gpu *gpu)
 {
-    struct channel_slot *slots = slots_of(gpu, gpu->runtime->node_rank);
+    struct channel_slot *slots = channel_slots_of(gpu, gpu->runtime->node_rank);
     bool taken[ARENA_CHANNELS_PER_RANK] = {false};
     for (const struct channel *channel = gpu->channels; channel != NULL; channel = channel->next)
-        taken[own_slot(channel) - slots] = true;
+        taken[channel_own_slot(channel) - slots] = true;
     for (int index = 0; index < ARENA_CHANNELS_PER_RANK; index++)
         if (!taken[index])
             return memset(&slots[index], 0, sizeof(*slots));
@@ -146,7 +99,7 @@ static bool enlist(struct gpu *gpu, struct channel *channel)
     (void)gpu_start_service(channel->context);
     channel->slots[channel->rank] = free_slot(gpu);
     const bool works =
-        own_slot(channel) != NULL && service_start(&gpu->service, gpu_retirements(gpu));
+        channel_own_slot(channel) != NULL && service_start(&gpu->service, gpu_retirements(gpu));
     if (works) {
         channel->id = ++gpu->channels_made;
         channel->next = gpu->channels;
@@ -182,94 +135,12 @@ struct channel *channel_begin(struct team *team, struct gpu_context *context,
                                 .rank = team->rank,
                                 .size = team->size};
     gpu_state_publish(gpu);
-    if (arena_allocate(&runtime->arena, slots_of(gpu, 0),
+    if (arena_allocate(&runtime->arena, channel_slots_of(gpu, 0),
                        arena_channels_bytes(runtime->node_size)) &&
         enlist(gpu, channel))
         return channel;
     free(channel);
     return NULL;
-}
-
-/* Each context registers a view of its own, since a registration ends with the context. */
-static bool register_slots(struct gpu_context *context)
-{
-    const struct runtime *runtime = context->gpu->runtime;
-    const size_t bytes = arena_channels_bytes(runtime->node_size);
-    static pthread_mutex_t once = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&once);
-    if (context->slots_view == NULL) {
-        void *view = arena_map_again(&runtime->arena, slots_of(context->gpu, 0), bytes);
-        if (view != NULL &&
-            driver.cuMemHostRegister(view, bytes, CU_MEMHOSTREGISTER_DEVICEMAP) == CUDA_SUCCESS)
-            context->slots_view = view;
-        else if (view != NULL)
-            munmap(view, bytes);
-    }
-    const bool works = context->slots_address != 0 ||
-                       (context->slots_view != NULL &&
-                        driver.cuMemHostGetDevicePointer(&context->slots_address,
-                                                         context->slots_view, 0) == CUDA_SUCCESS);
-    pthread_mutex_unlock(&once);
-    return works;
-}
-
-static enum reason prepare(struct channel *channel, const struct gpu_buffer *beside)
-{
-    if (!register_slots(channel->context))
-        return REASON_NO_CHANNEL;
-    CUresult result =
-        driver.cuMemsetD8Async(channel->memories[CHANNEL_OWN][channel->rank], 0,
-                               protocol_bytes(channel->size), beside->stream_set->stream);
-    if (result == CUDA_SUCCESS)
-        result = streams_await(beside);
-    if (result == CUDA_SUCCESS && channel->owner == CHANNEL_OF_GRAPH)
-        result = driver.cuEventCreate(&channel->last_captured, CU_EVENT_DISABLE_TIMING);
-    return result == CUDA_SUCCESS ? REASON_NONE : REASON_NO_CHANNEL;
-}
-
-enum reason channel_allocate(struct channel *channel, enum channel_memory memory,
-                             const struct gpu_buffer *beside, struct channel_card *card)
-{
-    const struct gpu *gpu = channel->context->gpu;
-    const size_t bytes = memory == CHANNEL_OWN ? protocol_bytes(channel->size) + STREAM_SMALL_STAGE
-                                               : STREAM_LARGE_STAGE;
-    CUdeviceptr address = 0;
-    card->process = process_self();
-    card->slot = (int32_t)(own_slot(channel) - slots_of(gpu, gpu->runtime->node_rank));
-    if (driver.cuMemAlloc(&address, size_round_up(bytes, GPU_MAPPED_BLOCK)) != CUDA_SUCCESS)
-        return REASON_NO_CHANNEL;
-    channel->memories[memory][channel->rank] = address;
-    if (driver.cuIpcGetMemHandle(&card->handle, address) != CUDA_SUCCESS)
-        return REASON_EXPORT_FAILED;
-    return memory == CHANNEL_OWN ? prepare(channel, beside) : REASON_NONE;
-}
-
-/* In another PID namespace a peer does not show, and cannot be watched. */
-static void introduce(struct channel *channel, int rank, const struct channel_card *card)
-{
-    struct gpu *gpu = channel->context->gpu;
-    const bool shows = process_fate(&card->process) != FATE_DEAD;
-    pthread_mutex_lock(&gpu->lock);
-    channel->slots[rank] = slots_of(gpu, channel->team->members[rank].node_rank) + card->slot;
-    channel->processes[rank] = shows ? card->process : (struct process){0};
-    pthread_mutex_unlock(&gpu->lock);
-}
-
-enum reason channel_map(struct channel *channel, enum channel_memory memory,
-                        const struct channel_card *cards)
-{
-    for (int rank = 0; rank < channel->size; rank++) {
-        CUdeviceptr address = 0;
-        if (rank == channel->rank)
-            continue;
-        if (mapping_open(&cards[rank].handle, &address) != CUDA_SUCCESS)
-            return REASON_OPEN_FAILED;
-        if (memory == CHANNEL_OWN)
-            introduce(channel, rank, &cards[rank]);
-        channel->memories[memory][rank] = address;
-        atomic_fetch_add_explicit(&channel->slots[rank]->holders, 1, memory_order_relaxed);
-    }
-    return REASON_NONE;
 }
 
 /* On a thread of the driver's, where no CUDA call is allowed, and perhaps after MPI_Finalize. */
@@ -338,7 +209,8 @@ struct channel *channel_reopen(struct team *team, uint64_t serial, const struct 
         channel->capture = call->capture;
         channel->calls = 0;
         channel->state = CHANNEL_OPEN;
-        atomic_store_explicit(&own_slot(channel)->state, CHANNEL_OPEN, memory_order_relaxed);
+        atomic_store_explicit(&channel_own_slot(channel)->state, CHANNEL_OPEN,
+                              memory_order_relaxed);
     }
     pthread_mutex_unlock(&gpu->lock);
     return channel;
@@ -434,7 +306,7 @@ static bool hand_over(struct channel *channel, bool own)
 
 static bool has_news(const struct channel *channel)
 {
-    struct allfold_channel_status *status = &own_slot(channel)->status;
+    struct allfold_channel_status *status = &channel_own_slot(channel)->status;
     return __atomic_load_n(&status->finding, __ATOMIC_RELAXED) != 0 ||
            __atomic_load_n(&status->failure, __ATOMIC_RELAXED) != 0;
 }
@@ -459,7 +331,7 @@ static bool close_further(struct gpu *gpu, struct channel *channel)
     if (channel->state == CHANNEL_RELEASED && hand_over(channel, false))
         channel->state = CHANNEL_CLOSING;
     if (channel->state < CHANNEL_CLOSING ||
-        atomic_load_explicit(&own_slot(channel)->holders, memory_order_acquire) != 0)
+        atomic_load_explicit(&channel_own_slot(channel)->holders, memory_order_acquire) != 0)
         return false;
     if (channel->state == CHANNEL_FREEING)
         return channel->team == NULL || !has_news(channel);
@@ -471,7 +343,7 @@ static bool close_further(struct gpu *gpu, struct channel *channel)
 static void destroy(struct channel **link)
 {
     struct channel *channel = *link;
-    if (__atomic_load_n(&own_slot(channel)->status.finding, __ATOMIC_RELAXED) != 0)
+    if (__atomic_load_n(&channel_own_slot(channel)->status.finding, __ATOMIC_RELAXED) != 0)
         message_say("a call on a stream has met a bad value (ALLFOLD_CHECK), and no call has "
                     "followed it; allfold_stream_query would say where");
     *link = channel->next;
@@ -495,7 +367,7 @@ void channels_forget(struct gpu_context *context, bool alive)
     for (struct channel *channel = gpu->channels; channel != NULL; channel = channel->next) {
         if (channel->context != context)
             continue;
-        atomic_store_explicit(&own_slot(channel)->has_ended, true, memory_order_relaxed);
+        atomic_store_explicit(&channel_own_slot(channel)->has_ended, true, memory_order_relaxed);
         if (channel->owner != CHANNEL_OF_HANDLE)
             release(gpu, channel);
         (void)hand_over(channel, false);
@@ -503,11 +375,7 @@ void channels_forget(struct gpu_context *context, bool alive)
         memset(channel->memories, 0, sizeof(channel->memories));
         channel->context = NULL;
     }
-    if (context->slots_view != NULL && alive)
-        driver.cuMemHostUnregister(context->slots_view);
-    if (context->slots_view != NULL)
-        munmap(context->slots_view, arena_channels_bytes(gpu->runtime->node_size));
-    context->slots_view = NULL;
+    channel_slots_forget(context, alive);
 }
 
 void channels_destroy(struct gpu *gpu)

@@ -32,7 +32,7 @@ static void fail_for(const struct channel *channel, uint32_t cause, int missed)
 /* A stream clears the flags again, so each of its later waits needs this too. */
 static void end_streams_wait(struct gpu *gpu, struct channel *channel)
 {
-    struct channel_slot *slot = channel->slots[channel->rank];
+    struct channel_slot *slot = channel_own_slot(channel);
     bool any = false;
     for (int phase = 0; phase < ALLFOLD_PHASES; phase++)
         for (int rank = 0; rank < channel->size; rank++)
@@ -46,7 +46,7 @@ static void end_streams_wait(struct gpu *gpu, struct channel *channel)
 /* Kernels keep their own time. */
 static void keep_streams_time(const struct channel *channel)
 {
-    const struct channel_slot *slot = channel->slots[channel->rank];
+    const struct channel_slot *slot = channel_own_slot(channel);
     const uint64_t waited = clock_ns() - channel->waits_since;
     if (deadline_timeout() == 0 || waited >> channel->waits_in_phase <= deadline_timeout())
         return;
@@ -59,7 +59,7 @@ static void keep_streams_time(const struct channel *channel)
 
 static void look_at_wait(struct channel *channel, uint32_t waiting)
 {
-    uint32_t *word = &channel->slots[channel->rank]->status.waiting;
+    uint32_t *word = &channel_own_slot(channel)->status.waiting;
     const bool is_stream = waiting >= CHANNEL_STREAM_WAITS;
     if (waiting != SEEN)
         (void)replace(word, waiting, is_stream ? SEEN : 0);
@@ -78,7 +78,7 @@ static void look_at_wait(struct channel *channel, uint32_t waiting)
 /* Returns whether to come again soon. */
 static bool watch(struct gpu *gpu, struct channel *channel)
 {
-    const struct allfold_channel_status *status = &channel->slots[channel->rank]->status;
+    const struct allfold_channel_status *status = &channel_own_slot(channel)->status;
     const uint32_t waiting = load(&status->waiting);
     if (waiting != 0 && load(&status->failure) == 0)
         look_at_wait(channel, waiting);
@@ -107,7 +107,7 @@ uint32_t channels_failure(const struct team *team)
     for (const struct channel *channel = gpu->channels; failure == 0 && channel != NULL;
          channel = channel->next)
         if (channel->team == team)
-            failure = load(&channel->slots[channel->rank]->status.failure);
+            failure = load(&channel_own_slot(channel)->status.failure);
     pthread_mutex_unlock(&gpu->lock);
     return failure;
 }
@@ -118,7 +118,7 @@ int channels_take_findings(const struct team *team, uint64_t findings[ARENA_CHAN
     int count = 0;
     pthread_mutex_lock(&gpu->lock);
     for (const struct channel *channel = gpu->channels; channel != NULL; channel = channel->next) {
-        uint64_t *word = &channel->slots[channel->rank]->status.finding;
+        uint64_t *word = &channel_own_slot(channel)->status.finding;
         if (channel->team == team && __atomic_load_n(word, __ATOMIC_RELAXED) != 0)
             findings[count++] = __atomic_exchange_n(word, 0, __ATOMIC_RELAXED);
     }

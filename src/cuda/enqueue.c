@@ -1,5 +1,6 @@
 #include "src/cuda/enqueue.h"
 
+#include "src/cuda/channel_memory.h"
 #include "src/cuda/observer.h"
 #include "src/cuda/pointer_kind.h"
 #include "src/cuda/state.h"
@@ -245,7 +246,7 @@ static void add_wait(struct batch *batch, const uint32_t *word)
 static void meet_in_stream(struct queue *queue, struct stream_meeting meeting)
 {
     const struct channel *channel = queue->channel;
-    const struct channel_slot *own = channel->slots[channel->rank];
+    const struct channel_slot *own = channel_own_slot(channel);
     struct batch batch;
     batch.channel = channel;
     batch.count = 0;
@@ -300,8 +301,7 @@ void enqueue_fold(struct queue *queue, struct kernel_fold_args *arguments, size_
     if (call->check != FOLD_CHECK_OFF) {
         struct kernel_fold_args checked = *arguments;
         checked.check = call->check;
-        checked.finding =
-            channel_address_of(channel, &channel->slots[channel->rank]->status.finding);
+        checked.finding = channel_address_of(channel, &channel_own_slot(channel)->status.finding);
         checked.tag = enqueue_tag(call) + element + ((uint64_t)rank << ALLFOLD_FINDING_RANK_SHIFT);
         /* No kernel both checks and divides. A maximum cannot overflow, so it sees the inputs. */
         if (call->scaling != NULL) {

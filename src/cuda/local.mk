@@ -9,6 +9,8 @@ src_libruntime_la_SOURCES += \
     src/cuda/buffer.c \
     src/cuda/card.c src/cuda/card.h \
     src/cuda/channel.c src/cuda/channel.h \
+    src/cuda/channel_memory.c src/cuda/channel_memory.h \
+    src/cuda/channel_state.h \
     src/cuda/channel_watch.c src/cuda/channel_watch.h \
     src/cuda/context.c src/cuda/context.h \
     src/cuda/copy.c \

@@ -1,6 +1,7 @@
 /* The gpu-stream route: the ranks have met on the host, and each enqueues its part. A small call is
  * one kernel. In any other the ranks meet on the GPU, one rank on each of some GPUs folds a
  * slice of every block, and they meet again. */
+#include "src/cuda/channel_memory.h"
 #include "src/cuda/channel_watch.h"
 #include "src/cuda/enqueue.h"
 #include "src/cuda/observer.h"

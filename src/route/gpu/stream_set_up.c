@@ -1,5 +1,6 @@
 #include "src/route/gpu/stream_set_up.h"
 
+#include "src/cuda/channel_memory.h"
 #include "src/cuda/enqueue.h"
 
 #include <string.h>
