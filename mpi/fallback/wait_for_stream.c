@@ -32,7 +32,7 @@ enum status fallback_wait_for_stream(const struct arguments *arguments, struct d
     if (enqueued->is_unusable || runtime == NULL)
         return runtime != NULL ? STATUS_GPU_FAILED : STATUS_NO_MEMORY;
     if (decision->reason == REASON_INVALID || enqueued->handle != NULL ||
-        (enqueued->graph != NULL && call->count > 0))
+        (call_is_captured(call) && call->count > 0))
         *error = refuse(arguments, decision->reason);
     else if (call->count > 0 && (status = gpu_stream_await(runtime, enqueued->stream)) == STATUS_OK)
         *error = arguments->forward(arguments, call->send, call->receive);

@@ -82,6 +82,5 @@ bool replay_launch(struct replay *replay, struct gpu_context *context,
 
 void replay_expect(struct replay *replay, const struct fold_launch *launch)
 {
-    if (replay->instance != NULL)
-        (void)hold(replay, launch);
+    (void)hold(replay, launch);
 }

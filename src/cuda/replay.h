@@ -27,7 +27,7 @@ struct replay {
 bool replay_launch(struct replay *replay, struct gpu_context *context,
                    const struct fold_launch *launch, CUstream stream);
 
-/* For the next launch, while the last is on its way. */
+/* For the next launch, while one that replay_launch has made is on its way. */
 void replay_expect(struct replay *replay, const struct fold_launch *launch);
 
 void replay_destroy(struct replay *replay);

@@ -205,7 +205,7 @@ static inline struct record record_of(const struct call *call, unsigned flags)
                  call->shares->signature << (32 - RECORD_SIGNATURE_BITS);
     else if (call->enqueued != NULL)
         shape |= (uint32_t)call->enqueued->collective << RECORD_HIGH_BITS |
-                 ((uint32_t)call->enqueued->root << 1 | (call->enqueued->graph != NULL))
+                 ((uint32_t)call->enqueued->root << 1 | call_is_captured(call))
                      << (32 - RECORD_SIGNATURE_BITS);
     return (struct record){.count_low = (uint32_t)count,
                            .shape = shape,

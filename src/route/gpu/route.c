@@ -58,10 +58,9 @@ static struct decision export(const struct gpu_run *run, struct gpu_buffer *buff
         !context_is_observed(buffer->context))
         return offer_unless(REASON_UNSEEN);
     if (run->call->enqueued != NULL)
-        return offer_unless(exports_take(runtime->gpu, buffer,
-                                         run->call->enqueued->graph != NULL
-                                             ? size_max(buffer->bytes, GPU_MAPPING_COST)
-                                             : bytes));
+        return offer_unless(exports_take(
+            runtime->gpu, buffer,
+            call_is_captured(run->call) ? size_max(buffer->bytes, GPU_MAPPING_COST) : bytes));
     return plan_offer_buffer(&runtime->inputs, exports_take(runtime->gpu, buffer, bytes), bytes,
                              buffer->bytes);
 }
@@ -129,7 +128,7 @@ static struct decision make_offer(struct gpu_run *run)
 static bool prepare_buffers(struct gpu_run *run)
 {
     if (run->call->enqueued != NULL) {
-        idle_note_capture(run->call->enqueued->graph != NULL);
+        idle_note_capture(call_is_captured(run->call));
         return run->send.context == NULL ||
                (run->send.stream_set = stream_set_take(run->send.context)) != NULL;
     }
