@@ -7,11 +7,13 @@
 
 enum { CHANNEL_MOST_RANKS = ALLFOLD_DEVICE_MOST_RANKS };
 
-/* Beside comm.h's failures: the rank could not enqueue its part. */
-enum { CHANNEL_FAILURE_LAUNCH = 3 << 16 };
+/* Beside comm.h's failures: the rank could not enqueue its part, or the waiter keeps it from
+ * starting a cooperative launch. */
+enum { CHANNEL_FAILURE_LAUNCH = 3 << 16, CHANNEL_FAILURE_DEADLOCK = 4 << 16 };
 
-/* Beside comm.h's 1 for a kernel: a stream that waits keeps `waiting` at this plus the phase. */
-enum { CHANNEL_STREAM_WAITS = 2 };
+/* Beside comm.h's values for a kernel: a stream that waits keeps `waiting` at this plus the phase.
+ */
+enum { CHANNEL_STREAM_WAITS = ALLFOLD_STALLS + 1 };
 
 enum channel_state {
     CHANNEL_OPEN,

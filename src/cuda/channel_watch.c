@@ -1,5 +1,6 @@
 #include "src/cuda/channel_watch.h"
 
+#include "src/cuda/idle.h"
 #include "src/cuda/state.h"
 
 /* In place of a stream's `waiting`: as long as it stays, the stream is in the same wait. */
@@ -97,6 +98,59 @@ enum service_pace channels_watch(struct gpu *gpu)
             pace = SERVICE_SOON;
     pthread_mutex_unlock(&gpu->lock);
     return pace;
+}
+
+enum { NOBODY = -1 };
+
+/* A peer whose kernel has long been waiting in the context's graph. */
+static int stalled_peer(const struct gpu_context *context, const struct channel *channel)
+{
+    if (channel->context != context || channel->owner != CHANNEL_OF_GRAPH ||
+        channel->state != CHANNEL_OPEN || load(&channel_own_slot(channel)->status.failure) != 0)
+        return NOBODY;
+    for (int rank = 0; rank < channel->size; rank++)
+        if (channel->slots[rank] != NULL &&
+            load(&channel->slots[rank]->status.waiting) == ALLFOLD_STALLS)
+            return rank;
+    return NOBODY;
+}
+
+/* Whether a peer stalls, and not since this rank waits for a third. With `fails`, ends that. */
+static bool holds_up_a_peer(const struct gpu_context *context, bool fails)
+{
+    struct gpu *gpu = context->gpu;
+    bool waits = false;
+    bool any = false;
+    pthread_mutex_lock(&gpu->lock);
+    for (const struct channel *channel = gpu->channels; channel != NULL; channel = channel->next) {
+        const struct allfold_channel_status *status = &channel_own_slot(channel)->status;
+        waits |= load(&status->waiting) != 0 && load(&status->failure) == 0;
+    }
+    for (const struct channel *channel = gpu->channels; !waits && channel != NULL;
+         channel = channel->next) {
+        const int peer = stalled_peer(context, channel);
+        any |= peer != NOBODY;
+        if (peer != NOBODY && fails)
+            channel_fail(channel,
+                         CHANNEL_FAILURE_DEADLOCK | (uint32_t)peer << 8 | (uint32_t)channel->rank);
+    }
+    pthread_mutex_unlock(&gpu->lock);
+    return any;
+}
+
+/* A rank that is late on the host has an idle context. One look can miss a stall, whose own service
+ * thread keeps clearing the word, so only a second without one ends the run. */
+void channels_end_deadlock(struct gpu_context *context)
+{
+    if (!context_needs_whole_card(context) || !holds_up_a_peer(context, false) ||
+        runtime_join_card(context->gpu->runtime, &context->card, true).ranks < 2)
+        return;
+    const uint64_t now = clock_ns();
+    if (now - context->stuck_until > NS_PER_SECOND || !idle_is_in_doubt(context))
+        context->stuck_since = now;
+    context->stuck_until = now;
+    if (now - context->stuck_since > ALLFOLD_STALL_SECONDS * NS_PER_SECOND)
+        (void)holds_up_a_peer(context, true);
 }
 
 uint32_t channels_failure(const struct team *team)

@@ -11,6 +11,11 @@ void channel_fail(const struct channel *channel, uint32_t failure);
 /* For the service thread. */
 enum service_pace channels_watch(struct gpu *gpu);
 
+/* For the same thread, before that. A graph that was captured before a rank's first large
+ * cooperative launch still waits in kernels, which on a shared card can keep the launch from ever
+ * starting. A kernel cannot give way and go on later, so the graph's call fails. */
+void channels_end_deadlock(struct gpu_context *context);
+
 /* Of any of a team's channels, or 0. */
 uint32_t channels_failure(const struct team *team);
 

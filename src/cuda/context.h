@@ -37,6 +37,8 @@ struct gpu_context {
     CUevent idle_event;
     void *slots_view;          /* the channels' slots, registered; NULL until there is a channel */
     CUdeviceptr slots_address; /* of that, on the GPU */
+    uint64_t stuck_since;      /* for channels_end_deadlock: the first of a run of looks */
+    uint64_t stuck_until;      /* and the last */
     int tested_count;
     struct link_result tested[GPU_PLAN_MOST_GPUS];
 };

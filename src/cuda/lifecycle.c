@@ -227,6 +227,9 @@ static enum service_pace serve(void *gpu)
 {
     bool left = false;
     channels_close(gpu);
+    for (struct gpu_context *context = context_first(gpu); context != NULL; context = context->next)
+        if (context_is_served(context))
+            channels_end_deadlock(context);
     const enum service_pace pace = channels_watch(gpu);
     for (struct gpu_context *context = context_first(gpu); context != NULL; context = context->next)
         if (context_is_served(context)) {

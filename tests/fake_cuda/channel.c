@@ -95,7 +95,8 @@ static bool gives_up(const struct launch *launch, int missed, uint64_t timeout_n
         return true;
     if (waited < LONG_WAIT_NS)
         return false;
-    STORE(status->waiting, 1);
+    STORE(status->waiting,
+          waited > ALLFOLD_STALL_SECONDS * NS_PER_SECOND ? ALLFOLD_STALLS : ALLFOLD_WAITS);
     if (timeout_ns != 0 && waited > timeout_ns)
         set_if_first(&status->failure,
                      (uint32_t)(ALLFOLD_FAILURE_TIMEOUT + missed + (launch->comm.rank << 8)));

@@ -228,6 +228,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **ker
     ENTER_STREAM(config->hStream);
     for (unsigned i = 0; i < config->numAttrs; i++)
         if (config->attrs[i].id != CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
+            config->attrs[i].id != CU_LAUNCH_ATTRIBUTE_COOPERATIVE &&
             config->attrs[i].id != CU_LAUNCH_ATTRIBUTE_IGNORE)
             die("the stand-in lacks launch attribute %d", config->attrs[i].id);
     return add_launch(lane, config, f, kernelParams, extra);

@@ -160,6 +160,11 @@ for way in 1 2; do
     streams_on_gpu "cooperative-$way" 3 --program ../streams/kernels ALLFOLD_TIMEOUT=2s -- \
         "steps=$way" a_cooperative_launch_gets_the_whole_card
 done
+streams_on_gpu cooperative-late 2 --program ../streams/kernels ALLFOLD_TIMEOUT=30s -- patience=50 \
+    an_older_graph_does_not_hang_a_cooperative_launch
+streams_on_stand_in cooperative-late 6 FAKE_CUDA_MPS=1 \
+    --says "rank 0's graph kept rank 1's cooperative launch from starting" \
+    -- "${on_stream[@]}" patience=60 only_a_stuck_cooperative_launch_fails_a_graph
 streams_on_gpu graph-memory 2 --program ../streams/kernels -- a_graph_allocates_its_buffers
 stream_stress=(--program ../streams/kernels -- "calls=${TEST_STREAM_CALLS:-1000}"
     "patience=$((30 + ${TEST_STREAM_CALLS:-0} / 500))" replays_give_no_wrong_bit)

@@ -79,3 +79,33 @@ BEHAVIOUR(a_cooperative_launch_gets_the_whole_card)
     RUNTIME(cudaFree(value));
     RUNTIME(cudaStreamDestroy(stream));
 }
+
+// Where ranks take turns, no kernel waits, and the call works.
+BEHAVIOUR(an_older_graph_does_not_hang_a_cooperative_launch)
+{
+    const cudaStream_t stream = new_stream();
+    uint32_t *value = new_zeros<uint32_t>(1);
+    uint32_t key = 0;
+    const cudaGraphExec_t graph = capture(stream, [&] {
+        allfold_allreduce_enqueue(MPI_IN_PLACE, value, 1, ALLFOLD_UINT32, ALLFOLD_SUM,
+                                  MPI_COMM_WORLD, stream);
+    });
+    void *arguments[] = {&value, &key, &job.rank};
+    if (job.rank == 1)
+        sleep_microseconds(300000);
+    RUNTIME(cudaLaunchCooperativeKernel(write_together, job.rank == 1 ? blocks_that_fill() : 1,
+                                        threads, arguments, 0, stream));
+    RUNTIME(cudaGraphLaunch(graph, stream));
+    RUNTIME(cudaStreamSynchronize(stream));
+    uint32_t sum = 0;
+    RUNTIME(cudaMemcpy(&sum, value, sizeof sum, cudaMemcpyDeviceToHost));
+    const int error = allfold_stream_query(MPI_COMM_WORLD);
+    if (run_at_once(job.ranks))
+        expect(error != MPI_SUCCESS, "the query has not failed");
+    else
+        expect(error == MPI_SUCCESS && sum == sum_of<uint32_t>(key, job.ranks, 0),
+               "error %d, sum %u", error, sum);
+    RUNTIME(cudaGraphExecDestroy(graph));
+    RUNTIME(cudaFree(value));
+    RUNTIME(cudaStreamDestroy(stream));
+}

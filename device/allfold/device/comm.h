@@ -59,7 +59,10 @@ enum {
 struct allfold_channel_status {
     uint64_t finding; /* kernels set it only while it is 0; the host clears it */
     uint32_t failure; /* the first, for good */
-    uint32_t waiting; /* a long wait keeps setting it to 1, for the host to look for dead peers */
+    uint32_t waiting; /* a long wait keeps setting it, for the host to look for the cause */
 };
+
+/* What it sets: the second once it has lasted this many seconds. */
+enum { ALLFOLD_WAITS = 1, ALLFOLD_STALLS = 2, ALLFOLD_STALL_SECONDS = 10 };
 
 #endif

@@ -24,6 +24,11 @@ enum status gpu_stream_health(struct team *team)
     } else if (cause == ALLFOLD_FAILURE_DEAD) {
         message_add(&message, "rank %d waited for rank %d, which has died",
                     team_name_of(team, waiter), team_name_of(team, missed));
+    } else if (cause == CHANNEL_FAILURE_DEADLOCK) {
+        message_add(&message,
+                    "rank %d's graph kept rank %d's cooperative launch from starting; make that "
+                    "launch once before you capture",
+                    team_name_of(team, waiter), team_name_of(team, missed));
     } else {
         message_add(&message, "rank %d could not enqueue its part", team_name_of(team, missed));
     }

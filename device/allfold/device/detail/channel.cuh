@@ -89,7 +89,9 @@ class Wait
         const bool late = timeout_ns != 0 && now - began > timeout_ns;
         if (spins % spins_per_poll != 0 && !late)
             return true;
-        poke(&status_of(comm)->waiting, 1U);
+        const bool stalls = now - began > ALLFOLD_STALL_SECONDS * 1000000000ULL;
+        poke(&status_of(comm)->waiting,
+             static_cast<uint32_t>(stalls ? ALLFOLD_STALLS : ALLFOLD_WAITS));
         uint32_t failure = peek(&status_of(comm)->failure);
         if (failure == 0 && late)
             failure = ALLFOLD_FAILURE_TIMEOUT + (comm.rank << 8) + missed;
