@@ -71,6 +71,10 @@ static inline bool context_is_served(const struct gpu_context *context)
     return atomic_load_explicit(&context->served, memory_order_acquire);
 }
 
+/* See hooks.h. Graphs outlive their context, yet the driver crashes if they are destroyed then. */
+void context_prepare_for_end(struct gpu *gpu, CUcontext destroyed, CUdevice device,
+                             bool is_certain);
+
 /* After `destroyed` has ended or, if that is NULL, the device's primary context may have. Returns
  * whether Allfold had used one that has ended. */
 bool context_forget_ended(struct gpu *gpu, CUcontext destroyed, CUdevice device);

@@ -90,6 +90,15 @@ static bool reclaim(CUdeviceptr base, bool synchronizes)
     return deferred;
 }
 
+static void prepare_for_end(CUcontext destroyed, CUdevice device, bool is_certain)
+{
+    struct gpu *gpu = gpu_state_acquire();
+    if (gpu == NULL)
+        return;
+    context_prepare_for_end(gpu, destroyed, device, is_certain);
+    gpu_state_release();
+}
+
 static bool forget_context(CUcontext destroyed, CUdevice device)
 {
     struct gpu *gpu = gpu_state_acquire();
@@ -125,6 +134,7 @@ void observer_adopt(const struct observer *fronts)
                                        .await_frees = await_frees,
                                        .reclaim = reclaim,
                                        .reclaim_piece = revoke_and_await,
+                                       .prepare_for_end = prepare_for_end,
                                        .forget_context = forget_context,
                                        .reclaim_freed = reclaim_freed};
     observer = fronts;

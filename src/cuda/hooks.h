@@ -25,6 +25,10 @@ struct hooks {
      * the memory with its last mapping, and peers know nothing of its address. */
     void (*reclaim_piece)(CUdeviceptr base);
 
+    /* Before a call that ends that context or, if it is NULL, the device's primary one. A release
+     * only may, and so must not wait. */
+    void (*prepare_for_end)(CUcontext destroyed, CUdevice device, bool is_certain);
+
     /* True if a context in use has ended. The second then does the same for all of its memory. */
     bool (*forget_context)(CUcontext destroyed, CUdevice device);
     void (*reclaim_freed)(void);

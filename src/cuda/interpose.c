@@ -93,12 +93,17 @@
     __VA_ARGS__;                     \
     return result
 #define DESTROYS(call)                                                                            \
+    if (context != NULL)                                                                          \
+        observer_prepare_for_end(context, 0, true);                                               \
     AROUND(call, result == CUDA_SUCCESS                                                           \
                      ? (observer_end_all_captures(), observer_leave_context(entered, context, 0)) \
                      : observer_leave(entered))
-#define RESETS(call) \
+#define RESETS(call)                              \
+    observer_prepare_for_end(NULL, device, true); \
     AROUND(call, observer_end_all_captures(), observer_leave_context(entered, NULL, device))
-#define RELEASES(call) AROUND(call, observer_leave_context(entered, NULL, device))
+#define RELEASES(call)                             \
+    observer_prepare_for_end(NULL, device, false); \
+    AROUND(call, observer_leave_context(entered, NULL, device))
 #define CAPTURES(call)                                                              \
     AROUND(call, result == CUDA_SUCCESS ? observer_begin_capture(stream) : (void)0, \
            observer_leave(entered))

@@ -176,6 +176,21 @@ static bool context_is_usable(const struct gpu_context *context)
            has_its_id(context);
 }
 
+void context_prepare_for_end(struct gpu *gpu, CUcontext destroyed, CUdevice device, bool is_certain)
+{
+    for (struct gpu_context *context = context_first(gpu); context != NULL;
+         context = context->next) {
+        const bool is_meant = destroyed != NULL ? context->handle == destroyed
+                                                : context->primary && context->device == device;
+        if (!is_meant || context_has_ended(context) || !has_its_id(context) ||
+            !(is_certain || idle_begin(context, 0)))
+            continue;
+        stream_set_drop_replays(context);
+        if (!is_certain)
+            idle_end();
+    }
+}
+
 bool context_forget_ended(struct gpu *gpu, CUcontext destroyed, CUdevice device)
 {
     bool any = false;

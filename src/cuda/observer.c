@@ -275,6 +275,13 @@ void observer_leave(bool entered)
         unlock();
 }
 
+void observer_prepare_for_end(void *destroyed, int device, bool is_certain)
+{
+    const struct hooks *hooks = hooks_now();
+    if (hooks != NULL && !hooks->is_child() && !hooks->is_own_call())
+        hooks->prepare_for_end(destroyed, device, is_certain);
+}
+
 void observer_leave_context(bool entered, void *destroyed, int device)
 {
     const struct hooks *hooks = hooks_now();

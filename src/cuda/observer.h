@@ -85,8 +85,9 @@ void observer_end_all_captures(void);
 bool observer_enter(void);
 void observer_leave(bool entered);
 
-/* In place of observer_leave, after the last of those: `destroyed` has ended or, if that is NULL,
- * the device's primary context may have. */
+/* Before the last of those, and in place of observer_leave after it: `destroyed` ends or, if that
+ * is NULL, the device's primary context may. */
+void observer_prepare_for_end(void *destroyed, int device, bool is_certain);
 void observer_leave_context(bool entered, void *destroyed, int device);
 
 #endif

@@ -162,6 +162,15 @@ void stream_set_put_back(struct gpu_context *context, struct stream_set *stream_
     pthread_mutex_unlock(&context->gpu->lock);
 }
 
+void stream_set_drop_replays(struct gpu_context *context)
+{
+    pthread_mutex_lock(&context->gpu->lock);
+    for (struct stream_set *stream_set = context->idle_stream_sets; stream_set != NULL;
+         stream_set = stream_set->next)
+        replay_destroy(&stream_set->replay);
+    pthread_mutex_unlock(&context->gpu->lock);
+}
+
 static void discard(struct stream_set *stream_set, bool alive)
 {
     if (alive && stream_set_has_own(stream_set)) {

@@ -39,6 +39,9 @@ struct stream_set {
 struct stream_set *stream_set_take(struct gpu_context *context);
 void stream_set_put_back(struct gpu_context *context, struct stream_set *stream_set);
 
+/* Of the idle ones. They are made again once they pay. */
+void stream_set_drop_replays(struct gpu_context *context);
+
 /* Frees the idle ones. If the context is `alive`, it must be current. */
 void stream_set_forget_all(struct gpu_context *context, bool alive);
 

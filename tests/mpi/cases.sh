@@ -170,7 +170,8 @@ on_both busy 2 -- "${direct[@]}" set_up_waits_for_no_kernel largest=1024 a_full_
     a_local_fold_passes_a_full_gpu_by "${via_host[@]}" small_calls_need_no_multiprocessor \
     memory=managed small_calls_need_no_multiprocessor
 on_both busy-with-graphs 2 -- "${direct[@]}" folds_of_any_kind_follow_each_other largest=1024 \
-    set_up_waits_for_no_kernel a_full_gpu_is_passed_by a_global_capture_and_the_calls_both_work
+    set_up_waits_for_no_kernel a_full_gpu_is_passed_by a_global_capture_and_the_calls_both_work \
+    largest=16384 memory_is_free_when_a_reset_returns
 stand_in_case busy-and-unseen 2 TEST_PAST_HOOKS=1 -- "${direct[@]}" set_up_waits_for_no_kernel
 stand_in_case fills-midway 2 ALLFOLD_ROUTE=gpu-direct ALLFOLD_CHECK=nan -- "${direct[@]}" \
     launches_go_before_the_programs largest=4096 steps=3 a_gpu_may_fill_at_any_launch
@@ -215,7 +216,7 @@ done
 
 stand_in_case driver-calls 3 --program stand_in ALLFOLD_ROUTE=gpu-direct \
     -- "${direct[@]}" direct_calls_map_once_and_stage_nothing \
-    folds_become_graphs_if_the_driver_lets_them
+    folds_become_graphs_if_the_driver_lets_them graphs_are_destroyed_before_a_reset
 stand_in_case no-unseen-mapping-is-kept 2 --program stand_in ALLFOLD_ROUTE=gpu-direct \
     TEST_PAST_HOOKS=1 -- "${direct[@]}" no_mapping_outlives_its_call
 stand_in_case no-mapping-is-kept 3 --program stand_in ALLFOLD_ROUTE=gpu-direct ALLFOLD_GPU_CACHE=0 \

@@ -96,6 +96,18 @@ BEHAVIOUR(folds_become_graphs_if_the_driver_lets_them)
     expect(plain < calls, "%ld of %d launches are plain", plain, 2 * calls);
 }
 
+/* After that. The driver would keep 10 KiB of each for good. */
+BEHAVIOUR(graphs_are_destroyed_before_a_reset)
+{
+    const long before = calls_of("cuGraphExecDestroy");
+    const long held = (long)STAND_IN(fake_cuda_held)("graphs");
+    expect(over_ranks(held, MPI_SUM) > 0, "there is none");
+    test_gpu_reset();
+    expect((calls_of("cuGraphExecDestroy") > before) == (held > 0) &&
+               STAND_IN(fake_cuda_held)("graphs") == 0,
+           "one of %ld is left", held);
+}
+
 /* With a link, or a module, that will never work. */
 BEHAVIOUR(a_lasting_failure_is_tried_once)
 {

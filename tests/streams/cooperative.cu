@@ -101,7 +101,7 @@ BEHAVIOUR(an_older_graph_does_not_hang_a_cooperative_launch)
     RUNTIME(cudaMemcpy(&sum, value, sizeof sum, cudaMemcpyDeviceToHost));
     const int error = allfold_stream_query(MPI_COMM_WORLD);
     if (run_at_once(job.ranks))
-        expect(error != MPI_SUCCESS, "the query has not failed");
+        expect(error != MPI_SUCCESS && handled_errors() == 1, "the query has not failed");
     else
         expect(error == MPI_SUCCESS && sum == sum_of<uint32_t>(key, job.ranks, 0),
                "error %d, sum %u", error, sum);
