@@ -13,10 +13,12 @@ struct upload {
 };
 
 /* The driver copies managed memory with a kernel, which the program's could keep from running. The
- * host's own copy draws the pages off the GPU, so it is only for then. */
+ * host's own copy draws the pages off the GPU, so it is only for then. Under MPS they may be
+ * another rank's, which this one cannot see. */
 static bool needs_hosts_copy(const struct gpu_buffer *buffer)
 {
-    return buffer->managed && buffer->context->shares_managed && idle_is_in_doubt(buffer->context);
+    return buffer->managed && buffer->context->shares_managed &&
+           (buffer->context->under_mps || idle_is_in_doubt(buffer->context));
 }
 
 static void copy_on_host(CUdeviceptr to, CUdeviceptr from, size_t bytes)

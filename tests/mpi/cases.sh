@@ -214,6 +214,8 @@ for pml in ob1 ucx; do
         -- patience=10 "${direct[@]}" the_mpi_sends_what_replaced_a_mapped_buffer
 done
 
+stand_in_case managed-under-mps 2 --program stand_in FAKE_CUDA_MPS=1 \
+    -- memory=managed route=gpu-via-host under_mps_the_host_copies_managed_memory
 stand_in_case driver-calls 3 --program stand_in ALLFOLD_ROUTE=gpu-direct \
     -- "${direct[@]}" direct_calls_map_once_and_stage_nothing \
     folds_become_graphs_if_the_driver_lets_them graphs_are_destroyed_before_a_reset

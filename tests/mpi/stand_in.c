@@ -108,6 +108,19 @@ BEHAVIOUR(graphs_are_destroyed_before_a_reset)
            "one of %ld is left", held);
 }
 
+/* Another rank's kernel may fill the card, while this one's context is idle. */
+BEHAVIOUR(under_mps_the_host_copies_managed_memory)
+{
+    struct trial trial;
+    trial_open(&trial, MPI_COMM_WORLD, 4 * KIB);
+    trial_prepare(&trial);
+    const long before = calls_of("cuMemcpy*");
+    const int status = trial_call(&trial);
+    expect(calls_of("cuMemcpy*") == before, "the driver has copied it");
+    trial_check(&trial, status);
+    trial_close(&trial);
+}
+
 /* With a link, or a module, that will never work. */
 BEHAVIOUR(a_lasting_failure_is_tried_once)
 {
