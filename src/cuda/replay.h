@@ -30,6 +30,7 @@ bool replay_launch(struct replay *replay, struct gpu_context *context,
 /* For the next launch, while one that replay_launch has made is on its way. */
 void replay_expect(struct replay *replay, const struct fold_launch *launch);
 
+/* Its context need not be current, but must not have ended. */
 void replay_destroy(struct replay *replay);
 
 #endif

@@ -162,13 +162,19 @@ void stream_set_put_back(struct gpu_context *context, struct stream_set *stream_
     pthread_mutex_unlock(&context->gpu->lock);
 }
 
+/* The driver may wait, so they leave the list meanwhile. */
 void stream_set_drop_replays(struct gpu_context *context)
 {
     pthread_mutex_lock(&context->gpu->lock);
-    for (struct stream_set *stream_set = context->idle_stream_sets; stream_set != NULL;
-         stream_set = stream_set->next)
-        replay_destroy(&stream_set->replay);
+    struct stream_set *rest = context->idle_stream_sets;
+    context->idle_stream_sets = NULL;
     pthread_mutex_unlock(&context->gpu->lock);
+    while (rest != NULL) {
+        struct stream_set *stream_set = rest;
+        rest = stream_set->next;
+        replay_destroy(&stream_set->replay);
+        stream_set_put_back(context, stream_set);
+    }
 }
 
 static void discard(struct stream_set *stream_set, bool alive)
