@@ -38,7 +38,7 @@ static enum status share(const struct gpu_run *run, enum channel_memory memory,
         return status;
     context_enter(run->send.context);
     *obstacle = channel_map(run->channel, memory, cards);
-    if (*obstacle == REASON_NONE && memory == CHANNEL_OWN && run->call->enqueued->graph != NULL)
+    if (*obstacle == REASON_NONE && memory == CHANNEL_OWN && call_is_captured(run->call))
         *obstacle = channel_give_to_graph(run->channel, run->call->enqueued->graph);
     context_leave();
     return offer_vote(team, obstacle, &(unsigned){0});
