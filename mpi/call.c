@@ -6,6 +6,7 @@
 #include "mpi/errors.h"
 #include "mpi/fallback/fallback.h"
 #include "mpi/local.h"
+#include "mpi/users/run.h"
 
 struct state {
     struct description description;
@@ -24,7 +25,8 @@ copy_on_one_rank(const struct arguments *arguments, const struct communicator *c
         count = arguments->counts != NULL ? arguments->counts[0] : arguments->counts_c[0];
     if (communicator->team == NULL || communicator->team->unshared != REASON_NONE ||
         lifecycle.refusal != REASON_NONE || lifecycle.check != FOLD_CHECK_OFF || count <= 0 ||
-        arguments->root != 0 || buffers_are_doubtful(arguments->sendbuf, arguments->recvbuf, count))
+        arguments->root != 0 || arguments->collective == COLLECTIVE_EXSCAN ||
+        buffers_are_doubtful(arguments->sendbuf, arguments->recvbuf, count))
         return false;
     const struct datatype *datatype = datatype_find(arguments->datatype);
     void *receive = arguments->recvbuf;
@@ -71,8 +73,15 @@ __attribute__((always_inline)) static inline enum status serve(const struct argu
     if (manner == MANNER_NONBLOCKING || lifecycle.refusal != REASON_NONE)
         description->refusal =
             manner == MANNER_NONBLOCKING ? REASON_NONBLOCKING : lifecycle.refusal;
-    if (lifecycle.check != FOLD_CHECK_OFF && communicator != NULL && manner != MANNER_STREAM)
-        return checks_run(arguments, communicator, description, &state->decision, &state->verdict);
+    if (lifecycle.check != FOLD_CHECK_OFF && communicator != NULL && manner != MANNER_STREAM) {
+        status =
+            checks_run(arguments, communicator, description, &state->decision, &state->verdict);
+        if (status != STATUS_OK || description->refusal != REASON_USERS_OP)
+            return status;
+    }
+    /* In MPI_Reduce_local the MPI does nothing but call the operator. */
+    if (description->refusal == REASON_USERS_OP && communicator != NULL)
+        return users_run(arguments, communicator, &state->decision);
     if (description->refusal != REASON_NONE)
         return leave_to_mpi(state, description->refusal, STATUS_OK);
     if (communicator == NULL)

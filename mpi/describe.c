@@ -74,14 +74,21 @@ static bool in_equal_blocks(const struct arguments *arguments,
                                  .own = {(size_t)group->rank * block, block}});
 }
 
+uint32_t describe_digest(const size_t *starts, int ranks, size_t scale)
+{
+    const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+    uint64_t digest = 0;
+    for (int rank = 0; rank < ranks; rank++)
+        digest = (digest ^ digest >> 32 ^ starts[rank + 1] * scale) * golden_ratio;
+    return (uint32_t)(digest >> (64 - RECORD_SIGNATURE_BITS));
+}
+
 __attribute__((noinline)) static bool in_listed_blocks(const struct arguments *arguments,
                                                        const struct communicator *communicator,
                                                        struct description *description)
 {
-    const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
     const struct group *group = &communicator->group;
     size_t *starts = communicator->starts;
-    uint64_t digest = 0;
     if (arguments->counts == NULL && arguments->counts_c == NULL)
         return false;
     for (int rank = 0; rank < group->size; rank++) {
@@ -89,13 +96,24 @@ __attribute__((noinline)) static bool in_listed_blocks(const struct arguments *a
             arguments->counts != NULL ? arguments->counts[rank] : arguments->counts_c[rank];
         if (count < 0 || __builtin_add_overflow(starts[rank], (size_t)count, &starts[rank + 1]))
             return false;
-        digest = (digest ^ digest >> 32 ^ starts[rank + 1]) * golden_ratio;
     }
     struct shares shares = {.receivers = RECEIVERS_LISTED_BLOCKS,
                             .starts = starts,
-                            .signature = (uint32_t)(digest >> (64 - RECORD_SIGNATURE_BITS))};
+                            .signature = describe_digest(starts, group->size, 1)};
     shares.own = shares_of(&shares, group->rank);
     return share(arguments, description, starts[group->size], shares);
+}
+
+__attribute__((noinline)) static bool in_prefixes(const struct arguments *arguments,
+                                                  const struct communicator *communicator,
+                                                  enum receivers receivers,
+                                                  struct description *description)
+{
+    struct shares shares = {.receivers = receivers, .block = (size_t)arguments->count};
+    shares.own = shares_of(&shares, communicator->group.rank);
+    /* MPI has no scans on an intercommunicator. */
+    return arguments->count >= 0 && communicator->remote_size == 0 &&
+           share(arguments, description, shares.block, shares);
 }
 
 static bool describe_ranks(const struct arguments *arguments,
@@ -112,6 +130,10 @@ static bool describe_ranks(const struct arguments *arguments,
         return in_equal_blocks(arguments, communicator, description);
     case COLLECTIVE_REDUCE_SCATTER:
         return in_listed_blocks(arguments, communicator, description);
+    case COLLECTIVE_SCAN:
+        return in_prefixes(arguments, communicator, RECEIVERS_INCLUSIVE_PREFIX, description);
+    case COLLECTIVE_EXSCAN:
+        return in_prefixes(arguments, communicator, RECEIVERS_EXCLUSIVE_PREFIX, description);
     default: /* allfold.h's come described */
         return false;
     }
@@ -121,15 +143,19 @@ static enum reason describe_fold(const struct arguments *arguments, struct descr
 {
     struct call *call = &description->call;
     const struct datatype *datatype = datatype_find(arguments->datatype);
-    if (datatype == NULL)
-        return arguments->datatype == MPI_DATATYPE_NULL ? REASON_INVALID : REASON_OTHER_TYPE;
     call->send = arguments->sendbuf == MPI_IN_PLACE ? arguments->recvbuf : arguments->sendbuf;
     call->receive = description->received > 0 ? arguments->recvbuf : (void *)call->send;
+    if (datatype == NULL)
+        return arguments->datatype == MPI_DATATYPE_NULL ? REASON_INVALID
+               : datatype_op_is_users(arguments->op)    ? REASON_USERS_OP
+                                                        : REASON_OTHER_TYPE;
     call->count = (size_t)description->supplied;
     call->type = datatype->type;
     call->label = datatype->label;
     call->op = datatype_op(datatype, arguments->op);
-    return call->op == FOLD_OP_COUNT ? REASON_OTHER_OP : REASON_NONE;
+    if (call->op != FOLD_OP_COUNT)
+        return REASON_NONE;
+    return datatype_op_is_users(arguments->op) ? REASON_USERS_OP : REASON_OTHER_OP;
 }
 
 enum status describe(const struct arguments *arguments, struct communicator *communicator,

@@ -31,13 +31,15 @@ struct arguments {
     PARAMETERS_ALLREDUCE(P, Count, c), P(MPI_Request *, request, )
 #define PARAMETERS_REDUCE(P, Count, c) \
     P(Count, count, ), FOLDING(P), P(int, root, ), P(MPI_Comm, comm, )
+#define PARAMETERS_SCAN PARAMETERS_ALLREDUCE
+#define PARAMETERS_EXSCAN PARAMETERS_ALLREDUCE
 #define PARAMETERS_REDUCE_SCATTER_BLOCK PARAMETERS_ALLREDUCE
 #define PARAMETERS_REDUCE_SCATTER(P, Count, c) \
     P(const Count *, counts, c), FOLDING(P), P(MPI_Comm, comm, )
 
 struct description {
     MPI_Count supplied, received; /* elements; 0 for a buffer that this rank does not use */
-    enum reason refusal;          /* why the call goes to the MPI; then `call` may be unset */
+    enum reason refusal;          /* why no predefined fold serves; then `call` may be unset */
     struct shares shares;
     struct call call;
 };
@@ -45,6 +47,9 @@ struct description {
 /* `communicator` is NULL in MPI_Reduce_local. */
 enum status describe(const struct arguments *arguments, struct communicator *communicator,
                      struct description *description);
+
+/* The signature of listed blocks, with each element counted `scale` times. */
+uint32_t describe_digest(const size_t *starts, int ranks, size_t scale);
 
 /* Whether MPI objects to such buffers is its own affair: Open MPI lets one element alias, for one.
  */

@@ -46,7 +46,11 @@ back_end_sources = \
     mpi/net/reporting.c \
     mpi/net/roll_call.c mpi/net/roll_call.h \
     mpi/net/transport.c mpi/net/transport.h \
-    mpi/net/watchdog.c
+    mpi/net/watchdog.c \
+    mpi/users/buffer.c mpi/users/buffer.h \
+    mpi/users/element.c mpi/users/element.h \
+    mpi/users/operands.c mpi/users/operands.h \
+    mpi/users/run.c mpi/users/run.h
 
 backenddir = $(pkglibdir)
 backend_LTLIBRARIES =

@@ -74,16 +74,24 @@
     X(Iprobe)                 \
     X(Irecv)                  \
     X(Isend)                  \
+    X(Pack)                   \
     X(Query_thread)           \
     X(Recv)                   \
     X(Reduce)                 \
+    X(Reduce_local)           \
     X(Request_free)           \
     X(Request_get_status)     \
     X(Sendrecv)               \
     X(Test)                   \
+    X(Type_commit)            \
+    X(Type_create_hindexed)   \
+    X(Type_create_keyval)     \
+    X(Type_free)              \
+    X(Type_get_attr)          \
     X(Type_get_extent)        \
     X(Type_get_extent_x)      \
     X(Type_get_true_extent_x) \
+    X(Type_set_attr)          \
     X(Type_size_x)            \
     X(Unpack)                 \
     X(Wait)

@@ -45,7 +45,10 @@ src_libruntime_la_SOURCES = \
     src/route/host/algorithms.h \
     src/route/host/chain.c \
     src/route/host/exchange.c \
+    src/route/host/packed.c src/route/host/packed.h \
+    src/route/host/prefix.c \
     src/route/host/route.c src/route/host/route.h \
+    src/route/host/serial.c \
     src/route/host/sliced.c \
     src/route/host/small_reduce.c \
     src/route/host/whole.c \

@@ -2,6 +2,7 @@
 
 #include "config.h"
 #include "src/route/gpu/route.h"
+#include "src/route/host/packed.h"
 #include "src/route/host/route.h"
 #include "src/route/nodes/route.h"
 #include "src/shm/meeting.h"
@@ -49,6 +50,8 @@ static enum status gather_weights(struct run *run)
 /* So far the decision is for host buffers on all ranks, which then costs no second one. */
 static enum status meet(struct run *run)
 {
+    if (run->call->user != NULL)
+        return packed_meet(run);
     enum status status = run->multinode != NULL ? nodes_hand_over(run) : STATUS_OK;
     if (status == STATUS_OK && call_operator(run->call) == CALL_WEIGHTED_SUM)
         status = gather_weights(run);
@@ -85,7 +88,8 @@ static enum status run_route(struct run *run)
         run_change_call(run, *run->call);
         run->changed.check = FOLD_CHECK_OFF;
     }
-    return route->run(run);
+    return run->decision.algorithm == ALGORITHM_PACKED ? packed_execute(run->team, run->call)
+                                                       : route->run(run);
 }
 
 static enum status leave(struct run *run, enum status status)

@@ -55,8 +55,6 @@
 
 /* X(name, nonblocking name, parameters before the communicator, contribution) */
 #define CHECKED_COLLECTIVES(X)                                                                   \
-    X(Scan, Iscan, REDUCTION, FROM_ALL, FOLDED(ONE), false)                                      \
-    X(Exscan, Iexscan, REDUCTION, FROM_ALL, FOLDED(ONE), false)                                  \
     X(Bcast, Ibcast, BCAST, FROM_ROOT, EQUAL(ONE, buffer, count, datatype), NOT_IN_PLACE, false) \
     X(Gather, Igather, GATHER, TO_ROOT, SENT(ONE), IN_PLACE(OWN), false)                         \
     X(Gatherv, Igatherv, GATHERV, TO_ROOT, SENT(ONE), IN_PLACE_V(OWN), false)                    \
@@ -70,6 +68,8 @@
 
 /* Those whose blocking forms Allfold folds itself. */
 #define NONBLOCKING_ONLY(X)                                                   \
+    X(Iscan, REDUCTION, FROM_ALL, FOLDED(ONE), false)                         \
+    X(Iexscan, REDUCTION, FROM_ALL, FOLDED(ONE), false)                       \
     X(Ireduce, REDUCE, TO_ROOT, FOLDED(ONE), false)                           \
     X(Ireduce_scatter_block, REDUCTION, FROM_ALL, FOLDED(EACH_MEMBER), false) \
     X(Ireduce_scatter, REDUCE_SCATTER, FROM_ALL,                              \

@@ -27,17 +27,6 @@ static bool may_be_on_gpu(const void *data, MPI_Count count)
     return count > 0 && data != MPI_BOTTOM && data != MPI_IN_PLACE && !pointer_is_on_host(data);
 }
 
-static bool download(const struct host_copy *copy, size_t bytes)
-{
-    for (size_t index = 0; gpu_piece_of(FOLD_U8, bytes, index).count > 0; index++) {
-        const struct range range = gpu_piece_of(FOLD_U8, bytes, index);
-        const struct gpu_piece piece = {range, copy->start + range.first};
-        if (!gpu_buffer_download(&copy->buffer, FOLD_U8, &piece, 1))
-            return false;
-    }
-    return true;
-}
-
 /* The copy is aligned as the original is: a user's operator may rely on that. */
 static enum status allocate(struct host_copy *copy, size_t bytes)
 {
@@ -61,10 +50,10 @@ static enum status replace(char **data, const struct datatype_layout *elements, 
     enum memory memory = gpu_buffer_open(lifecycle.runtime.gpu, *data + span.first, &copy->buffer);
     if (memory != MEMORY_GPU)
         return memory == MEMORY_FAILED ? STATUS_GPU_FAILED : STATUS_OK;
-    enum status status = allocate(copy, span.bytes);
-    if (status == STATUS_OK && is_input && !download(copy, span.bytes))
-        status = STATUS_GPU_FAILED;
     gpu_buffer_close(&copy->buffer);
+    enum status status = allocate(copy, span.bytes);
+    if (status == STATUS_OK && is_input && !gpu_buffer_get(&copy->buffer, copy->start, span.bytes))
+        status = STATUS_GPU_FAILED;
     if (status == STATUS_OK)
         *data = copy->start - span.first;
     return status;

@@ -70,13 +70,11 @@
     X(MPI_Ialltoallv, 10)              \
     X(MPI_Bcast, 5)                    \
     X(MPI_Ibcast, 6)                   \
-    X(MPI_Exscan, 6)                   \
     X(MPI_Iexscan, 7)                  \
     X(MPI_Gather, 8)                   \
     X(MPI_Igather, 9)                  \
     X(MPI_Gatherv, 9)                  \
     X(MPI_Igatherv, 10)                \
-    X(MPI_Scan, 6)                     \
     X(MPI_Iscan, 7)                    \
     X(MPI_Scatter, 8)                  \
     X(MPI_Iscatter, 9)                 \

@@ -11,6 +11,8 @@
     X(c, Reduce, reduce, REDUCE, 7, 8, BLOCKING)                                           \
     X(c, Reduce_scatter_block, reduce_scatter_block, REDUCE_SCATTER_BLOCK, 6, 7, BLOCKING) \
     X(c, Reduce_scatter, reduce_scatter, REDUCE_SCATTER, 6, 7, BLOCKING)                   \
+    X(c, Scan, scan, SCAN, 6, 7, BLOCKING)                                                 \
+    X(c, Exscan, exscan, EXSCAN, 6, 7, BLOCKING)                                           \
     X(c, Iallreduce, iallreduce, IALLREDUCE, 7, 8, NONBLOCKING)                            \
     X(c, Reduce_local, reduce_local, REDUCE_LOCAL, 5, 6, LOCAL)
 

@@ -125,3 +125,10 @@ bool gpu_buffer_put(struct gpu_buffer *buffer, const char *host, const struct gp
     (void)buffer, (void)host, (void)rows, (void)length;
     return false;
 }
+
+/* NOLINTNEXTLINE(readability-non-const-parameter) */
+bool gpu_buffer_get(struct gpu_buffer *buffer, char *host, size_t bytes)
+{
+    (void)buffer, (void)host, (void)bytes;
+    return false;
+}

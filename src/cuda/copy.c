@@ -268,3 +268,16 @@ bool gpu_buffer_put(struct gpu_buffer *buffer, const char *host, const struct gp
     gpu_buffer_close(buffer);
     return done;
 }
+
+bool gpu_buffer_get(struct gpu_buffer *buffer, char *host, size_t bytes)
+{
+    buffer->stream_set = stream_set_take(buffer->context);
+    bool done = buffer->stream_set != NULL;
+    for (size_t index = 0; done && gpu_piece_of(FOLD_U8, bytes, index).count > 0; index++) {
+        const struct range range = gpu_piece_of(FOLD_U8, bytes, index);
+        done =
+            gpu_buffer_download(buffer, FOLD_U8, &(struct gpu_piece){range, host + range.first}, 1);
+    }
+    gpu_buffer_close(buffer);
+    return done;
+}

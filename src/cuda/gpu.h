@@ -112,6 +112,9 @@ struct gpu_rows {
 bool gpu_buffer_put(struct gpu_buffer *buffer, const char *host, const struct gpu_rows *rows,
                     size_t length);
 
+/* The other way, for its first `bytes`. */
+bool gpu_buffer_get(struct gpu_buffer *buffer, char *host, size_t bytes);
+
 /* The two halves of gpu_buffer_open. */
 enum memory gpu_buffer_locate(struct gpu *gpu, const void *data, struct gpu_buffer *buffer);
 

@@ -3,6 +3,7 @@
 #define ALLFOLD_PLAN_CALL_H
 
 #include "device/kernels.h"
+#include "src/base/fold.h"
 #include "src/base/scaling.h"
 #include "src/base/shares.h"
 #include "src/base/status.h"
@@ -31,6 +32,21 @@ struct enqueued {
     struct allfold_device_comm *handle; /* to fill in, in place of any elements; or NULL */
 };
 
+struct call;
+
+/* What a call with a user's operator adds. Routes see its elements packed, `size` bytes each, so
+ * that ranks may lay them out differently. Its `type` is FOLD_U8 and its `op` CALL_USERS_OP. */
+struct users_fold {
+    size_t size;
+    unsigned flags; /* for this rank's record */
+    /* As simd_fold, on packed elements. The program's own thread must call it. */
+    void (*fold)(struct users_fold *user, const struct fold *fold);
+    /* For buffers that have holes or lie on a GPU. The first points a part of the call, which holds
+     * the elements of `piece`, at packed ones on the host. The second stores that part's result. */
+    bool (*pack)(struct users_fold *user, struct range piece, struct call *part);
+    bool (*unpack)(struct users_fold *user, struct range output, const struct call *part);
+};
+
 struct call {
     /* What each rank supplies. */
     const void *send; /* equals `receive` in place */
@@ -50,12 +66,13 @@ struct call {
     enum fold_op op;
     enum fold_check check;         /* off for types that cannot hold a NaN */
     const struct scaling *scaling; /* NULL but for an unchecked average or weighted sum */
+    struct users_fold *user;       /* NULL but for a user's operator */
 
     const struct enqueued *enqueued; /* NULL: the call blocks */
 };
 
 /* In a record, these follow the folds' operators. */
-enum { CALL_AVERAGE = FOLD_OP_COUNT + 1, CALL_WEIGHTED_SUM };
+enum { CALL_USERS_OP = FOLD_OP_COUNT, CALL_AVERAGE, CALL_WEIGHTED_SUM };
 
 static inline unsigned call_operator(const struct call *call)
 {
@@ -72,9 +89,32 @@ static inline void call_add_scaling(struct call *call, const struct scaling *sca
     call->scaling = scaling;
 }
 
+static inline size_t call_element_size(const struct call *call)
+{
+    return call->user != NULL ? call->user->size : fold_traits(call->type)->size;
+}
+
 static inline size_t call_bytes(const struct call *call)
 {
-    return call->count * fold_traits(call->type)->size;
+    return call->count * call_element_size(call);
+}
+
+/* How many of `type` make up so many elements. */
+static inline size_t call_units(const struct call *call, size_t count)
+{
+    return call->user != NULL ? count * call->user->size : count;
+}
+
+/* Without the last element's padding. */
+static inline size_t call_span(const struct call *call)
+{
+    return fold_span(call->type, call_units(call, call->count));
+}
+
+/* The elements of a user's operator that are packed at a time. */
+static inline size_t call_packed_stride(const struct call *call)
+{
+    return size_max(GPU_PIECE_BYTES / call->user->size, 1);
 }
 
 /* Whether the fold can make a bad value out of good ones. */
@@ -86,6 +126,29 @@ static inline bool call_can_overflow(const struct call *call)
 static inline bool call_is_rooted(const struct call *call)
 {
     return call->shares != NULL && call->shares->receivers == RECEIVERS_ROOT;
+}
+
+/* MPI_Scan or MPI_Exscan. Elsewhere a scan is the checks' look at a buffer. */
+static inline bool call_is_prefix(const struct call *call)
+{
+    return call->shares != NULL && shares_are_prefixes(call->shares);
+}
+
+static inline bool call_is_scattered(const struct call *call)
+{
+    return call->shares != NULL && !call_is_rooted(call) && !call_is_prefix(call);
+}
+
+/* A rank's result is the fold of this many ranks, from the first. */
+static inline int call_sources(const struct call *call, int rank, int ranks)
+{
+    return call_is_prefix(call) ? shares_prefix_of(call->shares, rank) : ranks;
+}
+
+/* Whether a fold that went on from a stored part of it would round twice. */
+static inline bool call_needs_one_pass(const struct call *call)
+{
+    return call->scaling != NULL || fold_traits(call->type)->family == FOLD_FAMILY_NARROW;
 }
 
 /* The elements of the result that a rank wants. */
@@ -135,7 +198,7 @@ static inline bool call_shifts(const struct call *call)
 
 static inline struct call call_part(const struct call *call, struct range range)
 {
-    size_t size = fold_traits(call->type)->size;
+    size_t size = call_element_size(call);
     size_t output = call->shares == NULL ? range.first : call_output(call, range).first;
     struct call part = *call;
     part.send = (const char *)call->send + range.first * size;
@@ -151,11 +214,14 @@ enum record_flag {
     RECORD_NO_STAGING = 1 << 1, /* the host algorithm needs the staging area, which is not free */
     RECORD_INVALID = 1 << 2,
     RECORD_UNKNOWN_MEMORY = 1 << 3,
-    RECORD_FAILED = 1 << 4,      /* the rank has said why */
-    RECORD_FLAGGED = 1 << 5,     /* checks are on, and the input needs a closer look */
-    RECORD_IN_PLACE = 1 << 6,    /* of a checked call, which could not be repeated after a write */
-    RECORD_SPARE = 1 << 7,       /* for a route's own rounds */
-    RECORD_LEAVES = RECORD_SPARE /* in an entry: the rank has not waited */
+    RECORD_FAILED = 1 << 4,       /* the rank has said why */
+    RECORD_FLAGGED = 1 << 5,      /* checks are on, and the input needs a closer look */
+    RECORD_IN_PLACE = 1 << 6,     /* of a checked call, which could not be repeated after a write */
+    RECORD_SPARE = 1 << 7,        /* for a route's own rounds */
+    RECORD_LEAVES = RECORD_SPARE, /* in an entry: the rank has not waited */
+    /* With a user's operator, which no route checks. */
+    RECORD_PACKS = RECORD_IN_PLACE, /* a piece at a time */
+    RECORD_NO_ROOM = RECORD_SPARE   /* for the operands */
 };
 
 static inline unsigned call_check_flags(const struct call *call)
@@ -198,7 +264,7 @@ struct record {
 
 static inline struct record record_of(const struct call *call, unsigned flags)
 {
-    uint64_t count = call->count;
+    uint64_t count = call_units(call, call->count);
     uint32_t shape = (uint32_t)(count >> 32) & RECORD_HIGH_MASK;
     if (call->shares != NULL)
         shape |= (uint32_t)call->shares->collective << RECORD_HIGH_BITS |

@@ -75,8 +75,9 @@ __attribute__((noinline)) static struct decision across_nodes(const struct plan_
                                                               const struct plan_facts *facts)
 {
     const struct settings *settings = &inputs->settings;
-    if (plan_nodes_leaves_to_mpi(settings, call))
-        return decision_for(ROUTE_MPI, REASON_SHARES_ACROSS_NODES);
+    const enum reason refusal = plan_nodes_refusal(settings, call);
+    if (refusal != REASON_NONE)
+        return decision_for(ROUTE_MPI, refusal);
     if (facts->unshared != REASON_NONE)
         return decision_for(ROUTE_EXCHANGE, facts->unshared);
     if (facts->obstacle == REASON_INVALID)
@@ -117,6 +118,11 @@ struct decision plan_decide(const struct plan_inputs *inputs, const struct call 
         return decision_for(ROUTE_MPI, REASON_UNKNOWN_MEMORY);
     if (facts->any & RECORD_ON_GPU)
         return on_gpus(inputs, call, facts);
+    if (call->user != NULL && (facts->any & RECORD_NO_ROOM || facts->obstacle != REASON_NONE))
+        return decision_for(ROUTE_MPI,
+                            facts->any & RECORD_NO_ROOM ? REASON_NO_ROOM : facts->obstacle);
+    if (call->user != NULL && facts->any & RECORD_PACKS)
+        return decision_of(ROUTE_HOST, ALGORITHM_PACKED);
     if (facts->any & RECORD_NO_STAGING)
         return decision_for(ROUTE_EXCHANGE, REASON_NO_STAGING);
     if (facts->unshared != REASON_NONE)
@@ -126,6 +132,12 @@ struct decision plan_decide(const struct plan_inputs *inputs, const struct call 
     if (call_bytes(call) <= SLOT_PAYLOAD_BYTES)
         return decision_of(ROUTE_HOST, ALGORITHM_BOARD);
     return decision_of(ROUTE_HOST, plan_host_algorithm(inputs, call, facts->size));
+}
+
+struct decision plan_users_on_gpu(struct decision decision)
+{
+    return decision.route == ROUTE_MPI ? decision
+                                       : decision_for(ROUTE_GPU_VIA_HOST, REASON_USERS_OP);
 }
 
 bool plan_only_root_waits(const struct plan_inputs *inputs, const struct call *call,

@@ -25,6 +25,10 @@ struct plan_facts {
 struct decision plan_decide(const struct plan_inputs *inputs, const struct call *call,
                             const struct plan_facts *facts);
 
+/* With a user's operator, each rank brings its GPU buffers to the host by itself. This is what such
+ * a rank reports of the decision. */
+struct decision plan_users_on_gpu(struct decision decision);
+
 /* Whether the other ranks of an MPI_Reduce may post their input and return, wherever it lies. */
 bool plan_only_root_waits(const struct plan_inputs *inputs, const struct call *call,
                           const struct plan_facts *facts);

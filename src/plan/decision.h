@@ -9,6 +9,8 @@
 #define ALGORITHMS(X)                             \
     HOST_ALGORITHMS(X)                            \
     X(BOARD, "board")                             \
+    X(SERIAL, "serial")                           \
+    X(PACKED, "packed")                           \
     X(COPY, "copy")                               \
     X(LOCAL, "local")                             \
     X(MAPPED, "mapped")                           \
@@ -69,7 +71,7 @@ static inline bool route_is_callers(enum route route)
 static inline bool algorithm_is_staged(enum algorithm algorithm)
 {
     return algorithm == ALGORITHM_WHOLE || algorithm == ALGORITHM_SLICED ||
-           algorithm == ALGORITHM_CHAIN;
+           algorithm == ALGORITHM_CHAIN || algorithm == ALGORITHM_SERIAL;
 }
 
 static inline enum reason reason_later(enum reason a, enum reason b)

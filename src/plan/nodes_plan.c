@@ -55,10 +55,16 @@ enum reason plan_nodes_call_order(const struct settings *settings, const struct 
     return order == REASON_NONE && call->scaling != NULL ? REASON_SCALED : order;
 }
 
-bool plan_nodes_leaves_to_mpi(const struct settings *settings, const struct call *call)
+enum reason plan_nodes_refusal(const struct settings *settings, const struct call *call)
 {
+    if (call->user != NULL)
+        return REASON_USERS_OP_ACROSS_NODES;
+    if (call_is_prefix(call))
+        return REASON_PREFIX_ACROSS_NODES;
     return call->shares != NULL && !settings->reproducible && settings->route != ROUTE_NODES &&
-           plan_nodes_order(settings, call->type, call->op) == REASON_NONE;
+                   plan_nodes_order(settings, call->type, call->op) == REASON_NONE
+               ? REASON_SHARES_ACROSS_NODES
+               : REASON_NONE;
 }
 
 bool plan_nodes_share_fold(const struct nodes_plan *plan, enum fold_type type, int size)

@@ -44,9 +44,9 @@ enum reason plan_nodes_order(const struct settings *settings, enum fold_type typ
 /* The same for a call, which may have weights. */
 enum reason plan_nodes_call_order(const struct settings *settings, const struct call *call);
 
-/* Whether a call is better left to the MPI. The inter-node allreduce brings the whole result to
+/* Why a call is left to the MPI, if it is. The inter-node allreduce brings the whole result to
  * every node, which is twice the traffic that shares need. */
-bool plan_nodes_leaves_to_mpi(const struct settings *settings, const struct call *call);
+enum reason plan_nodes_refusal(const struct settings *settings, const struct call *call);
 
 /* Whether all `size` ranks of a node should fold for its leaders, at the cost of another round. */
 bool plan_nodes_share_fold(const struct nodes_plan *plan, enum fold_type type, int size);

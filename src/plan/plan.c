@@ -23,18 +23,17 @@ enum reason plan_unshared(const struct settings *settings, bool has_arena)
     return has_arena ? REASON_NO_MAILBOX : REASON_NO_ARENA;
 }
 
-enum algorithm plan_host_algorithm(const struct plan_inputs *inputs, const struct call *call,
-                                   int ranks)
+static enum algorithm fastest_algorithm(const struct plan_inputs *inputs, const struct call *call,
+                                        int ranks)
 {
     const struct settings *settings = &inputs->settings;
     const size_t bytes = call_bytes(call);
     const size_t peers = (size_t)ranks - 1;
     /* Blocks are slices already, and their results need not travel. */
-    if (call->shares != NULL && !call_is_rooted(call))
+    if (call_is_scattered(call))
         return ALGORITHM_WHOLE;
     /* The chain would round at every link. */
-    const bool needs_one_pass =
-        call->scaling != NULL || fold_traits(call->type)->family == FOLD_FAMILY_NARROW;
+    const bool needs_one_pass = call_needs_one_pass(call);
     if (settings->host_algorithm == ALGORITHM_CHAIN && needs_one_pass)
         return ALGORITHM_SLICED;
     if (settings->host_algorithm != ALGORITHM_NONE)
@@ -42,6 +41,9 @@ enum algorithm plan_host_algorithm(const struct plan_inputs *inputs, const struc
 
     if (call_is_rooted(call) && (peers <= HOST_ROOT_ALONE_UP_TO_PEERS ||
                                  bytes <= settings->host_root_alone_total_up_to / peers))
+        return ALGORITHM_WHOLE;
+    /* A scan's last rank is like a root. */
+    if (call_is_prefix(call) && peers <= HOST_ROOT_ALONE_UP_TO_PEERS)
         return ALGORITHM_WHOLE;
     size_t most = inputs->oversubscribed ? settings->host_crowded_whole_total_up_to / peers
                                          : size_min(settings->host_whole_up_to,
@@ -51,6 +53,18 @@ enum algorithm plan_host_algorithm(const struct plan_inputs *inputs, const struc
     bool chains = (uint64_t)ranks >= settings->host_chain_from_ranks &&
                   bytes >= settings->host_chain_from && !inputs->oversubscribed;
     return chains && !needs_one_pass ? ALGORITHM_CHAIN : ALGORITHM_SLICED;
+}
+
+/* A box holds whole elements, and a user's may be of any size. */
+enum algorithm plan_host_algorithm(const struct plan_inputs *inputs, const struct call *call,
+                                   int ranks)
+{
+    const enum algorithm fastest = fastest_algorithm(inputs, call, ranks);
+    if (call->user == NULL || call->user->size <= STAGING_HALF_BYTES / (size_t)ranks)
+        return fastest;
+    if (call->user->size > STAGING_HALF_BYTES || call_is_scattered(call))
+        return ALGORITHM_SERIAL;
+    return fastest == ALGORITHM_SLICED ? ALGORITHM_CHAIN : fastest;
 }
 
 static size_t chunk_bytes(const struct plan_inputs *inputs, enum algorithm algorithm, int ranks,
@@ -85,14 +99,16 @@ static size_t stride_for(size_t chunk, size_t slices, size_t size, size_t count)
     size_t most = size_max(chunk / (CACHE_LINE * slices), 1);
     if (lines > most)
         lines = size_divide_up(lines, size_divide_up(lines, most));
-    return lines * CACHE_LINE / size;
+    return size_max(lines * CACHE_LINE / size, lines > 0);
 }
 
 struct host_plan plan_host(const struct plan_inputs *inputs, const struct call *call, int ranks,
                            enum algorithm algorithm)
 {
-    const size_t size = fold_traits(call->type)->size;
+    const size_t size = call_element_size(call);
     const size_t bytes = call_bytes(call);
+    if (algorithm == ALGORITHM_SERIAL)
+        return (struct host_plan){1, size_min(size, HOST_SERIAL_CHUNK), false};
     size_t chunk = size_min(chunk_bytes(inputs, algorithm, ranks, bytes), STAGING_HALF_BYTES);
     size_t boxes = algorithm == ALGORITHM_SLICED ? (size_t)ranks : 1;
     size_t stride = 0;
@@ -102,6 +118,8 @@ struct host_plan plan_host(const struct plan_inputs *inputs, const struct call *
             boxes += call_share(call, rank).count > 0;
             largest = size_max(largest, call_share(call, rank).count);
         }
+        if (call_is_prefix(call))
+            boxes = 1;
         if (boxes == 1 && inputs->settings.host_chunk == 0 && !inputs->oversubscribed)
             chunk =
                 size_min(chunk, size_max(bytes / HOST_PIPELINE_CHUNKS, HOST_PIPELINE_LEAST_CHUNK));
@@ -112,12 +130,11 @@ struct host_plan plan_host(const struct plan_inputs *inputs, const struct call *
     return (struct host_plan){stride, stride * size * boxes, plan_streams(inputs, ranks, bytes)};
 }
 
-size_t plan_exchange_stride(int ranks, enum fold_type type, size_t count)
+size_t plan_exchange_stride(int ranks, size_t element_size, size_t count)
 {
-    size_t size = fold_traits(type)->size;
-    if (count * size <= EXCHANGE_WHOLE_UP_TO / (size_t)ranks)
+    if (count * element_size <= EXCHANGE_WHOLE_UP_TO / (size_t)ranks)
         return count;
-    return size_min(stride_for(EXCHANGE_CHUNK, (size_t)ranks, size, count), count);
+    return size_min(stride_for(EXCHANGE_CHUNK, (size_t)ranks, element_size, count), count);
 }
 
 bool plan_has_earned_mapping(const struct plan_inputs *inputs, uint64_t calls, uint64_t bytes,

@@ -37,7 +37,7 @@ struct host_plan plan_host(const struct plan_inputs *inputs, const struct call *
                            enum algorithm algorithm);
 
 /* The exchange route's stride; the whole count if every rank is to fold everything. */
-size_t plan_exchange_stride(int ranks, enum fold_type type, size_t count);
+size_t plan_exchange_stride(int ranks, size_t element_size, size_t count);
 
 /* Whether an allocation has been through the host so often that mapping it would have been
  * cheaper. `calls` and `bytes` include the present call. */

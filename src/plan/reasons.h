@@ -87,8 +87,14 @@
       "for NVIDIA GPUs, build Allfold with CUDA") \
     X(INVALID, "an argument is invalid", \
       "check the count, handles and buffers; to work in place, pass MPI_IN_PLACE") \
-    X(OTHER_OP, "the operator is user-defined, or not one for this datatype", \
-      "use a predefined operator, on a datatype that the standard allows for it") \
+    X(USERS_OP, "the operator is user-defined", \
+      "use a predefined operator, if one does the same") \
+    X(UNLIKE_ELEMENTS, "the ranks' datatypes differ in size", \
+      "pass the same count on all ranks") \
+    X(NO_ROOM, "a rank has no room for the operands of a user's operator", \
+      "use a datatype that spans less memory") \
+    X(OTHER_OP, "the operator is not one for this datatype", \
+      "use a datatype that the standard allows for the operator") \
     X(OTHER_TYPE, "the datatype is derived, or not one that Allfold folds", \
       "pass a count of a predefined datatype") \
     X(INTERCOMMUNICATOR, "the communicator is an intercommunicator", \
@@ -99,6 +105,10 @@
     X(SEVERAL_NODES, "several nodes, and ALLFOLD_ACROSS_NODES is off", "unset it") \
     X(SHARES_ACROSS_NODES, "several nodes, and not every rank wants the result", \
       "try ALLFOLD_ROUTE=nodes, and compare the times") \
+    X(PREFIX_ACROSS_NODES, "several nodes, and the call is a scan", \
+      "if these are many, scan on a communicator within a node") \
+    X(USERS_OP_ACROSS_NODES, "several nodes, and the operator is user-defined", \
+      "use a predefined operator, if one does the same") \
     X(STREAM_ON_HOST, "the buffers are on the host", "pass GPU buffers") \
     X(STREAM_ACROSS_NODES, "the ranks are on several nodes", \
       "enqueue on a communicator within a node, or make the call outside the capture") \

@@ -21,6 +21,14 @@
 /* A check scans the input during the fold, at the cost of a round. A smaller input is scanned
  * before the meeting, and is then still in the cache. */
 #define HOST_PRESCAN_LATER_FROM (512 * KIB)
+/* Of an element that fits in no box: one part is read while the next is posted, each in a cache. */
+#define HOST_SERIAL_CHUNK (128 * KIB)
+
+/* The operands that a user's operator gets at a time. Three such stay in the nearest caches, and
+ * the call's own cost is small beside them. */
+#define USERS_BLOCK (16 * KIB)
+/* MPI_Pack and the transport count bytes in an int. */
+#define USERS_LARGEST_ELEMENT (1024 * MIB)
 
 /* Gathering all ranks' data saves a step, and up to this total latency outweighs the bytes. */
 #define EXCHANGE_WHOLE_UP_TO (64 * KIB)

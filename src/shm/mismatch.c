@@ -81,7 +81,9 @@ static void add_value(const struct calls *calls, int rank, enum argument argumen
     else if (argument == ARGUMENT_SIGNATURE && listed)
         message_add(message, "a list with digest %05x", (unsigned)record_signature(record));
     else if (argument == ARGUMENT_COUNT || argument == ARGUMENT_SIGNATURE)
-        message_add(message, "%" PRIu64 "%s", value, listed ? " in all" : "");
+        message_add(message, "%" PRIu64 "%s%s", value,
+                    argument == ARGUMENT_COUNT && record->op == CALL_USERS_OP ? " bytes" : "",
+                    listed ? " in all" : "");
     else if (argument == ARGUMENT_CAPTURE)
         message_add(message,
                     value ? "a stream that is being captured" : "a stream that is not captured");
@@ -89,6 +91,8 @@ static void add_value(const struct calls *calls, int rank, enum argument argumen
         message_add(message, "%s", calls->team->runtime->transport->type_name(record->label));
     else if (record->op == CALL_AVERAGE || record->op == CALL_WEIGHTED_SUM)
         message_add(message, record->op == CALL_AVERAGE ? "ALLFOLD_AVG" : "a weight");
+    else if (record->op == CALL_USERS_OP)
+        message_add(message, "a user-defined one");
     else
         message_add(message, "MPI_%s",
                     value < FOLD_OP_COUNT ? fold_op_name((enum fold_op)value) : "?");
@@ -120,9 +124,21 @@ static void say_who_passed_what(const struct calls *calls, enum argument argumen
     message_send(&message);
 }
 
+/* A record with a user's operator counts bytes and names no datatype, so it compares only with its
+ * like. */
+static bool are_comparable(const struct calls *calls)
+{
+    int users = 0;
+    for (int rank = 0; rank < calls->team->size; rank++)
+        users += record_at(calls, rank)->op == CALL_USERS_OP;
+    return users == 0 || users == calls->team->size;
+}
+
 static void say_what_differs(const struct calls *calls)
 {
     for (enum argument argument = 0; argument < ARGUMENTS; argument++) {
+        if (argument != ARGUMENT_COLLECTIVE && argument != ARGUMENT_OP && !are_comparable(calls))
+            continue;
         if (argument == ARGUMENT_TYPE ? !types_differ(calls)
                                       : end_of_run(calls, 0, argument) == calls->team->size)
             continue;

@@ -1,4 +1,5 @@
-/* Checks of the allreduces that Allfold leaves to the MPI. */
+/* Checks of the allreduces that no route checks: those that go to the MPI, or have a user's
+ * operator. */
 #include "tests/checks/report.h"
 #include "tests/mpi/buffer.h"
 
@@ -14,6 +15,13 @@ struct call {
     MPI_Op op;
     MPI_Comm comm;
 };
+
+static const char *route_of(const struct call *call)
+{
+    if (call->op == MPI_SUM)
+        return "mpi";
+    return job.memory == TEST_HOST ? "host" : "gpu-via-host";
+}
 
 /* Every rank gives ones, but for `value` at PLACE. Returns the result there. */
 static double run(const struct call *call, double value, const char *message, enum verdict verdict)
@@ -33,7 +41,7 @@ static double run(const struct call *call, double value, const char *message, en
     test_memory_read(job.memory, data, send, sizeof data);
     buffer_free(&buffer);
     if (status == MPI_SUCCESS)
-        expect(took("mpi"), "%s: the route is %s", call->what, last_route());
+        expect(took(route_of(call)), "%s: the route is %s", call->what, last_route());
     return data[1][PLACE];
 }
 

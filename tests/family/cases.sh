@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# MPI_Reduce and the reduce-scatters. The stress runs of tests/mpi and tests/nodes make them too.
+# MPI_Reduce, the reduce-scatters and the scans.
+# The stress runs of tests/mpi and tests/nodes make them too.
 
 family=$SOURCE/tests/mpi/launch
 family_job=(--program ../family/behaviours)
@@ -30,7 +31,7 @@ tagged mpich,openmpi5,sanitize \
     --says 'MPI_Reduce call 1 on freed: mismatch of root' \
     -- mismatches_are_named ranks_that_stay_see_a_mismatch a_reduce_without_a_root_is_named_later \
     invalid_arguments_get_the_mpis_error each_rank_gets_its_share "${family_large[@]}" \
-    only_the_root_waits ranks_cannot_overrun_a_slow_root a_users_operator_goes_to_mpi
+    only_the_root_waits ranks_cannot_overrun_a_slow_root a_users_operator_may_call_mpi
 family_case ahead 3 -- ranks_run_a_thousand_calls_ahead_of_the_root \
     a_freed_communicator_hands_its_ring_on communicators_without_a_ring_still_reduce \
     a_full_ring_makes_a_rank_wait
@@ -51,6 +52,8 @@ for algorithm in sliced chain; do
         ALLFOLD_HOST_STREAM_FROM=4K -- largest=128 steps=40 each_rank_gets_its_share \
         "${family_large[@]}"
 done
+tagged mpich,openmpi5 family_case half-scans 4 ALLFOLD_HOST_ALGORITHM=chain \
+    -- scans_of_half_floats_round_once
 family_case exchange 3 ALLFOLD_ROUTE=exchange -- route=exchange steps=30 each_rank_gets_its_share \
     "${family_large[@]}"
 tagged openmpi5,sanitize \
@@ -61,18 +64,22 @@ family_case nodes-reproducible 3 ALLFOLD_SPLIT_NODE=2 ALLFOLD_REPRODUCIBLE=1 -- 
 
 tagged sanitize \
     family_on_both direct 3 ALLFOLD_ROUTE=gpu-direct -- memory=device route=gpu-direct largest=256 \
-    steps=15 each_rank_gets_its_share largest=3072 "${family_large[@]}" a_users_operator_goes_to_mpi
+    steps=15 each_rank_gets_its_share largest=3072 "${family_large[@]}" a_users_operator_may_call_mpi
 family_on_both via-host 2 ALLFOLD_ROUTE=gpu-via-host -- memory=device route=gpu-via-host \
     largest=256 steps=15 each_rank_gets_its_share only_the_root_waits largest=3072 \
     "${family_large[@]}"
 family_on_both workspace 3 ALLFOLD_ROUTE=gpu-workspace ALLFOLD_GPU_WORKSPACE=256K -- memory=pool \
     route=gpu-workspace largest=600 steps=8 each_rank_gets_its_share "${family_large[@]}"
+family_on_both half-scans-direct 4 ALLFOLD_ROUTE=gpu-direct -- memory=device route=gpu-direct \
+    scans_of_half_floats_round_once
+family_on_both five-ranks 5 ALLFOLD_ROUTE=gpu-direct -- memory=device route=gpu-direct largest=64 \
+    steps=6 each_rank_gets_its_share "${family_large[@]}"
 family_on_stand_in slices 4 ALLFOLD_SPLIT_GPU=3 -- memory=device route=gpu-direct \
     'reason=one slice per GPU' largest=3072 "${family_large[@]}"
 family_on_stand_in nodes 3 ALLFOLD_SPLIT_NODE=2 ALLFOLD_ROUTE=nodes -- memory=device route=nodes \
     order=any steps=10 each_rank_gets_its_share largest=3072 "${family_large[@]}"
 family_on_stand_in nodes-by-the-mpi 3 ALLFOLD_SPLIT_NODE=2 -- route=mpi order=any \
-    'reason=not every rank wants' "${family_large[@]}" memory=device "${family_large[@]}"
+    'reason=several nodes, and' "${family_large[@]}" memory=device "${family_large[@]}"
 family_on_stand_in mapped-beside-workspace 3 FAKE_CUDA_DEVICES=3 ALLFOLD_GPU_WORKSPACE=3M \
     -- devices=3 memory=device route=gpu-workspace largest=20000 one_rank_has_pool_memory
 test_case family/beside-another-vendor bash "$SOURCE/tests/family/other_vendor.sh"

@@ -36,6 +36,24 @@ BEHAVIOUR(large_shares_in_and_out_of_place)
     trial_close(&trial);
 }
 
+/* A prefix that went on from the one before it would round again. */
+BEHAVIOUR(scans_of_half_floats_round_once)
+{
+#ifdef MPIX_C_FLOAT16
+    struct trial trial;
+    trial_open(&trial, MPI_COMM_WORLD, MIB);
+    trial.type = &(struct mpi_type){"MPIX_C_FLOAT16", MPIX_C_FLOAT16, FOLD_F16, 0};
+    for (trial.kind = TRIAL_SCAN; trial.kind <= TRIAL_EXSCAN; trial.kind++)
+        for (trial.count = 5; trial.count < MIB / 2; trial.count *= 40) {
+            trial.in_place = !trial.in_place;
+            trial_run(&trial);
+        }
+    trial_close(&trial);
+#else
+    skip_job("this MPI has no 16-bit float");
+#endif
+}
+
 BEHAVIOUR(one_rank_has_pool_memory)
 {
     const enum test_memory memory = job.memory;
@@ -114,14 +132,13 @@ static void add_floats(void *in, void *inout, int *count, MPI_Datatype *type)
     MPI_Reduce_local(in, inout, *count, *type, MPI_SUM);
 }
 
-BEHAVIOUR(a_users_operator_goes_to_mpi)
+BEHAVIOUR(a_users_operator_may_call_mpi)
 {
     MPI_Op op = MPI_OP_NULL;
     PMPI_Op_create(add_floats, 1, &op);
     struct trial trial;
     trial_open(&trial, MPI_COMM_WORLD, 4 * KIB);
-    trial.route = "mpi";
-    trial.any_order = true;
+    trial.route = job.memory == TEST_HOST ? "host" : "gpu-via-host";
     for (enum trial_kind kind = TRIAL_REDUCE; kind < TRIAL_KINDS; kind++) {
         trial.in_place = kind == TRIAL_LISTED_BLOCKS;
         trial_share(&trial, kind);
@@ -151,6 +168,13 @@ BEHAVIOUR(large_count_forms_meet_the_others)
     int own = (job.rank + 1) * job.ranks;
     expect(sums[0] == (job.rank == 0 ? own : 0) && sums[1] == own && sums[2] == own && took("host"),
            "the sums are %d, %d and %d, on %s", sums[0], sums[1], sums[2], last_route());
+
+    int prefixes[2] = {0, -1};
+    MPI_Scan_c(&input[1], &prefixes[0], 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    MPI_Exscan_c(&input[1], &prefixes[1], 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    expect(prefixes[0] == 2 * (job.rank + 1) && prefixes[1] == (job.rank > 0 ? 2 * job.rank : -1) &&
+               took("host"),
+           "the prefixes are %d and %d, on %s", prefixes[0], prefixes[1], last_route());
 
     MPI_Reduce_local_c(&input[0], &sums[1], 1, MPI_INT, MPI_SUM);
     expect(sums[1] == own + 1 && strcmp(last_detail(), "local") == 0, "the local sum is %d: %s",

@@ -80,10 +80,13 @@ check() {
 # family MEMORY: every collective.
 family() {
     local collective
-    for collective in allreduce reduce reduce-scatter reduce-scatter-block reduce-local; do
+    for collective in allreduce reduce reduce-scatter reduce-scatter-block scan exscan \
+        reduce-local; do
         edges $collective double sum "$1" no
     done
     edges allreduce int user "$1" yes
+    edges reduce double-int user "$1" no
+    edges reduce-local int user "$1" no
     edges api half sum "$1" yes
     edges api-average float-complex sum "$1" no
     edges api-weighted float sum "$1" no

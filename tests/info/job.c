@@ -51,6 +51,9 @@ static void call(const struct arguments *a)
         MPI_Reduce_scatter(send, a->receive, a->counts, type, a->op, a->comm);
     else if (a->collective == REDUCE_SCATTER_BLOCK)
         MPI_Reduce_scatter_block(send, a->receive, a->count / ranks, type, a->op, a->comm);
+    else if (a->collective == SCAN || a->collective == EXSCAN)
+        (a->collective == SCAN ? MPI_Scan : MPI_Exscan)(send, a->receive, a->count, type, a->op,
+                                                        a->comm);
     else if (a->collective == REDUCE_LOCAL)
         MPI_Reduce_local(send, a->receive, a->count, type, a->op);
     else if (a->collective == API_WEIGHTED)

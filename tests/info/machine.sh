@@ -141,7 +141,7 @@ rejects_bad_questions() {
         --nodes 4000 --type long-double-complex
     exits 0 "$INFO" --explain --size '1.5 KiB'
     has out '^allreduce of 384 float'
-    exits 0 "$INFO" --explain --op user
+    exits 0 "$INFO" --explain --op user --ranks 4 --nodes 2
     has out '^    cure: use a predefined operator'
     exits 0 "$INFO" --explain --size 1024G --type int8 --memory gpu --ranks 4096
 }

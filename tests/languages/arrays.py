@@ -40,5 +40,12 @@ for codes, operators in KINDS.items():
 
 got = values[0, comm.rank].astype(float)
 comm.Allreduce(MPI.IN_PLACE, got, MPI.Op.Create(add, commute=True))
-check(b"mpi", got, values[0].sum(0), "an operator in Python")
+check(b"host", got, values[0].sum(0), "an operator in Python")
+for op in MPI.SUM, MPI.Op.Create(add, commute=False):
+    got = values[0, comm.rank].astype(float)
+    comm.Scan(MPI.IN_PLACE, got, op)
+    check(b"host", got, values[0, :comm.rank + 1].sum(0), "a scan")
+    got = numpy.zeros_like(got)
+    comm.Exscan(values[0, comm.rank].astype(float), got, op)
+    check(b"host", got, values[0, :comm.rank].sum(0), "an exclusive scan")
 assert comm.allreduce([comm.rank]) == list(range(comm.size))

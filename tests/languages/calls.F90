@@ -64,6 +64,7 @@ program calls
     call numbers
     call logicals
     call pairs
+    call scans_and_an_own_operator
     call left_to_mpi
 #ifdef USE_MPI_F08
     call only_in_f08
@@ -195,6 +196,27 @@ contains
     PAIRS(double precision, MPI_2DOUBLE_PRECISION, 'mpi', '2DOUBLE_PRECISION')
   end subroutine
 
+  subroutine scans_and_an_own_operator
+    HANDLE(MPI_Op) :: op
+#ifdef USE_MPI_F08
+    procedure(MPI_User_function) :: subtract
+#else
+    external subtract
+#endif
+    INPUTS(integer, input(i, r))
+
+    call MPI_Scan(inputs(:, rank), got, n, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, ierror)
+    call check('host', all(got == sum(inputs(:, :rank), 2)), 'a scan')
+    got = inputs(:, rank)
+    call MPI_Exscan(MPI_IN_PLACE, got, n, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, ierror)
+    call check('host', all(got == sum(inputs(:, :max(rank - 1, 0)), 2)), 'an exclusive scan')
+
+    call MPI_Op_create(subtract, .false., op, ierror)
+    call MPI_Allreduce(inputs(:, rank), got, n, MPI_INTEGER, op, MPI_COMM_WORLD, ierror)
+    call check('host', all(got == inputs(:, 0) - sum(inputs(:, 1:), 2)), 'an own operator')
+    call MPI_Op_free(op, ierror)
+  end subroutine
+
   subroutine left_to_mpi
     HANDLE(MPI_Datatype) :: by_precision
     HANDLE(MPI_Comm) :: comm
@@ -321,3 +343,27 @@ contains
   end subroutine
 
 end program
+
+#ifdef USE_MPI_F08
+subroutine subtract(left, right, count, datatype)
+  use, intrinsic :: iso_c_binding
+  use mpi_f08
+  implicit none
+  type(c_ptr), value :: left, right
+  integer :: count
+  type(MPI_Datatype) :: datatype
+  integer, pointer :: a(:), b(:)
+  if (datatype /= MPI_INTEGER) error stop 'the operator got another datatype'
+  call c_f_pointer(left, a, [count])
+  call c_f_pointer(right, b, [count])
+  b = a - b
+end subroutine
+#else
+subroutine subtract(left, right, count, datatype)
+  implicit none
+  include 'mpif.h'
+  integer :: count, datatype, left(count), right(count)
+  if (datatype /= MPI_INTEGER) error stop 'the operator got another datatype'
+  right = left - right
+end subroutine
+#endif

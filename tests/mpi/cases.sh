@@ -95,7 +95,7 @@ test_case host/exchange-in-hops "$launch" 17 ALLFOLD_ROUTE=exchange -- route=exc
     a_few_calls largest=4096 a_few_calls
 
 tagged sanitize test_case host/passed-on "$launch" 3 ALLFOLD_REPORT=1 \
-    --says "$(reported mpi user-defined)" --says "$(reported mpi derived)" \
+    --says "$(reported mpi "not one for this")" --says "$(reported mpi derived)" \
     --says "$(reported mpi intercommunicator)" --says "$(reported mpi invalid)" \
     -- other_calls_go_to_mpi invalid_arguments_get_the_mpis_error
 test_case host/report "$launch" 2 ALLFOLD_REPORT=1 --says "$(reported host sliced)" \

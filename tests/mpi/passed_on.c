@@ -81,8 +81,7 @@ BEHAVIOUR(other_calls_go_to_mpi)
     PMPI_Intercomm_create(half, 0, MPI_COMM_WORLD, 1 - job.rank % 2, 0, &between);
 
     const struct arguments calls[] = {
-        {"a user's operator", INTS, MPI_INT, add, MPI_COMM_WORLD, APART},
-        {"a derived type", INTS / 3, triple, add, MPI_COMM_WORLD, APART},
+        {"a user's operator between groups", INTS / 3, triple, add, between, APART},
         {"characters", INTS, MPI_CHAR, MPI_MAX, MPI_COMM_WORLD, APART},
         {"an intercommunicator", INTS, MPI_INT, MPI_SUM, between, APART},
         {"an intercommunicator again", 1, MPI_INT, MPI_MAX, between, APART}};

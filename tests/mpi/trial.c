@@ -66,12 +66,23 @@ void trial_shuffle(struct trial *trial, size_t bytes)
     trial_misalign(trial);
 }
 
+static bool is_scan(const struct trial *trial)
+{
+    return trial->kind == TRIAL_SCAN || trial->kind == TRIAL_EXSCAN;
+}
+
 void trial_share(struct trial *trial, enum trial_kind kind)
 {
     size_t ranks = (size_t)trial->ranks;
     if (ranks > MOST_BLOCKS)
         give_up("too many ranks for blocks");
     trial->kind = kind;
+    /* Such a scan goes to the MPI, which has its own ways with order, NaNs and overflow. */
+    if (is_scan(trial) && job_spans_nodes()) {
+        trial->count = trial->count * fold_traits(trial->type->fold)->size / sizeof(unsigned);
+        trial->type = mpi_type_of(MPI_UNSIGNED);
+        trial->op = FOLD_SUM;
+    }
     trial->root = (int)(reference_random(&trial->seed) % ranks);
     if (kind == TRIAL_REDUCE)
         trial->in_place &= trial->rank == trial->root;
@@ -145,7 +156,9 @@ static void fold_tiles(const struct trial *trial, unsigned char *result)
         source[rank] = tiles + (size_t)rank * TILE_BYTES;
         fill_tile(trial, rank, tiles + (size_t)rank * TILE_BYTES);
     }
-    reference_fold(trial->type->fold, trial->op, tile_count(trial), trial->ranks, source, result);
+    const int sources = is_scan(trial) ? trial->rank + (trial->kind == TRIAL_SCAN) : trial->ranks;
+    if (sources > 0)
+        reference_fold(trial->type->fold, trial->op, tile_count(trial), sources, source, result);
     free((void *)source);
     free(tiles);
 }
@@ -187,7 +200,9 @@ void trial_prepare(struct trial *trial)
         fill_tile(trial, ANSWER, trial->answer.tile);
     else
         fold_tiles(trial, trial->answer.tile);
-    if (trial->kind != TRIAL_ALLREDUCE)
+    if (trial->kind == TRIAL_EXSCAN && trial->rank == 0)
+        trial->answer = trial->in_place ? trial->input : trial->blank;
+    else if (trial->kind != TRIAL_ALLREDUCE && !is_scan(trial))
         keep_own_share(trial);
 
     if (!trial->in_place)
@@ -209,8 +224,13 @@ int trial_call_with(const struct trial *trial, MPI_Op op)
         return MPI_Allreduce(send, receive, (int)trial->count, type, op, trial->comm);
     /* A buffer that gets nothing may be anything. */
     void *const anything[] = {receive, NULL, (void *)8};
-    if (trial->answer.count == 0 && !trial->in_place)
+    const bool gets_nothing =
+        trial->answer.count == 0 || (trial->kind == TRIAL_EXSCAN && trial->rank == 0);
+    if (gets_nothing && !trial->in_place)
         receive = anything[trial->seed % LENGTH(anything)];
+    if (is_scan(trial))
+        return (trial->kind == TRIAL_SCAN ? MPI_Scan : MPI_Exscan)(send, receive, (int)trial->count,
+                                                                   type, op, trial->comm);
     if (trial->kind == TRIAL_REDUCE)
         return MPI_Reduce(send, receive, (int)trial->count, type, op, trial->root, trial->comm);
     if (trial->kind == TRIAL_EQUAL_BLOCKS)
@@ -220,7 +240,8 @@ int trial_call_with(const struct trial *trial, MPI_Op op)
 
 static bool expect_of(const struct trial *trial, bool holds, const char *what, const char *problem)
 {
-    static const char *const kinds[] = {"", "reduce of ", "equal blocks of ", "listed blocks of "};
+    static const char *const kinds[] = {
+        "", "reduce of ", "equal blocks of ", "listed blocks of ", "scan of ", "exscan of "};
     return expect(holds,
                   "%s%s MPI_%s, count %zu%s, offsets %zu and %zu, %d of %d on %s (%s): %s %s",
                   kinds[trial->kind], trial->type->name, fold_op_name(trial->op), trial->count,
@@ -245,6 +266,9 @@ static bool check_detour(const struct trial *trial)
 {
     if (node_count(trial->comm) == 1)
         expect_of(trial, !took("nodes") && !took("mpi"), "the route should be", "one node's");
+    else if (is_scan(trial))
+        expect_of(trial, took("mpi") && strstr(last_detail(), "is a scan") != NULL,
+                  "the route should be", "mpi");
     else if (must_fold_in_rank_order(trial))
         expect_of(trial, took(job.memory == TEST_HOST ? "exchange" : "gpu-via-host"),
                   "the route should be", "one that keeps rank order");

@@ -15,6 +15,8 @@ enum trial_kind {
     TRIAL_REDUCE,
     TRIAL_EQUAL_BLOCKS,
     TRIAL_LISTED_BLOCKS,
+    TRIAL_SCAN,
+    TRIAL_EXSCAN,
     TRIAL_KINDS
 };
 

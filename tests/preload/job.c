@@ -17,12 +17,6 @@ static const char *last_route(void)
     return function != NULL ? function() : "";
 }
 
-static void add(void *in, void *inout, int *count, MPI_Datatype *datatype)
-{
-    (void)count, (void)datatype;
-    *(int *)inout += *(int *)in;
-}
-
 static void expect(int condition, const char *what)
 {
     if (condition)
@@ -32,16 +26,15 @@ static void expect(int condition, const char *what)
 }
 
 /* Calls that Allfold only hands on. */
-static void make_other_calls(int own, int sum)
+static void make_other_calls(int own)
 {
-    MPI_Op op;
     MPI_Comm part;
     MPI_Request request;
     int again = 0;
-    MPI_Op_create(add, 1, &op);
     MPI_Comm_split(MPI_COMM_WORLD, 0, 0, &part);
-    MPI_Allreduce(&own, &again, 1, MPI_INT, op, part);
-    expect(again == sum, "the sum with an own operator");
+    PMPI_Comm_set_errhandler(part, MPI_ERRORS_RETURN);
+    expect(MPI_Allreduce(&own, &again, 1, MPI_FLOAT, MPI_BAND, part) != MPI_SUCCESS,
+           "the MPI's error for an invalid operator");
     MPI_Iallreduce(&own, &again, 1, MPI_INT, MPI_MIN, part, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     expect(again == 1, "the nonblocking minimum");
@@ -49,7 +42,6 @@ static void make_other_calls(int own, int sum)
     expect(own == 1, "the broadcast");
     PMPI_Allreduce(MPI_IN_PLACE, &own, 1, MPI_INT, MPI_SUM, part);
     MPI_Comm_free(&part);
-    MPI_Op_free(&op);
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
@@ -74,6 +66,6 @@ int main(int argc, char **argv)
         printf("%.*s\nsum %d on route '%s'\nthe MPI is %s\n", (int)strcspn(version, "\n"), version,
                sum, last_route(),
                dlsym(dlopen(NULL, RTLD_NOW), "MPI_Comm_rank") ? "global" : "local");
-    make_other_calls(own, sum);
+    make_other_calls(own);
     return MPI_Finalize();
 }

@@ -5,7 +5,7 @@
 
 BENCH=$BUILD/tools/allfold-bench
 BRIEFLY=(--time 0.001 --min-calls 2 --csv)
-FAMILY=allreduce,reduce,reduce-scatter,reduce-scatter-block,reduce-local
+FAMILY=allreduce,reduce,reduce-scatter,reduce-scatter-block,scan,exscan,reduce-local
 
 # columns NAME...: those columns of the CSV in `out`, with "-" for an empty field.
 columns() {
@@ -106,7 +106,7 @@ prints_a_table() {
 runs_every_mode() {
     launch 2 "$BENCH" "${BRIEFLY[@]}" --mode all --sizes 400
     same "$(columns mode route | xargs)" "short-run-first:host short-run:host collective:host \
-step:host fresh:host fresh-cycle:host communicator:host pass-through:mpi"
+step:host fresh:host fresh-cycle:host communicator:host user-op:host pass-through:mpi"
     same "$(columns mode step_ratio added_ns | grep -v ':-:-$' | cut -d: -f1 | xargs)" \
         "step pass-through"
 }
@@ -124,7 +124,8 @@ runs_every_collective() {
         --sizes 4,5004
     same "$(columns collective bytes | uniq -c | xargs)" "4 allreduce:4 4 allreduce:5004 \
 4 reduce:4 4 reduce:5004 4 reduce-scatter:4 4 reduce-scatter:5004 4 reduce-scatter-block:8 \
-4 reduce-scatter-block:5000 2 reduce-local:4 2 reduce-local:5004"
+4 reduce-scatter-block:5000 4 scan:4 4 scan:5004 4 exscan:4 4 exscan:5004 \
+2 reduce-local:4 2 reduce-local:5004"
 }
 
 # Three ranks, so that an average rounds. MPI has none of the four narrow types.
@@ -180,7 +181,7 @@ runs_on_the_stand_in() { on_gpu "${STAND_IN[@]}" --peer staged; }
 runs_every_call_and_memory_on_the_stand_in() {
     local kind
     launch 2 "${STAND_IN[@]}" "${BRIEFLY[@]}" --memory gpu --collective all --in-place=all --sizes 5004
-    same "$(columns route | grep -c '^gpu-')" 15
+    same "$(columns route | grep -c '^gpu-')" 19
     for kind in pool vmm managed; do
         ALLFOLD_ROUTE=gpu-workspace launch 2 "${STAND_IN[@]}" "${BRIEFLY[@]}" --memory $kind \
             --mode collective,fresh --sizes 5004

@@ -43,6 +43,16 @@ BEHAVIOUR(nested_in_an_operator)
     MPI_Op_free(&op);
 }
 
+BEHAVIOUR(local_operator)
+{
+    MPI_Op op = MPI_OP_NULL;
+    MPI_Op_create(add_through_mpi, 1, &op);
+    int sum = 1;
+    MPI_Reduce_local(&(int){2}, &sum, 1, MPI_INT, op);
+    expect(sum == 3, "the sum is %d", sum);
+    MPI_Op_free(&op);
+}
+
 BEHAVIOUR(nonblocking)
 {
     int sum = 1;

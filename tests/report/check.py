@@ -73,14 +73,15 @@ def check_table_against(report, output):
 
 
 def counts_by_collective_route_and_size():
-    output = launch(3, [TABLE, FILE], "sizes nested_in_an_operator nonblocking mismatch")
+    output = launch(3, [TABLE, FILE],
+                    "sizes nested_in_an_operator local_operator nonblocking mismatch")
     report = load()
     same((report["format"], report["size"], report["program"]), (1, 3, "behaviours"))
     board = row(report, "MPI_Allreduce", "host", "board")
-    same(shape(board), (30, 3 * (5 * 8 + 3 * 64 + 2 * 68), 8, 68))
-    same([shape(part) for part in board["sizes"]], [(24, 696, 8, 64), (6, 408, 68, 68)])
+    same(shape(board), (33, 3 * (4 + 5 * 8 + 3 * 64 + 2 * 68), 4, 68))
+    same([shape(part) for part in board["sizes"]], [(27, 708, 4, 64), (6, 408, 68, 68)])
     same(shape(row(report, "MPI_Allreduce", "host", "sliced")), (3, 900 << 10, 307200, 307200))
-    same(shape(row(report, "MPI_Allreduce", "mpi", "user-defined")), (3, 12, 4, 4))
+    same(shape(row(report, "MPI_Reduce_local", "mpi", "user-defined")), (3, 12, 4, 4))
     same(row(report, "MPI_Allreduce", "failed")["calls"], 3)
     same(shape(row(report, "MPI_Reduce", "host")), (12, 192, 16, 16))
     same(shape(row(report, "MPI_Reduce_scatter_block", "host")), (3, 144, 48, 48))
@@ -92,7 +93,7 @@ def counts_by_collective_route_and_size():
 
     check_table_against(report, output)
     same(output.count("how or why"), 1)
-    has(output, r"host .* 8 B - 68 B +board")
+    has(output, r"host .* 4 B - 68 B +board")
     has(output, r"host .* 300 KiB +sliced")
     has(output, r"slower: 3 calls took mpi: the operator is user-defined.*\n"
                 r"allfold:   cure: use a predefined operator.*")
@@ -229,14 +230,14 @@ def shows_calls_to_a_profiler():
         with open(name, encoding="utf-8") as file:
             same(file.readline(), "domain Allfold\n")
             events = file.read()
-        events, count = re.subn(r"(?<=\n)push waiting for late ranks\npop\n(?=mark|push wait)", "",
-                                events)
+        events, count = re.subn(r"(?<=\n)push waiting for late ranks\npop\n"
+                                r"(?=mark|push wait|push MPI_Reduce_local)", "", events)
         waits.append(count)
         events, count = re.subn(r"(?<=push MPI_Allreduce\n)"
                                 r"push MPI_Reduce_local\nmark host: local = 4\npop\n", "", events)
         nested += count
         calls = [("Allreduce", "host: board = 4")] * 10 + [
-            ("Allreduce", "mpi: the operator is user-defined, or not one for this datatype = 4"),
+            ("Allreduce", "host: board = 4"),
             ("Iallreduce", "mpi: the call is nonblocking = 4"), ("Allreduce", "failed = 0"),
             *[("Allreduce", f"host: board = {size}") for size in [8] * 5 + [64] * 3 + [68] * 2],
             ("Allreduce", "host: sliced = 307200"), *[("Reduce", "host: board = 16")] * 4,

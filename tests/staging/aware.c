@@ -21,7 +21,8 @@ static void expect_staged(const char *call, bool staged)
 static void try_collectives(struct trial *trial, size_t count, bool in_place)
 {
     static const char *const names[TRIAL_KINDS] = {
-        "MPI_Allreduce", "MPI_Reduce", "MPI_Reduce_scatter_block", "MPI_Reduce_scatter"};
+        "MPI_Allreduce",      "MPI_Reduce", "MPI_Reduce_scatter_block",
+        "MPI_Reduce_scatter", "MPI_Scan",   "MPI_Exscan"};
     for (enum trial_kind kind = TRIAL_ALLREDUCE; kind < TRIAL_KINDS; kind++) {
         trial->count = count;
         trial->in_place = in_place;

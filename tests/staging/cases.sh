@@ -25,8 +25,9 @@ test_case staging/report "$launch" 2 "${program[@]}" ALLFOLD_REPORT=1 \
     -- every_completion_brings_the_result local_rounding_mode_is_ignored_and_kept
 
 tagged sanitize \
-    staging_on_both passed-on 2 "${program[@]}" -- memory=device any_datatype_is_staged \
-    large_datatypes_are_staged an_intercommunicator_is_staged holes_are_never_written \
+    staging_on_both passed-on 2 "${program[@]}" -- memory=device route=gpu-via-host \
+    any_datatype_is_staged large_datatypes_are_staged route=mpi \
+    an_intercommunicator_is_staged holes_are_never_written \
     every_completion_brings_the_result host_and_gpu_buffers_mix \
     freeing_a_request_goes_as_with_host_buffers
 tagged sanitize \
@@ -40,7 +41,8 @@ tagged sanitize staging_on_stand_in more 3 "${program[@]}" TEST_THREADS=1 -- mem
     a_users_local_operator_gets_the_programs_pointers a_failed_upload_is_an_error_of_the_completion \
     errors_stay_the_mpis_own calls_of_one_rank_complete threads_complete_their_own_requests \
     route=gpu-direct local_types_and_operators \
-    memory=managed any_datatype_is_staged memory=pool host_and_gpu_buffers_mix
+    memory=managed route=gpu-via-host any_datatype_is_staged route=gpu-direct \
+    memory=pool host_and_gpu_buffers_mix
 if [[ $MAIN_ABI == openmpi ]]; then
     staging_on_stand_in aliases 1 "${program[@]}" -- memory=device local_aliases_reach_the_mpi_on_the_host
 fi
@@ -50,6 +52,8 @@ staging_on_stand_in no-kernel 1 "${program[@]}" FAKE_CUDA_FAIL=cuModuleLoadData@
     -- memory=device route=gpu-via-host 'reason=could not load' local_sizes_and_offsets
 staging_on_stand_in route-mpi 2 ALLFOLD_ROUTE=mpi -- memory=device route=mpi reason=staged \
     integer_sums
+staging_on_stand_in datatypes-by-the-mpi 2 "${program[@]}" ALLFOLD_ROUTE=mpi -- memory=device \
+    route=mpi any_datatype_is_staged large_datatypes_are_staged
 staging_on_stand_in not-across-nodes 2 ALLFOLD_SPLIT_NODE=2 ALLFOLD_ACROSS_NODES=0 \
     -- memory=device route=mpi reason=staged integer_sums
 

@@ -71,7 +71,10 @@ static void compare(enum function function, const struct arguments *a, bool vali
     struct outcome ours = outcome_of(function, true, a);
     expect((theirs.class == MPI_SUCCESS) == valid, "%s in function %d: the MPI gives class %d",
            a->what, function, theirs.class);
-    expect(took("mpi") && (!valid || strstr(last_detail(), "staged") != NULL),
+    /* The job's route is that of a user's operator in a blocking call. */
+    const bool is_served = function == ALLREDUCE && strcmp(job.route, "gpu-via-host") == 0;
+    expect(is_served ? took(job.route)
+                     : took("mpi") && (!valid || strstr(last_detail(), "staged") != NULL),
            "%s in function %d: the route is %s (%s)", a->what, function, last_route(),
            last_detail());
     expect(ours.class == theirs.class && ours.handled == theirs.handled,

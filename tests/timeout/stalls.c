@@ -173,7 +173,7 @@ static void keep_right(void *left, void *right, int *count, MPI_Datatype *type)
     (void)left, (void)right, (void)count, (void)type;
 }
 
-/* The culprit's call goes to the MPI, so nobody can compare the arguments. */
+/* Across nodes the culprit's call goes to the MPI, so nobody can compare the arguments. */
 BEHAVIOUR(a_rank_passes_its_own_operator)
 {
     MPI_Op op = MPI_SUM;

@@ -32,7 +32,9 @@ static void call(struct trial *trial, size_t bytes)
 {
     trial_shuffle(trial, bytes);
     uint64_t kind = reference_random(&trial->seed) % ((uint64_t)2 * TRIAL_KINDS);
-    trial_share(trial, kind < TRIAL_KINDS ? (enum trial_kind)kind : TRIAL_ALLREDUCE);
+    /* Any order is allowed across nodes, and there scans go to the MPI. */
+    const uint64_t served = job.any_order ? TRIAL_SCAN : TRIAL_KINDS;
+    trial_share(trial, kind < served ? (enum trial_kind)kind : TRIAL_ALLREDUCE);
     trial_run(trial);
     expect(!took("mpi"), "a call went to MPI: %s", last_detail());
 }

@@ -75,7 +75,8 @@ static void check_host(struct sample *sample)
     const struct shares shares = {.receivers = RECEIVERS_ROOT, .block = sample->count};
     const struct call reduce = {.count = sample->count, .shares = &shares, .type = sample->type};
     check_staging(sample, &reduce);
-    size_t stride = plan_exchange_stride(sample->team.size, sample->type, sample->count);
+    size_t stride =
+        plan_exchange_stride(sample->team.size, fold_traits(sample->type)->size, sample->count);
     assert_in_range(stride * sample->size * ranks, 1, INT_MAX);
 }
 

@@ -155,7 +155,8 @@ static void exchange_advances_in_bounded_steps(void **state)
     (void)state;
     for (int seed = 0; seed < SAMPLES; seed++) {
         struct sample sample = random_sample((uint64_t)seed);
-        size_t stride = plan_exchange_stride(sample.team.size, sample.type, sample.count);
+        size_t stride =
+            plan_exchange_stride(sample.team.size, fold_traits(sample.type)->size, sample.count);
         REQUIRE(stride > 0 && stride <= sample.count);
         REQUIRE(stride * sample.size * (size_t)sample.team.size <= 4 * MIB);
     }

@@ -27,7 +27,8 @@ void collective_share_out(struct arguments *arguments)
     int count = arguments->count;
     arguments->first = 0;
     for (int rank = 0; rank < job.ranks; rank++) {
-        int share = collective == REDUCE && rank > 0 ? 0 : count;
+        int share =
+            (collective == REDUCE && rank > 0) || (collective == EXSCAN && rank == 0) ? 0 : count;
         if (collective == REDUCE_SCATTER || collective == REDUCE_SCATTER_BLOCK) {
             share = count / job.ranks + (rank < count % job.ranks);
             arguments->first += rank < job.rank ? (size_t)share : 0;
@@ -38,15 +39,20 @@ void collective_share_out(struct arguments *arguments)
 
 double collective_traffic(enum collective collective)
 {
-    if (collective == ALLREDUCE || collective_is_api(collective))
+    if (collective == ALLREDUCE || collective == SCAN || collective_is_api(collective))
         return 1;
+    if (collective == EXSCAN)
+        return (job.ranks - 1.0) / job.ranks;
     return collective == REDUCE_LOCAL ? 1.5 : (job.ranks + 1.0) / (2.0 * job.ranks);
 }
 
 /* Open MPI 5.0 folds GPU memory on the CPU in MPI_Reduce_scatter, and in its early releases in
- * MPI_Reduce_local. Of an MPI_Reduce_scatter_block in place, it copies out only the first block. */
+ * MPI_Reduce_local. Of an MPI_Reduce_scatter_block in place, it copies out only the first block.
+ * Its scans are not trusted either. */
 bool collective_takes_gpu_buffers(enum collective collective, bool in_place)
 {
+    if (collective == SCAN || collective == EXSCAN)
+        return false;
     return collective == REDUCE_SCATTER_BLOCK
                ? !in_place
                : collective != REDUCE_SCATTER && collective != REDUCE_LOCAL;
@@ -72,6 +78,12 @@ static void call(const struct arguments *a, bool peer)
     case REDUCE_SCATTER_BLOCK:
         (peer ? PMPI_Reduce_scatter_block : MPI_Reduce_scatter_block)(send, receive, a->counts[0],
                                                                       type, a->op, a->comm);
+        break;
+    case SCAN:
+        (peer ? PMPI_Scan : MPI_Scan)(send, receive, a->count, type, a->op, a->comm);
+        break;
+    case EXSCAN:
+        (peer ? PMPI_Exscan : MPI_Exscan)(send, receive, a->count, type, a->op, a->comm);
         break;
     case REDUCE_LOCAL:
         (peer ? PMPI_Reduce_local : MPI_Reduce_local)(send, receive, a->count, type, a->op);

@@ -9,6 +9,8 @@ enum collective {
     REDUCE, /* to rank 0 */
     REDUCE_SCATTER,
     REDUCE_SCATTER_BLOCK,
+    SCAN,
+    EXSCAN,
     REDUCE_LOCAL,
     /* Through allfold.h. Their peer is Allfold's own MPI_Allreduce. */
     API,

@@ -4,7 +4,7 @@
 const char *collective_name(int collective)
 {
     static const char *const names[COLLECTIVE_COUNT + 1] = {
-        "allreduce",    "reduce", "reduce-scatter", "reduce-scatter-block",
+        "allreduce",    "reduce", "reduce-scatter", "reduce-scatter-block", "scan", "exscan",
         "reduce-local", "api",    "api-average",    "api-weighted"};
     return names[collective];
 }

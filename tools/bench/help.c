@@ -7,7 +7,7 @@ static const char USAGE[] =
     "Times Allfold's reductions beside the MPI's own (the peer) and a plain copy. They take\n"
     "turns on the same buffers; a time is the median, over calls, of the slowest rank's.\n"
     "\n"
-    "  --collective LIST      allreduce, reduce (to rank 0), reduce-scatter,\n"
+    "  --collective LIST      allreduce, reduce (to rank 0), reduce-scatter, scan, exscan,\n"
     "                         reduce-scatter-block, reduce-local (allreduce); or from allfold.h,\n"
     "                         with Allfold's own MPI_Allreduce as the peer: api, api-average,\n"
     "                         api-weighted. Only these take half, bfloat16 and fp8\n"
@@ -24,7 +24,7 @@ static const char USAGE[] =
     "  --peer auto|direct|staged\n"
     "                         give the peer GPU buffers, or copy them to the host and back\n"
     "                         around it (auto: direct if the MPI says that it is CUDA-aware,\n"
-    "                         but for reduce-scatter, reduce-local, and blocks in place)\n"
+    "                         but for reduce-scatter, scans, reduce-local, and blocks in place)\n"
     "  --time SECONDS         for each row and contestant (0.2)\n"
     "  --min-calls N          at least this many timed calls, however slow (3)\n"
     "  --max-calls N          at most this many, however fast (4000)\n"
@@ -47,7 +47,11 @@ static const char USAGE[] =
     "  short-run     the first 1,000 calls on a new communicator, in total (8); the row\n"
     "                short-run-first holds the very first calls of the process\n"
     "  communicator  duplicate a communicator, call once, free it (8)\n"
-    "  pass-through  a user-defined operator, which Allfold hands to the MPI (8; host only)\n";
+    "  user-op       as collective, with the operator inside a user-defined one (8:8M; GPU "
+    "16:16M)\n"
+    "  pass-through  an allreduce on an intercommunicator, which Allfold hands to the MPI (8; "
+    "host\n"
+    "                only, 2 ranks or more)\n";
 
 static const char LOOP_MODES[] =
     "\n"

@@ -103,6 +103,11 @@ static void run_size(const struct options *options, struct trial *trial, size_t 
 static void run_mode(const struct options *options, struct trial *trial)
 {
     struct sizes sizes = options_sizes(options, trial->mode);
+    if (trial->mode == MODE_PASS_THROUGH && job.ranks == 1) {
+        if (options->modes != UINT64_MAX && set_has(options->modes, MODE_PASS_THROUGH))
+            job_fail("--mode pass-through needs 2 ranks or more");
+        return;
+    }
     for (enum collective collective = 0; collective < COLLECTIVE_COUNT; collective++) {
         if (!options_have_row(options, trial->mode, collective))
             continue;

@@ -23,6 +23,7 @@ static const struct {
     [MODE_STEP] = {"step", "4K", "4K"},
     [MODE_FRESH] = {"fresh", "4K,1M,16M", "4K,1M,16M"},
     [MODE_COMMUNICATOR] = {"communicator", "8", "8"},
+    [MODE_USER_OP] = {"user-op", "8:8M", "16:16M"},
     [MODE_PASS_THROUGH] = {"pass-through", "8", NULL},
     [MODE_BLOCKING] = {"blocking", NULL, LOOP_SIZES},
     [MODE_STREAM] = {"stream", NULL, LOOP_SIZES},
@@ -162,6 +163,8 @@ static bool options_run(const struct options *options, enum mode mode, enum coll
         return false;
     if (mode_is_loop(mode))
         return options->gpu && collective == ALLREDUCE;
+    if (mode == MODE_PASS_THROUGH)
+        return collective == ALLREDUCE;
     if (collective == REDUCE_LOCAL)
         return mode == MODE_COLLECTIVE && set_has(options->placements, OUT_OF_PLACE);
     return mode == MODE_COLLECTIVE || !collective_is_api(collective);
@@ -227,6 +230,9 @@ static bool check_together(struct options *options)
     if (options->modes != UINT64_MAX && set_has(options->modes, MODE_PASS_THROUGH) &&
         (options->gpu || !set_has(options->placements, OUT_OF_PLACE)))
         return complain(options, "--mode pass-through takes host buffers, not in place");
+    if (options->modes != UINT64_MAX && set_has(options->modes, MODE_PASS_THROUGH) &&
+        !set_has(options->collectives, ALLREDUCE))
+        return complain(options, "--mode pass-through takes an allreduce");
     for (enum mode mode = MODE_BLOCKING; options->modes != UINT64_MAX && mode < MODE_COUNT;
          mode++) {
         if (set_has(options->modes, (int)mode) && !options_have_row(options, mode, ALLREDUCE))

@@ -13,6 +13,7 @@ enum mode {
     MODE_STEP,
     MODE_FRESH,
     MODE_COMMUNICATOR,
+    MODE_USER_OP,
     MODE_PASS_THROUGH,
     /* A solver's loop: see loop.h. */
     MODE_BLOCKING,

@@ -85,7 +85,7 @@ void pattern_make(const struct recipe *recipe, int rank, struct pattern *pattern
         element_store(recipe->layout, input_of(recipe, rank, i),
                       pattern->input + i * pattern->element_size);
         struct value result = input_of(recipe, 0, i);
-        for (int other = 1; other < recipe->ranks; other++)
+        for (int other = 1; other < recipe->folded; other++)
             result = combine(recipe->op, result, input_of(recipe, other, i));
         pattern->result[i] = result;
     }

@@ -20,6 +20,7 @@ struct recipe {
     enum fold_op op;
     int ranks;
     uint64_t seed;
+    int folded; /* the result is that of so many, from the first */
 };
 
 void pattern_make(const struct recipe *recipe, int rank, struct pattern *pattern);

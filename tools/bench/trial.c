@@ -42,10 +42,24 @@ static void rewrite_input(struct trial *trial)
     }
 }
 
+/* The even ranks and the odd ones. Each group gets the fold of the other's inputs. */
+static void split_in_two(struct trial *trial, struct recipe recipe)
+{
+    MPI_Comm half = MPI_COMM_NULL;
+    PMPI_Comm_split(MPI_COMM_WORLD, job.rank % 2, 0, &half);
+    PMPI_Intercomm_create(half, 0, MPI_COMM_WORLD, 1 - job.rank % 2, 0, &trial->call.comm);
+    PMPI_Comm_free(&half);
+    PMPI_Comm_remote_size(trial->call.comm, &recipe.folded);
+    pattern_make(&recipe, job.rank / 2, &trial->pattern);
+}
+
 void trial_begin(struct trial *trial, uint64_t seed)
 {
     bool local = trial->call.collective == REDUCE_LOCAL;
-    struct recipe recipe = {trial->call.type->layout, trial->op, local ? 2 : job.ranks, seed};
+    const int ranks = local ? 2 : job.ranks;
+    struct recipe recipe = {trial->call.type->layout, trial->op, ranks, seed, ranks};
+    if (trial->call.collective == SCAN || trial->call.collective == EXSCAN)
+        recipe.folded = job.rank + (trial->call.collective == SCAN);
     trial->call.counts = memory_host()->allocate((size_t)job.ranks * sizeof(int));
     collective_share_out(&trial->call);
     trial->call.comm = MPI_COMM_WORLD;
@@ -53,12 +67,14 @@ void trial_begin(struct trial *trial, uint64_t seed)
     trial->call.api_type = element_api_type(trial->call.type);
     trial->call.api_op =
         trial->call.collective == API_AVERAGE ? ALLFOLD_AVG : element_api_op(trial->op);
-    if (trial->mode == MODE_PASS_THROUGH)
+    if (trial->mode == MODE_USER_OP)
         PMPI_Op_create(user_operator, 1, &trial->call.op);
     /* A loop starts from a result, which all ranks have alike. */
     pattern_make(&recipe, local || mode_is_loop(trial->mode) ? 0 : job.rank, &trial->pattern);
     if (local)
         pattern_make(&recipe, 1, &trial->operand);
+    if (trial->mode == MODE_PASS_THROUGH)
+        split_in_two(trial, recipe);
     trial->memory->use_pattern(&trial->pattern);
     if (trial->staged)
         trial->memory->pinned(local ? 2 * trial->bytes : trial->bytes);
@@ -71,8 +87,10 @@ void trial_begin(struct trial *trial, uint64_t seed)
 
 void trial_end(struct trial *trial)
 {
-    if (trial->mode == MODE_PASS_THROUGH)
+    if (trial->mode == MODE_USER_OP)
         PMPI_Op_free(&trial->call.op);
+    if (trial->mode == MODE_PASS_THROUGH)
+        PMPI_Comm_free(&trial->call.comm);
     for (enum contestant who = ALLFOLD; who < CONTESTANT_COUNT; who++)
         loop_end(&trial->loops[who]);
     free(trial->call.counts);
@@ -304,6 +322,7 @@ void trial_turn(struct trial *trial, enum contestant who, int count, struct samp
         [MODE_STEP] = time_step,
         [MODE_FRESH] = time_fresh,
         [MODE_COMMUNICATOR] = time_communicator,
+        [MODE_USER_OP] = time_collective,
         [MODE_PASS_THROUGH] = time_pass_through,
         [MODE_BLOCKING] = time_loop,
         [MODE_STREAM] = time_loop,

@@ -68,6 +68,7 @@ static void tell(const struct walk *walk, const struct call *call, const struct 
         [ALGORITHM_WHOLE] = "each rank folds all that it wants by itself",
         [ALGORITHM_SLICED] = "each rank folds one slice for all",
         [ALGORITHM_CHAIN] = "chunks travel down the ranks, which fold onto them",
+        [ALGORITHM_PACKED] = "the elements are packed and folded a piece at a time",
         [ALGORITHM_COPY] = "no other rank takes part",
         [ALGORITHM_LOCAL] = "no other rank takes part"};
     const struct plan_inputs *inputs = &walk->inputs;
@@ -114,6 +115,10 @@ static struct decision decide(struct walk *walk, const struct call *call, struct
 {
     facts.runs_ahead = facts.nodes == 0 && plan_only_root_waits(&walk->inputs, call, &facts);
     facts.any = facts.all = walk->question->memory == MEMORY_HOST ? 0 : OFF_THE_HOST;
+    const bool packs_gpu = call->user != NULL && facts.any == RECORD_ON_GPU;
+    if (call->user != NULL)
+        facts.any = facts.all =
+            (packs_gpu ? 0 : facts.any) | (facts.runs_ahead ? 0 : call->user->flags);
     if (facts.nodes > 1 && facts.any == RECORD_UNKNOWN_MEMORY)
         facts.obstacle = REASON_UNKNOWN_MEMORY;
     if (facts.any == RECORD_ON_GPU && !facts.runs_ahead) {
@@ -124,8 +129,10 @@ static struct decision decide(struct walk *walk, const struct call *call, struct
             gpu_route_survey(walk, &facts);
     }
     const struct decision decision = plan_decide(&walk->inputs, call, &facts);
+    if (packs_gpu && decision.route != ROUTE_MPI)
+        walk_say(walk, "a user's operator runs on the host, so the elements go there");
     tell(walk, call, &facts, decision);
-    return decision;
+    return packs_gpu ? plan_users_on_gpu(decision) : decision;
 }
 
 static struct decision over_mpi(struct walk *walk, const struct call *call, enum reason reason)
@@ -163,10 +170,9 @@ static struct decision serve(struct walk *walk, struct call call)
     const struct plan_facts ranks = ranks_of(walk);
     if (plan_refusal(settings) != REASON_NONE)
         return decision_for(ROUTE_MPI, plan_refusal(settings));
-    if (walk->question->op == (enum fold_op)OP_USER)
-        return decision_for(ROUTE_MPI, REASON_OTHER_OP);
     if (walk->question->collective == REDUCE_LOCAL)
-        return decide(walk, &call, (struct plan_facts){0});
+        return call.user != NULL ? decision_for(ROUTE_MPI, REASON_USERS_OP)
+                                 : decide(walk, &call, (struct plan_facts){0});
     if (ranks.nodes == 0) {
         if (call.shares == NULL && call.scaling == NULL && fold_type_is_floating(call.type))
             call.check = (enum fold_check)settings->check;
@@ -203,17 +209,37 @@ static struct decision serve_api(struct walk *walk, struct call call)
     return decision;
 }
 
+/* Of the predefined types, only some pairs have holes. */
+static void add_users_fold(const struct question *question, struct call *call,
+                           struct users_fold *user)
+{
+    const struct fold_type_traits *traits = fold_traits(call->type);
+    *user = (struct users_fold){.size = traits->size};
+    if (traits->family == FOLD_FAMILY_PAIR)
+        user->size = fold_traits(traits->scalar)->size + sizeof(int);
+    call->type = FOLD_U8;
+    call->user = user;
+    if ((user->size < traits->size || question->memory != MEMORY_HOST) &&
+        call->count > call_packed_stride(call))
+        user->flags = RECORD_PACKS;
+}
+
 struct decision route_of(struct walk *walk)
 {
     const struct question *question = walk->question;
-    struct call call = {.count = question->count, .type = question->type->layout};
-    if (question->op != (enum fold_op)OP_USER)
-        call.op = question->op;
+    struct call call = {
+        .count = question->count, .type = question->type->layout, .op = question->op};
+    struct users_fold user;
+    if (question->op == (enum fold_op)OP_USER)
+        add_users_fold(question, &call, &user);
     if (collective_is_api(question->collective))
         return serve_api(walk, call);
     /* Listed blocks are taken to be even. */
     struct shares shares = {.receivers = RECEIVERS_ROOT, .block = call.count};
-    if (question->collective != REDUCE)
+    if (question->collective == SCAN || question->collective == EXSCAN)
+        shares.receivers =
+            question->collective == SCAN ? RECEIVERS_INCLUSIVE_PREFIX : RECEIVERS_EXCLUSIVE_PREFIX;
+    else if (question->collective != REDUCE)
         shares = (struct shares){.receivers = RECEIVERS_EQUAL_BLOCKS,
                                  .block = size_divide_up(call.count, (size_t)question->ranks)};
     if (question->collective != ALLREDUCE && question->collective != REDUCE_LOCAL)

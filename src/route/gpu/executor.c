@@ -98,15 +98,19 @@ static unsigned spread(const struct gpu_run *run, struct range slice)
     return driver_succeeds(result, "the CUDA kernel that spreads the result") ? 0 : RECORD_FAILED;
 }
 
+static bool is_in_place(const struct gpu_run *run, int rank)
+{
+    const struct offered_buffer *buffers = peers_of(run)[rank].offer.buffers;
+    return buffers[OFFER_SEND].id == buffers[OFFER_RECEIVE].id &&
+           buffers[OFFER_SEND].offset == buffers[OFFER_RECEIVE].offset;
+}
+
 /* In place, a share goes over the inputs of earlier ones. Those are used up only if one executor
  * folds them in order, and the share does not reach its own input. Else it stays where that is. */
 static bool share_stays(const struct gpu_run *run, int rank, bool sliced)
 {
-    const struct offered_buffer *buffers = peers_of(run)[rank].offer.buffers;
     const struct range share = call_share(run->call, rank);
-    return buffers[OFFER_SEND].id == buffers[OFFER_RECEIVE].id &&
-           buffers[OFFER_SEND].offset == buffers[OFFER_RECEIVE].offset && share.first > 0 &&
-           (sliced || share.count > share.first);
+    return is_in_place(run, rank) && share.first > 0 && (sliced || share.count > share.first);
 }
 
 static unsigned write_shares(const struct gpu_run *run, struct range slice)
@@ -125,6 +129,42 @@ static unsigned write_shares(const struct gpu_run *run, struct range slice)
         CUdeviceptr place = peers_at(run, OFFER_RECEIVE, stays ? input.first : output.first)[rank];
         result = launch_fold_to(&run->send, &part, run->team->size,
                                 peers_at(run, OFFER_SEND, input.first), place);
+    }
+    result = launch_await(&run->send, result);
+    context_leave();
+    return launch_flags(result, false);
+}
+
+/* Whether each rank's result can be made of the one before and one input. In an MPI_Exscan in place
+ * that input would be gone. */
+static bool prefixes_build_up(const struct gpu_run *run)
+{
+    bool can = !call_needs_one_pass(run->call);
+    if (run->call->shares->receivers == RECEIVERS_EXCLUSIVE_PREFIX)
+        for (int rank = 1; rank < run->team->size - 1; rank++)
+            can &= !is_in_place(run, rank);
+    return can;
+}
+
+/* If they do not build up, the last rank comes first: no prefix holds a later rank's input. */
+static unsigned write_prefixes(const struct gpu_run *run, struct range slice)
+{
+    const int ranks = run->team->size;
+    const struct call part = call_part(run->call, slice);
+    const CUdeviceptr *inputs = peers_at(run, OFFER_SEND, slice.first);
+    const CUdeviceptr *outputs = peers_at(run, OFFER_RECEIVE, slice.first);
+    const bool builds_up = prefixes_build_up(run);
+    CUresult result = CUDA_SUCCESS;
+    context_enter(run->send.context);
+    for (int step = 0; result == CUDA_SUCCESS && step < ranks; step++) {
+        const int rank = builds_up ? step : ranks - 1 - step;
+        const int sources = call_sources(&part, rank, ranks);
+        if (builds_up && sources > 2)
+            result = launch_fold_to(&run->send, &part, 2,
+                                    (CUdeviceptr[]){outputs[rank - 1], inputs[sources - 1]},
+                                    outputs[rank]);
+        else if (sources > 1 || (sources == 1 && inputs[0] != outputs[rank]))
+            result = launch_fold_to(&run->send, &part, sources, inputs, outputs[rank]);
     }
     result = launch_await(&run->send, result);
     context_leave();
@@ -155,7 +195,7 @@ enum status executor_move_shares(const struct gpu_run *run, int slices)
 unsigned executor_write(const struct gpu_run *run, struct range slice)
 {
     if (run->call->shares != NULL)
-        return write_shares(run, slice);
+        return call_is_prefix(run->call) ? write_prefixes(run, slice) : write_shares(run, slice);
     const struct call part = call_part(run->call, slice);
     context_enter(run->send.context);
     unsigned flags = run->owners != NULL ? spread(run, slice)

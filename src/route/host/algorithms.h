@@ -17,7 +17,21 @@ enum status sliced_execute(struct host_run *run);
 
 enum status chain_execute(struct host_run *run);
 
+enum status serial_execute(struct host_run *run);
+
 enum status exchange_execute(struct host_run *run);
+
+/* For scans. The team's `destinations` hold each rank's input, and get that rank's result. */
+void prefix_fold_all(const struct host_run *run, size_t count);
+
+/* A rank's step in a chain. `partial` holds the fold of the ranks before it, and gets the next. */
+void prefix_pass_on(const struct host_run *run, struct range chunk, char *partial);
+
+/* How many ranks this rank's result folds. */
+static inline int run_sources(const struct host_run *run)
+{
+    return call_sources(run->call, run->team->rank, run->team->size);
+}
 
 static inline struct range run_chunk(const struct host_run *run, size_t elements, size_t index)
 {
@@ -59,9 +73,15 @@ static inline void run_prescan(struct host_run *run, struct range range)
     run->flagged = check_prescan_on_host(&part, run->team->size);
 }
 
+static inline void run_copy(const struct host_run *run, size_t count, const void *from, void *to,
+                            enum simd_stores stores)
+{
+    simd_copy(run->call->type, call_units(run->call, count), from, to, stores);
+}
+
 static inline void run_copy_in(const struct host_run *run, struct range range, void *staged)
 {
-    simd_copy(run->call->type, range.count, run_input(run, range), staged, SIMD_CACHED);
+    run_copy(run, range.count, run_input(run, range), staged, SIMD_CACHED);
 }
 
 /* Copies those of the staged elements that are wanted. */
@@ -69,8 +89,28 @@ static inline void run_copy_out(const struct host_run *run, struct range range, 
 {
     const struct range wanted = range_within(call_wanted(run->call), range);
     if (wanted.count > 0)
-        simd_copy(run->call->type, wanted.count, (const char *)staged + wanted.first * run->size,
-                  run_output(run, range), run_stores(run));
+        run_copy(run, wanted.count, (const char *)staged + wanted.first * run->size,
+                 run_output(run, range), run_stores(run));
+}
+
+static inline void fold_as_called(const struct call *call, const struct fold *fold,
+                                  enum simd_stores stores)
+{
+    if (call->scaling != NULL)
+        simd_fold_scaled(fold, call->scaling);
+    else if (call->user != NULL)
+        call->user->fold(call->user, fold);
+    else
+        simd_fold(fold, stores);
+}
+
+static inline void run_fold_into(const struct host_run *run, size_t count, int sources,
+                                 const void *const *source, void *destination)
+{
+    const struct call *call = run->call;
+    fold_as_called(call,
+                   &(struct fold){call->type, call->op, count, sources, 1, source, &destination},
+                   SIMD_CACHED);
 }
 
 /* Folds the team's first `sources` pointers into its first `staged` destinations and, if it is
@@ -86,10 +126,7 @@ static inline void run_fold(const struct host_run *run, int sources, size_t coun
                               .destinations = staged + (output != NULL),
                               .source = run->team->sources,
                               .destination = run->team->destinations};
-    if (run->call->scaling != NULL)
-        simd_fold_scaled(&fold, run->call->scaling);
-    else
-        simd_fold(&fold, output != NULL ? run_stores(run) : SIMD_CACHED);
+    fold_as_called(run->call, &fold, output != NULL ? run_stores(run) : SIMD_CACHED);
 }
 
 #endif

@@ -1,7 +1,9 @@
 /* Each chunk travels down the ranks in a ring of places, and every rank folds its input onto it;
  * then those that want the result copy it out. A rank writes each line to shared memory once, not
  * twice as when sliced, and waits for its neighbour only. The mailboxes count the chunks that each
- * rank has folded and copied, over all calls. */
+ * rank has folded and copied, over all calls.
+ *
+ * In a scan a rank takes its result as the chunk passes, and so is done with it. */
 #include "src/route/host/algorithms.h"
 
 #include "src/shm/wait.h"
@@ -42,6 +44,8 @@ static size_t fold_limit(const struct chain *chain)
     size_t copied = chain->copied;
     for (int rank = 1; rank < team->size - 1; rank++)
         copied = size_min(copied, seen(chain, &team->members[rank].mailbox->copied));
+    if (call_is_prefix(chain->run->call))
+        copied = size_min(copied, seen(chain, &team->members[team->size - 1].mailbox->folded));
     return copied + chain->places;
 }
 
@@ -59,14 +63,18 @@ static bool try_fold(struct chain *chain)
 
     char *partial = place(chain, chain->folded);
     bool last = team->rank == team->size - 1;
-    if (team->rank == 0) {
+    if (call_is_prefix(run->call)) {
+        prefix_pass_on(run, chunk, partial);
+        atomic_store_explicit(&team_mailbox(team)->copied, chain->before + chain->folded + 1,
+                              memory_order_release);
+    } else if (team->rank == 0) {
         run_copy_in(run, chunk, partial);
     } else {
         team->sources[0] = team->destinations[0] = partial;
         team->sources[1] = run_input(run, chunk);
         run_fold(run, 2, chunk.count, 1, last ? run_output(run, chunk) : NULL);
     }
-    chain->copied += last;
+    chain->copied += last || call_is_prefix(run->call);
     atomic_store_explicit(&team_mailbox(team)->folded, chain->before + ++chain->folded,
                           memory_order_release);
     run_prescan(run, chunk);
@@ -104,7 +112,8 @@ static bool holds_up(const struct team *team, int rank)
         return true;
     if (rank > 0)
         return counted(&mailbox->folded) < counted(&team->members[rank - 1].mailbox->folded);
-    uint64_t limit = team->chained_chunks;
+    uint64_t limit = size_min(team->chained_chunks,
+                              counted(&team->members[last].mailbox->folded) + places_of(team));
     for (int peer = 0; peer < last; peer++)
         limit = size_min(limit, counted(&team->members[peer].mailbox->copied) + places_of(team));
     return counted(&mailbox->folded) < limit;

@@ -19,7 +19,7 @@ static void fold_incoming(const struct exchange *exchange, struct range range, v
     for (int rank = 0; rank < team->size; rank++)
         team->sources[rank] = first + (size_t)rank * exchange->bytes;
     if (range.count > 0)
-        run_fold(exchange->run, team->size, range.count, 0, result);
+        run_fold(exchange->run, run_sources(exchange->run), range.count, 0, result);
 }
 
 static enum status gather(const struct exchange *exchange)
@@ -39,6 +39,22 @@ static enum status exchange_whole(const struct exchange *exchange)
     return status;
 }
 
+/* Each rank gets other results, so they go back as the inputs came. */
+static enum status return_prefixes(const struct exchange *exchange, struct range chunk,
+                                   size_t count)
+{
+    const struct team *team = exchange->run->team;
+    for (int rank = 0; rank < team->size; rank++)
+        team->destinations[rank] = exchange->incoming + (size_t)rank * exchange->bytes;
+    if (count > 0)
+        prefix_fold_all(exchange->run, count);
+    enum status status = team->runtime->transport->alltoall(team->group, exchange->incoming,
+                                                            exchange->outgoing, exchange->bytes);
+    if (status == STATUS_OK)
+        run_copy_out(exchange->run, chunk, exchange->outgoing);
+    return status;
+}
+
 static enum status exchange_slices(const struct exchange *exchange, struct range chunk)
 {
     const struct team *team = exchange->run->team;
@@ -48,6 +64,8 @@ static enum status exchange_slices(const struct exchange *exchange, struct range
     if (status != STATUS_OK)
         return status;
     size_t count = range_part(chunk, exchange->stride, (size_t)team->rank).count;
+    if (call_is_prefix(exchange->run->call))
+        return return_prefixes(exchange, chunk, count);
     fold_incoming(exchange, (struct range){0, count}, exchange->outgoing);
     status = gather(exchange);
     if (status == STATUS_OK)
@@ -70,7 +88,7 @@ static enum status exchange_all(const struct exchange *exchange)
 enum status exchange_execute(struct host_run *run)
 {
     struct team *team = run->team;
-    size_t stride = plan_exchange_stride(team->size, run->call->type, run->call->count);
+    size_t stride = plan_exchange_stride(team->size, run->size, run->call->count);
     size_t total = stride * run->size * (size_t)team->size;
     char *memory = calloc(2, total);
     unsigned failed = 0;

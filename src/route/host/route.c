@@ -34,8 +34,7 @@ unsigned host_offer(struct run *run)
     const struct call *call = run->call;
     struct host_run *host = &run->host;
     const enum algorithm algorithm = run->decision.algorithm;
-    *host =
-        (struct host_run){.team = run->team, .call = call, .size = fold_traits(call->type)->size};
+    *host = (struct host_run){.team = run->team, .call = call, .size = call_element_size(call)};
     if (call->check != FOLD_CHECK_OFF) {
         host->prescans =
             algorithm_is_staged(algorithm) && call_bytes(call) >= HOST_PRESCAN_LATER_FROM;
@@ -46,7 +45,7 @@ unsigned host_offer(struct run *run)
     if (algorithm_is_staged(algorithm))
         return stage(host, algorithm);
     if (call->count > 0 && fits_in_slot(host))
-        memcpy(meeting_next(run->team)->payload, call->send, fold_span(call->type, call->count));
+        memcpy(meeting_next(run->team)->payload, call->send, call_span(call));
     return 0;
 }
 
@@ -70,7 +69,7 @@ static enum status fold_slots(const struct host_run *run)
     for (int rank = 0; rank < team->size; rank++)
         team->sources[rank] = team_slot(team, rank)->payload + wanted.first * run->size;
     if (wanted.count > 0)
-        run_fold(run, team->size, wanted.count, 0, run->call->receive);
+        run_fold(run, run_sources(run), wanted.count, 0, run->call->receive);
     return STATUS_OK;
 }
 
@@ -91,7 +90,7 @@ static enum status execute(struct host_run *run, enum algorithm algorithm)
         if (call->scaling != NULL)
             simd_scale(call->type, call->scaling, call->count, call->send, call->receive);
         else if (call->send != call->receive && call->count > 0)
-            simd_copy(call->type, call->count, call->send, call->receive, SIMD_CACHED);
+            run_copy(run, call->count, call->send, call->receive, SIMD_CACHED);
         return STATUS_OK;
     case ALGORITHM_WHOLE:
         return finish(run, algorithm, whole_execute(run));
@@ -99,6 +98,8 @@ static enum status execute(struct host_run *run, enum algorithm algorithm)
         return finish(run, algorithm, sliced_execute(run));
     case ALGORITHM_CHAIN:
         return finish(run, algorithm, chain_execute(run));
+    case ALGORITHM_SERIAL:
+        return finish(run, algorithm, serial_execute(run));
     default: /* the exchange route */
         host_withdraw(run);
         run_prescan(run, (struct range){0, call->count});

@@ -2,9 +2,8 @@
  * They may be gone before the root knows where their buffers lie, so no route can be chosen
  * together: each rank brings its input to the host by itself. */
 #include "src/cuda/gpu.h"
-#include "src/route/host/route.h"
+#include "src/route/host/algorithms.h"
 #include "src/shm/run_ahead.h"
-#include "src/simd/simd.h"
 
 #include <string.h>
 
@@ -29,7 +28,7 @@ static enum status post_input(const struct team *team, const struct call *call,
                               const struct place *send)
 {
     char *payload = team->members[team->rank].entry->payload;
-    size_t bytes = fold_span(call->type, call->count);
+    size_t bytes = call_span(call);
     if (send->memory == MEMORY_UNKNOWN)
         return team->runtime->transport->copy(call->send, payload, bytes);
     const void *input = call->send;
@@ -45,7 +44,8 @@ static void fold_entries(const struct team *team, const struct call *call, void 
 {
     for (int rank = 0; rank < team->size; rank++)
         team->sources[rank] = team->members[rank].entry->payload;
-    simd_fold(
+    fold_as_called(
+        call,
         &(struct fold){call->type, call->op, call->count, team->size, 1, team->sources, &result},
         SIMD_CACHED);
 }
@@ -68,7 +68,7 @@ static enum status deliver(const struct team *team, const struct call *call,
         return STATUS_GPU_FAILED;
     /* There and back, so that padding keeps its bytes. */
     const struct transport *transport = team->runtime->transport;
-    size_t bytes = fold_span(call->type, call->count);
+    size_t bytes = call_span(call);
     enum status status = transport->copy(call->receive, result, bytes);
     fold_entries(team, call, result);
     return status == STATUS_OK ? transport->copy(result, call->receive, bytes) : status;
@@ -110,7 +110,9 @@ enum status small_reduce_run(struct team *team, const struct call *call, unsigne
     struct place receive;
     receive.memory = MEMORY_HOST;
     place_open(team, call->send, &send);
-    status = post_input(team, call, &send);
+    status = call->user != NULL && call->user->flags & RECORD_FAILED
+                 ? STATUS_GPU_FAILED
+                 : post_input(team, call, &send);
     place_close(&send);
     unsigned flags = status == STATUS_OK ? 0 : RECORD_FAILED;
     if (team->rank != call->shares->root) {

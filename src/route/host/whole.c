@@ -1,6 +1,6 @@
 /* Every rank posts what its peers want, and folds all that it wants itself: one round for each
- * chunk. In an allreduce one box serves all peers; else each rank with a share has its own, and
- * all shares move along together.
+ * chunk. In an allreduce or a scan one box serves all peers; else each rank with a share has its
+ * own, and all shares move along together.
  *
  * A reduce-scatter in place writes its k-th chunk over inputs that lie no further into their own
  * shares, so those have been posted. */
@@ -25,9 +25,9 @@ bool whole_post(struct host_run *run, size_t index)
 {
     const struct team *team = run->team;
     char *half = run_half(run, team->rank, team->round + 1);
-    if (run->call->shares == NULL) {
-        struct range chunk = own_chunk(run, index);
-        if (chunk.count > 0)
+    if (run->call->shares == NULL || call_is_prefix(run->call)) {
+        struct range chunk = run_chunk(run, run->plan.stride, index);
+        if (chunk.count > 0 && (run->call->shares == NULL || team->rank < team->size - 1))
             run_copy_in(run, chunk, half);
         return chunk.count > 0;
     }
@@ -53,7 +53,7 @@ static void fold(struct host_run *run, struct range chunk)
         team->sources[rank] = run_half(run, rank, team->round) + run->own_box;
     if (!folds_from_own_box(run))
         team->sources[team->rank] = run_input(run, chunk);
-    run_fold(run, team->size, chunk.count, 0, run_output(run, chunk));
+    run_fold(run, run_sources(run), chunk.count, 0, run_output(run, chunk));
     run_prescan(run, chunk);
 }
 

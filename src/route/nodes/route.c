@@ -212,7 +212,8 @@ enum status nodes_begin(struct run *run, struct multinode_team *multinode, const
     if (multinode->calls < multinode->retry)
         run->facts.obstacle = REASON_UNKNOWN_MEMORY;
     run_decide(run);
-    if (team == NULL || run->decision.reason == REASON_SHARES_ACROSS_NODES)
+    if (team == NULL || (run->decision.route == ROUTE_MPI &&
+                         plan_nodes_refusal(&run->inputs->settings, call) != REASON_NONE))
         return STATUS_OK;
     team->calls = multinode->calls;
     team->call_id = multinode->call_id;

@@ -1,0 +1,33 @@
+/* The datatype of a call with a user's operator, and the way between its layout and packed bytes.
+ */
+#ifndef ALLFOLD_MPI_USERS_ELEMENT_H
+#define ALLFOLD_MPI_USERS_ELEMENT_H
+
+#include "mpi/fallback/datatype_layout.h"
+
+struct element {
+    struct datatype_layout layout; /* of one */
+    bool is_dense; /* an array of them is packed already, from the first one's lowest byte on */
+};
+
+/* False if MPI rejects the datatype, as one that is not committed. */
+bool element_describe(MPI_Datatype datatype, struct element *element);
+
+static inline struct datatype_layout element_array(const struct element *element, size_t count)
+{
+    struct datatype_layout layout = element->layout;
+    layout.count = (MPI_Count)count;
+    return layout;
+}
+
+/* A buffer may be MPI_BOTTOM, and an offset negative. */
+static inline char *address_at(const void *buffer, MPI_Count offset)
+{
+    return (char *)((uintptr_t)buffer + (uintptr_t)offset); /* NOLINT(performance-no-int-to-ptr) */
+}
+
+/* `buffer` is an address as MPI takes it, and the packed bytes number at most INT_MAX. */
+bool element_pack(const struct element *element, const void *buffer, size_t count, void *packed);
+bool element_unpack(const struct element *element, const void *packed, size_t count, void *buffer);
+
+#endif
