@@ -67,10 +67,10 @@ static bool list_one_element(struct datatype_layout *layout)
     char *marks = malloc((size_t)layout->size);
     char *map = calloc(bytes + 1, 1);
     int position = 0;
-    bool listed =
-        marks != NULL && map != NULL &&
-        pmpi.Unpack(memset(marks, MARK, (size_t)layout->size), (int)layout->size, &position,
-                    map - layout->true_lb, 1, layout->datatype, MPI_COMM_SELF) == MPI_SUCCESS;
+    bool listed = marks != NULL && map != NULL &&
+                  pmpi.Unpack(memset(marks, MARK, (size_t)layout->size), (int)layout->size,
+                              &position, address_at(map, -layout->true_lb), 1, layout->datatype,
+                              MPI_COMM_SELF) == MPI_SUCCESS;
     for (char *run = map;
          listed && (run = memchr(run, MARK, bytes - (size_t)(run - map))) != NULL;) {
         size_t width = strlen(run);

@@ -23,6 +23,12 @@ struct byte_span {
     size_t bytes;
 };
 
+/* A buffer may be MPI_BOTTOM, and an offset negative. */
+static inline char *address_at(const void *buffer, MPI_Count offset)
+{
+    return (char *)((uintptr_t)buffer + (uintptr_t)offset); /* NOLINT(performance-no-int-to-ptr) */
+}
+
 /* False for a null handle. */
 bool datatype_layout_measure(MPI_Datatype datatype, MPI_Count count,
                              struct datatype_layout *layout);

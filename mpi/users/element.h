@@ -20,12 +20,6 @@ static inline struct datatype_layout element_array(const struct element *element
     return layout;
 }
 
-/* A buffer may be MPI_BOTTOM, and an offset negative. */
-static inline char *address_at(const void *buffer, MPI_Count offset)
-{
-    return (char *)((uintptr_t)buffer + (uintptr_t)offset); /* NOLINT(performance-no-int-to-ptr) */
-}
-
 /* `buffer` is an address as MPI takes it, and the packed bytes number at most INT_MAX. */
 bool element_pack(const struct element *element, const void *buffer, size_t count, void *packed);
 bool element_unpack(const struct element *element, const void *packed, size_t count, void *buffer);

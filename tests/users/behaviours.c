@@ -234,6 +234,31 @@ BEHAVIOUR(a_vast_datatype_goes_to_the_mpi)
     PMPI_Type_free(&vast);
 }
 
+static bool stalls;
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): MPI sets the signature. */
+static void stall_once(void *left, void *right, int *count, MPI_Datatype *type)
+{
+    (void)left, (void)right, (void)count, (void)type;
+    if (stalls)
+        wait_for_all();
+    stalls = false;
+}
+
+/* In a chain. The last rank's operator returns only when the others have given up on it. */
+BEHAVIOUR(a_rank_that_stalls_in_a_scan_is_named)
+{
+    static int values[100000];
+    MPI_Op op;
+    MPI_Op_create(stall_once, 0, &op);
+    const bool is_last = stalls = job.rank == job.ranks - 1;
+    const int status = MPI_Scan(MPI_IN_PLACE, values, LENGTH(values), MPI_INT, op, MPI_COMM_WORLD);
+    expect(status != MPI_SUCCESS && handled_errors() == 1, "the call has not failed");
+    if (!is_last)
+        wait_for_all();
+    MPI_Op_free(&op);
+}
+
 BEHAVIOUR(several_nodes_leave_it_to_the_mpi)
 {
     expect(sum_ints(INTS, MPI_INT, INTS, add_ints) == MPI_SUCCESS && took("mpi") &&
