@@ -140,9 +140,9 @@ BEHAVIOUR(a_missing_rank_times_out)
             check_timeout(&trial);
         }
         trial.kind = TRIAL_ALLREDUCE;
-        int before = 0;
-        MPI_Scan(&(int){1}, &before, 1, MPI_INT, MPI_SUM, comm);
-        expect(before == job.rank + 1, "MPI_Scan gave %d", before);
+        int first = job.rank + 1;
+        MPI_Bcast(&first, 1, MPI_INT, 0, comm);
+        expect(first == 1, "MPI_Bcast gave %d", first);
 
         /* A duplicate starts afresh. */
         PMPI_Comm_dup(comm, &trial.comm);
