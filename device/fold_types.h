@@ -8,25 +8,34 @@
 #include <stdint.h>
 
 /* Pairs, laid out as MPI lays out its own. Their padding belongs to the program: never write it. */
-#define FOLD_PAIR(name, value_type) \
-    struct name {                   \
-        value_type value;           \
-        int32_t index;              \
+#define FOLD_PAIR(name, value_type, index_type) \
+    struct name {                               \
+        value_type value;                       \
+        index_type index;                       \
     }
-FOLD_PAIR(fold_i16_index, int16_t);
-FOLD_PAIR(fold_i32_index, int32_t);
-FOLD_PAIR(fold_i64_index, int64_t);
-FOLD_PAIR(fold_f32_index, float);
-FOLD_PAIR(fold_f64_index, double);
-FOLD_PAIR(fold_long_double_index, long double);
+FOLD_PAIR(fold_i16_index, int16_t, int32_t);
+FOLD_PAIR(fold_i32_index, int32_t, int32_t);
+FOLD_PAIR(fold_i64_index, int64_t, int32_t);
+FOLD_PAIR(fold_f32_index, float, int32_t);
+FOLD_PAIR(fold_f64_index, double, int32_t);
+FOLD_PAIR(fold_long_double_index, long double, int32_t);
+FOLD_PAIR(fold_f32_pair, float, float);
+FOLD_PAIR(fold_f64_pair, double, double);
+
+/* Room for a number of 128 bits. src/base/bits128.h has the types that compute. */
+struct fold_bits128 {
+    uint64_t word[2];
+};
 
 #define FOLD_COMPLEX(name, part_type) \
     struct name {                     \
         part_type real;               \
         part_type imaginary;          \
     }
+FOLD_COMPLEX(fold_c16, uint16_t);
 FOLD_COMPLEX(fold_c32, float);
 FOLD_COMPLEX(fold_c64, double);
+FOLD_COMPLEX(fold_c128, struct fold_bits128);
 FOLD_COMPLEX(fold_long_double_complex, long double);
 
 /* X(context, name, family, storage, scalar): `scalar` is the type of a pair's value or of a complex
@@ -52,13 +61,19 @@ FOLD_COMPLEX(fold_long_double_complex, long double);
     X(context, I32_INDEX, PAIR, struct fold_i32_index, I32) \
     X(context, I64_INDEX, PAIR, struct fold_i64_index, I64) \
     X(context, F32_INDEX, PAIR, struct fold_f32_index, F32) \
-    X(context, F64_INDEX, PAIR, struct fold_f64_index, F64)
+    X(context, F64_INDEX, PAIR, struct fold_f64_index, F64) \
+    X(context, F32_PAIR, PAIR, struct fold_f32_pair, F32)   \
+    X(context, F64_PAIR, PAIR, struct fold_f64_pair, F64)
 
-/* GPUs have no long double. */
+/* Those that have no kernel. */
 #define FOLD_HOST_ONLY_TYPES(X, context)                                                   \
     X(context, LONG_DOUBLE, REAL, long double, LONG_DOUBLE)                                \
     X(context, LONG_DOUBLE_COMPLEX, COMPLEX, struct fold_long_double_complex, LONG_DOUBLE) \
-    X(context, LONG_DOUBLE_INDEX, PAIR, struct fold_long_double_index, LONG_DOUBLE)
+    X(context, LONG_DOUBLE_INDEX, PAIR, struct fold_long_double_index, LONG_DOUBLE)        \
+    X(context, I128, INTEGER, struct fold_bits128, I128)                                   \
+    X(context, F128, REAL, struct fold_bits128, F128)                                      \
+    X(context, C128, COMPLEX, struct fold_c128, F128)                                      \
+    X(context, C16, COMPLEX, struct fold_c16, F16)
 
 #define FOLD_TYPES(X, context) FOLD_DEVICE_TYPES(X, context) FOLD_HOST_ONLY_TYPES(X, context)
 
@@ -154,7 +169,19 @@ static inline bool fold_op_applies(enum fold_type type, enum fold_op op)
 
 static inline bool fold_type_on_device(enum fold_type type)
 {
-    return fold_traits(type)->scalar != FOLD_LONG_DOUBLE;
+    return type < FOLD_LONG_DOUBLE; /* the first of FOLD_HOST_ONLY_TYPES */
+}
+
+/* Whether it accumulates in float32, so that all sources must be folded in one pass. */
+static inline bool fold_type_is_narrow(enum fold_type type)
+{
+    return fold_traits(fold_traits(type)->scalar)->family == FOLD_FAMILY_NARROW;
+}
+
+/* The type of a pair's index, which starts at the pair's middle. */
+static inline enum fold_type fold_index_type(enum fold_type pair)
+{
+    return pair == FOLD_F32_PAIR ? FOLD_F32 : pair == FOLD_F64_PAIR ? FOLD_F64 : FOLD_I32;
 }
 
 /* Whether an element can hold a NaN. */
@@ -168,16 +195,16 @@ static inline bool fold_type_is_padded(enum fold_type type)
 {
     const struct fold_type_traits *traits = fold_traits(type);
     return traits->family == FOLD_FAMILY_PAIR &&
-           fold_traits(traits->scalar)->size != sizeof(int32_t);
+           fold_traits(traits->scalar)->size != fold_traits(fold_index_type(type))->size;
 }
 
 /* The bytes that `count` elements reach: the last one's trailing padding need not exist. */
 static inline size_t fold_span(enum fold_type type, size_t count)
 {
     const struct fold_type_traits *traits = fold_traits(type);
-    size_t value = fold_traits(traits->scalar)->size;
-    size_t trailing =
-        traits->family == FOLD_FAMILY_PAIR && value > sizeof(int32_t) ? value - sizeof(int32_t) : 0;
+    size_t trailing = traits->family == FOLD_FAMILY_PAIR
+                          ? traits->size / 2 - fold_traits(fold_index_type(type))->size
+                          : 0;
     return count == 0 ? 0 : count * traits->size - trailing;
 }
 

@@ -28,6 +28,8 @@ using I32_INDEX = allfold::Located<int32_t>;
 using I64_INDEX = allfold::Located<int64_t>;
 using F32_INDEX = allfold::Located<float>;
 using F64_INDEX = allfold::Located<double>;
+using F32_PAIR = allfold::Located<float, float>;
+using F64_PAIR = allfold::Located<double, double>;
 
 using SUM = allfold::Sum;
 using PROD = allfold::Product;

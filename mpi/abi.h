@@ -13,9 +13,15 @@ typedef int MPI_Fint; /* for the datatypes: it has no Fortran procedures */
 #elif defined(OPEN_MPI)
 
 #define ABI_OPEN_MPI
-/* Release 5 has these. Under 4 their addresses are null. */
-extern struct ompi_predefined_datatype_t ompi_mpi_short_float
-    __attribute__((weak, visibility("default")));
+/* Later releases have these. Under 4 their addresses are null. */
+#define LATER_DATATYPE(name) \
+    extern struct ompi_predefined_datatype_t name __attribute__((weak, visibility("default")))
+LATER_DATATYPE(ompi_mpi_short_float);
+LATER_DATATYPE(ompi_mpi_c_short_float_complex);
+LATER_DATATYPE(ompi_mpi_cxx_sfltcplex);
+LATER_DATATYPE(ompi_mpi_complex4);
+LATER_DATATYPE(ompi_mpi_logical16);
+#undef LATER_DATATYPE
 extern struct ompi_predefined_errhandler_t ompi_mpi_errors_abort
     __attribute__((weak, visibility("default")));
 #undef MPI_ERRORS_ABORT

@@ -10,6 +10,7 @@ back_end_sources = \
     mpi/contribution.c mpi/contribution.h \
     mpi/describe.c mpi/describe.h \
     mpi/errors.c mpi/errors.h \
+    mpi/f90_types.c mpi/f90_types.h \
     mpi/fault_tolerance.c \
     mpi/init.c mpi/init.h \
     mpi/lifecycle.c mpi/lifecycle.h \

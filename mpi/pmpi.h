@@ -88,6 +88,8 @@
     X(Type_create_keyval)     \
     X(Type_free)              \
     X(Type_get_attr)          \
+    X(Type_get_contents)      \
+    X(Type_get_envelope)      \
     X(Type_get_extent)        \
     X(Type_get_extent_x)      \
     X(Type_get_true_extent_x) \

@@ -6,7 +6,7 @@
 #include "mpi/pmpi.h"
 
 struct datatype {
-    MPI_Datatype handle;
+    MPI_Datatype handle; /* 0 for those of MPI_Type_create_f90_* */
     const char *name;
     enum fold_type type;
     uint32_t ops;  /* bit i: MPI allows enum fold_op i */

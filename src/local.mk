@@ -1,6 +1,7 @@
 noinst_LTLIBRARIES += src/libruntime.la
 src_libruntime_la_SOURCES = \
     src/run.c src/run.h \
+    src/base/bits128.h \
     src/base/clock.h \
     src/base/deadline.c src/base/deadline.h \
     src/base/collectives.h \

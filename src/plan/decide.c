@@ -171,7 +171,7 @@ enum reason plan_gpu_obstacle(const struct plan_inputs *inputs, const struct cal
     /* A fold in passes writes before it has seen all sources, and rounds after each pass. */
     bool needs_one_pass = call->check != FOLD_CHECK_OFF || call->shares != NULL ||
                           call->scaling != NULL || call->enqueued != NULL ||
-                          fold_traits(call->type)->family == FOLD_FAMILY_NARROW;
+                          fold_type_is_narrow(call->type);
     if (!fold_type_on_device(call->type) || (needs_one_pass && facts->size > KERNEL_MAX_POINTERS))
         return REASON_NO_KERNEL;
     return REASON_NONE;

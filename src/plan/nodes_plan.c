@@ -46,7 +46,7 @@ enum reason plan_nodes_order(const struct settings *settings, enum fold_type typ
         return REASON_NONE;
     if (settings->reproducible)
         return REASON_REPRODUCIBLE;
-    return fold_traits(type)->family == FOLD_FAMILY_NARROW ? REASON_NARROW : REASON_NONE;
+    return fold_type_is_narrow(type) ? REASON_NARROW : REASON_NONE;
 }
 
 enum reason plan_nodes_call_order(const struct settings *settings, const struct call *call)

@@ -33,7 +33,7 @@
     X(OTHER_CONTEXT, "the stream belongs to another context than the buffers", \
       "pass a stream of the buffers' GPU") \
     X(NO_KERNEL, "no kernel serves this type and number of ranks", \
-      "use a narrower type than long double, or fewer ranks on a node") \
+      "use reals and integers of up to 64 bits, or fewer ranks on a node") \
     X(LINK_TEST_FAILED, "a rank could not test a link between GPUs", \
       "leave some GPU memory free") \
     X(EXPORT_FAILED, "a rank could not export an IPC handle", \

@@ -30,9 +30,10 @@ SIMD_INLINE struct simd_format simd_format_of(enum fold_type scalar)
     case FOLD_F32:
         return (struct simd_format){8, 23, true};
 #if LDBL_MAX_EXP > DBL_MAX_EXP
-    case FOLD_LONG_DOUBLE: /* cut to 64 bits by the scan */
-        return (struct simd_format){15, 48, true};
+    case FOLD_LONG_DOUBLE:
 #endif
+    case FOLD_F128: /* cut to 64 bits by the scan */
+        return (struct simd_format){15, 48, true};
     default:
         return (struct simd_format){11, 52, true};
     }

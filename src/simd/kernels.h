@@ -1,5 +1,5 @@
 /* What simd.c picks from: the builds of wide.c and brief.c, and the scalar code for pairs
- * and long double. All folds here expect the default floating-point mode. */
+ * and host-only types. All folds here expect the default floating-point mode. */
 #ifndef ALLFOLD_SIMD_KERNELS_H
 #define ALLFOLD_SIMD_KERNELS_H
 
@@ -47,7 +47,7 @@ struct simd_limit {
     bool x87; /* the lanes are x87 exponents: also stop at a number without its leading bit */
 };
 
-/* The folds are null for pairs and long double. */
+/* The folds are null for pairs and host-only types. */
 struct simd_brief {
     simd_brief_fold *fold[FOLD_TYPE_COUNT][FOLD_OP_COUNT];
     simd_onto *onto[FOLD_TYPE_COUNT][FOLD_OP_COUNT];
@@ -83,7 +83,7 @@ struct simd_choice {
 
 extern struct simd_choice simd_chosen __attribute__((visibility("hidden")));
 
-/* Pairs and long double, from two sources or more. */
+/* Pairs and host-only types, from two sources or more. */
 void simd_scalar_fold(const struct fold *shared);
 
 /* The values and indices of a padded type. */

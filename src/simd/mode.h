@@ -17,36 +17,38 @@ struct simd_mode {
     uint32_t x87_environment[7];
 };
 
+/* The compiler's routines for binary128 round as SSE does, and raise flags in both units. */
+static inline bool simd_mode_has_x87(enum fold_type scalar)
+{
+    return !fold_type_on_device(scalar);
+}
+
 static inline bool simd_mode_is_default(enum fold_type scalar)
 {
-    if (scalar != FOLD_LONG_DOUBLE)
-        return (_mm_getcsr() & ~MXCSR_FLAGS) == MXCSR_DEFAULT;
-    uint16_t control;
-    __asm__ volatile("fnstcw %0" : "=m"(control));
-    return control == X87_CONTROL_DEFAULT;
+    uint16_t control = X87_CONTROL_DEFAULT;
+    if (simd_mode_has_x87(scalar))
+        __asm__ volatile("fnstcw %0" : "=m"(control));
+    return control == X87_CONTROL_DEFAULT && (_mm_getcsr() & ~MXCSR_FLAGS) == MXCSR_DEFAULT;
 }
 
 /* The x87 flags are saved too: one that a fold raised would trap as soon as it was unmasked. */
 static inline void simd_mode_enter_default(enum fold_type scalar, struct simd_mode *saved)
 {
     static const uint16_t control = X87_CONTROL_DEFAULT;
-    if (scalar == FOLD_LONG_DOUBLE) {
+    if (simd_mode_has_x87(scalar))
         __asm__ volatile("fnstenv %0; fldcw %1"
                          : "=m"(saved->x87_environment)
                          : "m"(control)
                          : "memory");
-    } else {
-        saved->mxcsr = _mm_getcsr();
-        _mm_setcsr(MXCSR_DEFAULT);
-    }
+    saved->mxcsr = _mm_getcsr();
+    _mm_setcsr(MXCSR_DEFAULT);
 }
 
 static inline void simd_mode_restore(enum fold_type scalar, const struct simd_mode *saved)
 {
-    if (scalar == FOLD_LONG_DOUBLE)
+    if (simd_mode_has_x87(scalar))
         __asm__ volatile("fldenv %0" : : "m"(saved->x87_environment) : "memory");
-    else
-        _mm_setcsr(saved->mxcsr);
+    _mm_setcsr(saved->mxcsr);
 }
 
 #else

@@ -8,24 +8,32 @@
 #define LEADING_WORD (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? 1 : 0)
 
 /* The exponent and the top of the fraction; any lower bit sets the last one. */
-SIMD_INLINE uint64_t long_double_code(const char *at)
+SIMD_INLINE uint64_t binary128_code(const char *at)
 {
-    uint64_t word[2] = {0};
-#if SIMD_X87
-    uint16_t exponent;
-    memcpy(word, at, sizeof *word);
-    memcpy(&exponent, at + sizeof *word, sizeof exponent);
-    exponent &= 0x7fff;
-    /* The CPU takes a number without its explicit leading bit for a NaN, unless it is denormal. */
-    if ((word[0] >> 63) < (exponent != 0))
-        return UINT64_MAX;
-    return (uint64_t)exponent << 48 | (word[0] << 1 != 0);
-#elif LDBL_MAX_EXP > DBL_MAX_EXP
+    uint64_t word[2];
     memcpy(word, at, sizeof word);
     return word[LEADING_WORD] | (word[1 - LEADING_WORD] != 0);
+}
+
+/* The same for whichever format this is. */
+SIMD_INLINE uint64_t long_double_code(const char *at)
+{
+#if SIMD_X87
+    uint64_t word;
+    uint16_t exponent;
+    memcpy(&word, at, sizeof word);
+    memcpy(&exponent, at + sizeof word, sizeof exponent);
+    exponent &= 0x7fff;
+    /* The CPU takes a number without its explicit leading bit for a NaN, unless it is denormal. */
+    if ((word >> 63) < (exponent != 0))
+        return UINT64_MAX;
+    return (uint64_t)exponent << 48 | (word << 1 != 0);
+#elif LDBL_MAX_EXP > DBL_MAX_EXP
+    return binary128_code(at);
 #else
-    memcpy(word, at, sizeof *word); /* a double, or the larger of two */
-    return word[0];
+    uint64_t word;
+    memcpy(&word, at, sizeof word); /* a double, or the larger of two */
+    return word;
 #endif
 }
 
@@ -36,6 +44,8 @@ SIMD_INLINE uint64_t code_at(enum fold_type scalar, const char *at)
     uint64_t full;
     if (scalar == FOLD_LONG_DOUBLE)
         return long_double_code(at);
+    if (scalar == FOLD_F128)
+        return binary128_code(at);
     switch (fold_traits(scalar)->size) {
     case sizeof(uint8_t):
         return (uint8_t)*at;
@@ -113,7 +123,8 @@ SIMD_INLINE struct finding scan_long(enum fold_type type, uint64_t limit, size_t
 SIMD_INLINE bool suits_vectors(enum fold_type type, size_t count)
 {
     bool is_x87 = SIMD_X87 && sizeof(long double) == 16 && type != FOLD_LONG_DOUBLE_INDEX;
-    return (fold_traits(type)->scalar != FOLD_LONG_DOUBLE || is_x87) &&
+    enum fold_type scalar = fold_traits(type)->scalar;
+    return scalar != FOLD_F128 && (scalar != FOLD_LONG_DOUBLE || is_x87) &&
            count > SIMD_LINE / fold_traits(type)->size;
 }
 

@@ -18,8 +18,8 @@ const char *simd_name(void);
 enum simd_stores {
     SIMD_CACHED,
     /* The last destination bypasses the caches; its stores are fenced before the return. A hint: it
-       takes x86, at least two lines, and a copy of an unpadded type or a fold (not of pairs or long
-       double) into aligned elements. */
+       takes x86, at least two lines, and a copy of an unpadded type or a fold (not of pairs or
+       host-only types) into aligned elements. */
     SIMD_STREAMING
 };
 
@@ -36,7 +36,7 @@ void simd_scale(enum fold_type type, const struct scaling *scaling, size_t count
                 const void *source, void *destination);
 
 /* All elements into one, in double, in an order that depends on `count` alone. For integers and for
- * real and narrow floats, but not long double. */
+ * real and narrow floats, of up to 64 bits. */
 double simd_total(enum fold_type type, enum fold_total total, size_t count, const void *data);
 
 /* The total of an array, from those of its parts. */

@@ -20,6 +20,13 @@ static const struct mpi_type *floating_type(size_t index)
     for (size_t i = 0; i < mpi_type_count; i++)
         if (fold_type_is_floating(mpi_types[i].fold) && index-- == 0)
             return &mpi_types[i];
+    /* An MPI need not fold these right, and the chain cannot fold narrow ones. */
+    for (size_t i = 0; strcmp(job.route, "mpi") != 0 && mpi_optional_type(i) != NULL; i++) {
+        enum fold_type fold = mpi_optional_type(i)->fold;
+        if (fold_type_is_floating(fold) &&
+            !(fold_type_is_narrow(fold) && strcmp(job.algorithm, "chain") == 0) && index-- == 0)
+            return mpi_optional_type(i);
+    }
 #ifdef MPIX_C_FLOAT16
     static struct mpi_type half;
     half = *mpi_type_of(MPI_FLOAT);

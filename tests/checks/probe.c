@@ -45,7 +45,7 @@ static struct element element_of(const struct trial *trial, int rank, long doubl
     if (traits->family == FOLD_FAMILY_COMPLEX)
         memcpy(element.bytes + part, number.bytes, scalar_used_bytes(traits->scalar));
     if (traits->family == FOLD_FAMILY_PAIR)
-        scalar_store_integer(FOLD_I32, (uint64_t)(-1 - rank), element.bytes + part);
+        pair_store_index(trial->type->fold, -1 - rank, element.bytes);
     return element;
 }
 

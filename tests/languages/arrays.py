@@ -38,6 +38,17 @@ for codes, operators in KINDS.items():
             comm.Allreduce(MPI.IN_PLACE, got, op)
             check(b"host", got, expected, (code, function, "in place"))
 
+for code, datatype in [
+    ("b", MPI.CHAR),
+    ("h", MPI.Datatype.Create_f90_integer(4)),
+    ("d", MPI.Datatype.Create_f90_real(15, MPI.UNDEFINED)),
+    ("F", MPI.Datatype.Create_f90_complex(6, MPI.UNDEFINED)),
+]:
+    inputs = (40 * values[0]).astype(code)
+    got = inputs[comm.rank].copy()
+    comm.Allreduce(MPI.IN_PLACE, [got, datatype], MPI.SUM)
+    check(b"host", got, inputs.sum(0, dtype=code), (code, "with a datatype"))
+
 got = values[0, comm.rank].astype(float)
 comm.Allreduce(MPI.IN_PLACE, got, MPI.Op.Create(add, commute=True))
 check(b"host", got, values[0].sum(0), "an operator in Python")

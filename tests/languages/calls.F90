@@ -62,6 +62,7 @@ program calls
   select case (part)
   case ('all')
     call numbers
+    call wide_numbers
     call logicals
     call pairs
     call scans_and_an_own_operator
@@ -158,6 +159,48 @@ contains
     COMPLEXES(complex(real64), MPI_COMPLEX16, 'COMPLEX16')
   end subroutine
 
+  logical function exists(datatype)
+    HANDLE(MPI_Datatype), intent(in) :: datatype
+    integer :: bytes, code
+    bytes = 0
+    if (datatype /= MPI_DATATYPE_NULL) call MPI_Type_size(datatype, bytes, code)
+    exists = bytes > 0
+  end function
+
+  ! On x86-64, 18 digits take kind 10 and 30 take kind 16, which have one size.
+#define WITH_DIGITS(digits) \
+  call MPI_Type_create_f90_real(digits, MPI_UNDEFINED, made, code); \
+  if (code == MPI_SUCCESS) then; REALS(real(selected_real_kind(digits)), made, 'a real by precision'); end if; \
+  call MPI_Type_create_f90_complex(digits, MPI_UNDEFINED, made, code); \
+  if (code == MPI_SUCCESS) then; COMPLEXES(complex(selected_real_kind(digits)), made, 'a complex by precision'); end if
+#define WITH_RANGE(range) \
+  call MPI_Type_create_f90_integer(range, made, code); \
+  if (code == MPI_SUCCESS) then; INTEGERS(integer(selected_int_kind(range)), made, 'an integer by range'); end if
+
+  subroutine wide_numbers
+    HANDLE(MPI_Datatype) :: made
+    integer :: code
+    if (exists(MPI_REAL16)) then
+      REALS(real(real128), MPI_REAL16, 'REAL16')
+    end if
+    if (exists(MPI_COMPLEX32)) then
+      COMPLEXES(complex(real128), MPI_COMPLEX32, 'COMPLEX32')
+    end if
+    if (exists(MPI_INTEGER16)) then
+      INTEGERS(integer(selected_int_kind(38)), MPI_INTEGER16, 'INTEGER16')
+    end if
+    ! An MPI may refuse to make the wider ones.
+    call MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN, code)
+    call MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN, code)
+    WITH_DIGITS(15)
+    WITH_DIGITS(18)
+    WITH_DIGITS(30)
+    WITH_RANGE(4)
+    WITH_RANGE(30)
+    call MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL, code)
+    call MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_ARE_FATAL, code)
+  end subroutine
+
 #define TRUTHS(declaration, datatype, name) \
   block; INPUTS(declaration, btest(i, r)); \
   FOLD(datatype, MPI_LAND, logical(got .eqv. all(inputs, 2)), name // ' LAND'); \
@@ -181,19 +224,19 @@ contains
     end block
   end subroutine
 
-#define LOCATE(datatype, op, value, place, route, what) \
+#define LOCATE(datatype, op, value, place, what) \
   call MPI_Allreduce(mine, best, n, datatype, op, MPI_COMM_WORLD, ierror); \
-  call check(route, all(best(1, :) == value(inputs, 2) .and. best(2, :) == place(inputs, 2)), what)
-#define PAIRS(declaration, datatype, route, name) \
+  call check('host', all(best(1, :) == value(inputs, 2) .and. best(2, :) == place(inputs, 2)), what)
+#define PAIRS(declaration, datatype, name) \
   block; declaration :: mine(2, n), best(2, n); INPUTS(declaration, input(i, r)); \
   mine(1, :) = inputs(:, rank); mine(2, :) = rank + 1; \
-  LOCATE(datatype, MPI_MINLOC, minval, minloc, route, name // ' MINLOC'); \
-  LOCATE(datatype, MPI_MAXLOC, maxval, maxloc, route, name // ' MAXLOC'); end block
+  LOCATE(datatype, MPI_MINLOC, minval, minloc, name // ' MINLOC'); \
+  LOCATE(datatype, MPI_MAXLOC, maxval, maxloc, name // ' MAXLOC'); end block
 
   subroutine pairs
-    PAIRS(integer, MPI_2INTEGER, 'host', '2INTEGER')
-    PAIRS(real, MPI_2REAL, 'mpi', '2REAL')
-    PAIRS(double precision, MPI_2DOUBLE_PRECISION, 'mpi', '2DOUBLE_PRECISION')
+    PAIRS(integer, MPI_2INTEGER, '2INTEGER')
+    PAIRS(real, MPI_2REAL, '2REAL')
+    PAIRS(double precision, MPI_2DOUBLE_PRECISION, '2DOUBLE_PRECISION')
   end subroutine
 
   subroutine scans_and_an_own_operator
@@ -218,15 +261,9 @@ contains
   end subroutine
 
   subroutine left_to_mpi
-    HANDLE(MPI_Datatype) :: by_precision
     HANDLE(MPI_Comm) :: comm
     integer :: class, code
     INPUTS(double precision, input(i, r))
-
-    call MPI_Type_create_f90_real(15, 300, by_precision, ierror)
-    got = inputs(:, rank)
-    call MPI_Allreduce(MPI_IN_PLACE, got, n, by_precision, MPI_SUM, MPI_COMM_WORLD, ierror)
-    call check('mpi', all(got == sum(inputs, 2)), 'a type made by precision, in place')
 
     call MPI_Comm_split(MPI_COMM_WORLD, mod(rank, 2), 0, comm, ierror)
     call MPI_Allreduce(inputs(:, rank), got, n, MPI_DOUBLE_PRECISION, MPI_SUM, comm, ierror)

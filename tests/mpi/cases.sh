@@ -25,6 +25,11 @@ tagged sanitize test_case host/values "$launch" 4 -- "${values[@]}" float_mode_i
 tagged mpich,openmpi5 \
     test_case host/values-of-two-ranks "$launch" 2 -- every_type_and_operator around_powers_of_two \
     random_sizes
+optional_types=(every_optional_type chars_have_the_mpis_sign)
+tagged mpich,openmpi5,sanitize test_case host/optional-types "$launch" 2 -- "${optional_types[@]}" \
+    all_128_bits_count what_the_mpi_rejects_gets_its_error
+test_case host/optional-types-across-nodes "$launch" 3 ALLFOLD_SPLIT_NODE=2 \
+    -- route=nodes order=any "${optional_types[@]}"
 test_case host/any-rank-count "$launch" 8 -- any_rank_count_and_order both_sides_of_each_threshold
 tagged mpich,openmpi5,sanitize test_case host/rules "$launch" 3 \
     --says 'mismatch of count: rank 0 passed 10, rank 1 passed 11, rank 2 passed 10' \
@@ -137,6 +142,7 @@ tagged sanitize \
     on_both direct 4 ALLFOLD_ROUTE=gpu-direct TEST_THREADS=1 -- "${direct[@]}" "${values[@]}" \
     any_rank_count_and_order default_stream_work_comes_first a_reused_address_is_never_stale \
     "${rules[@]}" largest=128 "${races[@]}" threads_on_their_own_communicators
+on_both optional-types 3 ALLFOLD_ROUTE=gpu-direct -- "${direct[@]}" "${optional_types[@]}"
 on_both programs 3 TEST_THREADS=1 -- "${direct[@]}" no_stray_context buffers_earn_their_mappings \
     interior_pointers_share_a_mapping a_reused_address_is_never_stale kinds_of_memory_mix device_reset_midway \
     'route=gpu-via-host|gpu-workspace' reason='no IPC handle' memory=pool random_sizes \

@@ -12,7 +12,7 @@ static long double with_any_sign(long double value, uint64_t *seed)
 
 static long double least_of(enum fold_type scalar)
 {
-    if (scalar == FOLD_LONG_DOUBLE)
+    if (scalar == FOLD_LONG_DOUBLE || scalar == FOLD_F128)
         return LDBL_TRUE_MIN;
     return scalar == FOLD_F64 ? DBL_TRUE_MIN : FLT_TRUE_MIN;
 }
@@ -71,9 +71,11 @@ static void fill_pairs(const struct trial *trial, int rank, uint64_t seed, size_
     size_t size = fold_traits(trial->type->fold)->size;
     reference_fill(trial->type->fold, trial->op, trial->values, seed, count, data);
     for (size_t i = 0; i < count; i++) {
-        char *index = (char *)data + i * size + size / 2;
-        uint64_t high_bits = scalar_load_integer(FOLD_I32, index) & ~UINT64_C(63);
-        scalar_store_integer(FOLD_I32, high_bits | ((uint64_t)rank + i) % 64, index);
+        char *pair = (char *)data + i * size;
+        int32_t high_bits = (int32_t)scalar_load_integer(FOLD_I32, pair + size / 2) & ~63;
+        if (fold_index_type(trial->type->fold) != FOLD_I32)
+            high_bits %= 1 << 20; /* which a float holds exactly */
+        pair_store_index(trial->type->fold, high_bits | (int32_t)(((size_t)rank + i) % 64), pair);
     }
 }
 

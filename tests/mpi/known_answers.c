@@ -27,9 +27,10 @@ static void give_known(const struct trial *trial, int rank, size_t index, void *
         memcpy(element, value, traits->size);
         return;
     }
-    size_t index_at = fold_span(trial->type->fold, 1) - sizeof(int32_t);
+    size_t index_at = traits->size / 2;
     memcpy(element, value, fold_traits(traits->scalar)->size);
-    memcpy((char *)element + index_at, value + index_at, sizeof(int32_t));
+    memcpy((char *)element + index_at, value + index_at,
+           fold_span(trial->type->fold, 1) - index_at);
 }
 
 /* Counts that reach scalar heads and tails, vector bodies and more than one chunk. */
@@ -59,6 +60,7 @@ static void check_known(const struct known *known)
 BEHAVIOUR(integers_wrap)
 {
     check_known(KNOWN(MPI_INT16_T, SUM, int16_t, 16384, 16384, -32768));
+    check_known(KNOWN(MPI_CHAR, SUM, int8_t, 100, 100, -56));
     check_known(KNOWN(MPI_UINT8_T, SUM, uint8_t, 5, 253, 2));
     check_known(KNOWN(MPI_INT8_T, PROD, int8_t, 16, 9, -112));
     check_known(KNOWN(MPI_INT64_T, SUM, int64_t, INT64_MAX, 1, INT64_MIN));
@@ -95,6 +97,11 @@ BEHAVIOUR(ties_take_the_lowest_index)
     check_known(
         KNOWN(MPI_SHORT_INT, MAXLOC, struct fold_i16_index, {7, 5}, {3, 0}, {7, 8}, {7, 5}));
     check_known(KNOWN(MPI_2INT, MAXLOC, struct fold_i32_index, {1, 2}, {1, -3}, {1, -3}));
+    check_known(KNOWN(MPI_2REAL, MINLOC, struct fold_f32_pair, {2, -1}, {2, -3}, {4, -9}, {2, -3}));
+    check_known(KNOWN(MPI_2DOUBLE_PRECISION, MAXLOC, struct fold_f64_pair, {1, 0x1p40 + 1},
+                      {1, 0x1p40}, {1, 0x1p40}));
+    check_known(KNOWN(MPI_2DOUBLE_PRECISION, MAXLOC, struct fold_f64_pair, {9, 0}, {NAN, 5},
+                      {NAN, 2}, {NAN, 2}));
 }
 
 BEHAVIOUR(denormals_zeros_and_infinities)

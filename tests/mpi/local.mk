@@ -13,7 +13,8 @@ tests_mpi_libharness_la_LIBADD = -lm
 
 check_PROGRAMS += tests/mpi/behaviours
 tests_mpi_behaviours_SOURCES = tests/mpi/errors.c tests/mpi/float_mode.c tests/mpi/footprint.c \
-    tests/mpi/known_answers.c tests/mpi/passed_on.c tests/mpi/races.c tests/mpi/rules.c \
+    tests/mpi/known_answers.c tests/mpi/optional_types.c \
+    tests/mpi/passed_on.c tests/mpi/races.c tests/mpi/rules.c \
     tests/mpi/stress.c tests/mpi/stress.h tests/mpi/stress_laps.c \
     tests/mpi/thresholds.c tests/mpi/values.c
 if HAVE_CUDA

@@ -82,7 +82,6 @@ BEHAVIOUR(other_calls_go_to_mpi)
 
     const struct arguments calls[] = {
         {"a user's operator between groups", INTS / 3, triple, add, between, APART},
-        {"characters", INTS, MPI_CHAR, MPI_MAX, MPI_COMM_WORLD, APART},
         {"an intercommunicator", INTS, MPI_INT, MPI_SUM, between, APART},
         {"an intercommunicator again", 1, MPI_INT, MPI_MAX, between, APART}};
     for (size_t i = 0; i < LENGTH(calls); i++)
@@ -105,6 +104,9 @@ BEHAVIOUR(invalid_arguments_get_the_mpis_error)
         {"BAND of floats", 2, MPI_FLOAT, MPI_BAND, MPI_COMM_WORLD, APART},
         {"MINLOC of ints", 2, MPI_INT, MPI_MINLOC, MPI_COMM_WORLD, APART},
         {"SUM of pairs", 2, MPI_DOUBLE_INT, MPI_SUM, MPI_COMM_WORLD, APART},
+        {"SUM of Fortran's pairs", 2, MPI_2REAL, MPI_SUM, MPI_COMM_WORLD, APART},
+        {"MAXLOC of chars", 2, MPI_CHAR, MPI_MAXLOC, MPI_COMM_WORLD, APART},
+        {"MAX of wide chars", 2, MPI_WCHAR, MPI_MAX, MPI_COMM_WORLD, APART},
         {"SUM of bools", 2, MPI_C_BOOL, MPI_SUM, MPI_COMM_WORLD, APART},
         {"MAX of complex numbers", 2, MPI_C_FLOAT_COMPLEX, MPI_MAX, MPI_COMM_WORLD, APART},
         {"one buffer twice", 2, MPI_INT, MPI_SUM, MPI_COMM_WORLD, ALIASED},

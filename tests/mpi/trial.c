@@ -123,8 +123,7 @@ static bool order_can_show(const struct trial *trial)
 /* Narrow floats are folded in rank order even across nodes. */
 static bool must_fold_in_rank_order(const struct trial *trial)
 {
-    return order_can_show(trial) &&
-           (!trial->any_order || fold_traits(trial->type->fold)->family == FOLD_FAMILY_NARROW);
+    return order_can_show(trial) && (!trial->any_order || fold_type_is_narrow(trial->type->fold));
 }
 
 static void fill_tile(const struct trial *trial, int rank, unsigned char *tile)

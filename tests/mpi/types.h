@@ -7,6 +7,18 @@
 
 #include "device/fold_types.h"
 
+#define OP_BIT(op) (1U << FOLD_##op)
+enum {
+    OPS_COMPLEX = OP_BIT(SUM) | OP_BIT(PROD),
+    OPS_FLOATING = OPS_COMPLEX | OP_BIT(MIN) | OP_BIT(MAX),
+    OPS_LOGICAL = OP_BIT(LAND) | OP_BIT(LOR) | OP_BIT(LXOR),
+    OPS_BITWISE = OP_BIT(BAND) | OP_BIT(BOR) | OP_BIT(BXOR),
+    OPS_MULTI_LANGUAGE = OPS_FLOATING | OPS_BITWISE, /* and Fortran's integers */
+    OPS_INTEGER = OPS_FLOATING | OPS_LOGICAL | OPS_BITWISE,
+    OPS_PAIR = OP_BIT(MINLOC) | OP_BIT(MAXLOC)
+};
+#undef OP_BIT
+
 struct mpi_type {
     const char *name;
     MPI_Datatype handle;
@@ -16,6 +28,10 @@ struct mpi_type {
 
 extern const struct mpi_type mpi_types[];
 extern const size_t mpi_type_count;
+
+/* The same for those that only some MPIs have, or fold right; NULL after the last that this one
+ * has. */
+const struct mpi_type *mpi_optional_type(size_t index);
 
 const struct mpi_type *mpi_type_of(MPI_Datatype handle);
 bool mpi_type_allows(const struct mpi_type *type, enum fold_op op);

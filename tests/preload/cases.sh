@@ -9,6 +9,9 @@ preload_case() {
 for mpi in openmpi mpich openmpi5 mpich5 standard; do
     preload_case mpis one_install_serves "$mpi"
 done
+for mpi in mpich openmpi5 mpich5 standard; do
+    preload_case mpis folds_the_optional_types "$mpi"
+done
 for behaviour in serves_condas_mpi4py a_serial_program_finds_no_mpi runs_without_a_back_end \
     runs_with_a_broken_back_end runs_on_an_unknown_mpi hides_what_the_mpi_lacks \
     loads_no_mpi_into_children starts_a_program_with_asan times_the_front; do

@@ -46,6 +46,16 @@ one_install_serves() {
     fi
 }
 
+# Each MPI has other types. The behaviours are those of tests/mpi, compiled for this one.
+folds_the_optional_types() {
+    use_mpi "$1"
+    compile types -w -D_GNU_SOURCE -I"$SOURCE" -I"$BUILD" \
+        "$SOURCE"/tests/mpi/{buffer,exact,harness,nodes,optional_types,trial,types,usage}.c \
+        "$BUILD"/tests/support/.libs/lib{reference,gpu}.a -lm
+    launch 2 "$RUN" ./types every_optional_type chars_have_the_mpis_sign all_128_bits_count \
+        what_the_mpi_rejects_gets_its_error
+}
+
 serves_condas_mpi4py() {
     use_mpi openmpi5
     install_here

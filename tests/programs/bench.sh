@@ -115,7 +115,7 @@ step:host fresh:host fresh-cycle:host communicator:host user-op:host pass-throug
 # types with 2; each in place and not.
 runs_every_type_and_operator() {
     launch 2 "$BENCH" "${BRIEFLY[@]}" --type all --op all --in-place=all --sizes 5000
-    same "$(columns type op in_place route | sort -u | grep -c ':host$')" 252
+    same "$(columns type op in_place route | sort -u | grep -c ':host$')" 292
 }
 
 # One element leaves rank 1 of reduce-scatter without a share, and is too few for two blocks.
@@ -134,7 +134,7 @@ runs_the_api() {
         --type all --sizes 5000
     same "$(columns collective peer route peer_calls | sort | uniq -c | xargs)" \
         "4 api-average:wrapper:host:0 4 api-average:wrapper:host:1 4 api-weighted:wrapper:host:0 \
-4 api-weighted:wrapper:host:1 4 api:wrapper:host:0 13 api:wrapper:host:1"
+4 api-weighted:wrapper:host:1 4 api:wrapper:host:0 14 api:wrapper:host:1"
 }
 
 fails_on_a_wrong_result() {
@@ -152,7 +152,7 @@ on_gpu() {
     same "$(columns mode route | grep -E '^(collective|step):' | sort -u | xargs)" \
         "collective:gpu-direct step:gpu-direct"
     launch 2 "$@" "${BRIEFLY[@]}" --memory gpu --type all --op all --sizes 20000 --peer staged
-    same "$(columns type op route peer | sort -u | grep -c ':gpu-direct:staged$')" 118
+    same "$(columns type op route peer | sort -u | grep -c ':gpu-direct:staged$')" 132
 }
 
 runs_on_a_gpu() { on_gpu "$BENCH"; }

@@ -21,12 +21,12 @@ static size_t index_offset(enum fold_type type)
     return fold_traits(type)->size / 2;
 }
 
-static bool integer_less(enum fold_type type, uint64_t a, uint64_t b)
+static bool integer_less(enum fold_type type, uint128 a, uint128 b)
 {
-    return scalar_is_signed(type) ? (int64_t)a < (int64_t)b : a < b;
+    return scalar_is_signed(type) ? (int128)a < (int128)b : a < b;
 }
 
-static uint64_t combine_integers(enum fold_type type, enum fold_op op, uint64_t a, uint64_t b)
+static uint128 combine_integers(enum fold_type type, enum fold_op op, uint128 a, uint128 b)
 {
     switch (op) {
     case FOLD_SUM:
@@ -56,11 +56,11 @@ static uint64_t combine_integers(enum fold_type type, enum fold_op op, uint64_t 
 
 static void fold_integer(const struct inputs *in, size_t offset, char *out)
 {
-    uint64_t result = scalar_load_integer(in->scalar, input(in, 0, offset));
+    uint128 result = scalar_load_wide(in->scalar, input(in, 0, offset));
     for (int s = 1; s < in->sources; s++)
         result = combine_integers(in->scalar, in->op, result,
-                                  scalar_load_integer(in->scalar, input(in, s, offset)));
-    scalar_store_integer(in->scalar, result, out);
+                                  scalar_load_wide(in->scalar, input(in, s, offset)));
+    scalar_store_wide(in->scalar, result, out);
 }
 
 /* Defines fold_NAME and fold_complex_NAME, whose arithmetic is that of `real`. */
@@ -88,22 +88,24 @@ static void fold_integer(const struct inputs *in, size_t offset, char *out)
                                                                                            \
     static void fold_complex_##name(const struct inputs *in, size_t offset, char *out)     \
     {                                                                                      \
+        const size_t part = fold_traits(in->scalar)->size;                                 \
         real a = scalar_load_##name(in->scalar, input(in, 0, offset));                     \
-        real b = scalar_load_##name(in->scalar, input(in, 0, offset + sizeof a));          \
+        real b = scalar_load_##name(in->scalar, input(in, 0, offset + part));              \
         for (int s = 1; s < in->sources; s++) {                                            \
             real c = scalar_load_##name(in->scalar, input(in, s, offset));                 \
-            real d = scalar_load_##name(in->scalar, input(in, s, offset + sizeof a));      \
+            real d = scalar_load_##name(in->scalar, input(in, s, offset + part));          \
             /* Volatile, so that no compiler fuses them into the sums. */                  \
             volatile real ac = a * c, bd = b * d, ad = a * d, bc = b * c;                  \
             a = in->op == FOLD_SUM ? a + c : ac - bd;                                      \
             b = in->op == FOLD_SUM ? b + d : ad + bc;                                      \
         }                                                                                  \
         scalar_store_##name(in->scalar, a, out);                                           \
-        scalar_store_##name(in->scalar, b, out + sizeof a);                                \
+        scalar_store_##name(in->scalar, b, out + part);                                    \
     }
 DEFINE_FOLDS(float, float)
 DEFINE_FOLDS(double, double)
 DEFINE_FOLDS(long_double, long double)
+DEFINE_FOLDS(quad, binary128)
 
 /* Negative if the value at `a` beats the one at `b`, positive if it loses, else 0. */
 static int rank_values(const struct inputs *in, const char *a, const char *b)
@@ -123,25 +125,21 @@ static int rank_values(const struct inputs *in, const char *a, const char *b)
     return in->op == FOLD_MINLOC ? order : -order;
 }
 
-static int32_t load_index(enum fold_type type, const char *pair)
-{
-    return (int32_t)scalar_load_integer(FOLD_I32, pair + index_offset(type));
-}
-
 static void fold_pair(enum fold_type type, const struct inputs *in, size_t offset, char *out)
 {
     const char *best = input(in, 0, offset);
     for (int s = 1; s < in->sources; s++) {
         const char *next = input(in, s, offset);
         int order = rank_values(in, next, best);
-        if (order < 0 || (order == 0 && load_index(type, next) < load_index(type, best)))
+        if (order < 0 || (order == 0 && pair_load_index(type, next) < pair_load_index(type, best)))
             best = next;
     }
     size_t size = fold_traits(in->scalar)->size;
     size_t used = in->sources == 1 ? size : scalar_used_bytes(in->scalar);
     memmove(out, best, used);
     memset(out + used, 0, size - used);
-    memmove(out + index_offset(type), best + index_offset(type), sizeof(int32_t));
+    memmove(out + index_offset(type), best + index_offset(type),
+            fold_traits(fold_index_type(type))->size);
 }
 
 typedef void element_fold(const struct inputs *in, size_t offset, char *out);
@@ -153,6 +151,8 @@ static element_fold *fold_of(const struct fold_type_traits *traits)
         return fold_integer;
     if (traits->scalar == FOLD_LONG_DOUBLE)
         return is_complex ? fold_complex_long_double : fold_long_double;
+    if (traits->scalar == FOLD_F128)
+        return is_complex ? fold_complex_quad : fold_quad;
     if (traits->scalar == FOLD_F64)
         return is_complex ? fold_complex_double : fold_double;
     return is_complex ? fold_complex_float : fold_float;
@@ -180,7 +180,9 @@ static bool scalar_is_bad(enum fold_type scalar, enum fold_check check, const vo
 {
     if (check == FOLD_CHECK_OFF || !fold_type_is_floating(scalar))
         return false;
-    long double value = scalar_load_long_double(scalar, at);
+    /* The largest binary128 would round to infinity. */
+    long double value = scalar == FOLD_F128 ? (long double)(scalar_load_quad(scalar, at) / 2)
+                                            : scalar_load_long_double(scalar, at);
     return isnan(value) || (check == FOLD_CHECK_FINITE && isinf(value));
 }
 
@@ -205,7 +207,9 @@ static bool same_element(enum fold_type type, const char *a, const char *b)
         return false;
     if (traits->family == FOLD_FAMILY_COMPLEX)
         return same_scalar(traits->scalar, a + traits->size / 2, b + traits->size / 2);
-    return traits->family != FOLD_FAMILY_PAIR || load_index(type, a) == load_index(type, b);
+    return traits->family != FOLD_FAMILY_PAIR ||
+           memcmp(a + index_offset(type), b + index_offset(type),
+                  fold_traits(fold_index_type(type))->size) == 0;
 }
 
 size_t reference_first_difference(enum fold_type type, size_t count, const void *expected,

@@ -12,10 +12,12 @@ uint64_t reference_random(uint64_t *state)
 }
 
 /* Plain random bits would soon drive products and the logical and bitwise folds to a constant. */
-static uint64_t ordinary_integer(enum fold_type type, enum fold_op op, uint64_t *state)
+static uint128 ordinary_integer(enum fold_type type, enum fold_op op, uint64_t *state)
 {
-    uint64_t bits = reference_random(state);
-    uint64_t one_bit = UINT64_C(1) << ((bits >> 8) & (8 * fold_traits(type)->size - 1));
+    uint128 bits = reference_random(state);
+    if (type == FOLD_I128)
+        bits |= (uint128)reference_random(state) << 64;
+    uint128 one_bit = (uint128)1 << ((bits >> 8) & (8 * fold_traits(type)->size - 1));
     switch (op) {
     case FOLD_PROD:
         return bits | 1;
@@ -34,10 +36,10 @@ static uint64_t ordinary_integer(enum fold_type type, enum fold_op op, uint64_t 
     }
 }
 
-static uint64_t special_integer(enum fold_type type, uint64_t *state)
+static uint128 special_integer(enum fold_type type, uint64_t *state)
 {
-    uint64_t top = UINT64_C(1) << (8 * fold_traits(type)->size - 1);
-    const uint64_t values[] = {0, 1, 2, UINT64_MAX, top, top - 1, top + 1, top / 2};
+    uint128 top = (uint128)1 << (8 * fold_traits(type)->size - 1);
+    const uint128 values[] = {0, 1, 2, ~(uint128)0, top, top - 1, top + 1, top / 2};
     return values[reference_random(state) % (sizeof values / sizeof *values)];
 }
 
@@ -52,18 +54,23 @@ static void store_ordinary_real(enum fold_type type, enum fold_op op, uint64_t *
                                    : (1 + fraction) * scales[bits % 8];
     if (type == FOLD_LONG_DOUBLE)
         scalar_store_long_double(type, value * (1 + 0x1p-55L), at);
+    else if (type == FOLD_F128)
+        scalar_store_quad(type, value * (1 + (binary128)0x1p-55 + 0x1p-100), at);
     else
         scalar_store_double(type, value, at);
 }
 
 struct limits {
-    long double largest, least_normal, least;
+    binary128 largest, least_normal, least;
 };
 
 static struct limits limits_of(enum fold_type type)
 {
     if (type == FOLD_LONG_DOUBLE)
         return (struct limits){LDBL_MAX, LDBL_MIN, LDBL_TRUE_MIN};
+    if (type == FOLD_F128)
+        return (struct limits){(2 - (binary128)0x1p-112) * 0x1p16383L, 0x1p-16382L,
+                               (binary128)0x1p-16382L * 0x1p-112};
     if (type == FOLD_F64)
         return (struct limits){DBL_MAX, DBL_MIN, DBL_TRUE_MIN};
     if (type == FOLD_F32)
@@ -77,28 +84,28 @@ static struct limits limits_of(enum fold_type type)
 static void store_special_real(enum fold_type type, uint64_t *state, void *at)
 {
     struct limits limits = limits_of(type);
-    const long double values[] = {0,
-                                  0,
-                                  0,
-                                  1,
-                                  1,
-                                  0.5,
-                                  limits.least,
-                                  3 * limits.least,
-                                  limits.least_normal,
-                                  limits.largest,
-                                  INFINITY,
-                                  NAN};
+    const binary128 values[] = {0,
+                                0,
+                                0,
+                                1,
+                                1,
+                                0.5,
+                                limits.least,
+                                3 * limits.least,
+                                limits.least_normal,
+                                limits.largest,
+                                INFINITY,
+                                NAN};
     uint64_t bits = reference_random(state);
-    long double value = values[(bits >> 1) % (sizeof values / sizeof *values)];
-    scalar_store_long_double(type, bits % 2 == 0 ? value : -value, at);
+    binary128 value = values[(bits >> 1) % (sizeof values / sizeof *values)];
+    scalar_store_quad(type, bits % 2 == 0 ? value : -value, at);
 }
 
 static void store_number(enum fold_type type, enum fold_op op, bool special, uint64_t *state,
                          void *at)
 {
     if (!fold_type_is_floating(type))
-        scalar_store_integer(
+        scalar_store_wide(
             type, special ? special_integer(type, state) : ordinary_integer(type, op, state), at);
     else if (special)
         store_special_real(type, state, at);
@@ -107,14 +114,16 @@ static void store_number(enum fold_type type, enum fold_op op, bool special, uin
 }
 
 /* Half of the values come from a small set, so that indices have ties to break. */
-static void store_pair(const struct fold_type_traits *traits, bool special, uint64_t *state,
-                       char *at)
+static void store_pair(enum fold_type type, bool special, uint64_t *state, char *at)
 {
+    const struct fold_type_traits *traits = fold_traits(type);
     uint64_t bits = reference_random(state);
     uint64_t tie = (bits >> 8) % 3;
     store_number(traits->scalar, FOLD_MINLOC, special, special || bits % 2 == 0 ? state : &tie, at);
-    uint64_t index = special ? special_integer(FOLD_I32, state) : (bits >> 16) % 1000;
-    scalar_store_integer(FOLD_I32, index, at + traits->size / 2);
+    if (special)
+        store_number(fold_index_type(type), FOLD_MINLOC, true, state, at + traits->size / 2);
+    else
+        pair_store_index(type, (int32_t)((bits >> 16) % 1000), at);
 }
 
 void reference_fill(enum fold_type type, enum fold_op op, enum reference_values values,
@@ -128,7 +137,7 @@ void reference_fill(enum fold_type type, enum fold_op op, enum reference_values 
         bool special =
             values == REFERENCE_SPECIAL && (i % 4 == 1 || reference_random(&state) % 4 == 0);
         if (traits->family == FOLD_FAMILY_PAIR) {
-            store_pair(traits, special, &state, at);
+            store_pair(type, special, &state, at);
             continue;
         }
         store_number(traits->scalar, op, special, &state, at);

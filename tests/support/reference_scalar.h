@@ -2,7 +2,7 @@
 #ifndef ALLFOLD_TESTS_REFERENCE_SCALAR_H
 #define ALLFOLD_TESTS_REFERENCE_SCALAR_H
 
-#include "device/fold_types.h"
+#include "src/base/bits128.h"
 
 #include <float.h>
 #include <math.h>
@@ -10,7 +10,8 @@
 
 static inline bool scalar_is_signed(enum fold_type type)
 {
-    return type == FOLD_I8 || type == FOLD_I16 || type == FOLD_I32 || type == FOLD_I64;
+    return type == FOLD_I8 || type == FOLD_I16 || type == FOLD_I32 || type == FOLD_I64 ||
+           type == FOLD_I128;
 }
 
 /* The x87 format fills only 10 of its bytes. */
@@ -53,6 +54,23 @@ static inline void scalar_store_integer(enum fold_type type, uint64_t value, voi
     default:
         SCALAR_WRITE(uint64_t, value, at);
     }
+}
+
+/* The same two, for up to 128 bits. */
+static inline uint128 scalar_load_wide(enum fold_type type, const void *at)
+{
+    if (fold_traits(type)->size == sizeof(uint128))
+        return SCALAR_READ(uint128, at);
+    uint64_t bits = scalar_load_integer(type, at);
+    return scalar_is_signed(type) ? (uint128)(int64_t)bits : bits;
+}
+
+static inline void scalar_store_wide(enum fold_type type, uint128 value, void *at)
+{
+    if (fold_traits(type)->size == sizeof(uint128))
+        SCALAR_WRITE(uint128, value, at);
+    else
+        scalar_store_integer(type, (uint64_t)value, at);
 }
 
 struct narrow_format {
@@ -122,9 +140,17 @@ static inline double scalar_load_double(enum fold_type type, const void *at)
     return type == FOLD_F64 ? SCALAR_READ(double, at) : scalar_load_float(type, at);
 }
 
+/* A binary128 is rounded. */
 static inline long double scalar_load_long_double(enum fold_type type, const void *at)
 {
+    if (type == FOLD_F128)
+        return (long double)SCALAR_READ(binary128, at);
     return type == FOLD_LONG_DOUBLE ? SCALAR_READ(long double, at) : scalar_load_double(type, at);
+}
+
+static inline binary128 scalar_load_quad(enum fold_type type, const void *at)
+{
+    return type == FOLD_F128 ? SCALAR_READ(binary128, at) : scalar_load_long_double(type, at);
 }
 
 static inline void scalar_store_float(enum fold_type type, float value, void *at)
@@ -148,9 +174,36 @@ static inline void scalar_store_long_double(enum fold_type type, long double val
     if (type == FOLD_LONG_DOUBLE) {
         memset(at, 0, sizeof value);
         memcpy(at, &value, scalar_used_bytes(type));
+    } else if (type == FOLD_F128) {
+        SCALAR_WRITE(binary128, value, at);
     } else {
         scalar_store_double(type, (double)value, at);
     }
+}
+
+static inline void scalar_store_quad(enum fold_type type, binary128 value, void *at)
+{
+    if (type == FOLD_F128)
+        SCALAR_WRITE(binary128, value, at);
+    else
+        scalar_store_long_double(type, (long double)value, at);
+}
+
+/* Of a pair, as whichever type its index has. */
+static inline double pair_load_index(enum fold_type type, const void *pair)
+{
+    const char *at = (const char *)pair + fold_traits(type)->size / 2;
+    return fold_index_type(type) == FOLD_I32 ? SCALAR_READ(int32_t, at)
+                                             : scalar_load_double(fold_index_type(type), at);
+}
+
+static inline void pair_store_index(enum fold_type type, int32_t index, void *pair)
+{
+    char *at = (char *)pair + fold_traits(type)->size / 2;
+    if (fold_index_type(type) == FOLD_I32)
+        SCALAR_WRITE(int32_t, index, at);
+    else
+        scalar_store_double(fold_index_type(type), index, at);
 }
 
 #endif

@@ -375,6 +375,7 @@ ANSWERS(PMPI_Wait, 0, MPI_Request *request, MPI_Status *status)
 /* Without codes of its own, Allfold returns an error's class. */
 REFUSES(PMPI_Add_error_class, int *class)
 REFUSES(PMPI_Add_error_code, int class, int *code)
+REFUSES(PMPI_Reduce_local, const void *in, void *inout, int count, MPI_Datatype type, MPI_Op op)
 REFUSES(PMPI_T_init_thread, int level, int *provided)
 
 /* Not every mpi.h declares it. */

@@ -95,7 +95,7 @@ static void store_oddity(enum fold_type scalar, enum oddity oddity, char *at)
     else if (oddity == LARGEST && scalar == FOLD_LONG_DOUBLE)
         scalar_store_long_double(scalar, LDBL_MAX, at);
     else if (oddity == LARGEST)
-        scalar_store_integer(scalar, scalar_load_integer(scalar, at) - 1, at);
+        scalar_store_wide(scalar, scalar_load_wide(scalar, at) - 1, at);
 }
 
 /* Clean values; the bytes around them, and the indices and padding of pairs, all look like NaNs. */
@@ -106,7 +106,7 @@ static char *clean_among_nans(enum fold_type type, size_t count)
     memset(buffer.window, 0xff, buffer.window_bytes);
     reference_fill(type, FOLD_SUM, REFERENCE_ORDINARY, count, count, buffer.data);
     for (size_t i = 0; traits->family == FOLD_FAMILY_PAIR && i < count; i++)
-        scalar_store_integer(FOLD_I32, UINT32_MAX,
+        scalar_store_integer(fold_index_type(type), UINT64_MAX,
                              buffer.data + i * traits->size + traits->size / 2);
     return buffer.data;
 }

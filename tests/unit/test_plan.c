@@ -112,7 +112,7 @@ static void a_forced_algorithm_is_used_only_where_it_is_right(void **state)
     for (int seed = 0; seed < SAMPLES; seed++) {
         struct sample sample = random_sample((uint64_t)seed);
         struct outcome plan = plan_of(&sample);
-        bool narrow = fold_traits(sample.type)->family == FOLD_FAMILY_NARROW;
+        bool narrow = fold_type_is_narrow(sample.type);
         REQUIRE(!narrow || !uses(&plan, "chain")); /* it would round at every link */
         uint64_t forced = sample.inputs.settings.host_algorithm;
         if (forced != ALGORITHM_NONE && !narrow && !uses(&plan, "board"))

@@ -1,8 +1,11 @@
 #include "tools/bench/elements.h"
 
+#include "src/base/bits128.h"
+
 #include <math.h>
 
 enum {
+    REAL_OPS = 0U FOLD_REAL_OPS(FOLD_OP_BIT, ),
     LOGICAL_OPS = 0U FOLD_LOGICAL_OPS(FOLD_OP_BIT, ),
     BITWISE_OPS = 0U FOLD_BITWISE_OPS(FOLD_OP_BIT, )
 };
@@ -17,6 +20,7 @@ static const struct element_type types[] = {
     {"uint32", MPI_UINT32_T, FOLD_U32, 0},
     {"int64", MPI_INT64_T, FOLD_I64, 0},
     {"uint64", MPI_UINT64_T, FOLD_U64, 0},
+    {"char", MPI_CHAR, FOLD_I8, 0},
     {"bool", MPI_C_BOOL, FOLD_U8, LOGICAL_OPS},
     {"byte", MPI_BYTE, FOLD_U8, BITWISE_OPS},
     {"float", MPI_FLOAT, FOLD_F32, 0},
@@ -35,6 +39,17 @@ static const struct element_type types[] = {
     {"float-int", MPI_FLOAT_INT, FOLD_F32_INDEX, 0},
     {"double-int", MPI_DOUBLE_INT, FOLD_F64_INDEX, 0},
     {"long-double-int", MPI_LONG_DOUBLE_INT, FOLD_LONG_DOUBLE_INDEX, 0},
+    {"2real", MPI_2REAL, FOLD_F32_PAIR, 0},
+    {"2double-precision", MPI_2DOUBLE_PRECISION, FOLD_F64_PAIR, 0},
+#ifdef MPI_REAL16
+    {"real16", MPI_REAL16, FOLD_REAL16, 0},
+#endif
+#ifdef MPI_COMPLEX32
+    {"complex32", MPI_COMPLEX32, FOLD_COMPLEX32, 0},
+#endif
+#ifdef MPI_INTEGER16
+    {"integer16", MPI_INTEGER16, FOLD_I128, REAL_OPS | BITWISE_OPS},
+#endif
 };
 
 const struct element_type *element_type(int index)
@@ -63,6 +78,11 @@ MPI_Op element_op(enum fold_op op)
 bool element_allows(const struct element_type *type, enum fold_op op)
 {
     return type->only_ops ? (type->only_ops >> op) & 1U : fold_op_applies(type->layout, op);
+}
+
+bool element_has_peer(const struct element_type *type)
+{
+    return type->datatype != MPI_DATATYPE_NULL && fold_traits(type->layout)->scalar != FOLD_F128;
 }
 
 allfold_type element_api_type(const struct element_type *type)
@@ -131,17 +151,19 @@ static enum fold_type storage_of(const struct fold_type_traits *traits)
     return traits->size == 1 ? FOLD_U8 : FOLD_U16;
 }
 
-#define SCALARS(X)   \
-    X(I8, int8_t)    \
-    X(U8, uint8_t)   \
-    X(I16, int16_t)  \
-    X(U16, uint16_t) \
-    X(I32, int32_t)  \
-    X(U32, uint32_t) \
-    X(I64, int64_t)  \
-    X(U64, uint64_t) \
-    X(F32, float)    \
-    X(F64, double)   \
+#define SCALARS(X)     \
+    X(I8, int8_t)      \
+    X(U8, uint8_t)     \
+    X(I16, int16_t)    \
+    X(U16, uint16_t)   \
+    X(I32, int32_t)    \
+    X(U32, uint32_t)   \
+    X(I64, int64_t)    \
+    X(U64, uint64_t)   \
+    X(I128, int128)    \
+    X(F128, binary128) \
+    X(F32, float)      \
+    X(F64, double)     \
     X(LONG_DOUBLE, long double)
 
 #define STORE_CASE(name, storage)             \
@@ -172,9 +194,10 @@ static double scalar_load(enum fold_type type, const void *scalar)
 }
 
 /* Pairs and complex numbers both keep their second member in their second half. */
-static bool second_member(const struct fold_type_traits *traits, enum fold_type *type)
+static bool second_member(enum fold_type layout, enum fold_type *type)
 {
-    *type = traits->family == FOLD_FAMILY_PAIR ? FOLD_I32 : traits->scalar;
+    const struct fold_type_traits *traits = fold_traits(layout);
+    *type = traits->family == FOLD_FAMILY_PAIR ? fold_index_type(layout) : traits->scalar;
     return traits->family == FOLD_FAMILY_PAIR || traits->family == FOLD_FAMILY_COMPLEX;
 }
 
@@ -185,7 +208,7 @@ void element_store(enum fold_type layout, struct value value, void *element)
     if (traits->family == FOLD_FAMILY_NARROW)
         value.first = narrow_bits(narrows[layout], value.first);
     scalar_store(storage_of(traits), value.first, element);
-    if (second_member(traits, &second))
+    if (second_member(layout, &second))
         scalar_store(second, value.second, (char *)element + traits->size / 2);
 }
 
@@ -196,7 +219,7 @@ struct value element_load(enum fold_type layout, const void *element)
     enum fold_type second;
     if (traits->family == FOLD_FAMILY_NARROW)
         value.first = narrow_number(narrows[layout], value.first);
-    if (second_member(traits, &second))
+    if (second_member(layout, &second))
         value.second = scalar_load(second, (const char *)element + traits->size / 2);
     return value;
 }

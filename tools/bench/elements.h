@@ -22,6 +22,9 @@ MPI_Op element_op(enum fold_op op);
 
 bool element_allows(const struct element_type *type, enum fold_op op);
 
+/* Whether the MPI can be timed on it. MPIs mistake binary128 for the x87 format, or refuse it. */
+bool element_has_peer(const struct element_type *type);
+
 /* Their names in allfold.h, or 0. */
 allfold_type element_api_type(const struct element_type *type);
 allfold_op element_api_op(enum fold_op op);

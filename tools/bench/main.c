@@ -67,6 +67,17 @@ static bool runs_placement(const struct options *options, const struct trial *tr
            (can_be_in_place || placement == OUT_OF_PLACE);
 }
 
+/* Open MPI names some types that it was built without. `--type all` leaves them out. */
+static bool mpi_has(const struct options *options, const struct element_type *type)
+{
+    int size = 1;
+    if (type->datatype != MPI_DATATYPE_NULL)
+        MPI_Type_size(type->datatype, &size);
+    if (size == 0 && options->types != UINT64_MAX)
+        job_fail("this MPI was built without %s", type->name);
+    return size > 0;
+}
+
 /* Such buffers share blocks. UCC keeps a freed one mapped, and then whatever takes its place cannot
  * be: the row would time the fallback. So they live until the end. */
 enum { KEPT_GPU_BYTES = 1 << 20 };
@@ -86,7 +97,8 @@ static void run_size(const struct options *options, struct trial *trial, size_t 
             for (enum placement placement = OUT_OF_PLACE; placement <= IN_PLACE; placement++) {
                 if (!options_select(options, trial->call.collective, type, trial->op) ||
                     !options_mode_takes(trial->mode, trial->call.type, trial->op) ||
-                    !runs_placement(options, trial, placement))
+                    !runs_placement(options, trial, placement) ||
+                    !mpi_has(options, trial->call.type))
                     continue;
                 trial->call.in_place = placement == IN_PLACE;
                 run_row(options, trial, bytes, new_buffers);

@@ -106,8 +106,8 @@ static bool is_asked_for(const struct options *options, const struct trial *tria
                          enum contestant who)
 {
     return set_has(options->contestants, (int)who) &&
-           (who != PEER || (trial->bytes <= options->peer_up_to &&
-                            trial->call.type->datatype != MPI_DATATYPE_NULL));
+           (who != PEER ||
+            (trial->bytes <= options->peer_up_to && element_has_peer(trial->call.type)));
 }
 
 static void note_route(const struct trial *trial, struct measurement *measurement)

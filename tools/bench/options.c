@@ -172,6 +172,8 @@ static bool options_run(const struct options *options, enum mode mode, enum coll
 
 bool options_mode_takes(enum mode mode, const struct element_type *type, enum fold_op op)
 {
+    if (mode == MODE_PASS_THROUGH)
+        return element_has_peer(type);
     return !mode_is_loop(mode) || (type->layout == FOLD_F32 && op == FOLD_SUM);
 }
 
@@ -197,7 +199,9 @@ static bool check_type(struct options *options, int type)
     if (allowed)
         return complain(options, "no call of --collective takes %s with an operator of --op%s",
                         element->name,
-                        element->datatype == MPI_DATATYPE_NULL ? "; try --collective api" : "");
+                        element->datatype == MPI_DATATYPE_NULL && element_api_type(element)
+                            ? "; try --collective api"
+                            : "");
     return complain(options, "MPI allows none of the operators of --op on %s", element->name);
 }
 

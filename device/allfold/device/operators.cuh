@@ -50,8 +50,8 @@ struct Extreme {
 
 template <bool Least>
 struct LocatedExtreme {
-    template <class T>
-    ALLFOLD_HOST_DEVICE Located<T> operator()(Located<T> a, Located<T> b) const
+    template <class T, class Index>
+    ALLFOLD_HOST_DEVICE Located<T, Index> operator()(Located<T, Index> a, Located<T, Index> b) const
     {
         const bool takes_b =
             beats(b.value, a.value) | (!beats(a.value, b.value) & (b.index < a.index));

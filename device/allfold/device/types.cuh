@@ -23,10 +23,13 @@ struct Complex {
 };
 
 // A value and where it came from, laid out as MPI's pairs. Reduce-copy skips its padding.
-template <class T>
+// Fortran's pairs have an index of the value's type.
+template <class T, class Index = int32_t>
 struct Located {
+    static_assert(std::is_same_v<Index, int32_t> || std::is_same_v<Index, T>,
+                  "an index is an int32_t, or has the value's type");
     T value;
-    int32_t index;
+    Index index;
 };
 
 template <class T>
@@ -55,12 +58,12 @@ struct Layout<Complex<T>> {
     static constexpr bool padded = false;
 };
 
-template <class T>
-struct Layout<Located<T>> {
+template <class T, class Index>
+struct Layout<Located<T, Index>> {
     using Scalar = T;
     static constexpr int scalars = 1;
-    static constexpr int index_offset = sizeof(T) < 4 ? 4 : sizeof(T);
-    static constexpr bool padded = sizeof(T) != 4;
+    static constexpr int index_offset = sizeof(T) < sizeof(Index) ? sizeof(Index) : sizeof(T);
+    static constexpr bool padded = sizeof(T) != sizeof(Index);
 };
 
 } // namespace detail

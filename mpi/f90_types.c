@@ -1,0 +1,93 @@
+#include "mpi/f90_types.h"
+
+#include "src/base/bits128.h"
+
+#include <string.h>
+
+/* The precision and the range of the x87 format, as selected_real_kind counts them. */
+enum { X87_PRECISION = 18, X87_RANGE = 4931 };
+
+static bool started;
+static bool has_kind_10;
+
+/* Of MPI 4. Its predecessor raises an error on a datatype that was made with large counts. */
+static int (*get_envelope_c)(MPI_Datatype, MPI_Count *, MPI_Count *, MPI_Count *, MPI_Count *,
+                             int *);
+
+void f90_types_start(void)
+{
+    void *symbol = pmpi_symbol("PMPI_Type_get_envelope_c");
+    memcpy((void *)&get_envelope_c, (const void *)&symbol, sizeof symbol);
+    /* gfortran and flang have it. Intel's compiler, whose run-time library this finds, has not. */
+    has_kind_10 = LDBL_MANT_DIG == 64 && pmpi_symbol("for_rtl_init_") == NULL;
+    started = true;
+}
+
+/* A question about an invalid handle would raise its error on another communicator than the
+ * call's. */
+static bool may_be_made_at_run_time(MPI_Datatype handle)
+{
+#if defined(ABI_MPICH)
+    /* The top bit marks an object that is not built in, and four more hold its kind. */
+    return ((uint32_t)handle & 0xbc000000) == 0x8c000000;
+#else
+    /* A pointer. The standard ABI keeps the first page for its constants. */
+    return (uintptr_t)handle >= 4096 && handle != MPI_DATATYPE_NULL;
+#endif
+}
+
+static int combiner_of(MPI_Datatype handle)
+{
+    int combiner = MPI_UNDEFINED;
+    MPI_Count large[4];
+    int small[3];
+    int error = get_envelope_c != NULL
+                    ? get_envelope_c(handle, &large[0], &large[1], &large[2], &large[3], &combiner)
+                    : pmpi.Type_get_envelope(handle, &small[0], &small[1], &small[2], &combiner);
+    return error == MPI_SUCCESS ? combiner : MPI_UNDEFINED;
+}
+
+static enum fold_type integer_of(MPI_Count bytes)
+{
+    static const enum fold_type types[] = {FOLD_I8, FOLD_I16, FOLD_I32, FOLD_I64, FOLD_I128};
+    for (size_t i = 0; i < sizeof types / sizeof *types; i++)
+        if (fold_traits(types[i])->size == (size_t)bytes)
+            return types[i];
+    return FOLD_TYPE_COUNT;
+}
+
+/* Reals of kind 10 and of kind 16 have one size. Fortran selects the less precise one that will do.
+ */
+static enum fold_type floating_of(MPI_Datatype handle, MPI_Count bytes, bool is_complex)
+{
+    const MPI_Count part = is_complex ? bytes / 2 : bytes;
+    if (part == sizeof(float))
+        return is_complex ? FOLD_C32 : FOLD_F32;
+    if (part == sizeof(double))
+        return is_complex ? FOLD_C64 : FOLD_F64;
+    int asked[2]; /* the precision and the range; MPI_UNDEFINED is negative */
+    MPI_Aint no_address;
+    MPI_Datatype no_datatype;
+    if (part != sizeof(long double) ||
+        pmpi.Type_get_contents(handle, 2, 0, 0, asked, &no_address, &no_datatype) != MPI_SUCCESS)
+        return FOLD_TYPE_COUNT;
+    if (has_kind_10 && asked[0] <= X87_PRECISION && asked[1] <= X87_RANGE)
+        return is_complex ? FOLD_LONG_DOUBLE_COMPLEX : FOLD_LONG_DOUBLE;
+    return is_complex ? FOLD_COMPLEX32 : FOLD_REAL16;
+}
+
+enum fold_type f90_type_of(MPI_Datatype handle)
+{
+    if (!started || !may_be_made_at_run_time(handle))
+        return FOLD_TYPE_COUNT;
+    const int combiner = combiner_of(handle);
+    MPI_Count lower = 0;
+    MPI_Count bytes = 0;
+    if ((combiner != MPI_COMBINER_F90_INTEGER && combiner != MPI_COMBINER_F90_REAL &&
+         combiner != MPI_COMBINER_F90_COMPLEX) ||
+        pmpi.Type_get_extent_x(handle, &lower, &bytes) != MPI_SUCCESS)
+        return FOLD_TYPE_COUNT;
+    return combiner == MPI_COMBINER_F90_INTEGER
+               ? integer_of(bytes)
+               : floating_of(handle, bytes, combiner == MPI_COMBINER_F90_COMPLEX);
+}
