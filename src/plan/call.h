@@ -148,7 +148,7 @@ static inline int call_sources(const struct call *call, int rank, int ranks)
 /* Whether a fold that went on from a stored part of it would round twice. */
 static inline bool call_needs_one_pass(const struct call *call)
 {
-    return call->scaling != NULL || fold_traits(call->type)->family == FOLD_FAMILY_NARROW;
+    return call->scaling != NULL || fold_type_is_narrow(call->type);
 }
 
 /* The elements of the result that a rank wants. */

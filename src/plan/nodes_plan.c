@@ -61,7 +61,9 @@ enum reason plan_nodes_refusal(const struct settings *settings, const struct cal
         return REASON_USERS_OP_ACROSS_NODES;
     if (call_is_prefix(call))
         return REASON_PREFIX_ACROSS_NODES;
+    /* MPIs mistake binary128 for the x87 format. */
     return call->shares != NULL && !settings->reproducible && settings->route != ROUTE_NODES &&
+                   fold_traits(call->type)->scalar != FOLD_F128 &&
                    plan_nodes_order(settings, call->type, call->op) == REASON_NONE
                ? REASON_SHARES_ACROSS_NODES
                : REASON_NONE;

@@ -9,7 +9,9 @@
  * not. */
 static void run_all_ops(struct trial *trial, const struct mpi_type *type)
 {
-    const int kinds = job_spans_nodes() ? 1 : TRIAL_KINDS;
+    /* Across nodes, the MPI gets those with shares, unless it would fold them wrongly. */
+    const int kinds =
+        job_spans_nodes() && fold_traits(type->fold)->scalar != FOLD_F128 ? 1 : TRIAL_KINDS;
     trial->type = type;
     for (trial->op = 0; trial->op < FOLD_OP_COUNT; trial->op++) {
         for (int kind = 0; kind < kinds && mpi_type_allows(type, trial->op); kind++) {
@@ -63,6 +65,11 @@ BEHAVIOUR(all_128_bits_count)
                    last_route());
         }
     }
+#ifdef MPI_LOGICAL16
+    int128 truth = -1;
+    MPI_Reduce_local(&(int128){-1}, &truth, 1, MPI_LOGICAL16, MPI_LAND);
+    expect(took("host") && truth == -1, "MPI_LOGICAL16 on %s", last_route());
+#endif
 }
 
 static int error_class_of(int status)

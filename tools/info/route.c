@@ -216,7 +216,8 @@ static void add_users_fold(const struct question *question, struct call *call,
     const struct fold_type_traits *traits = fold_traits(call->type);
     *user = (struct users_fold){.size = traits->size};
     if (traits->family == FOLD_FAMILY_PAIR)
-        user->size = fold_traits(traits->scalar)->size + sizeof(int);
+        user->size =
+            fold_traits(traits->scalar)->size + fold_traits(fold_index_type(call->type))->size;
     call->type = FOLD_U8;
     call->user = user;
     if ((user->size < traits->size || question->memory != MEMORY_HOST) &&
