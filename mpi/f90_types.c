@@ -8,7 +8,7 @@
 enum { X87_PRECISION = 18, X87_RANGE = 4931 };
 
 static bool started;
-static bool has_kind_10;
+static bool has_kind_10; /* for sure: gfortran, and not Intel's compiler */
 
 /* Of MPI 4. Its predecessor raises an error on a datatype that was made with large counts. */
 static int (*get_envelope_c)(MPI_Datatype, MPI_Count *, MPI_Count *, MPI_Count *, MPI_Count *,
@@ -18,8 +18,8 @@ void f90_types_start(void)
 {
     void *symbol = pmpi_symbol("PMPI_Type_get_envelope_c");
     memcpy((void *)&get_envelope_c, (const void *)&symbol, sizeof symbol);
-    /* gfortran and flang have it. Intel's compiler, whose run-time library this finds, has not. */
-    has_kind_10 = LDBL_MANT_DIG == 64 && pmpi_symbol("for_rtl_init_") == NULL;
+    /* Some compilers have it and some not, and a static run-time library does not show. */
+    has_kind_10 = pmpi_symbol("_gfortran_set_args") != NULL && pmpi_symbol("for_rtl_init_") == NULL;
     started = true;
 }
 
@@ -71,9 +71,11 @@ static enum fold_type floating_of(MPI_Datatype handle, MPI_Count bytes, bool is_
     if (part != sizeof(long double) ||
         pmpi.Type_get_contents(handle, 2, 0, 0, asked, &no_address, &no_datatype) != MPI_SUCCESS)
         return FOLD_TYPE_COUNT;
-    if (has_kind_10 && asked[0] <= X87_PRECISION && asked[1] <= X87_RANGE)
-        return is_complex ? FOLD_LONG_DOUBLE_COMPLEX : FOLD_LONG_DOUBLE;
-    return is_complex ? FOLD_COMPLEX32 : FOLD_REAL16;
+    if (LDBL_MANT_DIG != 64 || asked[0] > X87_PRECISION || asked[1] > X87_RANGE)
+        return is_complex ? FOLD_COMPLEX32 : FOLD_REAL16;
+    if (!has_kind_10)
+        return FOLD_TYPE_COUNT;
+    return is_complex ? FOLD_LONG_DOUBLE_COMPLEX : FOLD_LONG_DOUBLE;
 }
 
 enum fold_type f90_type_of(MPI_Datatype handle)

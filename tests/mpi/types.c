@@ -65,7 +65,7 @@ static void add_optional(const char *name, MPI_Datatype handle, enum fold_type f
         optional[optional_count++] = (struct mpi_type){name, handle, fold, ops};
 }
 
-/* The kinds are gfortran's. */
+/* Kind 10 needs gfortran, and is in tests/languages. */
 static void add_f90_types(void)
 {
     static const struct {
@@ -73,8 +73,6 @@ static void add_f90_types(void)
         enum fold_type real, complex;
     } reals[] = {{6, 37, FOLD_F32, FOLD_C32},
                  {7, MPI_UNDEFINED, FOLD_F64, FOLD_C64},
-                 {18, 4931, FOLD_LONG_DOUBLE, FOLD_LONG_DOUBLE_COMPLEX},
-                 {MPI_UNDEFINED, 400, FOLD_LONG_DOUBLE, FOLD_LONG_DOUBLE_COMPLEX},
                  {19, MPI_UNDEFINED, FOLD_REAL16, FOLD_COMPLEX32}};
     static const struct {
         int range;
