@@ -2,6 +2,7 @@
 #include "config.h"
 #include "mpi/entry/fortran.h"
 #include "mpi/front/interface.h"
+#include "mpi/lifecycle.h"
 #include "mpi/pmpi.h"
 #include "src/cuda/observer.h"
 #include "src/cuda/pointer_kind.h"
@@ -19,6 +20,7 @@ const char *back_end_attach(const struct front *front)
     if (fault != NULL)
         return fault;
     pointer_heap_start = front->heap_start;
+    lifecycle.sees_completions = front->sees_completions;
     if (front->sees_loads)
         drivers_expect_news();
 #ifdef HAVE_CUDA

@@ -6,12 +6,14 @@
 #include "mpi/errors.h"
 #include "mpi/fallback/fallback.h"
 #include "mpi/local.h"
+#include "mpi/requests/served.h"
 #include "mpi/users/run.h"
 
 struct state {
     struct description description;
     struct decision decision;
-    enum status verdict; /* what the call fails with once it is made */
+    enum status verdict;   /* what the call fails with once it is made */
+    struct pending *begun; /* a request of Allfold's own, whose decision is still to come */
 };
 
 /* The short way on a communicator of one rank, for which the MPI takes a few nanoseconds. Whatever
@@ -47,6 +49,26 @@ static enum status leave_to_mpi(struct state *state, enum reason reason, enum st
     return status;
 }
 
+__attribute__((noinline)) static enum status serve_with_request(const struct arguments *arguments,
+                                                                struct communicator *communicator,
+                                                                struct state *state)
+{
+    struct description *description = &state->description;
+    enum status status = describe(arguments, communicator, description);
+    state->decision = (struct decision){0};
+    if (lifecycle.refusal != REASON_NONE)
+        description->refusal = lifecycle.refusal;
+    if (status == STATUS_OK && description->refusal == REASON_NONE)
+        status = served_begin(arguments, communicator, description, &state->begun);
+    if (status != STATUS_OK || state->begun != NULL)
+        return status;
+    /* A persistent call has no input yet. */
+    if (lifecycle.check != FOLD_CHECK_OFF &&
+        collective_manner(arguments->collective) == MANNER_NONBLOCKING)
+        return checks_run(arguments, communicator, description, &state->decision, &state->verdict);
+    return leave_to_mpi(state, description->refusal, STATUS_OK);
+}
+
 /* If the decision comes back on the `mpi` or `waiting` route, the call is still to be made. */
 __attribute__((always_inline)) static inline enum status serve(const struct arguments *arguments,
                                                                struct state *state)
@@ -56,23 +78,22 @@ __attribute__((always_inline)) static inline enum status serve(const struct argu
     enum status status = STATUS_OK;
     if (!lifecycle.running)
         return leave_to_mpi(state, lifecycle.refusal, STATUS_OK);
-    /* A meeting would wait for the other ranks. */
     const enum manner manner = collective_manner(arguments->collective);
-    if (manner == MANNER_NONBLOCKING && lifecycle.check == FOLD_CHECK_OFF)
-        return leave_to_mpi(state, REASON_NONBLOCKING, STATUS_OK);
     if (manner != MANNER_LOCAL) {
         status = communicator_find(arguments->comm, &communicator);
         if (communicator == NULL)
             return leave_to_mpi(state, REASON_INVALID, status);
         communicator->calls[arguments->collective]++;
+        if (collective_has_request(arguments->collective))
+            return serve_with_request(arguments, communicator, state);
+        communicator_drain(communicator);
         if (communicator->group.size == 1 && copy_on_one_rank(arguments, communicator, state))
             return STATUS_OK;
     }
     if ((status = describe(arguments, communicator, description)) != STATUS_OK)
         return status;
-    if (manner == MANNER_NONBLOCKING || lifecycle.refusal != REASON_NONE)
-        description->refusal =
-            manner == MANNER_NONBLOCKING ? REASON_NONBLOCKING : lifecycle.refusal;
+    if (lifecycle.refusal != REASON_NONE)
+        description->refusal = lifecycle.refusal;
     if (lifecycle.check != FOLD_CHECK_OFF && communicator != NULL && manner != MANNER_STREAM) {
         status =
             checks_run(arguments, communicator, description, &state->decision, &state->verdict);
@@ -134,6 +155,7 @@ __attribute__((always_inline)) static inline int enter(const struct arguments *a
     state->description.supplied = state->description.received = arguments->count;
     state->description.call.shares = NULL;
     state->verdict = STATUS_OK;
+    state->begun = NULL;
     enum status status = serve(arguments, state);
     if (status != STATUS_OK || route_is_callers(state->decision.route) ||
         state->verdict != STATUS_OK)
@@ -147,8 +169,11 @@ __attribute__((noinline)) static int enter_and_count(const struct arguments *arg
     const struct call_timer timer = call_timer_begin(arguments->collective);
     struct state state;
     int error = enter(arguments, &state);
-    call_timer_end(&timer, state.decision,
-                   error == MPI_SUCCESS ? bytes_supplied(arguments, &state.description) : 0);
+    if (state.begun != NULL)
+        served_add_time(state.begun, call_timer_pause(&timer));
+    else
+        call_timer_end(&timer, state.decision,
+                       error == MPI_SUCCESS ? bytes_supplied(arguments, &state.description) : 0);
     return error;
 }
 

@@ -77,6 +77,15 @@ static enum status check_inputs(struct check *check, struct call *call)
     return check_by_vote(check, &maximum);
 }
 
+/* After a route of the team's has flagged the call. */
+static enum status search_and_repeat(const struct check_context *context, struct team *team,
+                                     struct call *call, struct decision *decision)
+{
+    enum status status = check_search(context, call, &(struct dry_run){fold_piece_in_team, team});
+    call->check = FOLD_CHECK_OFF;
+    return status == STATUS_OK ? run_call(team, NULL, call, decision) : status;
+}
+
 static enum status run_and_search(struct check *check, struct call *call, struct decision *decision)
 {
     struct communicator *communicator = check->communicator;
@@ -86,12 +95,9 @@ static enum status run_and_search(struct check *check, struct call *call, struct
         status = check_by_vote(check, call);
     if (status == STATUS_OK)
         status = communicator_run(communicator, call, decision);
-    if (status != STATUS_FLAGGED)
-        return status;
-    status = check_search(&check->context, call,
-                          &(struct dry_run){fold_piece_in_team, communicator->team});
-    call->check = FOLD_CHECK_OFF;
-    return status == STATUS_OK ? communicator_run(communicator, call, decision) : status;
+    return status == STATUS_FLAGGED
+               ? search_and_repeat(&check->context, communicator->team, call, decision)
+               : status;
 }
 
 static enum status check_for_mpi(struct check *check, struct call *call)
@@ -132,4 +138,24 @@ enum status checks_run(const struct arguments *arguments, struct communicator *c
     if (status == STATUS_OK && decision->route == ROUTE_MPI && collective == COLLECTIVE_ALLREDUCE)
         status = check_for_mpi(&check, call);
     return status;
+}
+
+enum status checks_run_task(const struct check_context *context, struct call *call,
+                            struct decision *decision)
+{
+    const bool is_checked = call->count > 0 && fold_type_is_floating(call->type);
+    enum status status = STATUS_OK;
+    if (is_checked && call->shares == NULL) {
+        call->check = lifecycle.check;
+    } else if (is_checked) {
+        struct call inputs = *call;
+        inputs.op = FOLD_MAX; /* which needs no dry run */
+        inputs.check = lifecycle.check;
+        if ((status = check_prescan(context, &inputs)) == STATUS_FLAGGED)
+            status = check_search(context, &inputs, NULL);
+    }
+    if (status == STATUS_OK)
+        status = run_call(context->team, NULL, call, decision);
+    return status == STATUS_FLAGGED ? search_and_repeat(context, context->team, call, decision)
+                                    : status;
 }

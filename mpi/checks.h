@@ -11,4 +11,8 @@ enum status checks_run(const struct arguments *arguments, struct communicator *c
                        struct description *description, struct decision *decision,
                        enum status *verdict);
 
+/* In place of run_call, for a task. All ranks take part and fail together, in every collective. */
+enum status checks_run_task(const struct check_context *context, struct call *call,
+                            struct decision *decision);
+
 #endif

@@ -1,10 +1,12 @@
 #include "mpi/comm.h"
 
+#include "config.h"
 #include "mpi/entry/fortran.h"
 #include "mpi/lifecycle.h"
 #include "mpi/net/collectives.h"
 #include "mpi/sessions.h"
 #include "src/base/tags.h"
+#include "src/cuda/pointer_kind.h"
 #include "src/shm/run_ahead.h"
 
 #include <stdlib.h>
@@ -53,7 +55,34 @@ static atomic_flag reserve_is_taken = ATOMIC_FLAG_INIT;
 
 static struct communicator *allocate(int size)
 {
-    return calloc(1, sizeof(struct communicator) + (size_t)size * sizeof(struct address));
+    return calloc(1, sizeof(struct communicator) +
+                         (size_t)size * (sizeof(struct address) + sizeof(struct team_location)));
+}
+
+static struct team_location *locations_of(struct communicator *communicator)
+{
+    return (struct team_location *)(communicator->addresses + communicator->group.size);
+}
+
+static bool has_arrived(MPI_Request *request)
+{
+    int done = 0;
+    return pmpi.Test(request, &done, MPI_STATUS_IGNORE) != MPI_SUCCESS || done;
+}
+
+/* Once the locations are here. */
+static void accept_early_team(struct communicator *communicator)
+{
+    communicator->early = EARLY_OVER;
+    if (team_accept(communicator->early_team, locations_of(communicator)) != STATUS_OK)
+        communicator->early_team = NULL;
+}
+
+static bool is_gathering(struct communicator *communicator)
+{
+    return (communicator->contact == ADDRESSES_UNDER_WAY &&
+            !has_arrived(&communicator->gathering)) ||
+           (communicator->early == EARLY_UNDER_WAY && !has_arrived(&communicator->locating));
 }
 
 static struct communicator *take_reserve(void)
@@ -69,18 +98,22 @@ static _Atomic(struct communicator *) abandoned;
 
 static void free_or_abandon(struct communicator *communicator)
 {
-    int done = 0;
-    if (communicator->contact == ADDRESSES_UNDER_WAY &&
-        pmpi.Test(&communicator->gathering, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done) {
+    if (is_gathering(communicator)) {
         communicator->next = atomic_load_explicit(&abandoned, memory_order_relaxed);
         while (!atomic_compare_exchange_weak_explicit(&abandoned, &communicator->next, communicator,
                                                       memory_order_release, memory_order_relaxed)) {
         }
-    } else if (communicator == reserve) {
-        atomic_flag_clear_explicit(&reserve_is_taken, memory_order_release);
-    } else {
-        free(communicator);
+        return;
     }
+    /* Peers may have accepted theirs, whose mailboxes are free only once all have left. */
+    if (communicator->early == EARLY_UNDER_WAY)
+        accept_early_team(communicator);
+    if (communicator->early_team != NULL)
+        team_release(communicator->early_team);
+    if (communicator == reserve)
+        atomic_flag_clear_explicit(&reserve_is_taken, memory_order_release);
+    else
+        free(communicator);
 }
 
 static void retry_abandoned(void)
@@ -102,10 +135,11 @@ static bool may_get_messages(const struct communicator *communicator)
     return communicator->team != NULL && communicator->team->poisoned;
 }
 
-static void discard(struct communicator *communicator)
+void communicator_release(struct communicator *communicator)
 {
-    if (communicator == NULL)
+    if (atomic_fetch_sub_explicit(&communicator->references, 1, memory_order_acq_rel) != 1)
         return;
+    task_queue_destroy(communicator->queue);
     if (!may_get_messages(communicator))
         tag_put_back(communicator->tag);
     if (communicator->team != NULL && communicator->team->channels_made != 0 && lifecycle.running)
@@ -119,10 +153,20 @@ static void discard(struct communicator *communicator)
     free_or_abandon(communicator);
 }
 
+static void discard(struct communicator *communicator)
+{
+    if (communicator == NULL)
+        return;
+    atomic_store_explicit(&communicator->is_freed, true, memory_order_relaxed);
+    communicator_release(communicator);
+}
+
 /* While a message can still name the communicator. */
 static void look_back(const struct communicator *communicator)
 {
-    if (communicator != NULL && communicator->team != NULL)
+    if (communicator != NULL && communicator->team != NULL &&
+        (communicator->queue == NULL ||
+         task_is_done(communicator->queue, communicator->queue->started)))
         run_ahead_look_back(communicator->team);
 }
 
@@ -150,13 +194,17 @@ static bool look_up(MPI_Comm comm, struct communicator **communicator)
 }
 
 /* `program_frees` is the rest of the program's call. */
-static int free_with(MPI_Comm comm, int (*program_frees)(any_function *, void *),
+static int free_with(MPI_Comm comm, bool disconnects, int (*program_frees)(any_function *, void *),
                      any_function *next, void *handle)
 {
     struct comm_being_freed being_freed = {.outer = comms_being_freed, .comm = comm};
     if (lifecycle.running && look_up(comm, &being_freed.communicator))
         being_freed.of_session = sessions_is_marked(comm);
     look_back(being_freed.communicator);
+    /* MPICH's would wait for ever for a request that nobody completes. */
+    while (disconnects && being_freed.communicator != NULL &&
+           is_gathering(being_freed.communicator))
+        continue;
     comms_being_freed = &being_freed;
     int error = program_frees(next, handle);
     comms_being_freed = being_freed.outer;
@@ -165,19 +213,20 @@ static int free_with(MPI_Comm comm, int (*program_frees)(any_function *, void *)
     return error;
 }
 
-#define FREES(X) \
-    X(Comm_free, comm_free, COMM_FREE, ) X(Comm_disconnect, comm_disconnect, COMM_DISCONNECT, )
+#define FREES(X)                              \
+    X(Comm_free, comm_free, COMM_FREE, false) \
+    X(Comm_disconnect, comm_disconnect, COMM_DISCONNECT, true)
 
 static int free_in_c(any_function *next, void *comm)
 {
     return ((int (*)(MPI_Comm *))next)(comm);
 }
 
-#define C_WRAPPER(name, ...)                                              \
-    WRAPPER(int, MPI_##name, MPI_Comm *comm)                              \
-    {                                                                     \
-        return free_with(comm != NULL ? *comm : MPI_COMM_NULL, free_in_c, \
-                         (any_function *)NEXT(MPI_##name), comm);         \
+#define C_WRAPPER(name, lower, UPPER, disconnects)                                     \
+    WRAPPER(int, MPI_##name, MPI_Comm *comm)                                           \
+    {                                                                                  \
+        return free_with(comm != NULL ? *comm : MPI_COMM_NULL, disconnects, free_in_c, \
+                         (any_function *)NEXT(MPI_##name), comm);                      \
     }
 
 FREES(C_WRAPPER)
@@ -189,11 +238,11 @@ __attribute__((unused)) static int free_in_fortran(any_function *next, void *com
     return error;
 }
 
-#define FORTRAN_WRAPPER(symbol, ...)                                                           \
-    WRAPPER(void, symbol, MPI_Fint *comm, MPI_Fint *ierror)                                    \
-    {                                                                                          \
-        give(ierror,                                                                           \
-             free_with(COMM_F2C(*comm), free_in_fortran, (any_function *)NEXT(symbol), comm)); \
+#define FORTRAN_WRAPPER(symbol, disconnects)                                  \
+    WRAPPER(void, symbol, MPI_Fint *comm, MPI_Fint *ierror)                   \
+    {                                                                         \
+        give(ierror, free_with(COMM_F2C(*comm), disconnects, free_in_fortran, \
+                               (any_function *)NEXT(symbol), comm));          \
     }
 
 FREES(FORTRAN_WRAPPERS)
@@ -292,8 +341,17 @@ static enum reason refusal_of(struct communicator *communicator, bool *on_this_n
     return communicator_spans_jobs(communicator) ? REASON_SEVERAL_JOBS : REASON_NONE;
 }
 
+static void promote_early_team(struct communicator *communicator)
+{
+    communicator->team = communicator->early_team;
+    communicator->early_team = NULL;
+    communicator->team->call_id = communicator->call_id;
+    communicator->group.call_id = &communicator->team->call_id;
+}
+
 enum status communicator_set_up(struct communicator *communicator, struct call_id call_id)
 {
+    communicator_drain(communicator);
     *communicator->group.call_id = call_id;
     if (communicator->team != NULL || communicator->multinode != NULL ||
         communicator->refusal != REASON_NONE)
@@ -306,6 +364,16 @@ enum status communicator_set_up(struct communicator *communicator, struct call_i
     enum status status = at_once ? STATUS_OK : communicator_connect(communicator);
     if (status != STATUS_OK)
         return status;
+    if (communicator->early == EARLY_UNDER_WAY) {
+        status = group_await(&communicator->group, MPI_SUCCESS, &communicator->locating);
+        if (status != STATUS_OK)
+            return status;
+        accept_early_team(communicator);
+    }
+    if (communicator->early_team != NULL) {
+        promote_early_team(communicator);
+        return STATUS_OK;
+    }
     if (!on_this_node)
         return multinode_create(node_runtime, &communicator->group, &communicator->multinode);
     status = team_create(node_runtime, &communicator->group,
@@ -325,6 +393,7 @@ static enum status adopt(MPI_Comm comm, struct communicator **communicator)
     int inter = 0;
     made->comm = comm;
     made->tag = NO_TAG;
+    made->references = 1;
     made->group = group_of_comm(&made->comm);
     made->group.call_id = &made->call_id;
     pmpi.Comm_test_inter(comm, &inter);
@@ -407,6 +476,81 @@ bool communicator_spans_jobs(struct communicator *communicator)
     return communicator->members != MEMBERS_OF_THIS_JOB;
 }
 
+static enum status send_addresses(struct communicator *communicator)
+{
+    communicator->addresses[communicator->group.rank] = take_address(communicator);
+    if (pmpi.Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, communicator->addresses, sizeof(struct address),
+                        MPI_BYTE, communicator->comm, &communicator->gathering) != MPI_SUCCESS)
+        return STATUS_MPI_FAILED;
+    communicator->contact = ADDRESSES_UNDER_WAY;
+    return STATUS_OK;
+}
+
+enum reason communicator_refuses_requests(struct communicator *communicator)
+{
+    if (communicator->is_on_this_node)
+        return lifecycle.request_refusal;
+    if (communicator->refusal == REASON_NONE && !communicator->spans_nodes)
+        communicator->refusal = refusal_of(communicator, &communicator->is_on_this_node);
+    if (communicator->refusal != REASON_NONE)
+        return communicator->refusal;
+    communicator->spans_nodes = !communicator->is_on_this_node;
+    if (communicator->spans_nodes)
+        return REASON_REQUEST_ACROSS_NODES;
+    node_runtime->transport->group_name(&communicator->group, communicator->name);
+    communicator->group.name = communicator->name;
+    return lifecycle.request_refusal;
+}
+
+static enum status propose_early_team(struct communicator *communicator)
+{
+    struct team_location *locations = locations_of(communicator);
+    if (communicator->contact == ADDRESSES_UNKNOWN && send_addresses(communicator) != STATUS_OK)
+        return STATUS_MPI_FAILED;
+    communicator->early_team =
+        team_propose(node_runtime, &communicator->group, &locations[communicator->group.rank]);
+    if (pmpi.Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, locations, sizeof(*locations), MPI_BYTE,
+                        communicator->comm, &communicator->locating) != MPI_SUCCESS) {
+        communicator->early_team = NULL; /* its mailbox may be known to some */
+        return STATUS_MPI_FAILED;
+    }
+    communicator->early = EARLY_UNDER_WAY;
+    return STATUS_OK;
+}
+
+static enum status approach_team(struct communicator *communicator)
+{
+    const uint64_t call = ++communicator->early_calls;
+    const bool is_new = communicator->early == EARLY_UNDER_WAY;
+    if (communicator->early == EARLY_NONE)
+        return propose_early_team(communicator);
+    if (is_gathering(communicator))
+        return STATUS_OK;
+    if (communicator->contact == ADDRESSES_UNDER_WAY)
+        settle_addresses(communicator, true);
+    if (is_new)
+        accept_early_team(communicator);
+    const struct team *team = communicator->early_team;
+    if (team != NULL && (team->unshared != REASON_NONE ||
+                         mailbox_switch(team->members[0].mailbox, team->size, call, is_new)))
+        promote_early_team(communicator);
+    return STATUS_OK;
+}
+
+enum status communicator_admit(struct communicator *communicator, enum reason *refusal)
+{
+    enum status status = STATUS_OK;
+    if (communicator->team == NULL)
+        status = communicator->group.size > 1
+                     ? approach_team(communicator)
+                     : communicator_set_up(communicator, communicator->call_id);
+    *refusal = communicator->team != NULL ? communicator->team->unshared : REASON_FIRST_CALLS;
+    if (status != STATUS_OK || *refusal != REASON_NONE || communicator->queue != NULL)
+        return status;
+    communicator->queue = task_queue_create();
+    return communicator->queue != NULL ? STATUS_OK : STATUS_NO_MEMORY;
+}
+
 enum status communicator_prepare_for_idup(MPI_Comm comm)
 {
     struct communicator *communicator = NULL;
@@ -416,12 +560,7 @@ enum status communicator_prepare_for_idup(MPI_Comm comm)
     communicator->group.untimed = true;
     if (communicator->contact != ADDRESSES_UNKNOWN || !can_have_addresses(communicator))
         return STATUS_OK;
-    communicator->addresses[communicator->group.rank] = take_address(communicator);
-    if (pmpi.Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, communicator->addresses, sizeof(struct address),
-                        MPI_BYTE, comm, &communicator->gathering) != MPI_SUCCESS)
-        return STATUS_MPI_FAILED;
-    communicator->contact = ADDRESSES_UNDER_WAY;
-    return STATUS_OK;
+    return send_addresses(communicator);
 }
 
 struct check_context communicator_check_context(struct communicator *communicator,
@@ -434,6 +573,26 @@ struct check_context communicator_check_context(struct communicator *communicato
                                   .ranks = communicator->group.size + communicator->remote_size,
                                   .collective = collective,
                                   .number = communicator->calls[counter]};
+}
+
+#ifdef HAVE_CUDA
+#define UNKNOWN_DRIVERS LOADED_OTHER
+#else
+#define UNKNOWN_DRIVERS (LOADED_OTHER | LOADED_CUDA)
+#endif
+
+static enum status vote_at_start(const struct group *node)
+{
+    enum { HAS_RESERVE, HAS_DOORBELL, SEES_COMPLETIONS, KNOWS_GPUS, BALLOT };
+    int64_t ballot[BALLOT] = {reserve != NULL, tasks_open(node_runtime),
+                              lifecycle.sees_completions(), !(drivers_loaded() & UNKNOWN_DRIVERS)};
+    const enum status status = group_least(node, ballot, BALLOT);
+    lifecycle.request_refusal = !ballot[HAS_DOORBELL]       ? REASON_NO_ARENA
+                                : !ballot[SEES_COMPLETIONS] ? REASON_COMPLETIONS_UNSEEN
+                                : !ballot[KNOWS_GPUS]       ? REASON_UNKNOWN_MEMORY
+                                                            : REASON_NONE;
+    return status == STATUS_OK && (!ballot[HAS_RESERVE] || reserve == NULL) ? STATUS_NO_MEMORY
+                                                                            : status;
 }
 
 enum status communicators_start(struct runtime *runtime, MPI_Comm node)
@@ -451,7 +610,7 @@ enum status communicators_start(struct runtime *runtime, MPI_Comm node)
     if (reserve == NULL)
         reserve = allocate(job_size);
     const struct group neighbours = group_of_comm(&node);
-    enum status status = transport_all_allocated(runtime->transport, &neighbours, reserve != NULL);
+    enum status status = vote_at_start(&neighbours);
     if (status == STATUS_OK)
         status = adopt(MPI_COMM_WORLD, &world);
     if (status != STATUS_OK)

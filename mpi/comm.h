@@ -5,9 +5,10 @@
 #include "mpi/pmpi.h"
 #include "src/check/event.h"
 #include "src/run.h"
+#include "src/shm/wait.h"
 
 /* The first go by enum collective_kind, and the rest are those of entry/unserved_collectives.c. */
-enum { COUNTERS = 40 };
+enum { COUNTERS = 48 };
 
 struct communicator {
     MPI_Comm comm; /* comes first, so that the group points to the whole */
@@ -29,6 +30,20 @@ struct communicator {
     int tag;                   /* in this rank's address */
     MPI_Request gathering;     /* while the addresses are under way */
     struct communicator *next; /* among those that were freed meanwhile */
+
+    /* For calls with requests. */
+    _Atomic int references;   /* the attribute's, and one for each request */
+    atomic_bool is_freed;     /* by the program */
+    bool is_on_this_node;     /* false says nothing */
+    bool spans_nodes;         /* likewise */
+    struct task_queue *queue; /* of the team's; from the first */
+    char name[TRANSPORT_NAME_BYTES];
+    /* Nonblocking calls set a team up without waiting: see "Switching" in src/shm/mailbox.h. */
+    enum { EARLY_NONE, EARLY_UNDER_WAY, EARLY_OVER } early;
+    struct team *early_team; /* until it becomes `team` */
+    MPI_Request locating;    /* the gather of its locations, which lie behind the addresses */
+    uint64_t early_calls;
+
     struct address addresses[];
 };
 
@@ -47,6 +62,36 @@ enum status communicator_connect(struct communicator *communicator);
  * present call's.
  */
 enum status communicator_set_up(struct communicator *communicator, struct call_id call_id);
+
+/* A request keeps the state after the program has freed the communicator. */
+static inline struct communicator *communicator_retain(struct communicator *communicator)
+{
+    atomic_fetch_add_explicit(&communicator->references, 1, memory_order_relaxed);
+    return communicator;
+}
+
+void communicator_release(struct communicator *communicator);
+
+static inline bool communicator_is_freed(const struct communicator *communicator)
+{
+    return atomic_load_explicit(&communicator->is_freed, memory_order_relaxed);
+}
+
+/* Why none of its calls with requests is Allfold's, or REASON_NONE. Needs no other rank, and has
+ * the same answer on all. */
+enum reason communicator_refuses_requests(struct communicator *communicator);
+
+/* After that, for a nonblocking call: sets the team and its queue, or says why this call goes to
+ * the MPI. Collective, and alike on all ranks, but waits for none. */
+enum status communicator_admit(struct communicator *communicator, enum reason *refusal);
+
+/* A blocking call comes after the team's tasks. */
+static inline void communicator_drain(const struct communicator *communicator)
+{
+    if (communicator->queue != NULL)
+        wait_for_task(communicator->team->runtime, communicator->queue,
+                      communicator->queue->started);
+}
 
 /* Collective, for a call that has been counted: sets the communicator up, and numbers the call. */
 static inline enum status communicator_begin_call(struct communicator *communicator,

@@ -11,9 +11,8 @@ enum senders { SENDERS_ALL, SENDERS_TO_ROOT, SENDERS_ROOT };
 
 enum layout {
     LAYOUT_ONE,
-    LAYOUT_OWN,         /* of a block for each rank, this rank's */
-    LAYOUT_EACH_MEMBER, /* a block for each rank of this group */
-    LAYOUT_EACH_PEER    /* the same, but of the other group on an intercommunicator */
+    LAYOUT_OWN,      /* of a block for each rank, this rank's */
+    LAYOUT_EACH_PEER /* a block for each rank; on an intercommunicator, of the other group */
 };
 
 struct blocks {

@@ -22,7 +22,7 @@ static inline bool share(const struct arguments *arguments, struct description *
     description->supplied = (MPI_Count)total;
     description->received = (MPI_Count)shares.own.count;
     description->shares = shares;
-    description->shares.collective = arguments->collective;
+    description->shares.collective = collective_blocking(arguments->collective);
     description->call.shares = &description->shares;
     description->call.invalid =
         receive == MPI_IN_PLACE || (shares.own.count > 0 && receive == NULL) ||
@@ -119,9 +119,8 @@ __attribute__((noinline)) static bool in_prefixes(const struct arguments *argume
 static bool describe_ranks(const struct arguments *arguments,
                            const struct communicator *communicator, struct description *description)
 {
-    switch (arguments->collective) {
+    switch (collective_blocking(arguments->collective)) {
     case COLLECTIVE_ALLREDUCE:
-    case COLLECTIVE_IALLREDUCE:
     case COLLECTIVE_REDUCE_LOCAL:
         return to_all(arguments, description);
     case COLLECTIVE_REDUCE:
@@ -167,7 +166,8 @@ enum status describe(const struct arguments *arguments, struct communicator *com
         return STATUS_OK;
     }
     description->call = (struct call){0};
-    if (arguments->collective == COLLECTIVE_REDUCE_SCATTER && communicator->starts == NULL &&
+    if (collective_blocking(arguments->collective) == COLLECTIVE_REDUCE_SCATTER &&
+        communicator->starts == NULL &&
         (communicator->starts = calloc((size_t)communicator->group.size + 1, sizeof(size_t))) ==
             NULL)
         return STATUS_NO_MEMORY;
@@ -177,6 +177,9 @@ enum status describe(const struct arguments *arguments, struct communicator *com
         description->supplied = description->received = 0;
         description->refusal = REASON_INVALID;
     }
+    /* The service thread may run a task, and only the program's own may call its operator. */
+    if (description->refusal == REASON_USERS_OP && collective_has_request(arguments->collective))
+        description->refusal = REASON_USERS_OP_WITH_REQUEST;
     /* MPI_Reduce_local has no peers to tell at a meeting. */
     if (communicator == NULL && description->refusal == REASON_NONE && description->supplied > 0 &&
         (description->call.invalid || arguments->sendbuf == MPI_IN_PLACE))

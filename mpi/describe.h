@@ -17,6 +17,7 @@ struct arguments {
     MPI_Comm comm; /* whose handler gets Allfold's errors */
     const int *counts;
     const MPI_Count *counts_c;
+    MPI_Info info;
     MPI_Request *request;
     /* Hands the call on, in the form in which the program made it, but on these buffers. */
     int (*forward)(const struct arguments *arguments, const void *sendbuf, void *recvbuf);
@@ -27,8 +28,6 @@ struct arguments {
 #define FOLDING(P) P(MPI_Datatype, datatype, ), P(MPI_Op, op, )
 #define PARAMETERS_REDUCE_LOCAL(P, Count, c) P(Count, count, ), FOLDING(P)
 #define PARAMETERS_ALLREDUCE(P, Count, c) P(Count, count, ), FOLDING(P), P(MPI_Comm, comm, )
-#define PARAMETERS_IALLREDUCE(P, Count, c) \
-    PARAMETERS_ALLREDUCE(P, Count, c), P(MPI_Request *, request, )
 #define PARAMETERS_REDUCE(P, Count, c) \
     P(Count, count, ), FOLDING(P), P(int, root, ), P(MPI_Comm, comm, )
 #define PARAMETERS_SCAN PARAMETERS_ALLREDUCE
@@ -36,6 +35,13 @@ struct arguments {
 #define PARAMETERS_REDUCE_SCATTER_BLOCK PARAMETERS_ALLREDUCE
 #define PARAMETERS_REDUCE_SCATTER(P, Count, c) \
     P(const Count *, counts, c), FOLDING(P), P(MPI_Comm, comm, )
+
+/* And those of each of its forms. */
+#define ENDING_BLOCKING(P)
+#define ENDING_LOCAL(P)
+#define ENDING_NONBLOCKING(P) , P(MPI_Request *, request, )
+#define ENDING_PERSISTENT(P) , P(MPI_Info, info, ) ENDING_NONBLOCKING(P)
+#define PARAMETERS(ROW, manner, P, Count, c) PARAMETERS_##ROW(P, Count, c) ENDING_##manner(P)
 
 struct description {
     MPI_Count supplied, received; /* elements; 0 for a buffer that this rank does not use */

@@ -8,6 +8,7 @@
 #include "mpi/net/own_comm.h"
 #include "mpi/net/transport.h"
 #include "mpi/pmpi.h"
+#include "mpi/requests/claim.h"
 #include "mpi/sessions.h"
 #include "mpi/threads.h"
 #include "mpi/types.h"
@@ -24,6 +25,7 @@ static uint64_t started; /* ns */
 static int stop(MPI_Comm comm, int key, void *value, void *extra)
 {
     (void)comm, (void)key, (void)value, (void)extra;
+    claim_leftovers();
     reporting_finish(started, set_up_ns);
     if (lifecycle.running) {
         communicators_stop();

@@ -7,9 +7,11 @@
 /* Written only while MPI allows no other call. */
 struct lifecycle {
     bool running;
-    bool fault_tolerant;   /* the MPI is, so any rank may be dead; Allfold is then not running */
-    enum reason refusal;   /* why all calls go to MPI, or REASON_NONE */
-    enum fold_check check; /* off unless it is running */
+    bool fault_tolerant; /* the MPI is, so any rank may be dead; Allfold is then not running */
+    enum reason refusal; /* why all calls go to MPI, or REASON_NONE */
+    enum reason request_refusal;    /* likewise those with requests, alike on the node's ranks */
+    bool (*sees_completions)(void); /* the front's */
+    enum fold_check check;          /* off unless it is running */
     struct settings settings;
     struct runtime runtime;
 };

@@ -36,7 +36,6 @@ back_end_sources = \
     mpi/fallback/datatype_layout.c mpi/fallback/datatype_layout.h \
     mpi/fallback/own_fold.c mpi/fallback/fallback.h mpi/fallback/pass_on.c \
     mpi/fallback/host_copies.c mpi/fallback/host_copies.h \
-    mpi/fallback/pending.c mpi/fallback/pending.h \
     mpi/fallback/wait_for_stream.c \
     mpi/net/collectives.c mpi/net/collectives.h \
     mpi/net/group.h \
@@ -48,6 +47,10 @@ back_end_sources = \
     mpi/net/roll_call.c mpi/net/roll_call.h \
     mpi/net/transport.c mpi/net/transport.h \
     mpi/net/watchdog.c \
+    mpi/requests/claim.c mpi/requests/claim.h \
+    mpi/requests/served.c mpi/requests/served.h \
+    mpi/requests/staged.c mpi/requests/staged.h \
+    mpi/requests/table.c mpi/requests/table.h \
     mpi/users/buffer.c mpi/users/buffer.h \
     mpi/users/element.c mpi/users/element.h \
     mpi/users/operands.c mpi/users/operands.h \

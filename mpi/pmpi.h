@@ -62,6 +62,8 @@
     X(Gather)                 \
     X(Get_count)              \
     X(Get_version)            \
+    X(Grequest_complete)      \
+    X(Grequest_start)         \
     X(Group_compare)          \
     X(Group_difference)       \
     X(Group_free)             \

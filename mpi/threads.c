@@ -1,6 +1,7 @@
 #include "mpi/threads.h"
 
 #include "mpi/pmpi.h"
+#include "src/base/fiber.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -47,5 +48,5 @@ void thread_leave(bool was_barred)
 
 bool thread_is_barred(void)
 {
-    return barred;
+    return barred || fiber_current != NULL;
 }

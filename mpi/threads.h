@@ -13,7 +13,7 @@ void threads_stop(void);
 bool thread_enter(void);
 void thread_leave(bool was_barred);
 
-/* Whatever such a function can reach asks this before it calls MPI. */
+/* Whatever such a function or a task can reach asks this before it calls MPI. */
 bool thread_is_barred(void);
 
 #endif

@@ -6,6 +6,7 @@ src_libruntime_la_SOURCES = \
     src/base/deadline.c src/base/deadline.h \
     src/base/collectives.h \
     src/base/digest.h \
+    src/base/fiber.c src/base/fiber.h \
     src/base/fold.h \
     src/base/message.c src/base/message.h \
     src/base/missing.c src/base/missing.h \
@@ -16,6 +17,7 @@ src_libruntime_la_SOURCES = \
     src/base/service.c src/base/service.h \
     src/base/shares.h \
     src/base/sizes.h \
+    src/base/spin_lock.h \
     src/base/status.h \
     src/base/tags.c src/base/tags.h \
     src/base/trace.c src/base/trace.h \
@@ -70,6 +72,7 @@ src_libruntime_la_SOURCES = \
     src/shm/runtime.c src/shm/runtime.h \
     src/shm/runtime_topology.c \
     src/shm/staging.c src/shm/staging.h \
+    src/shm/tasks.c src/shm/tasks.h \
     src/shm/team.c src/shm/team.h \
     src/shm/wait.c src/shm/wait.h \
     src/topo/cores.c src/topo/cores.h \
@@ -80,4 +83,4 @@ src_libruntime_la_SOURCES = \
     src/topo/topology.c src/topo/topology.h
 src_libruntime_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWLOC_CFLAGS) $(CUDA_CPPFLAGS)
 src_libruntime_la_CFLAGS = $(LIBRARY_CFLAGS)
-src_libruntime_la_LIBADD = src/simd/libsimd.la $(HWLOC_LIBS)
+src_libruntime_la_LIBADD = src/simd/libsimd.la $(HWLOC_LIBS) $(CONTEXT_LIBS)

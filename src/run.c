@@ -57,7 +57,9 @@ static enum status meet(struct run *run)
         status = gather_weights(run);
     if (status != STATUS_OK)
         return status;
-    unsigned flags = run->call->invalid ? RECORD_INVALID : gpu_offer(&run->gpu);
+    unsigned flags = run->call->invalid      ? RECORD_INVALID
+                     : run->call->is_on_host ? gpu_offer_nothing(&run->gpu)
+                                             : gpu_offer(&run->gpu);
     if (run->call->enqueued != NULL)
         flags |= gpu_stream_findings(run->team);
     else if (flags == 0)

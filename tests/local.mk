@@ -12,6 +12,7 @@ include tests/workspace/local.mk
 include tests/staging/local.mk
 include tests/family/local.mk
 include tests/users/local.mk
+include tests/requests/local.mk
 include tests/timeout/local.mk
 include tests/faults/local.mk
 include tests/api/local.mk

@@ -57,6 +57,7 @@ tools_allfold_bench_SOURCES = tools/bench/main.c tools/bench/help.c \
     tools/bench/output.c tools/bench/output.h \
     tools/bench/pattern.c tools/bench/pattern.h \
     tools/bench/plot.c tools/bench/plot.h \
+    tools/bench/request.c tools/bench/request.h \
     tools/bench/rewrite.h tools/bench/stream.h \
     tools/bench/trial.c tools/bench/trial.h \
     tools/bench/tune.c tools/bench/tune.h \

@@ -7,12 +7,14 @@
 #include "mpi/lifecycle.h"
 #include "mpi/net/own_comm.h"
 #include "src/base/message.h"
+#include "src/shm/tasks.h"
 
 #include <limits.h>
 #include <string.h>
 
-/* The lowest rank whose argument is bad, and the lowest that differs from rank 0; or INT_MAX. */
-enum { FIRST_BAD, FIRST_DIFFERENT, BALLOT };
+/* The lowest rank whose argument is bad, and the lowest that differs from rank 0, and the lowest
+ * that has tasks; or INT_MAX. */
+enum { FIRST_BAD, FIRST_DIFFERENT, FIRST_BUSY, BALLOT };
 
 static int vote(const struct settings *wanted, bool valid, int rank, int ballot[BALLOT])
 {
@@ -22,6 +24,7 @@ static int vote(const struct settings *wanted, bool valid, int rank, int ballot[
         return error;
     ballot[FIRST_BAD] = valid ? INT_MAX : rank;
     ballot[FIRST_DIFFERENT] = memcmp(wanted, &first, sizeof(first)) == 0 ? INT_MAX : rank;
+    ballot[FIRST_BUSY] = tasks_any() ? rank : INT_MAX;
     return pmpi.Allreduce(MPI_IN_PLACE, ballot, BALLOT, MPI_INT, MPI_MIN, own_comm());
 }
 
@@ -46,6 +49,9 @@ WRAPPER(int, allfold_set, const char *name, const char *value)
     if (ballot[FIRST_DIFFERENT] != INT_MAX)
         return error_raise_worded(MPI_COMM_WORLD, MPI_ERR_ARG,
                                   "ranks passed different names or values to allfold_set");
+    if (ballot[FIRST_BUSY] != INT_MAX)
+        return error_raise_worded(MPI_COMM_WORLD, MPI_ERR_ARG,
+                                  "allfold_set was called while a reduction is under way");
     lifecycle.settings = wanted;
     struct runtime *runtime = fallback_runtime();
     if (runtime != NULL)

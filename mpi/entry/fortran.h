@@ -31,6 +31,7 @@ static inline void give(MPI_Fint *ierror, int error)
 #define FORTRAN_WRAPPERS(...) F08_WRAPPERS(__VA_ARGS__) F90_WRAPPERS(__VA_ARGS__)
 #define COMM_F2C pmpi.Comm_f2c
 #define REQUEST_F2C pmpi.Request_f2c
+#define REQUEST_C2F pmpi.Request_c2f
 
 /* After a library has been loaded. */
 void fortran_note_load(void);
@@ -58,6 +59,7 @@ static inline bool fortran_has_served(void)
 /* MPICH's handles are the same in both languages. */
 #define COMM_F2C(comm) (comm)
 #define REQUEST_F2C(request) ((MPI_Request)(intptr_t)(request))
+#define REQUEST_C2F(request) ((MPI_Fint)(intptr_t)(request))
 
 static inline void fortran_note_load(void)
 {

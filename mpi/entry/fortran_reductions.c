@@ -100,7 +100,7 @@ CONVERSION(c_comm, MPI_Comm, pmpi.Comm_f2c, handle == MPI_COMM_WORLD)
 struct original {
     any_function *next;
     void *sendbuf, *recvbuf;
-    MPI_Fint *count, *counts, *datatype, *op, *root, *comm, *request;
+    MPI_Fint *count, *counts, *datatype, *op, *root, *comm, *info, *request;
 };
 
 struct fortran_call {
@@ -113,17 +113,18 @@ static int forward(const struct arguments *in_c, const void *sendbuf, void *recv
 {
     const struct original *call = ((const struct fortran_call *)in_c)->original;
     MPI_Fint error = MPI_SUCCESS;
-    MPI_Fint *rest[] = {call->root, call->comm, call->request, &error};
+    MPI_Fint *rest[] = {call->root, call->comm, call->info, call->request, &error};
     for (size_t i = 0, kept = 0; i < LENGTH_OF(rest); i++)
         if (rest[i] != NULL)
             rest[kept++] = rest[i];
     fortran_is_forwarding = call->comm != NULL;
     /* A procedure ignores arguments beyond its own. */
     ((void (*)(const void *, void *, MPI_Fint *, MPI_Fint *, MPI_Fint *, MPI_Fint *, MPI_Fint *,
-               MPI_Fint *))call->next)(sendbuf == in_c->sendbuf ? call->sendbuf : sendbuf,
-                                       recvbuf == in_c->recvbuf ? call->recvbuf : recvbuf,
-                                       call->count != NULL ? call->count : call->counts,
-                                       call->datatype, call->op, rest[0], rest[1], rest[2]);
+               MPI_Fint *, MPI_Fint *, MPI_Fint *))call->next)(
+        sendbuf == in_c->sendbuf ? call->sendbuf : sendbuf,
+        recvbuf == in_c->recvbuf ? call->recvbuf : recvbuf,
+        call->count != NULL ? call->count : call->counts, call->datatype, call->op, rest[0],
+        rest[1], rest[2], rest[3], rest[4]);
     fortran_is_forwarding = false;
     if (call->request != NULL && error == MPI_SUCCESS)
         *in_c->request = pmpi.Request_f2c(*call->request);
@@ -155,21 +156,29 @@ static int enter(enum collective_kind collective, const struct original *origina
     if (collective_manner(collective) == MANNER_LOCAL &&
         local_repeat(in_c->sendbuf, in_c->recvbuf, in_c->count, in_c->datatype, in_c->op))
         return MPI_SUCCESS;
-    return call_enter(in_c);
+    const int error = call_enter(in_c);
+    if (original->request != NULL && request != MPI_REQUEST_NULL)
+        *original->request = pmpi.Request_c2f(request);
+    return error;
 }
 
 #define PARAMETER(type, name, suffix) MPI_Fint *name
 #define STORED(type, name, suffix) .name = name
-#define FORTRAN_WRAPPER(symbol, UPPER)                                                        \
-    WRAPPER(void, symbol, void *sendbuf, void *recvbuf, PARAMETERS_##UPPER(PARAMETER, , ),    \
-            MPI_Fint *ierror)                                                                 \
-    {                                                                                         \
-        give(ierror, enter(COLLECTIVE_##UPPER,                                                \
-                           &(struct original){(any_function *)NEXT(symbol), sendbuf, recvbuf, \
-                                              PARAMETERS_##UPPER(STORED, , )}));              \
+#define FORTRAN_WRAPPER(symbol, UPPER, manner, ROW)                                             \
+    WRAPPER(void, symbol, void *sendbuf, void *recvbuf, PARAMETERS(ROW, manner, PARAMETER, , ), \
+            MPI_Fint *ierror)                                                                   \
+    {                                                                                           \
+        give(ierror, enter(COLLECTIVE_##UPPER,                                                  \
+                           &(struct original){(any_function *)NEXT(symbol), sendbuf, recvbuf,   \
+                                              PARAMETERS(ROW, manner, STORED, , )}));           \
     }
-#define FORMS(unused, Name, lower, UPPER, ...) FORTRAN_WRAPPERS(, lower, UPPER, UPPER)
+#define FORMS(unused, Name, lower, UPPER, in_c, in_fortran, manner, ROW) \
+    FORTRAN_WRAPPERS(, lower, UPPER, UPPER, manner, ROW)
+#define EXTENSION(unused, Name, lower, UPPER, in_c, in_fortran, manner, ROW)   \
+    SPELLINGS(FORTRAN_WRAPPER, mpix_##lower, MPIX_##UPPER, UPPER, manner, ROW) \
+    SPELLINGS(FORTRAN_WRAPPER, mpix_##lower##_f08, MPIX_##UPPER##_F08, UPPER, manner, ROW)
 
 COLLECTIVES(FORMS, )
+EXTENSIONS(EXTENSION, )
 
 #endif

@@ -21,22 +21,30 @@ __attribute__((always_inline)) static inline int enter(struct arguments call)
 #define STORED(type, name, suffix) .name##suffix = name
 #define LOADED(type, name, suffix) (type) call->name##suffix
 
-#define FORM(symbol, UPPER, Count, c)                                                             \
-    WRAPPER_AHEAD(int, symbol, const void *, void *, PARAMETERS_##UPPER(PARAMETER, Count, c))     \
-    static int forward_##symbol(const struct arguments *call, const void *sendbuf, void *recvbuf) \
-    {                                                                                             \
-        return NEXT(symbol)(sendbuf, recvbuf, PARAMETERS_##UPPER(LOADED, Count, c));              \
-    }                                                                                             \
-    WRAPPER_BODY(int, symbol, const void *sendbuf, void *recvbuf,                                 \
-                 PARAMETERS_##UPPER(PARAMETER, Count, c))                                         \
-    {                                                                                             \
-        return enter((struct arguments){.collective = COLLECTIVE_##UPPER,                         \
-                                        .sendbuf = sendbuf,                                       \
-                                        .recvbuf = recvbuf,                                       \
-                                        .forward = forward_##symbol,                              \
-                                        PARAMETERS_##UPPER(STORED, Count, c)});                   \
+#define FORM(symbol, UPPER, manner, ROW, Count, c)                                                 \
+    WRAPPER_AHEAD(int, symbol, const void *, void *, PARAMETERS(ROW, manner, PARAMETER, Count, c)) \
+    static int forward_##symbol(const struct arguments *call, const void *sendbuf, void *recvbuf)  \
+    {                                                                                              \
+        return NEXT(symbol)(sendbuf, recvbuf, PARAMETERS(ROW, manner, LOADED, Count, c));          \
+    }                                                                                              \
+    WRAPPER_BODY(int, symbol, const void *sendbuf, void *recvbuf,                                  \
+                 PARAMETERS(ROW, manner, PARAMETER, Count, c))                                     \
+    {                                                                                              \
+        return enter((struct arguments){.collective = COLLECTIVE_##UPPER,                          \
+                                        .sendbuf = sendbuf,                                        \
+                                        .recvbuf = recvbuf,                                        \
+                                        .forward = forward_##symbol,                               \
+                                        PARAMETERS(ROW, manner, STORED, Count, c)});               \
     }
-#define FORMS(unused, Name, lower, UPPER, ...) \
-    FORM(MPI_##Name, UPPER, int, ) FORM(MPI_##Name##_c, UPPER, MPI_Count, _c)
+#define FORMS(unused, Name, lower, UPPER, in_c, in_fortran, manner, ROW) \
+    FORM(MPI_##Name, UPPER, manner, ROW, int, )                          \
+    FORM(MPI_##Name##_c, UPPER, manner, ROW, MPI_Count, _c)
 
 COLLECTIVES(FORMS, )
+
+#ifdef ABI_OPEN_MPI
+#define EXTENSION(unused, Name, lower, UPPER, in_c, in_fortran, manner, ROW) \
+    FORM(MPIX_##Name, UPPER, manner, ROW, int, )
+
+EXTENSIONS(EXTENSION, )
+#endif

@@ -8,8 +8,6 @@
 #include "mpi/lifecycle.h"
 
 /* Parameter lists, as P(type, name). */
-#define BUFFERS(P) P(const void *, sendbuf), P(void *, recvbuf)
-#define FOLDING(P) P(MPI_Datatype, datatype), P(MPI_Op, op)
 #define SEND(P) P(const void *, sendbuf), P(int, sendcount), P(MPI_Datatype, sendtype)
 #define RECEIVE(P) P(void *, recvbuf), P(int, recvcount), P(MPI_Datatype, recvtype)
 #define SEND_V(P)                                                                  \
@@ -19,9 +17,6 @@
     P(void *, recvbuf), P(const int *, recvcounts), P(const int *, rdispls), \
         P(MPI_Datatype, recvtype)
 
-#define REDUCTION(P) BUFFERS(P), P(int, count), FOLDING(P)
-#define REDUCE(P) REDUCTION(P), P(int, root)
-#define REDUCE_SCATTER(P) BUFFERS(P), P(const int *, recvcounts), FOLDING(P)
 #define BCAST(P) P(void *, buffer), P(int, count), P(MPI_Datatype, datatype), P(int, root)
 #define GATHER(P) SEND(P), RECEIVE(P), P(int, root)
 #define GATHERV(P) SEND(P), RECEIVE_V(P), P(int, root)
@@ -42,8 +37,6 @@
     {                                                    \
         LAYOUT_##layout, buffer, type, 0, counts, displs \
     }
-#define FOLDED(layout) \
-    EQUAL(layout, sendbuf, count, datatype), EQUAL(layout, recvbuf, count, datatype)
 #define SENT(layout) EQUAL(layout, sendbuf, sendcount, sendtype)
 #define SENT_V LISTED(EACH_PEER, sendbuf, sendcounts, sdispls, sendtype)
 #define IN_PLACE(layout) EQUAL(layout, recvbuf, recvcount, recvtype)
@@ -66,22 +59,9 @@
     X(Alltoall, Ialltoall, ALLGATHER, FROM_ALL, SENT(EACH_PEER), IN_PLACE(EACH_PEER), false)     \
     X(Alltoallv, Ialltoallv, ALLTOALLV, FROM_ALL, SENT_V, IN_PLACE_V(EACH_PEER), false)
 
-/* Those whose blocking forms Allfold folds itself. */
-#define NONBLOCKING_ONLY(X)                                                   \
-    X(Iscan, REDUCTION, FROM_ALL, FOLDED(ONE), false)                         \
-    X(Iexscan, REDUCTION, FROM_ALL, FOLDED(ONE), false)                       \
-    X(Ireduce, REDUCE, TO_ROOT, FOLDED(ONE), false)                           \
-    X(Ireduce_scatter_block, REDUCTION, FROM_ALL, FOLDED(EACH_MEMBER), false) \
-    X(Ireduce_scatter, REDUCE_SCATTER, FROM_ALL,                              \
-      LISTED(EACH_MEMBER, sendbuf, recvcounts, NULL, datatype),               \
-      LISTED(EACH_MEMBER, recvbuf, recvcounts, NULL, datatype), false)
-
 #define NUMBER(name, ...) COUNTER_##name,
 #define NUMBERS(name, nonblocking, ...) NUMBER(name, ) NUMBER(nonblocking, )
-enum {
-    COUNTER_LAST_SERVED = COLLECTIVE_KINDS - 1,
-    CHECKED_COLLECTIVES(NUMBERS) NONBLOCKING_ONLY(NUMBER) COUNTER_END
-};
+enum { COUNTER_LAST_SERVED = COLLECTIVE_KINDS - 1, CHECKED_COLLECTIVES(NUMBERS) COUNTER_END };
 
 _Static_assert((int)COUNTER_END <= (int)COUNTERS, "each has a counter");
 
@@ -109,4 +89,3 @@ static int finish(int error, enum status status, MPI_Comm comm)
     CHECKED(name, LIST, BLOCKING_END, __VA_ARGS__) NONBLOCKING(nonblocking, LIST, __VA_ARGS__)
 
 CHECKED_COLLECTIVES(BOTH)
-NONBLOCKING_ONLY(NONBLOCKING)

@@ -52,6 +52,7 @@ static enum status replace(char **data, const struct datatype_layout *elements, 
         return memory == MEMORY_FAILED ? STATUS_GPU_FAILED : STATUS_OK;
     gpu_buffer_close(&copy->buffer);
     enum status status = allocate(copy, span.bytes);
+    copy->input_bytes = is_input ? span.bytes : 0;
     if (status == STATUS_OK && is_input && !gpu_buffer_get(&copy->buffer, copy->start, span.bytes))
         status = STATUS_GPU_FAILED;
     if (status == STATUS_OK)
@@ -133,6 +134,21 @@ enum status host_copies_open(const struct arguments *call, const struct descript
     if (status != STATUS_OK)
         host_copies_free(copies);
     return status;
+}
+
+static bool renew(struct host_copy *copy)
+{
+    if (copy->allocation == NULL)
+        return true;
+    /* Earlier work may still read the receive buffer, so this waits for the default stream too. */
+    const bool works = gpu_buffer_prepare(&copy->buffer);
+    gpu_buffer_close(&copy->buffer);
+    return works && gpu_buffer_get(&copy->buffer, copy->start, copy->input_bytes);
+}
+
+enum status host_copies_renew(struct host_copies *copies)
+{
+    return renew(&copies->send) && renew(&copies->receive) ? STATUS_OK : STATUS_GPU_FAILED;
 }
 
 enum status host_copies_survey(struct host_copies *copies)

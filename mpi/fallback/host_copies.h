@@ -11,6 +11,7 @@ struct host_copy {
     void *allocation; /* NULL if there is no copy */
     char *start;      /* stands for the address of `buffer` */
     struct gpu_buffer buffer;
+    size_t input_bytes; /* 0 unless the MPI reads it */
 };
 
 struct host_copies {
@@ -29,6 +30,9 @@ void host_copies_start(void);
 /* After a failure there is nothing to finish. */
 enum status host_copies_open(const struct arguments *call, const struct description *description,
                              struct host_copies *copies);
+
+/* Copies the input again, for the start of a persistent request. */
+enum status host_copies_renew(struct host_copies *copies);
 
 static inline bool host_copies_any(const struct host_copies *copies)
 {

@@ -1,5 +1,5 @@
 #include "mpi/fallback/fallback.h"
-#include "mpi/fallback/pending.h"
+#include "mpi/requests/staged.h"
 
 enum status fallback_pass_on(const struct arguments *arguments,
                              const struct description *description, struct decision *decision,
@@ -11,8 +11,8 @@ enum status fallback_pass_on(const struct arguments *arguments,
         return status;
     const bool has_copies = host_copies_any(&copies);
     decision->algorithm = has_copies ? ALGORITHM_HOST_COPIES : ALGORITHM_NONE;
-    if (has_copies && collective_manner(arguments->collective) == MANNER_NONBLOCKING)
-        return pending_start(arguments, &copies, error);
+    if (has_copies && collective_has_request(arguments->collective))
+        return staged_begin(arguments, &copies, error);
     *error = arguments->forward(arguments, copies.sendbuf, copies.recvbuf);
     if (!has_copies)
         return STATUS_OK;

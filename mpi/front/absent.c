@@ -35,10 +35,10 @@ static word call_int_form(enum entry entry, any_function *twin, const void *call
     return target != NULL ? call_with_words(target, arguments) : refuse(entry);
 }
 
-static word scatter_with_int_counts(any_function *twin, const void *caller,
+static word scatter_with_int_counts(enum entry entry, any_function *twin, const void *caller,
                                     const word arguments[MOST_ARGUMENTS])
 {
-    const void *mpi = caller_find(ENTRY_MPI_Reduce_scatter, twin, caller, &(bool){false}).mpi;
+    const void *mpi = caller_find(entry_int_form(entry), twin, caller, &(bool){false}).mpi;
     int (*comm_size)(word, int *) = (int (*)(word, int *))chain_export(mpi, "PMPI_Comm_size");
     int size = 0;
     int error = comm_size != NULL ? comm_size(arguments[SCATTER_COMM], &size) : ERROR_OTHER;
@@ -54,8 +54,8 @@ static word scatter_with_int_counts(any_function *twin, const void *caller,
     word narrowed[MOST_ARGUMENTS];
     memcpy(narrowed, arguments, sizeof(narrowed));
     narrowed[COUNT] = (word)counts;
-    word result = fit ? call_int_form(ENTRY_MPI_Reduce_scatter, twin, caller, narrowed)
-                      : refuse_count(ENTRY_MPI_Reduce_scatter_c);
+    word result =
+        fit ? call_int_form(entry_int_form(entry), twin, caller, narrowed) : refuse_count(entry);
     free(counts);
     return result;
 }
@@ -63,8 +63,9 @@ static word scatter_with_int_counts(any_function *twin, const void *caller,
 word absent_call(enum entry entry, any_function *twin, const void *caller,
                  const word arguments[MOST_ARGUMENTS])
 {
-    if (entry == ENTRY_MPI_Reduce_scatter_c)
-        return scatter_with_int_counts(twin, caller, arguments);
+    if (entry == ENTRY_MPI_Reduce_scatter_c || entry == ENTRY_MPI_Ireduce_scatter_c ||
+        entry == ENTRY_MPI_Reduce_scatter_init_c)
+        return scatter_with_int_counts(entry, twin, caller, arguments);
     if (entry != entry_int_form(entry))
         return arguments[COUNT] == (int)arguments[COUNT]
                    ? call_int_form(entry_int_form(entry), twin, caller, arguments)

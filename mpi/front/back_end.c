@@ -29,7 +29,17 @@ static const struct abi {
             {"mpich", "libmpi*.so.12", "MPIR_Dup_fn"},
             {"standard", "libmpi_abi.so.1", "PMPI_Abi_get_version"}};
 
+static bool sees_completions(void)
+{
+    bool sees = true;
+    for (enum entry entry = 0; sees && !entry_is_own(entry); entry++)
+        sees = !entry_takes_requests(entry) || entry_file_ahead(entry) == NULL;
+    (void)dlerror(); /* the program must not find our misses there */
+    return sees;
+}
+
 static struct front front = {.version = PACKAGE_VERSION,
+                             .sees_completions = sees_completions,
 #ifdef HAVE_CUDA
                              .observer = &own_observer
 #endif

@@ -2,12 +2,10 @@
 
 #include "mpi/front/back_end.h"
 #include "mpi/front/caller.h"
-#include "mpi/front/loader.h"
 #include "src/base/message.h"
 #include "src/base/objects.h"
 #include "src/config/settings.h"
 
-#include <dlfcn.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
@@ -37,24 +35,15 @@ static const char *request(void)
     return settings_report_file(environ) != NULL ? "ALLFOLD_REPORT_FILE" : NULL;
 }
 
-/* The file that the loader finds before the front, or NULL. */
-static const char *file_ahead(enum entry entry)
-{
-    const void *function = loader_dlsym(RTLD_DEFAULT, entry_name(entry));
-    return object_defines(function) && object_file(function) != object_file(&process)
-               ? object_file(function)
-               : NULL;
-}
-
 #define ADVICE "Allfold must come first, in LD_PRELOAD or on the link line"
 
 static void say_init_is_missed(const char *variable, const char *cause)
 {
     has_spoken = true;
     for (enum entry entry = ENTRY_MPI_Init_thread + 1; entry-- > 0;)
-        if (file_ahead(entry) != NULL) {
+        if (entry_file_ahead(entry) != NULL) {
             message_say("%s has no effect: %s takes MPI_Init ahead of Allfold; " ADVICE, variable,
-                        file_ahead(entry));
+                        entry_file_ahead(entry));
             return;
         }
     message_say("%s has no effect: Allfold saw no MPI_Init; %s", variable, cause);
@@ -75,7 +64,7 @@ static bool passes_on(const char *file)
 {
     for (enum entry entry = 0; !entry_is_own(entry); entry++)
         if (!entry_is_init(entry) && atomic_load_explicit(&served[entry], memory_order_relaxed) &&
-            file_ahead(entry) == file)
+            entry_file_ahead(entry) == file)
             return true;
     return false;
 }
@@ -83,7 +72,7 @@ static bool passes_on(const char *file)
 static void look_for_takers(const char *variable)
 {
     for (enum entry entry = ENTRY_MPI_Allreduce; !entry_is_own(entry); entry++) {
-        const char *file = file_ahead(entry);
+        const char *file = entry_file_ahead(entry);
         if (file != NULL && strcasestr(entry_name(entry), "reduce") != NULL &&
             back_end_wrapper(entry) != NULL && !passes_on(file)) {
             message_say("%s has missed all calls of %s: %s takes them ahead of Allfold; " ADVICE,

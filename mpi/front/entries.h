@@ -20,6 +20,8 @@
     X(c, Request_get_status_all, request_get_status_all, REQUEST_GET_STATUS_ALL, 4, 5)             \
     X(c, Request_get_status_any, request_get_status_any, REQUEST_GET_STATUS_ANY, 5, 6)             \
     X(c, Request_get_status_some, request_get_status_some, REQUEST_GET_STATUS_SOME, 5, 6)          \
+    X(c, Start, start, START, 1, 2)                                                                \
+    X(c, Startall, startall, STARTALL, 2, 3)                                                       \
     X(c, Test, test, TEST, 3, 4)                                                                   \
     X(c, Testall, testall, TESTALL, 4, 5)                                                          \
     X(c, Testany, testany, TESTANY, 5, 6)                                                          \
@@ -57,9 +59,7 @@
 /* X(symbol, arguments) */
 #define IN_C_ALONE(X)                  \
     COLLECTIVES(ENTRIES_LARGE_NAME, X) \
-    X(MPI_Ireduce, 8)                  \
-    X(MPI_Ireduce_scatter, 7)          \
-    X(MPI_Ireduce_scatter_block, 7)    \
+    EXTENSIONS(ENTRIES_EXTENSION, X)   \
     X(MPI_Allgather, 7)                \
     X(MPI_Iallgather, 8)               \
     X(MPI_Allgatherv, 8)               \
@@ -70,12 +70,10 @@
     X(MPI_Ialltoallv, 10)              \
     X(MPI_Bcast, 5)                    \
     X(MPI_Ibcast, 6)                   \
-    X(MPI_Iexscan, 7)                  \
     X(MPI_Gather, 8)                   \
     X(MPI_Igather, 9)                  \
     X(MPI_Gatherv, 9)                  \
     X(MPI_Igatherv, 10)                \
-    X(MPI_Iscan, 7)                    \
     X(MPI_Scatter, 8)                  \
     X(MPI_Iscatter, 9)                 \
     X(MPI_Scatterv, 9)                 \
@@ -101,18 +99,23 @@
 
 #define ENTRIES_C_NAME(X, name, lower, UPPER, in_c, ...) X(MPI_##name, in_c)
 #define ENTRIES_LARGE_NAME(X, name, lower, UPPER, in_c, ...) X(MPI_##name##_c, in_c)
+#define ENTRIES_EXTENSION(X, name, lower, UPPER, in_c, ...) X(MPIX_##name, in_c)
+#define ENTRIES_FORTRAN_EXTENSION(X, name, lower, UPPER, in_c, in_fortran, ...) \
+    SPELLINGS(X, mpix_##lower, MPIX_##UPPER, in_fortran)                        \
+    SPELLINGS(X, mpix_##lower##_f08, MPIX_##UPPER##_F08, in_fortran)
 #define ENTRIES_FORTRAN_NAMES(X, name, lower, UPPER, in_c, in_fortran, ...) \
     SPELLINGS(X, mpi_##lower, MPI_##UPPER, in_fortran)                      \
     SPELLINGS(X, mpi_##lower##_f08, MPI_##UPPER##_F08, in_fortran)
 
 /* X(symbol, arguments). The tests below go by this order. */
 #define ENTRIES(X) MPIS_ENTRIES(X) OWN_FUNCTIONS(X)
-#define MPIS_ENTRIES(X)                  \
-    INITS(ENTRIES_FORTRAN_NAMES, X)      \
-    INITS(ENTRIES_C_NAME, X)             \
-    IN_BOTH_LANGUAGES(ENTRIES_C_NAME, X) \
-    IN_C_ALONE(X)                        \
-    IN_BOTH_LANGUAGES(ENTRIES_FORTRAN_NAMES, X)
+#define MPIS_ENTRIES(X)                         \
+    INITS(ENTRIES_FORTRAN_NAMES, X)             \
+    INITS(ENTRIES_C_NAME, X)                    \
+    IN_BOTH_LANGUAGES(ENTRIES_C_NAME, X)        \
+    IN_C_ALONE(X)                               \
+    IN_BOTH_LANGUAGES(ENTRIES_FORTRAN_NAMES, X) \
+    EXTENSIONS(ENTRIES_FORTRAN_EXTENSION, X)
 
 #define ENTRIES_NUMBER(symbol, arguments) ENTRY_##symbol,
 enum entry { ENTRIES(ENTRIES_NUMBER) ENTRY_allfold_weighted_sum, ENTRY_COUNT };
@@ -127,6 +130,13 @@ static inline bool entry_is_in_c(enum entry entry)
     return entry >= ENTRY_MPI_Init && entry < ENTRY_mpi_allreduce_;
 }
 
+/* Whether it starts, completes or frees a request. */
+static inline bool entry_takes_requests(enum entry entry)
+{
+    return (entry >= ENTRY_MPI_Request_free && entry <= ENTRY_MPI_Waitsome) ||
+           (entry >= ENTRY_mpi_request_free_ && entry <= ENTRY_MPI_WAITSOME_F08);
+}
+
 static inline bool entry_is_own(enum entry entry)
 {
     return entry >= ENTRY_allfold_allreduce;
@@ -136,7 +146,9 @@ static inline bool entry_is_own(enum entry entry)
 static inline enum entry entry_int_form(enum entry entry)
 {
     const unsigned collective = entry - ENTRY_MPI_Allreduce_c;
-    return collective < COLLECTIVE_ALLREDUCE_ENQUEUE ? ENTRY_MPI_Allreduce + collective : entry;
+    return collective < ENTRY_MPI_Request_free - ENTRY_MPI_Allreduce
+               ? ENTRY_MPI_Allreduce + collective
+               : entry;
 }
 
 /* dlsym asks before a sanitizer is ready. */
@@ -145,10 +157,13 @@ entry_is_named_like_mpis(const char *name)
 {
     return ((name[0] == 'M' && name[1] == 'P' && name[2] == 'I') ||
             (name[0] == 'm' && name[1] == 'p' && name[2] == 'i')) &&
-           name[3] == '_';
+           (name[3] == '_' || ((name[3] == 'X' || name[3] == 'x') && name[4] == '_'));
 }
 
 const char *entry_name(enum entry entry);
+
+/* The file that the loader finds it in before the front, or NULL. */
+const char *entry_file_ahead(enum entry entry);
 
 /* One for which `entry_is_own` if the front exports no such function of MPI's. */
 enum entry entry_of_mpis(const char *name);

@@ -27,6 +27,8 @@ struct front {
     uintptr_t heap_start;            /* the break when the front was loaded */
     const struct observer *observer; /* NULL without CUDA */
     bool sees_loads;                 /* it will call `back_end_note_load` */
+    /* False if another library takes a call on requests first, and may go to PMPI_ with it. */
+    bool (*sees_completions)(void);
 };
 
 /* Returns NULL, or why this back end cannot be used. */

@@ -6,6 +6,7 @@
 #include "mpi/pmpi.h"
 #include "mpi/threads.h"
 #include "mpi/types.h"
+#include "src/base/fiber.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -72,11 +73,17 @@ static void abort_job(void)
 
 static const struct rank_host *rank_host(const struct group *group, int rank)
 {
+    if (group->members == NULL && fiber_current != NULL)
+        return NULL;
     return rank_hosts_find(group_job_rank(group, rank));
 }
 
 static void group_name(const struct group *group, char name[TRANSPORT_NAME_BYTES])
 {
+    if (fiber_current != NULL) {
+        (void)snprintf(name, TRANSPORT_NAME_BYTES, "%s", group->name);
+        return;
+    }
     char given[MPI_MAX_OBJECT_NAME] = "";
     int length = 0;
     int size = 0;

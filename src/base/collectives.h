@@ -3,56 +3,99 @@
 #ifndef ALLFOLD_BASE_COLLECTIVES_H
 #define ALLFOLD_BASE_COLLECTIVES_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
-/* X(context, Name, lower, UPPER, arguments in C, arguments in Fortran, manner) */
-#define COLLECTIVES(X, c)                                                                  \
-    X(c, Allreduce, allreduce, ALLREDUCE, 6, 7, BLOCKING)                                  \
-    X(c, Reduce, reduce, REDUCE, 7, 8, BLOCKING)                                           \
-    X(c, Reduce_scatter_block, reduce_scatter_block, REDUCE_SCATTER_BLOCK, 6, 7, BLOCKING) \
-    X(c, Reduce_scatter, reduce_scatter, REDUCE_SCATTER, 6, 7, BLOCKING)                   \
-    X(c, Scan, scan, SCAN, 6, 7, BLOCKING)                                                 \
-    X(c, Exscan, exscan, EXSCAN, 6, 7, BLOCKING)                                           \
-    X(c, Iallreduce, iallreduce, IALLREDUCE, 7, 8, NONBLOCKING)                            \
-    X(c, Reduce_local, reduce_local, REDUCE_LOCAL, 5, 6, LOCAL)
+/* FORM(X, context, Name, lower, UPPER, arguments in C). Each row has three forms. */
+#define REDUCTIONS(FORM, X, c)                                                      \
+    FORM(X, c, Allreduce, allreduce, ALLREDUCE, 6)                                  \
+    FORM(X, c, Reduce, reduce, REDUCE, 7)                                           \
+    FORM(X, c, Reduce_scatter_block, reduce_scatter_block, REDUCE_SCATTER_BLOCK, 6) \
+    FORM(X, c, Reduce_scatter, reduce_scatter, REDUCE_SCATTER, 6)                   \
+    FORM(X, c, Scan, scan, SCAN, 6)                                                 \
+    FORM(X, c, Exscan, exscan, EXSCAN, 6)
+
+/* The preprocessor cannot add, and the front pastes these numbers into names. */
+#define PLUS(n, more) PLUS_##n##_##more
+#define PLUS_6_1 7
+#define PLUS_6_2 8
+#define PLUS_6_3 9
+#define PLUS_7_1 8
+#define PLUS_7_2 9
+#define PLUS_7_3 10
+
+/* X(context, Name, lower, UPPER, arguments in C, arguments in Fortran, manner, the row's UPPER) */
+#define BLOCKING_FORM(X, c, Name, lower, UPPER, n) \
+    X(c, Name, lower, UPPER, n, PLUS(n, 1), BLOCKING, UPPER)
+#define NONBLOCKING_FORM(X, c, Name, lower, UPPER, n) \
+    X(c, I##lower, i##lower, I##UPPER, PLUS(n, 1), PLUS(n, 2), NONBLOCKING, UPPER)
+#define PERSISTENT_FORM(X, c, Name, lower, UPPER, n) \
+    X(c, Name##_init, lower##_init, UPPER##_INIT, PLUS(n, 2), PLUS(n, 3), PERSISTENT, UPPER)
+
+#define RETURNING_DONE(X, c)        \
+    REDUCTIONS(BLOCKING_FORM, X, c) \
+    X(c, Reduce_local, reduce_local, REDUCE_LOCAL, 5, 6, LOCAL, REDUCE_LOCAL)
+#define WITH_REQUESTS(X, c) REDUCTIONS(NONBLOCKING_FORM, X, c) REDUCTIONS(PERSISTENT_FORM, X, c)
+#define COLLECTIVES(X, c) RETURNING_DONE(X, c) WITH_REQUESTS(X, c)
+
+/* Open MPI 4 has these with MPIX_ in place of MPI_. */
+#define EXTENSIONS(X, c) REDUCTIONS(PERSISTENT_FORM, X, c)
 
 /* allfold.h's, which MPI lacks. The first four go by enum kernel_pattern. */
-#define STREAM_COLLECTIVES(X, c)                                       \
-    X(c, , allreduce_enqueue, ALLREDUCE_ENQUEUE, , , STREAM)           \
-    X(c, , reduce_scatter_enqueue, REDUCE_SCATTER_ENQUEUE, , , STREAM) \
-    X(c, , allgather_enqueue, ALLGATHER_ENQUEUE, , , STREAM)           \
-    X(c, , bcast_enqueue, BCAST_ENQUEUE, , , STREAM)                   \
-    X(c, , stream_query, STREAM_QUERY, , , STREAM)                     \
-    X(c, , device_comm_create, DEVICE_COMM_CREATE, , , STREAM)
+#define STREAM_COLLECTIVES(X, c)                                         \
+    X(c, , allreduce_enqueue, ALLREDUCE_ENQUEUE, , , STREAM, )           \
+    X(c, , reduce_scatter_enqueue, REDUCE_SCATTER_ENQUEUE, , , STREAM, ) \
+    X(c, , allgather_enqueue, ALLGATHER_ENQUEUE, , , STREAM, )           \
+    X(c, , bcast_enqueue, BCAST_ENQUEUE, , , STREAM, )                   \
+    X(c, , stream_query, STREAM_QUERY, , , STREAM, )                     \
+    X(c, , device_comm_create, DEVICE_COMM_CREATE, , , STREAM, )
 
 #define COLLECTIVE_ENUMERATOR(c, Name, lower, UPPER, ...) COLLECTIVE_##UPPER,
-#define COLLECTIVE_MANNER(c, Name, lower, UPPER, in_c, in_fortran, manner) MANNER_##manner,
+#define COLLECTIVE_MANNER(c, Name, lower, UPPER, in_c, in_fortran, manner, ROW) MANNER_##manner,
+#define COLLECTIVE_ROW(c, Name, lower, UPPER, in_c, in_fortran, manner, ROW) COLLECTIVE_##ROW,
 #define COLLECTIVE_NAME(c, Name, ...) "MPI_" #Name,
 #define COLLECTIVE_OWN_NAME(c, Name, lower, ...) "allfold_" #lower,
 
-enum collective_kind {
-    COLLECTIVES(COLLECTIVE_ENUMERATOR, ) STREAM_COLLECTIVES(COLLECTIVE_ENUMERATOR, )
-        COLLECTIVE_KINDS
-};
+/* Those with requests come last: a record has no room for their numbers. */
+#define ALL_KINDS(X, OWN) RETURNING_DONE(X, ) STREAM_COLLECTIVES(OWN, ) WITH_REQUESTS(X, )
+
+enum collective_kind { ALL_KINDS(COLLECTIVE_ENUMERATOR, COLLECTIVE_ENUMERATOR) COLLECTIVE_KINDS };
 
 enum manner {
     MANNER_BLOCKING,
     MANNER_NONBLOCKING,
+    MANNER_PERSISTENT,
     MANNER_STREAM,
     MANNER_LOCAL /* it has no communicator */
 };
 
 static inline enum manner collective_manner(enum collective_kind collective)
 {
-    static const uint8_t manners[] = {COLLECTIVES(COLLECTIVE_MANNER, )
-                                          STREAM_COLLECTIVES(COLLECTIVE_MANNER, )};
+    static const uint8_t manners[] = {ALL_KINDS(COLLECTIVE_MANNER, COLLECTIVE_MANNER)};
     return (enum manner)manners[collective];
+}
+
+static inline bool collective_has_request(enum collective_kind collective)
+{
+    return collective >= COLLECTIVE_IALLREDUCE;
+}
+
+static inline enum collective_kind collective_blocking(enum collective_kind collective)
+{
+    static const uint8_t rows[] = {WITH_REQUESTS(COLLECTIVE_ROW, )};
+    return collective_has_request(collective)
+               ? (enum collective_kind)rows[collective - COLLECTIVE_IALLREDUCE]
+               : collective;
+}
+
+static inline enum collective_kind collective_nonblocking(enum collective_kind blocking)
+{
+    return (enum collective_kind)(COLLECTIVE_IALLREDUCE + blocking);
 }
 
 static inline const char *collective_kind_name(enum collective_kind collective)
 {
-    static const char *const names[] = {COLLECTIVES(COLLECTIVE_NAME, )
-                                            STREAM_COLLECTIVES(COLLECTIVE_OWN_NAME, )};
+    static const char *const names[] = {ALL_KINDS(COLLECTIVE_NAME, COLLECTIVE_OWN_NAME)};
     return collective < COLLECTIVE_KINDS ? names[collective] : "an unknown collective";
 }
 

@@ -35,6 +35,7 @@ struct group {
     int size;
     const struct address *members; /* NULL: all, and their addresses are not known */
     struct call_id *call_id;       /* of the present call; NULL on a group that serves MPI_Init */
+    const char *name;              /* as last seen, for a task, which cannot ask MPI */
     bool untimed; /* without addresses, only the MPI's blocking collectives are safe on it */
 };
 

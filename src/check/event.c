@@ -34,7 +34,7 @@ static bool may_warn(uint64_t *unsaid)
 
 /* From the program's call of MPI on. A line has the world rank, since several may speak at once,
  * and the call's address as addr2line takes it. */
-static void say_backtrace(int world_rank)
+void event_say_backtrace(int world_rank)
 {
     void *frames[FRAMES];
     int count = backtrace(frames, FRAMES);
@@ -109,7 +109,10 @@ void event_report(const struct check_context *context, const struct event *event
         add_rank(&message, *event->last_holder);
     }
     send_with(&message, unsaid);
-    say_backtrace(context->world_rank);
+    if (context->owes_backtrace != NULL)
+        *context->owes_backtrace = true;
+    else
+        event_say_backtrace(context->world_rank);
 }
 
 void event_report_enqueued(const struct team *team, struct enqueued_finding finding)

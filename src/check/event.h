@@ -14,6 +14,10 @@ struct identity {
 struct check_context {
     const struct runtime *runtime;
     const struct group *group;
+    /* These are a task's, and else 0. */
+    struct team *team;    /* in which it votes */
+    bool *owes_backtrace; /* its stack has none of the program's calls, so the completion tells */
+    bool is_in_place;
     int rank;
     int world_rank;
     int ranks; /* of both groups, on an intercommunicator */
@@ -43,6 +47,7 @@ struct event {
 
 /* Says it, with the caller's backtrace. Warnings are rate-limited. */
 void event_report(const struct check_context *context, const struct event *event);
+void event_say_backtrace(int world_rank);
 
 /* The same for an earlier call on the GPU, to which no backtrace leads. */
 void event_report_enqueued(const struct team *team, struct enqueued_finding finding);

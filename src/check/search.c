@@ -1,5 +1,6 @@
 #include "src/check/search.h"
 
+#include "src/shm/meeting.h"
 #include "src/simd/simd.h"
 
 #include <stdlib.h>
@@ -22,6 +23,13 @@ static struct identity identity_of(int64_t key)
     return (struct identity){(int)(key >> 32), (int)(key & INT32_MAX)};
 }
 
+static enum status least(const struct check_context *context, int64_t *values, int count)
+{
+    return context->team != NULL
+               ? meeting_least(context->team, values, count)
+               : context->runtime->transport->least(context->group, values, count);
+}
+
 static enum status vote(const struct check_context *context, bool holds, bool works, bool readable,
                         int64_t ballot[BALLOT])
 {
@@ -29,7 +37,7 @@ static enum status vote(const struct check_context *context, bool holds, bool wo
     ballot[NEGATED_LAST_HOLDER] = holds ? -key_of(context) : NOBODY;
     ballot[WORKS] = works;
     ballot[READABLE] = readable;
-    enum status status = context->runtime->transport->least(context->group, ballot, BALLOT);
+    enum status status = least(context, ballot, BALLOT);
     return status == STATUS_OK && !ballot[WORKS] ? STATUS_GPU_FAILED : status;
 }
 
@@ -40,6 +48,10 @@ static enum memory open_input(const struct runtime *runtime, const struct call *
     *buffer = (struct gpu_buffer){0};
     if (call->invalid || call->send == NULL)
         return MEMORY_UNKNOWN;
+    if (call->is_on_host) {
+        *buffer = gpu_buffer_of_host(call->send);
+        return MEMORY_HOST;
+    }
     enum memory memory = gpu_buffer_open(runtime->gpu, call->send, buffer);
     if (memory == MEMORY_UNKNOWN && !atomic_flag_test_and_set_explicit(&said, memory_order_relaxed))
         message_say("ALLFOLD_CHECK skips buffers that may be GPU memory which this build cannot "
@@ -140,7 +152,7 @@ static enum status conclude(const struct check_context *context, const int64_t b
         return STATUS_OK;
     /* A fatal error handler must not end the job before the message is out. */
     int64_t nothing = 0;
-    enum status status = context->runtime->transport->least(context->group, &nothing, 1);
+    enum status status = least(context, &nothing, 1);
     return status == STATUS_OK ? verdict : status;
 }
 
@@ -152,7 +164,7 @@ static enum status search_result(const struct check_context *context,
     size_t bytes = size_min(call_bytes(call), GPU_PIECE_BYTES);
     char *memory = calloc(2, bytes); /* the second half stands in for a piece that cannot be read */
     int64_t ballot[BALLOT] = {memory != NULL};
-    enum status status = context->runtime->transport->least(context->group, ballot, 1);
+    enum status status = least(context, ballot, 1);
     if (status == STATUS_OK && (!ballot[0] || memory == NULL))
         status = STATUS_NO_MEMORY;
 
@@ -181,17 +193,17 @@ static enum status search_result(const struct check_context *context,
     return conclude(context, ballot, *event, STATUS_BAD_RESULT);
 }
 
-static struct event blank_event(const struct call *call)
+static struct event blank_event(const struct check_context *context, const struct call *call)
 {
     return (struct event){.elements = (int64_t)call->count,
                           .label = call->label,
-                          .buffer = "send buffer",
+                          .buffer = context->is_in_place ? "in-place buffer" : "send buffer",
                           .op = call->op};
 }
 
 void check_prescan_alone(const struct check_context *context, const struct call *call)
 {
-    struct event event = blank_event(call);
+    struct event event = blank_event(context, call);
     if (check_examine(context->runtime, call, &event.bad_values) &&
         event.bad_values.finding.bad > 0)
         event_report(context, &event);
@@ -202,7 +214,7 @@ enum status check_search(const struct check_context *context, const struct call 
 {
     struct gpu_buffer input;
     enum memory memory = open_input(context->runtime, call, &input);
-    struct event event = blank_event(call);
+    struct event event = blank_event(context, call);
     bool works = examine(&input, memory, call, &event.bad_values);
     int64_t ballot[BALLOT];
     enum status status =

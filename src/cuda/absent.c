@@ -31,12 +31,17 @@ void gpu_memory_held(const struct gpu *gpu, uint64_t *pinned, uint64_t *exported
     *pinned = *exported = *workspace = 0;
 }
 
-enum memory gpu_buffer_open(struct gpu *gpu, const void *data, struct gpu_buffer *buffer)
+enum memory gpu_buffer_locate(struct gpu *gpu, const void *data, struct gpu_buffer *buffer)
 {
     (void)gpu;
     buffer->context = NULL;
     buffer->address = (uintptr_t)data;
     return pointer_is_on_host(data) || drivers_loaded() == 0 ? MEMORY_HOST : MEMORY_UNKNOWN;
+}
+
+enum memory gpu_buffer_open(struct gpu *gpu, const void *data, struct gpu_buffer *buffer)
+{
+    return gpu_buffer_locate(gpu, data, buffer);
 }
 
 void gpu_buffer_close(struct gpu_buffer *buffer)
@@ -130,5 +135,22 @@ bool gpu_buffer_put(struct gpu_buffer *buffer, const char *host, const struct gp
 bool gpu_buffer_get(struct gpu_buffer *buffer, char *host, size_t bytes)
 {
     (void)buffer, (void)host, (void)bytes;
+    return false;
+}
+
+void gpu_start_mark(struct gpu *gpu, const struct gpu_buffer *send,
+                    const struct gpu_buffer *receive, struct gpu_start *start)
+{
+    (void)gpu, (void)send, (void)receive, (void)start;
+}
+
+void gpu_start_await(struct gpu_start *start)
+{
+    (void)start;
+}
+
+bool gpu_buffer_prepare(struct gpu_buffer *buffer)
+{
+    (void)buffer;
     return false;
 }

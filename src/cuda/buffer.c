@@ -1,4 +1,5 @@
 /* Finds out where a buffer lies, and makes it ready for use. */
+#include "src/base/fiber.h"
 #include "src/cuda/gpu.h"
 #include "src/cuda/pointer_kind.h"
 #include "src/cuda/streams.h"
@@ -64,6 +65,11 @@ static enum memory locate(struct gpu *gpu, const void *data, struct gpu_buffer *
     return MEMORY_FAILED;
 }
 
+static const struct gpu_start *start_of_task(void)
+{
+    return fiber_current != NULL ? fiber_current->gpu_start : NULL;
+}
+
 enum memory gpu_buffer_locate(struct gpu *gpu, const void *data, struct gpu_buffer *buffer)
 {
     buffer->context = NULL;
@@ -74,8 +80,14 @@ enum memory gpu_buffer_locate(struct gpu *gpu, const void *data, struct gpu_buff
         return MEMORY_HOST;
     unsigned drivers = drivers_loaded();
     enum memory memory = MEMORY_HOST;
+    /* Memory without a context of its own goes by the current one. */
+    const struct gpu_context *current = start_of_task() != NULL ? start_of_task()->current : NULL;
+    if (current != NULL)
+        context_enter(current);
     if (drivers & LOADED_CUDA)
         memory = locate(gpu, data, buffer);
+    if (current != NULL)
+        context_leave();
     return memory == MEMORY_HOST && (drivers & LOADED_OTHER) ? MEMORY_UNKNOWN : memory;
 }
 
@@ -131,6 +143,8 @@ static bool await_in_current_context(const struct gpu_context *own)
 
 bool gpu_buffer_prepare(struct gpu_buffer *buffer)
 {
+    if (start_of_task() != NULL && start_of_task()->is_marked)
+        return (buffer->stream_set = stream_set_take(buffer->context)) != NULL;
     return await_in_current_context(buffer->context) && await_in_own_context(buffer);
 }
 

@@ -98,8 +98,7 @@ static bool enlist(struct gpu *gpu, struct channel *channel)
     pthread_mutex_lock(&gpu->lock);
     (void)gpu_start_service(channel->context);
     channel->slots[channel->rank] = free_slot(gpu);
-    const bool works =
-        channel_own_slot(channel) != NULL && service_start(&gpu->service, gpu_retirements(gpu));
+    const bool works = channel_own_slot(channel) != NULL && gpu_join_service(gpu);
     if (works) {
         channel->id = ++gpu->channels_made;
         channel->next = gpu->channels;

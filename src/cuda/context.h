@@ -85,6 +85,10 @@ void context_enter(const struct gpu_context *context);
 void context_leave(void);
 bool context_is_entered(void);
 
+/* For a task's wait for the GPU: leaves the entered contexts, yields, and enters them again in
+ * whichever thread goes on. False outside a task, or if more than those ties it to this thread. */
+bool context_yield(void);
+
 /* Whether a launch of the program's has needed more multiprocessors at once than the waiting
  * kernels of other ranks are sure to leave it. */
 bool context_needs_whole_card(const struct gpu_context *context);

@@ -2,7 +2,7 @@
  *
  * The exporter decides, so it can hold ALLFOLD_GPU_CACHE. It publishes each such allocation's
  * buffer id in its segment, where peers count their mappings of it. To retire one it clears the id
- * and counts up the arena's `retirements`, which wakes the peers' service threads. Only an
+ * and counts up the arena's `signals`, which wakes the peers' service threads. Only an
  * allocation whose free the hooks will see is published, and only a free retires one that a call
  * uses. */
 #ifndef ALLFOLD_CUDA_EXPORTS_H

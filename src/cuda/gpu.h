@@ -31,6 +31,11 @@ struct gpu_buffer {
 
 enum { GPU_NO_EXPORT = -1 };
 
+static inline struct gpu_buffer gpu_buffer_of_host(const void *data)
+{
+    return (struct gpu_buffer){.export = GPU_NO_EXPORT, .address = (uintptr_t)data};
+}
+
 /* Set in the ids of segments (vmm.h), which are Allfold's own. The driver counts up from 1. */
 #define VMM_SEGMENT_ID (UINT64_C(1) << 63)
 
@@ -125,6 +130,23 @@ enum memory gpu_buffer_locate_captured(struct gpu *gpu, const void *data,
 /* Waits for the default stream of a GPU buffer's context, and takes a stream set. Says why it
  * fails. */
 bool gpu_buffer_prepare(struct gpu_buffer *buffer);
+
+/* What a task keeps of the thread that has started it, which may have other contexts and more work
+ * in the default stream by the time that it runs. */
+struct gpu_start {
+    struct gpu_context *current; /* or NULL */
+    bool is_marked;              /* else the task waits for the default streams as they are then */
+    int count;
+    struct gpu_mark {
+        struct gpu_context *context;
+        void *event;
+    } marks[3];
+};
+
+/* At the start, for located buffers. It waits for nothing; the second does, first in the task. */
+void gpu_start_mark(struct gpu *gpu, const struct gpu_buffer *send,
+                    const struct gpu_buffer *receive, struct gpu_start *start);
+void gpu_start_await(struct gpu_start *start);
 
 /* Piece by piece from the start, so the ranges may overlap if `to` is the lower. */
 bool copy_via_host(const struct gpu_buffer *from, const struct gpu_buffer *to, enum fold_type type,

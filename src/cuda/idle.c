@@ -1,6 +1,7 @@
 #include "src/cuda/idle.h"
 
 #include "src/base/clock.h"
+#include "src/base/fiber.h"
 #include "src/cuda/observer.h"
 #include "src/cuda/state.h"
 
@@ -13,6 +14,7 @@ static _Thread_local bool captures __attribute__((tls_model("initial-exec")));
 
 void idle_note_capture(bool is_captured)
 {
+    fiber_pins += is_captured - captures;
     captures = is_captured;
 }
 
@@ -47,12 +49,15 @@ static bool enter_if_idle(struct gpu_context *context)
     return false;
 }
 
-static bool try_begin(struct gpu_context *context)
+/* Not inlined: a task may be in another thread each time. */
+__attribute__((noinline)) static bool try_begin(struct gpu_context *context)
 {
     pthread_mutex_lock(&turn);
     if (observer->lock_idle()) {
-        if (enter_if_idle(context))
+        if (enter_if_idle(context)) {
+            fiber_pins++; /* for the locks */
             return true;
+        }
         observer->unlock_idle();
     }
     pthread_mutex_unlock(&turn);
@@ -63,14 +68,18 @@ bool idle_begin(struct gpu_context *context, uint64_t patience_ns)
 {
     if (captures || !idle_is_known(context->gpu))
         return false;
-    for (struct stopwatch stopwatch = {0}; !try_begin(context); clock_sleep(NAP_NS))
+    for (struct stopwatch stopwatch = {0}; !try_begin(context);) {
         if (stopwatch_read(&stopwatch, patience_ns) >= patience_ns)
             return false;
+        if (!context_yield())
+            clock_sleep(NAP_NS);
+    }
     return true;
 }
 
 void idle_end(void)
 {
+    fiber_pins--;
     context_leave();
     observer->unlock_idle();
     pthread_mutex_unlock(&turn);

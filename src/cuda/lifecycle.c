@@ -261,8 +261,7 @@ struct gpu *gpu_create(struct runtime *runtime)
     struct gpu *gpu = calloc(1, sizeof(*gpu));
     if (gpu != NULL) {
         gpu->runtime = runtime;
-        gpu->service.work = serve;
-        gpu->service.argument = gpu;
+        gpu->serve = serve;
         pthread_mutex_init(&gpu->lock, NULL);
     }
     return gpu;
@@ -273,7 +272,7 @@ void gpu_destroy(struct gpu *gpu)
     if (gpu == NULL)
         return;
     gpu_state_withdraw();
-    service_stop(&gpu->service);
+    service_stop();
     context_release_all(gpu);
     channels_destroy(gpu);
     pthread_mutex_destroy(&gpu->lock);

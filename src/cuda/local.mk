@@ -29,6 +29,7 @@ src_libruntime_la_SOURCES += \
     src/cuda/module.c src/cuda/module.h \
     src/cuda/nvml.c \
     src/cuda/observer.c src/cuda/observer.h \
+    src/cuda/start.c \
     src/cuda/state.c src/cuda/state.h \
     src/cuda/replay.c src/cuda/replay.h \
     src/cuda/stream_set.c src/cuda/stream_set.h \

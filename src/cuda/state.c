@@ -55,8 +55,7 @@ bool gpu_start_service(struct gpu_context *context)
     if (!context_is_served(context) && context_is_observed(context) &&
         gpu->runtime->arena.base != NULL) {
         gpu_state_publish(gpu);
-        atomic_store_explicit(&context->served, service_start(&gpu->service, gpu_retirements(gpu)),
-                              memory_order_release);
+        atomic_store_explicit(&context->served, gpu_join_service(gpu), memory_order_release);
     }
     return context_is_served(context);
 }

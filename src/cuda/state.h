@@ -18,12 +18,17 @@ struct gpu {
     struct workspace workspace;
     struct channel *channels; /* the newest first */
     uintptr_t channels_made;
-    struct service service;
+    service_work *serve;
 };
 
 static inline _Atomic uint32_t *gpu_retirements(const struct gpu *gpu)
 {
-    return &arena_header(&gpu->runtime->arena)->retirements;
+    return &arena_header(&gpu->runtime->arena)->signals;
+}
+
+static inline bool gpu_join_service(struct gpu *gpu)
+{
+    return service_start(SERVICE_GPU, gpu->serve, gpu, gpu_retirements(gpu));
 }
 
 /* The state that hooks.h looks after, on the program's threads. Withdrawing it waits for those that

@@ -42,17 +42,39 @@ static void speed_up_bursts(struct stream_set *stream_set)
     observer->unlock_idle();
 }
 
+static void wait_for_gpu(struct wait *wait)
+{
+    if (!context_yield())
+        (void)wait_continue(wait);
+}
+
+CUresult streams_await_event(const struct gpu_context *context, CUevent event)
+{
+    struct wait wait = wait_begin(context->gpu->runtime);
+    CUresult result = CUDA_SUCCESS;
+    while ((result = driver.cuEventQuery(event)) == CUDA_ERROR_NOT_READY)
+        wait_for_gpu(&wait);
+    return result;
+}
+
+bool streams_mark_default(struct stream_set *stream_set, CUevent *event)
+{
+    if (!stream_set_has_own(stream_set))
+        return false;
+    speed_up_bursts(stream_set);
+    return driver.cuEventCreate(event, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS &&
+           driver.cuEventRecord(*event, stream_set->follower) == CUDA_SUCCESS;
+}
+
 /* A query of the default stream itself would wait for the program's other blocking streams too. */
 CUresult streams_await_default(const struct gpu_buffer *buffer)
 {
     struct stream_set *stream_set = buffer->stream_set;
     if (!stream_set_has_own(stream_set))
         return streams_await(buffer);
-    struct wait wait = wait_begin(buffer->context->gpu->runtime);
     CUresult result = driver.cuEventRecord(stream_set->mark, stream_set->follower);
     if (result == CUDA_SUCCESS)
-        while ((result = driver.cuEventQuery(stream_set->mark)) == CUDA_ERROR_NOT_READY)
-            (void)wait_continue(&wait);
+        result = streams_await_event(buffer->context, stream_set->mark);
     if (result == CUDA_SUCCESS)
         speed_up_bursts(stream_set);
     return result;
@@ -65,7 +87,7 @@ static CUresult await_within(const struct gpu_buffer *buffer, uint64_t patience_
     CUresult result = CUDA_SUCCESS;
     while ((result = driver.cuStreamQuery(buffer->stream_set->stream)) == CUDA_ERROR_NOT_READY &&
            (patience_ns == 0 || stopwatch_read(&stopwatch, patience_ns) < patience_ns))
-        (void)wait_continue(&wait);
+        wait_for_gpu(&wait);
     return result;
 }
 
@@ -104,9 +126,12 @@ static bool is_signalled_soon(struct stream_set *stream_set)
 {
     if (!write_signal(stream_set, stream_set->stream, SIGNAL_KERNEL_DONE, ++stream_set->kernels))
         return false;
-    for (uint64_t start = clock_ns(); clock_ns() - start < GPU_SIGNAL_PATIENCE_NS; wait_relax())
+    for (uint64_t start = clock_ns(); clock_ns() - start < GPU_SIGNAL_PATIENCE_NS;) {
+        if (!context_yield())
+            wait_relax();
         if (is_signalled(stream_set))
             return true;
+    }
     return false;
 }
 

@@ -17,4 +17,9 @@ CUresult streams_await_kernel(const struct gpu_buffer *buffer, uint64_t patience
  * sooner than a stream's write. 0 if there are too many blocks. */
 CUdeviceptr streams_expect_signals(const struct gpu_buffer *buffer, uint32_t blocks);
 
+/* For a task: a new event behind what the default stream holds now, and the wait for it. The caller
+ * destroys an event that has been made, even after a failure. */
+bool streams_mark_default(struct stream_set *stream_set, CUevent *event);
+CUresult streams_await_event(const struct gpu_context *context, CUevent event);
+
 #endif

@@ -59,8 +59,10 @@ struct call {
 
     /* The element. */
     enum fold_type type;
-    uint8_t label; /* names the datatype in messages */
-    bool invalid;  /* MPI may reject this rank's buffers */
+    uint8_t label;   /* names the datatype in messages */
+    bool invalid;    /* MPI may reject this rank's buffers */
+    bool is_task;    /* of a nonblocking or persistent call */
+    bool is_on_host; /* known at a task's start; false says nothing */
 
     /* The fold. */
     enum fold_op op;
@@ -242,17 +244,19 @@ static inline enum status record_status(unsigned any)
 enum {
     RECORD_HIGH_BITS = 8,
     RECORD_HIGH_MASK = (1 << RECORD_HIGH_BITS) - 1,
-    RECORD_SIGNATURE_BITS = 20,
-    RECORD_COLLECTIVES = 1 << (32 - RECORD_HIGH_BITS - RECORD_SIGNATURE_BITS)
+    RECORD_SIGNATURE_BITS = 19,
+    RECORD_TASK_BIT = 31 - RECORD_SIGNATURE_BITS,
+    RECORD_COLLECTIVES = 1 << (RECORD_TASK_BIT - RECORD_HIGH_BITS)
 };
 
-_Static_assert(COLLECTIVE_ALLREDUCE == 0 && (int)COLLECTIVE_KINDS <= (int)RECORD_COLLECTIVES,
+_Static_assert(COLLECTIVE_ALLREDUCE == 0 && (int)COLLECTIVE_IALLREDUCE <= (int)RECORD_COLLECTIVES,
                "a record's shape holds the collective");
 
 /* The count is split so that a record packs behind a slot's 32-bit step. */
 struct record {
     uint32_t count_low;
-    /* From the low end: the rest of the count, the collective, the signature; on a stream,
+    /* From the low end: the rest of the count, the blocking collective, whether the call
+     * is a task, and the signature; on a stream,
      * that is whether the call is captured, and the root. Bit-fields would be
      * written one by one, which costs a small call a fifth of its time. */
     uint32_t shape;
@@ -265,7 +269,8 @@ struct record {
 static inline struct record record_of(const struct call *call, unsigned flags)
 {
     uint64_t count = call_units(call, call->count);
-    uint32_t shape = (uint32_t)(count >> 32) & RECORD_HIGH_MASK;
+    uint32_t shape = ((uint32_t)(count >> 32) & RECORD_HIGH_MASK) | (uint32_t)call->is_task
+                                                                        << RECORD_TASK_BIT;
     if (call->shares != NULL)
         shape |= (uint32_t)call->shares->collective << RECORD_HIGH_BITS |
                  call->shares->signature << (32 - RECORD_SIGNATURE_BITS);
@@ -290,6 +295,13 @@ static inline bool records_agree(const struct record *a, const struct record *b)
 static inline enum collective_kind record_collective(const struct record *record)
 {
     return (enum collective_kind)((record->shape >> RECORD_HIGH_BITS) % RECORD_COLLECTIVES);
+}
+
+/* As messages name it. */
+static inline enum collective_kind record_called(const struct record *record)
+{
+    return record->shape >> RECORD_TASK_BIT & 1 ? collective_nonblocking(record_collective(record))
+                                                : record_collective(record);
 }
 
 static inline uint32_t record_signature(const struct record *record)

@@ -89,6 +89,8 @@
       "check the count, handles and buffers; to work in place, pass MPI_IN_PLACE") \
     X(USERS_OP, "the operator is user-defined", \
       "use a predefined operator, if one does the same") \
+    X(USERS_OP_WITH_REQUEST, "the operator is user-defined, and the call has a request", \
+      "make a blocking call, or use a predefined operator") \
     X(UNLIKE_ELEMENTS, "the ranks' datatypes differ in size", \
       "pass the same count on all ranks") \
     X(NO_ROOM, "a rank has no room for the operands of a user's operator", \
@@ -112,8 +114,14 @@
     X(STREAM_ON_HOST, "the buffers are on the host", "pass GPU buffers") \
     X(STREAM_ACROSS_NODES, "the ranks are on several nodes", \
       "enqueue on a communicator within a node, or make the call outside the capture") \
-    X(NONBLOCKING, "the call is nonblocking", \
-      "call MPI_Allreduce where no work overlaps the call") \
+    X(FIRST_CALLS, "a communicator's first nonblocking calls", \
+      "if these are many, keep communicators for longer") \
+    X(REQUEST_ACROSS_NODES, "several nodes, and the call has a request", \
+      "make a blocking call where no work overlaps it") \
+    X(MANY_PERSISTENT, "a rank has too many persistent reductions", \
+      "free the requests that are no longer used") \
+    X(COMPLETIONS_UNSEEN, "another library takes MPI_Wait or its like ahead of Allfold", \
+      "put Allfold first, in LD_PRELOAD or on the link line") \
     X(NOT_STARTED, "Allfold is not running: it starts in MPI_Init", \
       "call MPI_Init or MPI_Init_thread first") \
     X(FAULT_TOLERANCE, "the MPI runs with fault tolerance", \

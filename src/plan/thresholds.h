@@ -82,6 +82,9 @@
 /* What a leader folds in about the time of ten rounds. From there, all ranks of its node help. */
 #define NODES_SHARED_FOLD_FROM (128 * KIB)
 
+/* From here a task is worth waking the service thread at its start. */
+#define TASK_EAGER_FROM MIB
+
 /* Calls until a route that has failed is tried again, or the workspace reviewed. Finding out costs
  * at least as much as a call, and the cause may pass. */
 #define RETRY_AFTER_CALLS 256

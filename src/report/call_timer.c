@@ -20,3 +20,17 @@ void call_timer_end(const struct call_timer *timer, struct decision decision, ui
     trace_mark_route(route_name(decision.route), decision_detail(decision), bytes);
     trace_pop();
 }
+
+uint64_t call_timer_pause(const struct call_timer *timer)
+{
+    arrival_is_pending = false;
+    trace_pop();
+    return clock_ns() - timer->since;
+}
+
+void call_timer_complete(enum collective_kind collective, struct decision decision, uint64_t bytes,
+                         uint64_t ns)
+{
+    counts_add(collective, decision, bytes, ns, 0);
+    trace_mark_route(route_name(decision.route), decision_detail(decision), bytes);
+}

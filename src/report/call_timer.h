@@ -37,4 +37,9 @@ static inline void call_timer_turn_on(void)
 struct call_timer call_timer_begin(enum collective_kind collective);
 void call_timer_end(const struct call_timer *timer, struct decision decision, uint64_t bytes);
 
+/* Instead, for the start of a call that is counted when it completes. Returns its time. */
+uint64_t call_timer_pause(const struct call_timer *timer);
+void call_timer_complete(enum collective_kind collective, struct decision decision, uint64_t bytes,
+                         uint64_t ns);
+
 #endif

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-_Static_assert(SEGMENT_RINGS + SEGMENT_RINGS_BYTES + 4 * KIB <= SEGMENT_BYTES,
+_Static_assert(SEGMENT_DOORBELL + SEGMENT_DOORBELL_BYTES + 4 * KIB <= SEGMENT_BYTES,
                "a staggered segment fits");
 _Static_assert(sizeof(struct arena_header) <= ARENA_HEADER_BYTES, "the header fits");
 _Static_assert(sizeof(struct gpu_map) <= ARENA_GPU_MAP_BYTES, "the GPU map fits");

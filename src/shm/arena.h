@@ -10,16 +10,21 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* Whom each of a rank's staging areas serves: see staging.h. */
+enum staging_area { STAGING_BLOCKING, STAGING_TASKS, STAGING_IN_TURN, STAGING_AREAS };
+
 /* The parts of a segment. */
 #define SEGMENT_EXPORTS ((size_t)0)
 #define SEGMENT_EXPORTS_BYTES (8 * KIB)
 #define SEGMENT_MAILBOXES (SEGMENT_EXPORTS + SEGMENT_EXPORTS_BYTES)
 #define SEGMENT_MAILBOXES_BYTES (4 * MIB)
 #define SEGMENT_STAGING (SEGMENT_MAILBOXES + SEGMENT_MAILBOXES_BYTES)
-#define SEGMENT_STAGING_BYTES (2 * STAGING_HALF_BYTES)
+#define SEGMENT_STAGING_BYTES (STAGING_AREAS * 2 * STAGING_HALF_BYTES)
 #define SEGMENT_RINGS (SEGMENT_STAGING + SEGMENT_STAGING_BYTES)
 #define SEGMENT_RINGS_BYTES (6912 * KIB)
-#define SEGMENT_BYTES (12 * MIB)
+#define SEGMENT_DOORBELL (SEGMENT_RINGS + SEGMENT_RINGS_BYTES)
+#define SEGMENT_DOORBELL_BYTES CACHE_LINE
+#define SEGMENT_BYTES (14 * MIB)
 
 /* Before the segments: one page, always allocated, and the GPU map, allocated when it is sought. */
 #define ARENA_HEADER_BYTES (4 * KIB)
@@ -48,7 +53,8 @@ struct card_count {
 };
 
 struct arena_header {
-    _Atomic uint32_t retirements; /* counts withdrawn GPU exports; service threads sleep on it */
+    _Atomic uint32_t signals; /* service threads sleep on it */
+    _Atomic bool has_tasks;   /* some rank has had any, so all have doorbells */
     struct discovery of_topology;
     struct discovery of_gpu_map;
     _Atomic bool told_of_unknown_gpu;

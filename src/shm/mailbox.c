@@ -13,6 +13,7 @@ static void blank(struct mailbox *mailbox)
     atomic_store_explicit(&mailbox->settling, false, memory_order_relaxed);
     for (int kind = 0; kind < RING_KINDS; kind++)
         atomic_store_explicit(&mailbox->rings[kind], NO_RING, memory_order_relaxed);
+    atomic_store_explicit(&mailbox->switching, 0, memory_order_relaxed);
     atomic_store_explicit(&mailbox->poisoned, 0, memory_order_relaxed);
     atomic_store_explicit(&mailbox->left, 0, memory_order_release);
 }
@@ -78,6 +79,23 @@ bool mailbox_take_ring(struct mailbox_pool *pool, const struct arena *arena, int
     }
     pthread_mutex_unlock(&pool->lock);
     return taken;
+}
+
+bool mailbox_switch(struct mailbox *first, int members, uint64_t call, bool is_new)
+{
+    enum { RANK_BITS = 16 };
+    uint64_t word = atomic_load_explicit(&first->switching, memory_order_relaxed);
+    for (;;) {
+        const uint64_t ranks = word % (1U << RANK_BITS) + is_new;
+        const bool all_are_in = ranks == (uint64_t)members;
+        uint64_t last_left = word >> RANK_BITS;
+        if (is_new || !all_are_in)
+            last_left = size_max(last_left, all_are_in ? call - 1 : call);
+        if (atomic_compare_exchange_weak_explicit(&first->switching, &word,
+                                                  last_left << RANK_BITS | ranks,
+                                                  memory_order_relaxed, memory_order_relaxed))
+            return call > last_left;
+    }
 }
 
 void mailbox_put_back(struct mailbox_pool *pool, int index)

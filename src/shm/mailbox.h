@@ -11,6 +11,12 @@
  * its owner waits until every peer's `finished` has reached the last round that used it. A rank
  * that gives up on a round has finished it too.
  *
+ * Switching. Nonblocking calls go to the MPI until all ranks know each other's mailboxes, and none
+ * may wait to learn when that is. So each changes one word on the first rank's mailbox atomically,
+ * at the start of every such call from the time that it knows: it counts itself in, once, and notes
+ * the last call that it has left to the MPI. When all are in, the word stays as it is, and all
+ * calls after the noted one are the team's.
+ *
  * Leaving. A rank that frees the communicator adds 1 to `left` on every mailbox. A mailbox is
  * handed out again only when all have done so; nobody waits for that. */
 #ifndef ALLFOLD_SHM_MAILBOX_H
@@ -38,6 +44,7 @@ struct mailbox {
     alignas(CACHE_LINE) char spares[SPARE_ENTRIES][WIDE_ENTRY_BYTES];
     /* Seldom written: by peers, but for `rings`. */
     alignas(CACHE_LINE) _Atomic uint32_t left;
+    _Atomic uint64_t switching;        /* on the first rank's mailbox */
     _Atomic uint32_t poisoned;         /* by ranks that have given up waiting */
     _Atomic bool settling;             /* on the first rank's mailbox, the team's lock */
     _Atomic uint8_t rings[RING_KINDS]; /* among the owner's, or NO_RING */
@@ -93,6 +100,9 @@ int mailbox_take(struct mailbox_pool *pool, const struct arena *arena, int node_
  * left. */
 bool mailbox_take_ring(struct mailbox_pool *pool, const struct arena *arena, int node_rank,
                        struct mailbox *mailbox, enum ring_kind kind);
+
+/* Whether the call with this number, counted from 1, is the team's. `is_new` in a rank's first. */
+bool mailbox_switch(struct mailbox *first, int members, uint64_t call, bool is_new);
 
 /* Returns a mailbox that no peer has used. */
 void mailbox_put_back(struct mailbox_pool *pool, int index);

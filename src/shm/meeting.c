@@ -4,6 +4,8 @@
 #include "src/shm/mismatch.h"
 #include "src/shm/run_ahead.h"
 
+#include <string.h>
+
 enum { ROUNDS_PER_PROGRESS = 8 };
 
 static bool has_posted(const struct team *team, int rank)
@@ -114,6 +116,35 @@ enum status meeting_vote(struct team *team, unsigned flags, unsigned *any)
     *any = flags;
     for (int rank = 0; status == STATUS_OK && rank < team->size; rank++)
         *any |= team_slot(team, rank)->record.flags;
+    return status;
+}
+
+enum status meeting_allgather(struct team *team, const void *mine, void *all, size_t bytes)
+{
+    if (fiber_current == NULL)
+        return team->runtime->transport->allgather(team->group, mine, all, bytes);
+    enum status status = STATUS_OK;
+    for (size_t at = 0; status == STATUS_OK && at < bytes; at += SLOT_PAYLOAD_BYTES) {
+        const size_t length = size_min(bytes - at, SLOT_PAYLOAD_BYTES);
+        memcpy(meeting_next(team)->payload, (const char *)mine + at, length);
+        status = meeting_round(team);
+        for (int rank = 0; status == STATUS_OK && rank < team->size; rank++)
+            memcpy((char *)all + (size_t)rank * bytes + at, team_slot(team, rank)->payload, length);
+    }
+    return status;
+}
+
+enum status meeting_least(struct team *team, int64_t *values, int count)
+{
+    if (fiber_current == NULL)
+        return team->runtime->transport->least(team->group, values, count);
+    memcpy(meeting_next(team)->payload, values, (size_t)count * sizeof(*values));
+    enum status status = meeting_round(team);
+    for (int rank = 0; status == STATUS_OK && rank < team->size; rank++) {
+        const int64_t *theirs = (const int64_t *)team_slot(team, rank)->payload;
+        for (int i = 0; i < count; i++)
+            values[i] = theirs[i] < values[i] ? theirs[i] : values[i];
+    }
     return status;
 }
 

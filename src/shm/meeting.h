@@ -42,6 +42,10 @@ static inline enum status meeting_agree(struct team *team, unsigned flags)
     return status == STATUS_OK ? record_status(flags) : status;
 }
 
+/* The transport's two collectives of these names. A task cannot call MPI, so it holds rounds. */
+enum status meeting_allgather(struct team *team, const void *mine, void *all, size_t bytes);
+enum status meeting_least(struct team *team, int64_t *values, int count);
+
 /* Collective, after a meeting whose records disagree: one rank says who passed what. */
 enum status meeting_report_mismatch(struct team *team);
 

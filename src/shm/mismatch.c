@@ -30,7 +30,7 @@ static uint64_t passed(const struct calls *calls, int rank, enum argument argume
 {
     const struct record *record = record_at(calls, rank);
     if (argument == ARGUMENT_COLLECTIVE)
-        return record_collective(record);
+        return record_called(record);
     const bool on_stream = record_collective(record) < COLLECTIVE_KINDS &&
                            collective_manner(record_collective(record)) == MANNER_STREAM;
     if (argument == ARGUMENT_SIGNATURE)
@@ -77,7 +77,7 @@ static void add_value(const struct calls *calls, int rank, enum argument argumen
     bool listed = record_collective(record) == COLLECTIVE_REDUCE_SCATTER;
     uint64_t value = passed(calls, rank, argument);
     if (argument == ARGUMENT_COLLECTIVE)
-        message_add(message, "%s", collective_kind_name(record_collective(record)));
+        message_add(message, "%s", collective_kind_name(record_called(record)));
     else if (argument == ARGUMENT_SIGNATURE && listed)
         message_add(message, "a list with digest %05x", (unsigned)record_signature(record));
     else if (argument == ARGUMENT_COUNT || argument == ARGUMENT_SIGNATURE)
@@ -102,7 +102,7 @@ static void say_who_passed_what(const struct calls *calls, enum argument argumen
 {
     static const char *const names[] = {"collective", "count",    "root",
                                         "capture",    "datatype", "operator"};
-    bool listed = passed(calls, 0, ARGUMENT_COLLECTIVE) == COLLECTIVE_REDUCE_SCATTER;
+    bool listed = record_collective(record_at(calls, 0)) == COLLECTIVE_REDUCE_SCATTER;
     const char *verb = argument == ARGUMENT_COLLECTIVE ? "called" : "passed";
     struct message message;
     team_begin_message(calls->team, &message);

@@ -90,7 +90,7 @@ static void close_step(struct team *team, const struct entry *one, uint64_t step
     bool unseen = !everyone.agree && (everyone.all & RECORD_LEAVES);
     if (unseen) {
         const struct call_id present = team->call_id;
-        team->call_id = (struct call_id){record_collective(&one->record), one->number};
+        team->call_id = (struct call_id){record_called(&one->record), one->number};
         mismatch_tell_of_entries(team);
         team->call_id = present;
     }

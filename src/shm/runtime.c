@@ -1,6 +1,7 @@
 #include "src/shm/runtime.h"
 
 #include "src/base/message.h"
+#include "src/base/service.h"
 #include "src/shm/fd_socket.h"
 #include "src/simd/simd.h"
 #include "src/topo/cores.h"
@@ -108,8 +109,14 @@ static enum status introduce(struct runtime *runtime, const struct group *node,
     enum status status = runtime->transport->allgather(node, &mine, all, sizeof(mine));
     if (status != STATUS_OK)
         return status;
-    for (int rank = 0; rank < runtime->node_size; rank++)
+    cpu_set_t used = mine.cores;
+    for (int rank = 0; rank < runtime->node_size; rank++) {
         masks[rank] = all[rank].cores;
+        CPU_OR(&used, &used, &masks[rank]);
+    }
+    const int wanted = 2 * runtime->node_size;
+    runtime->has_spare_core =
+        CPU_COUNT(&mine.cores) > 1 && CPU_COUNT(&used) >= wanted && (quota == 0 || quota >= wanted);
     runtime->inputs.oversubscribed = cores_are_oversubscribed(masks, runtime->node_size);
     return share_arena(runtime, node, &all[0].locator);
 }
@@ -180,7 +187,9 @@ struct card_use runtime_join_card(struct runtime *runtime, const struct gpu_name
 
 void runtime_stop(struct runtime *runtime)
 {
-    staging_forget(&runtime->staging);
+    service_stop();
+    for (int area = 0; area < STAGING_AREAS; area++)
+        staging_forget(&runtime->staging[area]);
     arena_detach(&runtime->arena);
     runtime->gpu = NULL;
 }

@@ -12,6 +12,7 @@ struct runtime {
     const struct transport *transport;
     struct plan_inputs inputs; /* the same on all ranks of the node */
     bool under_cpu_quota;      /* a cgroup quota allows fewer cores than the node has ranks */
+    bool has_spare_core;       /* for the service thread, beside this rank's own */
     atomic_bool knows_topology;
     pthread_mutex_t topology_lock;
     const struct group *job; /* all its ranks, for messages; NULL until MPI_Init has made it */
@@ -19,7 +20,7 @@ struct runtime {
     int node_size;
     struct arena arena;
     struct mailbox_pool mailboxes;
-    struct staging staging;
+    struct staging staging[STAGING_AREAS];
     struct gpu *gpu;
     atomic_bool is_counted_on[ARENA_CARDS];
 };

@@ -6,11 +6,6 @@
 
 enum { NO_TEAM = NO_MAILBOX - 1 }; /* in place of a mailbox: the rank is out of memory */
 
-struct location {
-    int32_t node_rank;
-    int32_t mailbox;
-};
-
 static void team_free(struct team *team)
 {
     free(team->scratch);
@@ -41,7 +36,7 @@ static struct team *team_allocate(struct runtime *runtime, const struct group *g
     return team;
 }
 
-static bool all_have_teams(const struct group *group, const struct location *locations)
+static bool all_have_teams(const struct group *group, const struct team_location *locations)
 {
     for (int rank = 0; rank < group->size; rank++)
         if (locations[rank].mailbox == NO_TEAM)
@@ -49,7 +44,7 @@ static bool all_have_teams(const struct group *group, const struct location *loc
     return true;
 }
 
-static bool all_have_mailboxes(const struct team *team, const struct location *locations)
+static bool all_have_mailboxes(const struct team *team, const struct team_location *locations)
 {
     for (int rank = 0; rank < team->size; rank++)
         if (locations[rank].mailbox < 0 || locations[rank].mailbox >= MAILBOXES_PER_RANK ||
@@ -58,7 +53,7 @@ static bool all_have_mailboxes(const struct team *team, const struct location *l
     return true;
 }
 
-static void attach_mailboxes(struct team *team, const struct location *locations)
+static void attach_mailboxes(struct team *team, const struct team_location *locations)
 {
     const struct arena *arena = &team->runtime->arena;
     for (int rank = 0; rank < team->size; rank++) {
@@ -84,38 +79,52 @@ static void attach_without_mailboxes(struct team *team)
     }
 }
 
-enum status team_create(struct runtime *runtime, const struct group *group,
-                        transport_allgather *allgather, struct team **team)
+struct team *team_propose(struct runtime *runtime, const struct group *group,
+                          struct team_location *mine)
 {
     struct team *made = team_allocate(runtime, group);
-    struct location mine = {runtime->node_rank, made != NULL ? NO_MAILBOX : NO_TEAM};
+    *mine = (struct team_location){runtime->node_rank, made != NULL ? NO_MAILBOX : NO_TEAM};
     if (made != NULL && runtime->arena.base != NULL &&
         runtime->inputs.settings.route != ROUTE_EXCHANGE)
-        mine.mailbox =
+        mine->mailbox =
             mailbox_take(&runtime->mailboxes, &runtime->arena, runtime->node_rank, group->size);
+    return made;
+}
 
-    /* Not on the heap, so that a rank without memory can tell its peers. */
-    struct location locations[group->size];
-    enum status status = allgather(group, &mine, locations, sizeof(mine));
-    if (made == NULL)
+enum status team_accept(struct team *proposed, const struct team_location *locations)
+{
+    if (proposed == NULL)
         return STATUS_NO_MEMORY;
-    if (status != STATUS_OK) {
-        team_free(made);
-        return status;
-    }
-    bool attached = all_have_mailboxes(made, locations);
-    if (!attached && mine.mailbox != NO_MAILBOX)
-        mailbox_put_back(&runtime->mailboxes, mine.mailbox);
-    if (!all_have_teams(group, locations)) {
-        team_free(made);
+    const int own = locations[proposed->rank].mailbox;
+    bool attached = all_have_mailboxes(proposed, locations);
+    if (!attached && own != NO_MAILBOX)
+        mailbox_put_back(&proposed->runtime->mailboxes, own);
+    if (!all_have_teams(proposed->group, locations)) {
+        team_free(proposed);
         return STATUS_NO_MEMORY;
     }
     if (attached)
-        attach_mailboxes(made, locations);
+        attach_mailboxes(proposed, locations);
     else
-        attach_without_mailboxes(made);
-    *team = made;
+        attach_without_mailboxes(proposed);
     return STATUS_OK;
+}
+
+enum status team_create(struct runtime *runtime, const struct group *group,
+                        transport_allgather *allgather, struct team **team)
+{
+    struct team_location mine;
+    struct team *made = team_propose(runtime, group, &mine);
+    /* Not on the heap, so that a rank without memory can tell its peers. */
+    struct team_location locations[group->size];
+    enum status status = allgather(group, &mine, locations, sizeof(mine));
+    if (made != NULL && status != STATUS_OK) {
+        team_free(made);
+        return status;
+    }
+    if ((status = team_accept(made, locations)) == STATUS_OK)
+        *team = made;
+    return status;
 }
 
 bool team_create_unshared(struct runtime *runtime, const struct group *group, struct team **team)

@@ -1,5 +1,6 @@
 /* One rank's state for a communicator's ranks on this node. MPI lets only one thread
- * at a time call a collective on a communicator, so nothing here is locked. */
+ * at a time call a collective on a communicator, and its tasks run in turn, so nothing here is
+ * locked. */
 #ifndef ALLFOLD_SHM_TEAM_H
 #define ALLFOLD_SHM_TEAM_H
 
@@ -10,6 +11,12 @@
 #include "src/shm/runtime.h"
 
 #define TEAM_SCRATCH_PER_RANK (5 * CACHE_LINE)
+
+/* Where a rank's mailbox is. */
+struct team_location {
+    int32_t node_rank;
+    int32_t mailbox;
+};
 
 struct member {
     int node_rank;
@@ -55,6 +62,7 @@ struct team {
     enum reason unshared;
     bool buffers_offered; /* a peer may write to this rank's buffers */
     bool poisoned;
+    enum staging_area area; /* of the present call */
     enum deadline deadline; /* of its meetings */
     struct slot *outgoing;  /* this rank's slot, if there are no mailboxes */
     /* Without mailboxes, the first line of everyone's slot; else for a route's use. */
@@ -85,6 +93,12 @@ struct team {
 enum status team_create(struct runtime *runtime, const struct group *group,
                         transport_allgather *allgather, struct team **team);
 
+/* Its two halves, for a caller that gathers the locations in between. The first may give NULL, and
+ * the second takes that, or frees the team if it fails. */
+struct team *team_propose(struct runtime *runtime, const struct group *group,
+                          struct team_location *mine);
+enum status team_accept(struct team *proposed, const struct team_location *locations);
+
 /* A team that meets through MPI, wherever its ranks are. It needs no other rank; false if memory
  * runs out. */
 bool team_create_unshared(struct runtime *runtime, const struct group *group, struct team **team);
@@ -96,6 +110,11 @@ void team_release(struct team *team);
 static inline struct mailbox *team_mailbox(const struct team *team)
 {
     return team->members[team->rank].mailbox;
+}
+
+static inline char *team_staging(const struct team *team, int rank)
+{
+    return team->members[rank].staging + team->area * 2 * STAGING_HALF_BYTES;
 }
 
 /* What a rank posted in the last round. */

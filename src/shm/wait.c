@@ -16,7 +16,9 @@ enum {
     LEAST_LINGER_NS = 8000, /* a peer's next message comes by then */
     POLLS_PER_SAMPLE = 32,  /* an idle MPI looks at some of its networks only now and then */
     POLLS_UNTIL_QUIET = 256,
-    POLLS_PER_ROLL_CALL = 16
+    POLLS_PER_ROLL_CALL = 16,
+    POLLS_PER_RING = 16,
+    MOVES_PER_POLL = 8
 };
 
 _Thread_local unsigned wait_spins_skipped __attribute__((tls_model("initial-exec")));
@@ -27,6 +29,7 @@ static _Thread_local struct {
     uint64_t sample;      /* the longest of the last few polls */
     unsigned polls;       /* of MPI */
     unsigned quiet_polls; /* since the last that had work */
+    unsigned moves;       /* of tasks */
     uint64_t absence;     /* how long the core was last away */
     uint64_t keep_until;  /* it is not given away before */
 } pace __attribute__((tls_model("initial-exec")));
@@ -109,10 +112,26 @@ static void give_way(struct wait *wait)
     wait->long_polls = 0;
 }
 
+static bool yield_task(struct wait *wait, struct fiber *fiber)
+{
+    fiber->has_moved |= wait->polls == WAIT_SPINS + 1; /* or it would be in the same wait */
+    if (fiber->spins > 0) {
+        fiber->spins--;
+        wait->polls--;
+        wait_relax();
+        return true;
+    }
+    fiber_yield(fiber);
+    return deadline_timeout() == 0 || !fiber->is_awaited ||
+           !deadline_has_passed(wait->deadline, &wait->stopwatch);
+}
+
 /* One step for each look of the caller's, since Open MPI may itself yield in a poll. */
 bool wait_patiently(struct wait *wait)
 {
     const struct runtime *runtime = wait->runtime;
+    if (fiber_current != NULL && fiber_pins == 0)
+        return yield_task(wait, fiber_current);
     uint64_t before = wait->stopwatch.elapsed;
     bool in_time = !deadline_has_passed(wait->deadline, &wait->stopwatch);
     uint64_t waited = wait->stopwatch.elapsed;
@@ -122,9 +141,41 @@ bool wait_patiently(struct wait *wait)
         give_way(wait);
     else
         poll_mpi(wait);
+    if (tasks_any() && !wait->is_for_task)
+        (void)tasks_advance(0);
+    if (wait->polls % POLLS_PER_RING == 0 || wait->gave_way)
+        tasks_ring_peers(wait->stopwatch.last_read, waited);
     if (deadline_timeout() == 0)
         return true;
-    if (waited > PATIENCE_NS && wait->group != NULL && wait->polls % POLLS_PER_ROLL_CALL == 0)
+    if (waited > PATIENCE_NS && wait->group != NULL && fiber_current == NULL &&
+        wait->polls % POLLS_PER_ROLL_CALL == 0)
         runtime->transport->answer_roll_call(wait->group);
     return in_time;
+}
+
+void wait_for_task(const struct runtime *runtime, struct task_queue *queue, uint64_t number)
+{
+    struct wait fresh = wait_begin(runtime);
+    const unsigned first_spins = WAIT_SPINS - fresh.polls; /* the task makes them itself */
+    unsigned spins = first_spins;
+    bool attends = false;
+    fresh.polls = WAIT_SPINS;
+    fresh.is_for_task = true;
+    task_note_awaited(queue, number);
+    for (struct wait wait = fresh; !task_is_done(queue, number);) {
+        if (!attends && (wait.polls > WAIT_SPINS ||
+                         atomic_load_explicit(&tasks_urgency, memory_order_relaxed) > URGENCY_LOW))
+            tasks_attend(attends = true);
+        const bool moved = tasks_advance(spins);
+        spins = moved ? first_spins : 0;
+        /* A rank that always comes last never waits, and its own messages must move too. */
+        if (moved && ++pace.moves % MOVES_PER_POLL == 0)
+            runtime->transport->progress();
+        if (moved)
+            wait = fresh;
+        else if (!task_is_done(queue, number))
+            (void)wait_continue(&wait);
+    }
+    if (attends)
+        tasks_attend(false);
 }

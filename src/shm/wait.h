@@ -5,12 +5,13 @@
  *             return timed_out();
  *
  * It spins, then drives MPI as the MPI's own wait would, and gives the core away if another rank
- * may need it. */
+ * may need it. It also advances this rank's tasks, and has its peers' advanced. In a task it only
+ * yields, to a thread that is in this loop or has other things to do. */
 #ifndef ALLFOLD_SHM_WAIT_H
 #define ALLFOLD_SHM_WAIT_H
 
 #include "src/base/deadline.h"
-#include "src/shm/runtime.h"
+#include "src/shm/tasks.h"
 
 enum { WAIT_SPINS = 128 }; /* a few microseconds */
 
@@ -26,6 +27,7 @@ struct wait {
     unsigned polls;
     unsigned long_polls;        /* in a row */
     bool gave_way;              /* in its last step */
+    bool is_for_task;           /* its caller advances them */
     struct stopwatch stopwatch; /* starts once the wait has grown long enough to read the clock */
 };
 
@@ -34,7 +36,9 @@ static inline struct wait wait_begin_among(const struct runtime *runtime, const 
 {
     return (struct wait){.runtime = runtime,
                          .group = group,
-                         .polls = runtime->inputs.oversubscribed ? WAIT_SPINS : wait_spins_skipped};
+                         .polls = runtime->inputs.oversubscribed || fiber_current != NULL
+                                      ? WAIT_SPINS
+                                      : wait_spins_skipped};
 }
 
 static inline struct wait wait_begin(const struct runtime *runtime)
@@ -61,5 +65,8 @@ static inline bool wait_continue(struct wait *wait)
     wait_relax();
     return true;
 }
+
+/* Until the task with this number is done. Its own waits keep the deadline. */
+void wait_for_task(const struct runtime *runtime, struct task_queue *queue, uint64_t number);
 
 #endif

@@ -217,7 +217,8 @@ static int call(const struct group *group, const struct variant *variant, const 
     test_memory_write(job.memory, buffer_data(&group->buffer), data, sizeof *data);
     int status = variant->collective->call(&part->arguments, checked,
                                            variant->nonblocking ? &request : NULL);
-    expect(MPI_Wait(&request, MPI_STATUS_IGNORE) == MPI_SUCCESS, "the request fails");
+    if (request != MPI_REQUEST_NULL && expect(status == MPI_SUCCESS, "the start fails"))
+        status = MPI_Wait(&request, MPI_STATUS_IGNORE);
     test_memory_read(job.memory, data, buffer_data(&group->buffer), sizeof *data);
     return status;
 }
@@ -244,9 +245,12 @@ static void run(struct group *group, const struct variant *variant, int holder)
     report_begin();
     int status = call(group, variant, &part, true, &ours);
     report_end(nans > 0 ? message.text : "", context.text);
-    expect_status(status, PASSES, context.text);
-    expect(reference_first_difference(FOLD_F64, sizeof ours / sizeof(double), &theirs, &ours) ==
-               sizeof ours / sizeof(double),
+    /* Allfold's own requests fail on all ranks. */
+    const bool is_served = variant->nonblocking && strstr(name, "reduce") != NULL && !took("mpi");
+    expect_status(status, is_served && holder != NOBODY ? BAD_INPUT : PASSES, context.text);
+    expect(status != MPI_SUCCESS ||
+               reference_first_difference(FOLD_F64, sizeof ours / sizeof(double), &theirs, &ours) ==
+                   sizeof ours / sizeof(double),
            "%s: the buffers differ from the MPI's", context.text);
 }
 

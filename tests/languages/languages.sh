@@ -105,11 +105,7 @@ huge_count() {
 }
 
 numpy() {
-    local python
-    for python in $(pythons) ''; do
-        [[ -n $python ]] || skip "needs NumPy, and an mpi4py with this build's MPI"
-        if "$python" -c 'import numpy' 2>/dev/null && mpi4py_has_our_mpi "$python"; then break; fi
-    done
+    need_mpi4py
     launch 3 "$RUN" "$python" -m mpi4py "$HERE/arrays.py"
     launch 2 "$RUN" "$python" "$SOURCE/examples/numpy_allreduce.py"
     same "$(xargs <out)" "mean 10.0 20.0 30.0 deviation 1.0 2.0 3.0"

@@ -8,6 +8,8 @@ test_case model/staging "$model" meeting holds CALLS=3 STRAYS STAGING
 test_case model/run-ahead "$model" run_ahead holds CALLS=3
 test_case model/inbox "$model" inbox holds TURNS=7
 test_case model/flags "$model" flags holds CALLS=2
+test_case model/switching "$model" switching holds CALLS=5
+test_case model/turns "$model" turns holds
 
 # model_breaks MODEL MACRO OTHER_MACRO...
 model_breaks() {
@@ -29,4 +31,10 @@ for flaw in ONE_INBOX_HALF SPLIT_WORD NO_ANSWER_TO_ROOT NO_EQUAL_TURN; do
 done
 for flaw in NO_ENTRY NO_EXIT_AMONG_EXECUTORS NO_CLEARING LATE_CLEARING; do
     model_breaks flags "$flaw" CALLS=2
+done
+for flaw in NO_NOTING NO_NOTING_AT_LAST SPLIT_UPDATE; do
+    model_breaks switching "$flaw" CALLS=5
+done
+for flaw in ALL_AT_ONCE TEAM_ORDER; do
+    model_breaks turns "$flaw"
 done

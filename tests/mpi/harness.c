@@ -203,6 +203,10 @@ static void set_option(const char *name, const char *value)
         job.memory = memory_named(value);
     else if (strcmp(name, "route") == 0)
         set_route(value);
+    else if (strcmp(name, "form") == 0)
+        job.form = strcmp(value, "persistent") == 0    ? TRIAL_PERSISTENT
+                   : strcmp(value, "nonblocking") == 0 ? TRIAL_NONBLOCKING
+                                                       : TRIAL_BLOCKING;
     else if (strcmp(name, "order") == 0)
         job.any_order = strcmp(value, "any") == 0;
     else if (strcmp(name, "algorithm") == 0)

@@ -21,12 +21,15 @@
 #define MIB ((size_t)1 << 20)
 #define GIB ((size_t)1 << 30)
 
+enum trial_form { TRIAL_BLOCKING, TRIAL_NONBLOCKING, TRIAL_PERSISTENT };
+
 struct job {
     int rank, ranks;         /* in MPI_COMM_WORLD */
     enum test_memory memory; /* memory=NAME, as in memory_named: for buffers */
     const char *route;       /* route=NAME: the route that calls must take */
     const char *algorithm;   /* algorithm=NAME: the host algorithm that they must use */
     const char *reason;      /* reason=TEXT: part of the detail that they must give */
+    enum trial_form form;    /* form=nonblocking|persistent: of the calls of trials */
     bool any_order;          /* order=any|rank: with `any`, inputs fold alike in any order */
     size_t largest;          /* largest=KIB: the bound of random sizes, here in bytes */
     int devices;             /* devices=N: rank r uses GPU r % N */

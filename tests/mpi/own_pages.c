@@ -10,7 +10,7 @@
 #include "tests/mpi/trial.h"
 
 /* The arena's layout, in units of the smallest page. */
-enum { PAGE = 4096, COMMON_PAGES = 4, SEGMENT_PAGES = 2816, MOST_RANKS = 8 };
+enum { PAGE = 4096, COMMON_PAGES = 4, SEGMENT_PAGES = 3584, MOST_RANKS = 8 };
 enum { PAGES = COMMON_PAGES + (MOST_RANKS * SEGMENT_PAGES) };
 
 static unsigned char allocated[PAGES];

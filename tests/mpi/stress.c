@@ -1,6 +1,7 @@
 #include "tests/mpi/stress.h"
 
 #include <pthread.h>
+#include <sched.h>
 
 #include "tests/mpi/trial.h"
 
@@ -102,21 +103,38 @@ static void call_amid_traffic(struct worker *worker, int ints, int stamp)
     expect(news == stamp + root, "a nonblocking broadcast gave %d", news);
 }
 
-/* The MPI folds this one, so it is a sum that has one answer. GPU buffers are staged for it. */
-static void sum_without_blocking(struct trial *trial, size_t bytes)
+/* The MPI may fold this one, so it is a sum that has one answer. Some ranks leave it alone until a
+ * peer is done with it. */
+static void sum_with_a_request(struct worker *worker, size_t bytes)
 {
-    trial->kind = TRIAL_ALLREDUCE;
+    struct trial *trial = &worker->trial;
+    const bool persists = one_in(&trial->seed, 3);
+    const int first = (int)(reference_random(&trial->seed) % (unsigned)trial->ranks);
+    const int turn = (trial->rank + trial->ranks - first) % trial->ranks;
+    const bool in_turns = one_in(&trial->seed, 2);
     trial->type = mpi_type_of(MPI_UNSIGNED);
     trial->op = FOLD_SUM;
+    trial->values = REFERENCE_ORDINARY; /* the last call was among other ranks */
     trial->count = bytes / sizeof(unsigned);
     trial->in_place = one_in(&trial->seed, 2);
     trial->send.offset = trial->receive.offset = 0;
+    trial_share(trial, (enum trial_kind)(reference_random(&trial->seed) % TRIAL_KINDS));
     trial_prepare(trial);
     MPI_Request request;
-    MPI_Iallreduce(trial->in_place ? MPI_IN_PLACE : buffer_data(&trial->send),
-                   buffer_data(&trial->receive), (int)trial->count, MPI_UNSIGNED, MPI_SUM,
-                   trial->comm, &request);
-    trial_check(trial, MPI_Wait(&request, MPI_STATUS_IGNORE));
+    trial_begin(trial, persists ? TRIAL_PERSISTENT : TRIAL_NONBLOCKING, MPI_SUM, &request);
+    if (persists)
+        MPI_Start(&request);
+    if (in_turns && turn > 0)
+        PMPI_Recv(NULL, 0, MPI_INT, (trial->rank + trial->ranks - 1) % trial->ranks, 1, trial->comm,
+                  MPI_STATUS_IGNORE);
+    for (int done = one_in(&worker->own, 2); !done; sched_yield())
+        MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+    const int error = MPI_Wait(&request, MPI_STATUS_IGNORE);
+    if (in_turns && turn + 1 < trial->ranks)
+        PMPI_Ssend(NULL, 0, MPI_INT, (trial->rank + 1) % trial->ranks, 1, trial->comm);
+    trial_check(trial, error);
+    if (persists)
+        MPI_Request_free(&request);
 }
 
 static size_t pick_size(struct trial *trial)
@@ -133,8 +151,8 @@ static void step(struct worker *worker)
     PMPI_Comm_rank(trial->comm, &trial->rank);
     PMPI_Comm_size(trial->comm, &trial->ranks);
     trial->seed = reference_random(&worker->common);
-    if (seldom(&trial->seed, 16))
-        sum_without_blocking(trial, random_size(&trial->seed, job.largest));
+    if (seldom(&trial->seed, 3))
+        sum_with_a_request(worker, random_size(&trial->seed, job.largest));
     trial_shuffle(trial, pick_size(trial));
     bool to_all = one_in(&trial->seed, 3);
     trial_share(trial, to_all ? TRIAL_ALLREDUCE

@@ -214,27 +214,52 @@ int trial_call(const struct trial *trial)
     return trial_call_with(trial, mpi_op_of(trial->op));
 }
 
-int trial_call_with(const struct trial *trial, MPI_Op op)
+int trial_begin(const struct trial *trial, enum trial_form form, MPI_Op op, MPI_Request *request)
 {
     const void *send = trial->in_place ? MPI_IN_PLACE : buffer_data(&trial->send);
     void *receive = buffer_data(&trial->receive);
     MPI_Datatype type = trial->type->handle;
     if (trial->kind == TRIAL_ALLREDUCE)
-        return MPI_Allreduce(send, receive, (int)trial->count, type, op, trial->comm);
+        return IN_FORM(Allreduce, Iallreduce, (int)trial->count, type, op);
     /* A buffer that gets nothing may be anything. */
     void *const anything[] = {receive, NULL, (void *)8};
     const bool gets_nothing =
         trial->answer.count == 0 || (trial->kind == TRIAL_EXSCAN && trial->rank == 0);
     if (gets_nothing && !trial->in_place)
         receive = anything[trial->seed % LENGTH(anything)];
-    if (is_scan(trial))
-        return (trial->kind == TRIAL_SCAN ? MPI_Scan : MPI_Exscan)(send, receive, (int)trial->count,
-                                                                   type, op, trial->comm);
+    if (trial->kind == TRIAL_SCAN)
+        return IN_FORM(Scan, Iscan, (int)trial->count, type, op);
+    if (trial->kind == TRIAL_EXSCAN)
+        return IN_FORM(Exscan, Iexscan, (int)trial->count, type, op);
     if (trial->kind == TRIAL_REDUCE)
-        return MPI_Reduce(send, receive, (int)trial->count, type, op, trial->root, trial->comm);
+        return IN_FORM(Reduce, Ireduce, (int)trial->count, type, op, trial->root);
     if (trial->kind == TRIAL_EQUAL_BLOCKS)
-        return MPI_Reduce_scatter_block(send, receive, trial->blocks[0], type, op, trial->comm);
-    return MPI_Reduce_scatter(send, receive, trial->blocks, type, op, trial->comm);
+        return IN_FORM(Reduce_scatter_block, Ireduce_scatter_block, trial->blocks[0], type, op);
+    return IN_FORM(Reduce_scatter, Ireduce_scatter, trial->blocks, type, op);
+}
+
+int trial_complete(enum trial_form form, MPI_Request *request)
+{
+    if (form == TRIAL_PERSISTENT)
+        MPI_Start(request);
+    const int error = MPI_Wait(request, MPI_STATUS_IGNORE);
+    if (form == TRIAL_PERSISTENT)
+        MPI_Request_free(request);
+    return error;
+}
+
+void trial_set_up(MPI_Comm comm)
+{
+    MPI_Allreduce(NULL, NULL, 0, MPI_INT, MPI_SUM, comm);
+}
+
+int trial_call_with(const struct trial *trial, MPI_Op op)
+{
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (job.form == TRIAL_NONBLOCKING)
+        trial_set_up(trial->comm);
+    int error = trial_begin(trial, job.form, op, &request);
+    return request == MPI_REQUEST_NULL ? error : trial_complete(job.form, &request);
 }
 
 static bool expect_of(const struct trial *trial, bool holds, const char *what, const char *problem)

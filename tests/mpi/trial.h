@@ -8,6 +8,20 @@
 #include "tests/mpi/types.h"
 #include "tests/support/reference.h"
 
+#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION < 5
+#include <mpi-ext.h>
+#define PERSISTENT(Name) MPIX_##Name##_init
+#else
+#define PERSISTENT(Name) MPI_##Name##_init
+#endif
+
+/* It takes `form`, `send`, `receive`, `trial` and `request` from its scope. */
+#define IN_FORM(Name, Nonblocking, ...)                                           \
+    (form == TRIAL_BLOCKING ? MPI_##Name(send, receive, __VA_ARGS__, trial->comm) \
+     : form == TRIAL_NONBLOCKING                                                  \
+         ? MPI_##Nonblocking(send, receive, __VA_ARGS__, trial->comm, request)    \
+         : PERSISTENT(Name)(send, receive, __VA_ARGS__, trial->comm, MPI_INFO_NULL, request))
+
 enum { ANSWER = -1, MOST_BLOCKS = 64 };
 
 enum trial_kind {
@@ -78,6 +92,15 @@ void trial_prepare(struct trial *trial);
 int trial_call(const struct trial *trial);
 int trial_call_with(const struct trial *trial, MPI_Op op);
 void trial_check(const struct trial *trial, int status);
+
+/* Instead of trial_call: starts a nonblocking call, or makes a persistent request. */
+int trial_begin(const struct trial *trial, enum trial_form form, MPI_Op op, MPI_Request *request);
+
+/* Waits for the request. A persistent one is started first, and freed afterwards. */
+int trial_complete(enum trial_form form, MPI_Request *request);
+
+/* A blocking call without elements, after which no nonblocking one is among the first. */
+void trial_set_up(MPI_Comm comm);
 
 /* The two halves of trial_check. Only the second can wait until after another call. */
 void trial_check_route(const struct trial *trial, int status);

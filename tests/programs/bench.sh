@@ -106,9 +106,10 @@ prints_a_table() {
 runs_every_mode() {
     launch 2 "$BENCH" "${BRIEFLY[@]}" --mode all --sizes 400
     same "$(columns mode route | xargs)" "short-run-first:host short-run:host collective:host \
-step:host fresh:host fresh-cycle:host communicator:host user-op:host pass-through:mpi"
+step:host fresh:host fresh-cycle:host communicator:host user-op:host pass-through:mpi \
+nonblocking:host persistent:host overlap:host"
     same "$(columns mode step_ratio added_ns | grep -v ':-:-$' | cut -d: -f1 | xargs)" \
-        "step pass-through"
+        "step pass-through nonblocking persistent overlap"
 }
 
 # 9 integer types with 10 operators, bool and byte with 3, 3 reals with 4, 3 complex and 6 pair
@@ -182,6 +183,9 @@ runs_every_call_and_memory_on_the_stand_in() {
     local kind
     launch 2 "${STAND_IN[@]}" "${BRIEFLY[@]}" --memory gpu --collective all --in-place=all --sizes 5004
     same "$(columns route | grep -c '^gpu-')" 19
+    ALLFOLD_ROUTE=gpu-direct launch 2 "${STAND_IN[@]}" "${BRIEFLY[@]}" --memory gpu --collective all \
+        --in-place=all --sizes 5004 --mode nonblocking,persistent,overlap,collective
+    same "$(columns mode route | grep -Ec '^(nonblocking|persistent|overlap):gpu-direct$')" 36
     for kind in pool vmm managed; do
         ALLFOLD_ROUTE=gpu-workspace launch 2 "${STAND_IN[@]}" "${BRIEFLY[@]}" --memory $kind \
             --mode collective,fresh --sizes 5004

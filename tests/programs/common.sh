@@ -41,6 +41,14 @@ calls_on() {
         wanted && $1 == "allfold:" && $2 == route { n += $3 } END { print n + 0 }' err
 }
 
+# Sets `python` to one with NumPy and mpi4py.
+need_mpi4py() {
+    for python in $(pythons) ''; do
+        [[ -n $python ]] || skip "needs NumPy, and an mpi4py with this build's MPI"
+        if "$python" -c 'import numpy' 2>/dev/null && mpi4py_has_our_mpi "$python"; then break; fi
+    done
+}
+
 # agree TOLERANCE FILE FILE: the same words, and numbers that differ by at most this share of their
 # size, or of 1 if they are smaller.
 agree() {

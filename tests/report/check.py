@@ -85,7 +85,7 @@ def counts_by_collective_route_and_size():
     same(row(report, "MPI_Allreduce", "failed")["calls"], 3)
     same(shape(row(report, "MPI_Reduce", "host")), (12, 192, 16, 16))
     same(shape(row(report, "MPI_Reduce_scatter_block", "host")), (3, 144, 48, 48))
-    same(shape(row(report, "MPI_Iallreduce", "mpi")), (3, 12, 4, 4))
+    same(shape(row(report, "MPI_Iallreduce", "host")), (3, 12, 4, 4))
     assert row(report, "MPI_Reduce_local", "host")["calls"] >= 2
     same(board["advice"], None)
     for name, total in report["totals"].items():
@@ -156,7 +156,7 @@ def keeps_the_figures_without_a_file():
 def survives_output_that_fails():
     output = launch(2, [FILE], "nonblocking limits_the_size_of_files")
     has(output, 'cannot write ALLFOLD_REPORT_FILE "report.json": File too large; .*')
-    has(output, "mpi +2 .*")
+    has(output, "host +2 .*")
 
     output = launch(2, [TABLE], "nonblocking loses_its_stderr")
     assert "allfold:" not in output, output
@@ -236,9 +236,12 @@ def shows_calls_to_a_profiler():
         events, count = re.subn(r"(?<=push MPI_Allreduce\n)"
                                 r"push MPI_Reduce_local\nmark host: local = 4\npop\n", "", events)
         nested += count
+        # A request's route is known only after its start has ended.
+        events, count = re.subn(r"(?<=push MPI_Iallreduce\n)pop\n(mark .*\n)", r"\1pop\n", events)
+        same(count, 1)
         calls = [("Allreduce", "host: board = 4")] * 10 + [
             ("Allreduce", "host: board = 4"),
-            ("Iallreduce", "mpi: the call is nonblocking = 4"), ("Allreduce", "failed = 0"),
+            ("Iallreduce", "host: board = 4"), ("Allreduce", "failed = 0"),
             *[("Allreduce", f"host: board = {size}") for size in [8] * 5 + [64] * 3 + [68] * 2],
             ("Allreduce", "host: sliced = 307200"), *[("Reduce", "host: board = 16")] * 4,
             ("Reduce_scatter_block", "host: board = 32")]

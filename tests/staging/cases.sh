@@ -20,16 +20,22 @@ tagged mpich,openmpi5 \
 test_case staging/portable "$launch" 1 "${program[@]}" ALLFOLD_SIMD=portable \
     -- local_types_and_operators local_sizes_and_offsets
 test_case staging/report "$launch" 2 "${program[@]}" ALLFOLD_REPORT=1 \
-    --says '^allfold: MPI_Iallreduce, summed' --says '^allfold: mpi +(54|72) .*nonblocking$' \
+    --says '^allfold: MPI_Iallreduce, summed' --says '^allfold: host +(18|24) .*board$' \
     --says '^allfold: MPI_Reduce_local, summed' --says '^allfold: host +4 +4000 .*local$' \
     -- every_completion_brings_the_result local_rounding_mode_is_ignored_and_kept
 
 tagged sanitize \
     staging_on_both passed-on 2 "${program[@]}" -- memory=device route=gpu-via-host \
     any_datatype_is_staged large_datatypes_are_staged route=mpi \
-    an_intercommunicator_is_staged holes_are_never_written \
+    an_intercommunicator_is_staged holes_are_never_written route=gpu-direct \
+    every_completion_brings_the_result host_and_gpu_buffers_mix
+tagged sanitize \
+    staging_on_both requests 2 "${program[@]}" ALLFOLD_ROUTE=mpi -- route=mpi memory=device \
     every_completion_brings_the_result host_and_gpu_buffers_mix \
     freeing_a_request_goes_as_with_host_buffers
+tagged sanitize staging_on_stand_in more-requests 3 "${program[@]}" TEST_THREADS=1 ALLFOLD_ROUTE=mpi \
+    -- route=mpi memory=device a_failed_upload_is_an_error_of_the_completion calls_of_one_rank_complete \
+    threads_complete_their_own_requests
 tagged sanitize \
     staging_on_both local 1 "${program[@]}" -- route=gpu-direct reason=local memory=device \
     local_sizes_and_offsets local_default_stream_work_comes_first \
@@ -38,7 +44,7 @@ tagged sanitize \
     route=gpu-via-host reason= memory=device local_host_and_gpu_mix
 
 tagged sanitize staging_on_stand_in more 3 "${program[@]}" TEST_THREADS=1 -- memory=device \
-    a_users_local_operator_gets_the_programs_pointers a_failed_upload_is_an_error_of_the_completion \
+    a_users_local_operator_gets_the_programs_pointers \
     errors_stay_the_mpis_own calls_of_one_rank_complete threads_complete_their_own_requests \
     route=gpu-direct local_types_and_operators \
     memory=managed route=gpu-via-host any_datatype_is_staged route=gpu-direct \

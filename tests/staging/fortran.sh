@@ -26,3 +26,5 @@ for program in linked late; do
     launch 2 "$RUN" "./$program"
     same "$(xargs <out)" "passed passed"
 done
+ALLFOLD_ROUTE=mpi launch 2 "$RUN" ./linked
+same "$(xargs <out)" "passed passed"

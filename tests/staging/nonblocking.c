@@ -32,6 +32,7 @@ static void open_sum(struct trial *trial, MPI_Comm comm, enum test_memory send,
                      enum test_memory receive, size_t count)
 {
     trial_init(trial, comm);
+    trial_set_up(comm);
     trial->type = mpi_type_of(MPI_UNSIGNED);
     trial->count = count;
     trial->seed += count;
@@ -47,8 +48,10 @@ static void start(struct trial *trial, MPI_Request *request)
                                MPI_SUM, trial->comm, request);
     bool on_gpu =
         trial->receive.kind != TEST_HOST || (!trial->in_place && trial->send.kind != TEST_HOST);
-    expect(error == MPI_SUCCESS && took("mpi") && strstr(last_detail(), "nonblocking") != NULL &&
-               (strstr(last_detail(), "staged") != NULL) == on_gpu,
+    /* Allfold's own routes are known only at the completion. */
+    const bool is_passed_on = strcmp(job.route, "mpi") == 0;
+    expect(error == MPI_SUCCESS && took("mpi") == is_passed_on &&
+               (strstr(last_detail(), "staged") != NULL) == (on_gpu && is_passed_on),
            "error %d on %s (%s)", error, last_route(), last_detail());
 }
 

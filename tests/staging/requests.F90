@@ -61,7 +61,9 @@ subroutine run() bind(c)
 #else
   integer :: status(MPI_STATUS_SIZE)
 #endif
+  integer :: forced
 
+  call get_environment_variable('ALLFOLD_ROUTE', length=forced)
   call MPI_Init(ierror)
   call MPI_Comm_rank(MPI_COMM_WORLD, rank, ierror)
   call MPI_Comm_size(MPI_COMM_WORLD, ranks, ierror)
@@ -75,7 +77,7 @@ subroutine run() bind(c)
     if (rank > 0) call MPI_Recv(i, 0, MPI_INTEGER, 0, 0, MPI_COMM_WORLD, status, ierror)
     requests(1) = MPI_REQUEST_NULL
     call MPI_Iallreduce(MPI_IN_PLACE, a, n, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, requests(2), ierror)
-    if (.not. took('mpi' // c_null_char)) error stop 'the route of MPI_Iallreduce'
+    if (took('mpi' // c_null_char) .neqv. forced > 0) error stop 'the route of MPI_Iallreduce'
     if (rank == 0) call MPI_Send(i, 0, MPI_INTEGER, 1, 0, MPI_COMM_WORLD, ierror)
     flag = .false.
     do while (.not. flag)
@@ -114,7 +116,7 @@ subroutine run() bind(c)
 
   call copy_in(device, b, [(i, i = 1, n)], bytes)
   call MPI_Reduce_local(b, a, n, MPI_INTEGER, MPI_SUM, ierror)
-  if (.not. took('gpu-direct' // c_null_char)) error stop 'the route of MPI_Reduce_local'
+  if (forced == 0 .and. .not. took('gpu-direct' // c_null_char)) error stop 'the route of MPI_Reduce_local'
   call copy_out(device, indices, a, 8_c_size_t)
   if (any(indices /= host(1:2) + [1, 2])) error stop 'the result of MPI_Reduce_local'
   print '(a)', 'passed'

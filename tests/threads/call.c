@@ -165,6 +165,53 @@ static int call(const struct library *library, const struct trial *trial)
     }
 }
 
+static int start(const struct library *library, struct trial *trial, bool persists,
+                 MPI_Request *request)
+{
+    const void *send = trial->in_place ? MPI_IN_PLACE : trial->inputs[trial->rank];
+    void *receive = trial->receive;
+    MPI_Datatype type = trial->fold.datatype;
+    MPI_Op op = trial->fold.handle;
+    MPI_Comm comm = trial->comm;
+    if (persists) {
+        library->allreduce_init(send, receive, trial->count, type, op, comm, MPI_INFO_NULL,
+                                request);
+        return library->start(request);
+    }
+    /* This MPI has no nonblocking collective for a communicator's first calls. */
+    library->allreduce(NULL, NULL, 0, MPI_INT, MPI_SUM, comm);
+    switch (trial->collective) {
+    case REDUCE:
+        return library->ireduce(send, receive, trial->count, type, op, trial->root, comm, request);
+    case SCATTER_BLOCK:
+        return library->ireduce_scatter_block(send, receive, trial->counts[0], type, op, comm,
+                                              request);
+    case SCATTER:
+        return library->ireduce_scatter(send, receive, trial->counts, type, op, comm, request);
+    default:
+        return library->iallreduce(send, receive, trial->count, type, op, comm, request);
+    }
+}
+
+/* Now and then all ranks but one are away until that one is done, so their service threads and
+ * their other threads do the work. */
+static int call_with_request(const struct library *library, struct trial *trial)
+{
+    const bool persists = trial->collective == ALLREDUCE && below(trial, 3) == 0;
+    const bool leaves = below(trial, 4) == 0;
+    const bool waits_first = below(trial, trial->ranks) == trial->rank || !leaves;
+    MPI_Request request = MPI_REQUEST_NULL;
+    require(trial, start(library, trial, persists, &request) == MPI_SUCCESS, "the start fails");
+    int error = waits_first ? library->wait(&request, MPI_STATUS_IGNORE) : MPI_SUCCESS;
+    if (leaves)
+        PMPI_Allreduce(MPI_IN_PLACE, &(int){0}, 1, MPI_INT, MPI_MAX, trial->comm);
+    if (!waits_first)
+        error = library->wait(&request, MPI_STATUS_IGNORE);
+    if (persists)
+        library->request_free(&request);
+    return error;
+}
+
 const char *call_at_random(const struct library *library, MPI_Comm comm, uint64_t seed,
                            size_t largest)
 {
@@ -174,9 +221,12 @@ const char *call_at_random(const struct library *library, MPI_Comm comm, uint64_
     pick_fold(&trial, largest);
     pick_shares(&trial);
     fill_buffers(&trial);
-    int expected = spoil(&trial);
+    const bool has_request = is_set("TEST_REQUESTS", "1") &&
+                             trial.fold.datatype != MPI_DATATYPE_NULL && below(&trial, 3) != 0;
+    const int expected = has_request ? MPI_SUCCESS : spoil(&trial);
 
-    require(&trial, call(library, &trial) == expected, "the error is wrong");
+    const int error = has_request ? call_with_request(library, &trial) : call(library, &trial);
+    require(&trial, error == expected, "the error is wrong");
     size_t wanted = (size_t)trial.counts[trial.rank];
     const char *answer = trial.answer + (size_t)trial.first * trial.fold.size;
     if (expected == MPI_SUCCESS)

@@ -16,6 +16,13 @@ threads_case exchange ALLFOLD_ROUTE=exchange 150 64 'ALLFOLD_ROUTE asks'
 threads_case checked-and-reported ALLFOLD_CHECK=nan ALLFOLD_REPORT=1 \
     ALLFOLD_HOST_ALGORITHM=sliced "${threads_chunks[@]}" 900 16 board sliced
 
+for algorithm in sliced chain; do
+    threads_case "requests-$algorithm" TEST_REQUESTS=1 "ALLFOLD_HOST_ALGORITHM=$algorithm" \
+        "${threads_chunks[@]}" 400 24 board "$algorithm"
+done
+threads_case requests-checked-and-reported TEST_REQUESTS=1 ALLFOLD_CHECK=nan ALLFOLD_REPORT=1 \
+    300 16 board whole
+
 threads_case ahead 4000 1 board
 threads_case catches-a-relaxed-run-ahead --weaken shm/run_ahead 4000 1
 

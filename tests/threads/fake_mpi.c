@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -252,6 +253,14 @@ int PMPI_Test(MPI_Request *request, int *done, MPI_Status *status)
     return MPI_SUCCESS;
 }
 
+int PMPI_Grequest_start(MPI_Grequest_query_function *query, MPI_Grequest_free_function *release,
+                        MPI_Grequest_cancel_function *cancel, void *state, MPI_Request *request)
+{
+    static atomic_int made = RANKS;
+    *request = HANDLE(MPI_Request, atomic_fetch_add_explicit(&made, 1, memory_order_relaxed));
+    return MPI_SUCCESS;
+}
+
 /* Only a rank's first thread makes communicators, and each has all of its parent's ranks. */
 int PMPI_Comm_dup(MPI_Comm comm, MPI_Comm *made)
 {
@@ -358,10 +367,12 @@ ANSWERS(PMPI_Comm_size, *size = size_of(comm), MPI_Comm comm, int *size)
 ANSWERS(PMPI_Comm_test_inter, *inter = false, MPI_Comm comm, int *inter)
 ANSWERS(PMPI_Errhandler_free, 0, MPI_Errhandler *handler)
 ANSWERS(PMPI_Get_count, *got = (int)last_received, const MPI_Status *of, MPI_Datatype t, int *got)
+ANSWERS(PMPI_Grequest_complete, 0, MPI_Request request)
 ANSWERS(PMPI_Group_free, 0, MPI_Group *group)
 ANSWERS(PMPI_Init_thread, *got = level, int *argc, char ***argv, int level, int *got)
 ANSWERS(PMPI_Initialized, *initialized = true, int *initialized)
 ANSWERS(PMPI_Query_thread, *level = MPI_THREAD_MULTIPLE, int *level)
+ANSWERS(PMPI_Request_free, 0, MPI_Request *request)
 ANSWERS(PMPI_Request_get_status, *done = true, MPI_Request request, int *done, MPI_Status *status)
 ANSWERS(PMPI_Type_size_x, *size = (MPI_Count)bytes_of(1, type), MPI_Datatype type, MPI_Count *size)
 ANSWERS(PMPI_Wait, 0, MPI_Request *request, MPI_Status *status)

@@ -40,6 +40,11 @@ static any_function *wrap(void *back_end, const char *name, any_function *next)
 #define WRAP(name, next) \
     (__typeof__(name) *)wrap(back_end, "wrapper_" #name, (any_function *)(next))
 
+static bool sees_completions(void)
+{
+    return true;
+}
+
 struct library library_load(int rank)
 {
     char path[32];
@@ -49,6 +54,7 @@ struct library library_load(int rank)
         give_up(dlerror());
     const struct front front = {.version = PACKAGE_VERSION,
                                 .mpi = dlopen(NULL, RTLD_NOW),
+                                .sees_completions = sees_completions,
                                 .heap_start = (uintptr_t)sbrk(0)};
     const char *fault = ((attach_function *)find(back_end, "back_end_attach"))(&front);
     if (fault != NULL)
@@ -59,6 +65,15 @@ struct library library_load(int rank)
                             .reduce = WRAP(MPI_Reduce, passed_on),
                             .reduce_scatter_block = WRAP(MPI_Reduce_scatter_block, passed_on),
                             .reduce_scatter = WRAP(MPI_Reduce_scatter, passed_on),
+                            .iallreduce = WRAP(MPI_Iallreduce, passed_on),
+                            .ireduce = WRAP(MPI_Ireduce, passed_on),
+                            .ireduce_scatter_block = WRAP(MPI_Ireduce_scatter_block, passed_on),
+                            .ireduce_scatter = WRAP(MPI_Ireduce_scatter, passed_on),
+                            .allreduce_init = (__typeof__((struct library){0}.allreduce_init))wrap(
+                                back_end, "wrapper_MPI_Allreduce_init", passed_on),
+                            .start = WRAP(MPI_Start, passed_on),
+                            .wait = WRAP(MPI_Wait, PMPI_Wait),
+                            .request_free = WRAP(MPI_Request_free, passed_on),
                             .own_allreduce = WRAP(allfold_allreduce, NULL),
                             .last_detail = WRAP(allfold_last_detail, NULL)};
 }

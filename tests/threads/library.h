@@ -12,6 +12,15 @@ struct library {
     __typeof__(MPI_Reduce) *reduce;
     __typeof__(MPI_Reduce_scatter_block) *reduce_scatter_block;
     __typeof__(MPI_Reduce_scatter) *reduce_scatter;
+    __typeof__(MPI_Iallreduce) *iallreduce;
+    __typeof__(MPI_Ireduce) *ireduce;
+    __typeof__(MPI_Ireduce_scatter_block) *ireduce_scatter_block;
+    __typeof__(MPI_Ireduce_scatter) *ireduce_scatter;
+    int (*allreduce_init)(const void *, void *, int, MPI_Datatype, MPI_Op, MPI_Comm, MPI_Info,
+                          MPI_Request *);
+    __typeof__(MPI_Start) *start;
+    __typeof__(MPI_Wait) *wait;
+    __typeof__(MPI_Request_free) *request_free;
     __typeof__(allfold_allreduce) *own_allreduce;
     __typeof__(allfold_last_detail) *last_detail;
 };

@@ -16,7 +16,8 @@ threads_plain += device/libkernels.la
 endif
 THREADS_LINK = $(AM_V_CCLD)$(CC) -shared -fsanitize=thread $(LDFLAGS) \
     -Wl,--wrap=mmap,--wrap=munmap -o $@ $(filter-out tsan/$*.o %.la,$^) \
-    $(foreach la,$(threads_plain),$(dir $(la)).libs/$(notdir $(la:.la=.a))) $(HWLOC_LIBS) $(LIBS) -lm
+    $(foreach la,$(threads_plain),$(dir $(la)).libs/$(notdir $(la:.la=.a))) $(HWLOC_LIBS) \
+    $(CONTEXT_LIBS) $(LIBS) -lm
 
 tsan/%.o: %.c $(threads_headers)
 	$(THREADS_COMPILE)

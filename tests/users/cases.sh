@@ -35,6 +35,8 @@ users_case checked 3 ALLFOLD_CHECK=nan ALLFOLD_TIMEOUT=100 -- largest=16 steps=1
 users_case timeout 3 ALLFOLD_TIMEOUT=2s ALLFOLD_HOST_ALGORITHM=chain ALLFOLD_HOST_CHUNK=2K \
     --says 'MPI_Scan call 1 .* rank [01] timed out .* rank 2 ' -- a_rank_that_stalls_in_a_scan_is_named
 users_case nodes 3 ALLFOLD_SPLIT_NODE=2 -- several_nodes_leave_it_to_the_mpi
+tagged mpich,openmpi5 users_case requests 2 -- a_call_with_a_request_goes_to_the_mpi
+users_on_both staged-requests 2 -- memory=device a_call_with_a_request_goes_to_the_mpi
 tagged mpich users_case large-counts 2 -- an_operator_may_take_large_counts
 tagged sanitize users_on_both device 3 -- memory=device route=gpu-via-host largest=64 steps=14 \
     any_datatype_folds_in_rank_order "${users_large[@]}" one_rank_has_host_memory \

@@ -161,22 +161,23 @@ static struct part part_of(const struct users_trial *trial, int rank, int ranks)
     return part;
 }
 
-static int call(const struct users_trial *trial, const struct part *part, int root,
-                const void *send, void *receive, MPI_Op op)
+static int begin(const struct users_trial *trial, const struct part *part, int root,
+                 const void *send, void *receive, MPI_Op op, MPI_Request *request)
 {
+    const enum trial_form form = trial->form;
     switch (trial->kind) {
     case TRIAL_REDUCE:
-        return MPI_Reduce(send, receive, trial->count, map.type, op, root, trial->comm);
+        return IN_FORM(Reduce, Ireduce, trial->count, map.type, op, root);
     case TRIAL_EQUAL_BLOCKS:
-        return MPI_Reduce_scatter_block(send, receive, trial->count, map.type, op, trial->comm);
+        return IN_FORM(Reduce_scatter_block, Ireduce_scatter_block, trial->count, map.type, op);
     case TRIAL_LISTED_BLOCKS:
-        return MPI_Reduce_scatter(send, receive, part->blocks, map.type, op, trial->comm);
+        return IN_FORM(Reduce_scatter, Ireduce_scatter, part->blocks, map.type, op);
     case TRIAL_SCAN:
-        return MPI_Scan(send, receive, trial->count, map.type, op, trial->comm);
+        return IN_FORM(Scan, Iscan, trial->count, map.type, op);
     case TRIAL_EXSCAN:
-        return MPI_Exscan(send, receive, trial->count, map.type, op, trial->comm);
+        return IN_FORM(Exscan, Iexscan, trial->count, map.type, op);
     default:
-        return MPI_Allreduce(send, receive, trial->count, map.type, op, trial->comm);
+        return IN_FORM(Allreduce, Iallreduce, trial->count, map.type, op);
     }
 }
 
@@ -223,7 +224,10 @@ void users_trial_run(const struct users_trial *trial)
     MPI_Op op = trial->op;
     if (op == MPI_OP_NULL)
         (rank == 1 ? PMPI_Op_create : MPI_Op_create)(users_combine, 0, &op);
-    const int status = call(trial, &part, ranks / 2, from, to, op);
+    MPI_Request request = MPI_REQUEST_NULL;
+    int status = begin(trial, &part, ranks / 2, from, to, op, &request);
+    if (request != MPI_REQUEST_NULL)
+        status = trial_complete(trial->form, &request);
     expect(status == MPI_SUCCESS && took(trial->route) &&
                (trial->detail == NULL || strstr(last_detail(), trial->detail) != NULL),
            "kind %d, shape %d, %d elements of %d words: status %d on %s (%s)", trial->kind,

@@ -19,6 +19,7 @@ enum shape {
 struct users_trial {
     MPI_Comm comm;
     enum trial_kind kind;
+    enum trial_form form;
     enum shape shape;
     enum test_memory memory;
     int words; /* of an element */

@@ -53,6 +53,15 @@ static const char USAGE[] =
     "host\n"
     "                only, 2 ranks or more)\n";
 
+static const char REQUEST_MODES[] =
+    "\n"
+    "The baseline of these is Allfold's blocking call. On the GPU the peer's is staged, and "
+    "blocks\n"
+    "  nonblocking   a start and its wait (8:8M; GPU 16:64M)\n"
+    "  persistent    the same with a persistent request\n"
+    "  overlap       the time in a nonblocking start and its wait, with work between them for\n"
+    "                twice as long as the call takes (1M,16M; GPU 256M too)\n";
+
 static const char LOOP_MODES[] =
     "\n"
     "These time a step of a solver's loop on the GPU: a kernel writes the input from the last\n"
@@ -66,6 +75,7 @@ static const char LOOP_MODES[] =
 void options_print_help(void)
 {
     fputs(USAGE, stdout);
+    fputs(REQUEST_MODES, stdout);
     fputs(LOOP_MODES, stdout);
     words_list("Types", element_type_name);
     words_list("Operators", element_op_name);

@@ -50,6 +50,7 @@ static void run_row(const struct options *options, struct trial *trial, size_t b
     struct measurement measurement;
     trial->call.count = collective_count(trial->call.collective, bytes / size);
     trial->staged = !mode_is_loop(trial->mode) && peer_is_staged(options, &trial->call);
+    trial->staged |= mode_has_requests(trial->mode) && options->gpu && options->peer == PEER_AUTO;
     trial->bytes = (size_t)trial->call.count * size;
     measure(options, trial, new_buffers, &measurement);
     if (job.rank == 0)

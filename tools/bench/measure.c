@@ -58,9 +58,10 @@ static int turn_length(const struct runner *runner, double seconds)
 static void warm_up(const struct options *options, struct trial *trial, bool new_buffers,
                     struct runner *runner)
 {
-    bool maps = runner->who == ALLFOLD && options->gpu && new_buffers &&
-                (trial->mode == MODE_COLLECTIVE || trial->mode == MODE_STEP ||
-                 trial->mode == MODE_BLOCKING || trial->mode == MODE_STREAM);
+    bool maps =
+        runner->who == ALLFOLD && options->gpu && new_buffers &&
+        (trial->mode == MODE_COLLECTIVE || mode_has_requests(trial->mode) ||
+         trial->mode == MODE_STEP || trial->mode == MODE_BLOCKING || trial->mode == MODE_STREAM);
     int calls = maps ? MAPPING_CALLS / runner->sample_calls : WARM_UP_CALLS;
     double seconds = maps ? MAPPING_SECONDS : options->seconds / 4;
 

@@ -15,6 +15,9 @@ enum mode {
     MODE_COMMUNICATOR,
     MODE_USER_OP,
     MODE_PASS_THROUGH,
+    MODE_NONBLOCKING,
+    MODE_PERSISTENT,
+    MODE_OVERLAP,
     /* A solver's loop: see loop.h. */
     MODE_BLOCKING,
     MODE_STREAM,
@@ -28,8 +31,14 @@ static inline bool mode_is_loop(enum mode mode)
     return mode >= MODE_BLOCKING;
 }
 
-/* The baseline is a plain copy, or in an application step no collective at all. In a loop NCCL
- * takes the peer's place: on the same buffers, and on symmetric windows of its own. */
+static inline bool mode_has_requests(enum mode mode)
+{
+    return mode >= MODE_NONBLOCKING && mode <= MODE_OVERLAP;
+}
+
+/* The baseline is a plain copy; beside requests, Allfold's blocking call; or in an application step
+ * no collective at all. In a loop NCCL takes the peer's place: on the same buffers, and on
+ * symmetric windows of its own. */
 enum contestant { ALLFOLD, PEER, BASELINE, NCCL, NCCL_WINDOW, CONTESTANT_COUNT };
 
 static inline bool contestant_is_nccl(enum contestant who)

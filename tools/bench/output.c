@@ -49,7 +49,7 @@ static double copy_percent(const struct row *row)
 
 static double step_ratio(const struct row *row)
 {
-    if (row->trial->mode != MODE_STEP)
+    if (row->trial->mode != MODE_STEP && !mode_has_requests(row->trial->mode))
         return NAN;
     return row->timing[ALLFOLD].median / row->timing[BASELINE].median;
 }
@@ -148,7 +148,7 @@ static void table_row(const struct row *row)
         table_time(row->timing[BASELINE].median);
     if (trial->mode == MODE_COLLECTIVE)
         table_number(copy_percent(row), 0, "%");
-    if (trial->mode == MODE_STEP)
+    if (trial->mode == MODE_STEP || mode_has_requests(trial->mode))
         table_number(step_ratio(row), 2, "x");
     if (trial->mode == MODE_PASS_THROUGH)
         table_number(added_ns(row), 0, " ns");
@@ -194,8 +194,8 @@ void output_mode(const struct options *options, const struct trial *trial)
     printf(" %10s %10s", "peer", "speed-up");
     if (mode == MODE_COLLECTIVE)
         printf(" %10s %10s", "copy", "copy's B/s");
-    if (mode == MODE_STEP)
-        printf(" %10s %10s", "no call", "ratio");
+    if (mode == MODE_STEP || mode_has_requests(mode))
+        printf(" %10s %10s", mode == MODE_STEP ? "no call" : "blocking", "ratio");
     if (mode == MODE_PASS_THROUGH)
         printf(" %10s", "added");
     printf(" %10s  route\n", "first");

@@ -131,7 +131,10 @@ static void write_axes(FILE *script, const struct point *panel, size_t length)
 
 static void write_panel(FILE *script, const struct point *panel, size_t length)
 {
-    const char *names[] = {"Allfold", "peer", panel->mode == MODE_COLLECTIVE ? "copy" : "no call",
+    const char *names[] = {"Allfold", "peer",
+                           panel->mode == MODE_COLLECTIVE   ? "copy"
+                           : mode_has_requests(panel->mode) ? "blocking"
+                                                            : "no call",
                            "NCCL", "NCCL in windows"};
     bool timed[CONTESTANT_COUNT] = {false};
     write_axes(script, panel, length);

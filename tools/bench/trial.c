@@ -2,8 +2,11 @@
 
 #include "tools/bench/job.h"
 #include "tools/bench/nccl.h"
+#include "tools/bench/request.h"
 
+#include <math.h>
 #include <stdlib.h>
+#include <time.h>
 
 enum { SHORT_RUN_CALLS = 1000, PASS_THROUGH_CALLS = 64, CHECK_WINDOW = 16 };
 
@@ -63,6 +66,7 @@ void trial_begin(struct trial *trial, uint64_t seed)
     trial->call.counts = memory_host()->allocate((size_t)job.ranks * sizeof(int));
     collective_share_out(&trial->call);
     trial->call.comm = MPI_COMM_WORLD;
+    trial->requests[ALLFOLD] = trial->requests[PEER] = MPI_REQUEST_NULL;
     trial->call.op = wrapped_op = element_op(trial->op);
     trial->call.api_type = element_api_type(trial->call.type);
     trial->call.api_op =
@@ -93,18 +97,54 @@ void trial_end(struct trial *trial)
         PMPI_Comm_free(&trial->call.comm);
     for (enum contestant who = ALLFOLD; who < CONTESTANT_COUNT; who++)
         loop_end(&trial->loops[who]);
+    request_free(false, &trial->requests[ALLFOLD]);
+    request_free(true, &trial->requests[PEER]);
     free(trial->call.counts);
 }
 
 bool trial_has_baseline(enum mode mode)
 {
-    return mode == MODE_COLLECTIVE || mode == MODE_STEP || mode_is_loop(mode);
+    return mode == MODE_COLLECTIVE || mode == MODE_STEP || mode_has_requests(mode) ||
+           mode_is_loop(mode);
+}
+
+static bool uses_requests(const struct trial *trial, enum contestant who)
+{
+    return mode_has_requests(trial->mode) && (who == ALLFOLD || (who == PEER && !trial->staged));
+}
+
+/* The least of some calls, since the first ones set things up. */
+static double seconds_of_a_call(struct trial *trial, enum contestant who)
+{
+    double least = INFINITY;
+    for (int i = 0; i < TRIAL_LONGEST_TURN; i++) {
+        rewrite_input(trial);
+        double seconds = -job_line_up();
+        request_start(&trial->call, who == PEER, &trial->requests[who]);
+        request_wait(who == PEER, &trial->requests[who]);
+        seconds += job_clock();
+        job_slowest(&seconds, 1);
+        least = fmin(least, seconds);
+    }
+    return least;
+}
+
+static bool prepare_requests(struct trial *trial, enum contestant who)
+{
+    trial->work_seconds[who] = trial->mode == MODE_OVERLAP ? 2 * seconds_of_a_call(trial, who) : 0;
+    if (trial->mode != MODE_PERSISTENT)
+        return true;
+    request_make(&trial->call, who == PEER, &trial->requests[who]);
+    return job_can_run("a persistent call",
+                       trial->requests[who] != MPI_REQUEST_NULL ? NULL : "the MPI has none");
 }
 
 int trial_enter(struct trial *trial, enum contestant who)
 {
     void *send = trial->call.send;
     void *receive = trial->call.receive;
+    if (uses_requests(trial, who))
+        return prepare_requests(trial, who);
     if (!mode_is_loop(trial->mode))
         return who == BASELINE ? trial_has_baseline(trial->mode) : !contestant_is_nccl(who);
     if (who == PEER || (who == NCCL && !nccl_start()) ||
@@ -177,7 +217,9 @@ static void check_result(const struct trial *trial, enum contestant who)
 
 static void call(const struct trial *trial, enum contestant who)
 {
-    if (who == BASELINE) {
+    if (who == BASELINE && mode_has_requests(trial->mode)) {
+        collective_call_allfold(&trial->call);
+    } else if (who == BASELINE) {
         if (trial->mode == MODE_COLLECTIVE && (!on_gpu(trial) || job.rank == 0))
             trial->memory->copy(trial->call.in_place ? trial->call.send : trial->call.receive,
                                 trial->call.in_place ? trial->call.receive : trial->call.send,
@@ -224,6 +266,30 @@ static struct sample time_collective(struct trial *trial, enum contestant who, s
     double start = job_line_up();
     call(trial, who);
     struct sample sample = {job_clock() - start, 0};
+    after_call(trial, who, at);
+    return sample;
+}
+
+static double thread_seconds(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+static struct sample time_request(struct trial *trial, enum contestant who, struct position at)
+{
+    if (!uses_requests(trial, who))
+        return time_collective(trial, who, at);
+    before_call(trial, at);
+    const double work = trial->work_seconds[who];
+    double start = job_line_up();
+    request_start(&trial->call, who == PEER, &trial->requests[who]);
+    /* What another thread takes from this one's core makes the work no shorter. */
+    for (double done = 0, since = work > 0 ? thread_seconds() : 0; done < work;)
+        done = thread_seconds() - since;
+    request_wait(who == PEER, &trial->requests[who]);
+    struct sample sample = {job_clock() - start - work, 0};
     after_call(trial, who, at);
     return sample;
 }
@@ -324,6 +390,9 @@ void trial_turn(struct trial *trial, enum contestant who, int count, struct samp
         [MODE_COMMUNICATOR] = time_communicator,
         [MODE_USER_OP] = time_collective,
         [MODE_PASS_THROUGH] = time_pass_through,
+        [MODE_NONBLOCKING] = time_request,
+        [MODE_PERSISTENT] = time_request,
+        [MODE_OVERLAP] = time_request,
         [MODE_BLOCKING] = time_loop,
         [MODE_STREAM] = time_loop,
         [MODE_GRAPH] = time_loop,

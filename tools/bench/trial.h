@@ -20,7 +20,9 @@ struct trial {
     struct pattern operand; /* the second of MPI_Reduce_local */
     size_t shift;           /* where the present input enters the pattern */
     struct loop loops[CONTESTANT_COUNT];
-    size_t largest_loop_bytes; /* of all rows */
+    MPI_Request requests[PEER + 1];
+    double work_seconds[PEER + 1]; /* MODE_OVERLAP: between the start and the wait */
+    size_t largest_loop_bytes;     /* of all rows */
 };
 
 struct sample {

@@ -2,6 +2,8 @@
  * batch, so nothing waits on a socket, and at most two batches are under way. */
 #include "src/route/gpu/descriptors.h"
 
+#include "src/shm/meeting.h"
+
 #include <unistd.h>
 
 /* In one batch, to all importers together. A user's descriptors that are under way count against
@@ -49,10 +51,10 @@ static bool receive_batch(int listener, int count, struct vmm_import *import)
     return added;
 }
 
-static enum status gather(const struct team *team, const struct descriptor_request *mine,
+static enum status gather(struct team *team, const struct descriptor_request *mine,
                           struct descriptor_request *all)
 {
-    return team->runtime->transport->allgather(team->group, mine, all, sizeof(*mine));
+    return meeting_allgather(team, mine, all, sizeof(*mine));
 }
 
 /* 0 if nobody listens. */
@@ -68,7 +70,7 @@ enum status descriptors_pass(const struct gpu_run *run, struct descriptor_reques
                              int owner, CUdeviceptr base, uint32_t pieces,
                              struct vmm_import *import, bool *sent)
 {
-    const struct team *team = run->team;
+    struct team *team = run->team;
     struct descriptor_request mine = {0};
     int listener = -1;
     mine.listens = import != NULL && fd_socket_listen(&mine.name, &listener) == 0;

@@ -5,6 +5,7 @@
 #include "src/cuda/mappings.h"
 #include "src/cuda/state.h"
 #include "src/route/gpu/descriptors.h"
+#include "src/shm/meeting.h"
 
 #include <stdlib.h>
 
@@ -107,10 +108,9 @@ const CUdeviceptr *peers_at(const struct gpu_run *run, int buffer, size_t elemen
 enum status peers_gather_handles(const struct gpu_run *run, const struct handles *mine,
                                  const struct handles **all)
 {
-    const struct team *team = run->team;
+    struct team *team = run->team;
     struct handles *handles = (struct handles *)list_of(run, OFFER_BUFFERS);
-    enum status status =
-        team->runtime->transport->allgather(team->group, mine, handles, sizeof(*mine));
+    enum status status = meeting_allgather(team, mine, handles, sizeof(*mine));
     bool valid = status == STATUS_OK;
     for (int rank = 0; rank < team->size; rank++)
         valid = valid && handles[rank].valid;

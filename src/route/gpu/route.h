@@ -7,6 +7,14 @@
 /* Before the meeting. Returns record flags: none if both buffers are on the host. */
 unsigned gpu_offer(struct gpu_run *run);
 
+/* Instead, for buffers that are known to be there. Peers may yet make the call gpu-via-host. */
+static inline unsigned gpu_offer_nothing(struct gpu_run *run)
+{
+    run->send = gpu_buffer_of_host(run->call->send);
+    run->receive = gpu_buffer_of_host(run->call->receive);
+    return 0;
+}
+
 /* After a meeting of GPU offers only. The second is collective: it adds the slowest offer to the
  * facts and, unless that goes through the host, what the ranks learn of their GPUs. */
 struct decision gpu_slowest_offer(const struct team *team);

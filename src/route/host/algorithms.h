@@ -55,7 +55,7 @@ static inline char *run_output(const struct host_run *run, struct range range)
 /* The half of a rank's staging area that belongs to a round. */
 static inline char *run_half(const struct host_run *run, int rank, uint64_t round)
 {
-    return run->team->members[rank].staging + round % 2 * STAGING_HALF_BYTES;
+    return team_staging(run->team, rank) + round % 2 * STAGING_HALF_BYTES;
 }
 
 /* In place the lines have just been read, so they are in the cache already. */

@@ -12,6 +12,14 @@ static bool fits_in_slot(const struct host_run *run)
     return run->call->count * run->size <= meeting_capacity(run->team);
 }
 
+static void post_first_chunk(struct host_run *run, enum algorithm algorithm)
+{
+    if (algorithm == ALGORITHM_WHOLE)
+        whole_post(run, 0);
+    else if (algorithm == ALGORITHM_SLICED)
+        sliced_post(run, 0);
+}
+
 static unsigned stage(struct host_run *run, enum algorithm algorithm)
 {
     struct team *team = run->team;
@@ -22,10 +30,7 @@ static unsigned stage(struct host_run *run, enum algorithm algorithm)
     run->has_staging = staging_take(team, run->plan.staging);
     if (!run->has_staging)
         return RECORD_NO_STAGING;
-    if (algorithm == ALGORITHM_WHOLE)
-        whole_post(run, 0);
-    else if (algorithm == ALGORITHM_SLICED)
-        sliced_post(run, 0);
+    post_first_chunk(run, algorithm);
     return 0;
 }
 
@@ -73,6 +78,39 @@ static enum status fold_slots(const struct host_run *run)
     return STATUS_OK;
 }
 
+/* What a task has in place of an exchange over MPI. */
+__attribute__((noinline)) static enum status exchange_in_slots(const struct host_run *run)
+{
+    const size_t stride = SLOT_PAYLOAD_BYTES / run->size;
+    enum status status = STATUS_OK;
+    for (size_t index = 0; status == STATUS_OK && index * stride < run->call->count; index++) {
+        const struct call part = call_part(run->call, run_chunk(run, stride, index));
+        memcpy(meeting_next(run->team)->payload, part.send, fold_span(part.type, part.count));
+        if ((status = meeting_round(run->team)) == STATUS_OK)
+            fold_slots(&(struct host_run){.team = run->team, .call = &part, .size = run->size});
+    }
+    return status;
+}
+
+/* For a task that has found its staging area busy on some rank. */
+__attribute__((noinline)) static enum status stage_in_turn(struct run *run)
+{
+    struct host_run *host = &run->host;
+    unsigned flags = 0;
+    host_withdraw(host);
+    run->facts.any &= ~(unsigned)RECORD_NO_STAGING;
+    run_decide(run);
+    enum status status = staging_take_in_turn(run->team, host->plan.staging, &host->has_staging);
+    if (status != STATUS_OK)
+        return status;
+    if (host->has_staging)
+        post_first_chunk(host, run->decision.algorithm);
+    status = meeting_vote(run->team, host->has_staging ? 0 : RECORD_NO_STAGING, &flags);
+    run->facts.any |= flags;
+    run_decide(run);
+    return status;
+}
+
 static enum status finish(struct host_run *run, enum algorithm algorithm, enum status status)
 {
     staging_finish(run->team, algorithm != ALGORITHM_CHAIN);
@@ -103,7 +141,9 @@ static enum status execute(struct host_run *run, enum algorithm algorithm)
     default: /* the exchange route */
         host_withdraw(run);
         run_prescan(run, (struct range){0, call->count});
-        return fits_in_slot(run) ? fold_slots(run) : exchange_execute(run);
+        if (fits_in_slot(run))
+            return fold_slots(run);
+        return call->is_task ? exchange_in_slots(run) : exchange_execute(run);
     }
 }
 
@@ -117,7 +157,10 @@ enum status host_route(struct run *run)
             return STATUS_FLAGGED;
         host->prescans = false;
     }
-    enum status status = execute(host, run->decision.algorithm);
+    enum status status =
+        run->facts.any & RECORD_NO_STAGING && run->call->is_task ? stage_in_turn(run) : STATUS_OK;
+    if (status == STATUS_OK)
+        status = execute(host, run->decision.algorithm);
     if (status != STATUS_OK || !host->prescans)
         return status;
     return meeting_agree(run->team, host->flagged ? RECORD_FLAGGED : 0);

@@ -13,9 +13,11 @@ struct place {
     struct gpu_buffer buffer;
 };
 
-static void place_open(const struct team *team, const void *data, struct place *place)
+static void place_open(const struct team *team, const struct call *call, const void *data,
+                       struct place *place)
 {
-    place->memory = gpu_buffer_open(team->runtime->gpu, data, &place->buffer);
+    place->memory =
+        call->is_on_host ? MEMORY_HOST : gpu_buffer_open(team->runtime->gpu, data, &place->buffer);
 }
 
 static void place_close(struct place *place)
@@ -109,7 +111,7 @@ enum status small_reduce_run(struct team *team, const struct call *call, unsigne
     struct place send;
     struct place receive;
     receive.memory = MEMORY_HOST;
-    place_open(team, call->send, &send);
+    place_open(team, call, call->send, &send);
     status = call->user != NULL && call->user->flags & RECORD_FAILED
                  ? STATUS_GPU_FAILED
                  : post_input(team, call, &send);
@@ -119,7 +121,7 @@ enum status small_reduce_run(struct team *team, const struct call *call, unsigne
         enum status earlier = run_ahead_leave(team, call, flags);
         status = status == STATUS_OK ? earlier : status;
     } else {
-        place_open(team, call->receive, &receive);
+        place_open(team, call, call->receive, &receive);
         status = run_as_root(team, call, flags, &receive);
         place_close(&receive);
     }

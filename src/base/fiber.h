@@ -1,0 +1,41 @@
+/* A function on a stack of its own, which can stop in the middle and go on in any thread. The
+ * floating-point mode travels with it; thread-local variables and locks do not. */
+#ifndef ALLFOLD_BASE_FIBER_H
+#define ALLFOLD_BASE_FIBER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct fiber {
+    void (*run)(struct fiber *fiber); /* never returns */
+    bool is_awaited;                  /* from the resumer: the program waits, so deadlines run */
+    unsigned spins; /* from the resumer: polls that it may make before it yields */
+    bool has_moved; /* to the resumer: it has done more than poll */
+    const struct gpu_start *gpu_start; /* of the call that it runs, or NULL: see src/cuda/gpu.h */
+
+    char *stack;
+    void *own, *resumer; /* where each goes on */
+    /* For the sanitizers. */
+    void *own_shadow, *resumer_shadow;
+    const void *resumer_stack;
+    size_t resumer_stack_bytes;
+};
+
+/* The one that this thread is running, or NULL. */
+extern _Thread_local struct fiber *fiber_current
+    __attribute__((visibility("hidden"), tls_model("initial-exec")));
+
+/* Counts what ties the running code to this thread, such as a CUDA context that it has pushed.
+ * Unless it is 0, no fiber may stop or go on here. */
+extern _Thread_local int fiber_pins
+    __attribute__((visibility("hidden"), tls_model("initial-exec")));
+
+/* False if memory runs out. */
+bool fiber_create(struct fiber *fiber, void (*run)(struct fiber *));
+void fiber_destroy(struct fiber *fiber);
+
+/* Runs it until it yields. Fibers do not nest. */
+void fiber_resume(struct fiber *fiber);
+void fiber_yield(struct fiber *fiber);
+
+#endif
