@@ -9,9 +9,11 @@
  * not. */
 static void run_all_ops(struct trial *trial, const struct mpi_type *type)
 {
-    /* Across nodes, the MPI gets those with shares, unless it would fold them wrongly. */
-    const int kinds =
-        job_spans_nodes() && fold_traits(type->fold)->scalar != FOLD_F128 ? 1 : TRIAL_KINDS;
+    /* Across nodes, the MPI gets the scans, and the others with shares unless it would fold them
+     * wrongly. */
+    int kinds = TRIAL_KINDS;
+    if (job_spans_nodes())
+        kinds = fold_traits(type->fold)->scalar == FOLD_F128 ? TRIAL_SCAN : TRIAL_REDUCE;
     trial->type = type;
     for (trial->op = 0; trial->op < FOLD_OP_COUNT; trial->op++) {
         for (int kind = 0; kind < kinds && mpi_type_allows(type, trial->op); kind++) {
