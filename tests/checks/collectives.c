@@ -246,7 +246,8 @@ static void run(struct group *group, const struct variant *variant, int holder)
     int status = call(group, variant, &part, true, &ours);
     report_end(nans > 0 ? message.text : "", context.text);
     /* Allfold's own requests fail on all ranks. */
-    const bool is_served = variant->nonblocking && strstr(name, "reduce") != NULL && !took("mpi");
+    const bool folds = strstr(name, "reduce") != NULL || strstr(name, "scan") != NULL;
+    const bool is_served = variant->nonblocking && folds && !took("mpi");
     expect_status(status, is_served && holder != NOBODY ? BAD_INPUT : PASSES, context.text);
     expect(status != MPI_SUCCESS ||
                reference_first_difference(FOLD_F64, sizeof ours / sizeof(double), &theirs, &ours) ==
