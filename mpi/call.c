@@ -58,7 +58,8 @@ __attribute__((noinline)) static enum status serve_with_request(const struct arg
     state->decision = (struct decision){0};
     if (lifecycle.refusal != REASON_NONE)
         description->refusal = lifecycle.refusal;
-    if (status == STATUS_OK && description->refusal == REASON_NONE)
+    if (status == STATUS_OK &&
+        (description->refusal == REASON_NONE || description->refusal == REASON_USERS_OP))
         status = served_begin(arguments, communicator, description, &state->begun);
     if (status != STATUS_OK || state->begun != NULL)
         return status;

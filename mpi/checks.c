@@ -140,20 +140,25 @@ enum status checks_run(const struct arguments *arguments, struct communicator *c
     return status;
 }
 
+enum status checks_vet_task(const struct check_context *context, const struct call *call)
+{
+    struct call inputs = *call;
+    inputs.op = FOLD_MAX; /* which needs no dry run */
+    inputs.check = lifecycle.check;
+    inputs.invalid = call->count == 0 || !fold_type_is_floating(call->type);
+    const enum status status = check_prescan(context, &inputs);
+    return status == STATUS_FLAGGED ? check_search(context, &inputs, NULL) : status;
+}
+
 enum status checks_run_task(const struct check_context *context, struct call *call,
                             struct decision *decision)
 {
     const bool is_checked = call->count > 0 && fold_type_is_floating(call->type);
     enum status status = STATUS_OK;
-    if (is_checked && call->shares == NULL) {
+    if (is_checked && call->shares == NULL)
         call->check = lifecycle.check;
-    } else if (is_checked) {
-        struct call inputs = *call;
-        inputs.op = FOLD_MAX; /* which needs no dry run */
-        inputs.check = lifecycle.check;
-        if ((status = check_prescan(context, &inputs)) == STATUS_FLAGGED)
-            status = check_search(context, &inputs, NULL);
-    }
+    else if (is_checked)
+        status = checks_vet_task(context, call);
     if (status == STATUS_OK)
         status = run_call(context->team, NULL, call, decision);
     return status == STATUS_FLAGGED ? search_and_repeat(context, context->team, call, decision)

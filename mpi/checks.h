@@ -15,4 +15,8 @@ enum status checks_run(const struct arguments *arguments, struct communicator *c
 enum status checks_run_task(const struct check_context *context, struct call *call,
                             struct decision *decision);
 
+/* Looks at a task's inputs alone. All ranks vote, even one whose datatype holds no floats: with a
+ * user's operator they may spell one type signature in different ways. */
+enum status checks_vet_task(const struct check_context *context, const struct call *call);
+
 #endif

@@ -177,9 +177,6 @@ enum status describe(const struct arguments *arguments, struct communicator *com
         description->supplied = description->received = 0;
         description->refusal = REASON_INVALID;
     }
-    /* The service thread may run a task, and only the program's own may call its operator. */
-    if (description->refusal == REASON_USERS_OP && collective_has_request(arguments->collective))
-        description->refusal = REASON_USERS_OP_WITH_REQUEST;
     /* MPI_Reduce_local has no peers to tell at a meeting. */
     if (communicator == NULL && description->refusal == REASON_NONE && description->supplied > 0 &&
         (description->call.invalid || arguments->sendbuf == MPI_IN_PLACE))

@@ -53,8 +53,10 @@ back_end_sources = \
     mpi/requests/table.c mpi/requests/table.h \
     mpi/users/buffer.c mpi/users/buffer.h \
     mpi/users/element.c mpi/users/element.h \
+    mpi/users/hold.c mpi/users/hold.h \
     mpi/users/operands.c mpi/users/operands.h \
-    mpi/users/run.c mpi/users/run.h
+    mpi/users/run.c mpi/users/run.h \
+    mpi/users/task.c mpi/users/task.h
 
 backenddir = $(pkglibdir)
 backend_LTLIBRARIES =

@@ -10,9 +10,11 @@
 #ifdef ABI_OPEN_MPI
 #define PMPI_OF_THE_ABI(X) \
     X(Comm_f2c)            \
+    X(Op_c2f)              \
     X(Op_f2c)              \
     X(Request_c2f)         \
     X(Request_f2c)         \
+    X(Type_c2f)            \
     X(Type_f2c)
 #else
 #define PMPI_OF_THE_ABI(X) \
@@ -76,6 +78,7 @@
     X(Iprobe)                 \
     X(Irecv)                  \
     X(Isend)                  \
+    X(Op_free)                \
     X(Pack)                   \
     X(Query_thread)           \
     X(Recv)                   \

@@ -30,6 +30,10 @@ static inline void give(MPI_Fint *ierror, int error)
 
 #define FORTRAN_WRAPPERS(...) F08_WRAPPERS(__VA_ARGS__) F90_WRAPPERS(__VA_ARGS__)
 #define COMM_F2C pmpi.Comm_f2c
+#define OP_F2C pmpi.Op_f2c
+#define OP_C2F pmpi.Op_c2f
+#define TYPE_F2C pmpi.Type_f2c
+#define TYPE_C2F pmpi.Type_c2f
 #define REQUEST_F2C pmpi.Request_f2c
 #define REQUEST_C2F pmpi.Request_c2f
 
@@ -58,6 +62,10 @@ static inline bool fortran_has_served(void)
 #endif
 /* MPICH's handles are the same in both languages. */
 #define COMM_F2C(comm) (comm)
+#define OP_F2C COMM_F2C
+#define OP_C2F COMM_F2C
+#define TYPE_F2C COMM_F2C
+#define TYPE_C2F COMM_F2C
 #define REQUEST_F2C(request) ((MPI_Request)(intptr_t)(request))
 #define REQUEST_C2F(request) ((MPI_Fint)(intptr_t)(request))
 

@@ -26,6 +26,8 @@
     X(c, Testall, testall, TESTALL, 4, 5)                                                          \
     X(c, Testany, testany, TESTANY, 5, 6)                                                          \
     X(c, Testsome, testsome, TESTSOME, 5, 6)                                                       \
+    X(c, Op_free, op_free, OP_FREE, 1, 2)                                                          \
+    X(c, Type_free, type_free, TYPE_FREE, 1, 2)                                                    \
     X(c, Wait, wait, WAIT, 2, 3)                                                                   \
     X(c, Waitall, waitall, WAITALL, 3, 4)                                                          \
     X(c, Waitany, waitany, WAITANY, 4, 5)                                                          \
@@ -130,7 +132,7 @@ static inline bool entry_is_in_c(enum entry entry)
     return entry >= ENTRY_MPI_Init && entry < ENTRY_mpi_allreduce_;
 }
 
-/* Whether it starts, completes or frees a request. */
+/* Whether it starts, completes or frees a request, or frees what one may hold. */
 static inline bool entry_takes_requests(enum entry entry)
 {
     return (entry >= ENTRY_MPI_Request_free && entry <= ENTRY_MPI_Waitsome) ||

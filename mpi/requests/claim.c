@@ -5,6 +5,8 @@
 #include "mpi/requests/served.h"
 #include "mpi/requests/staged.h"
 
+static const struct turn in_a_test = {.runs_errands = true};
+
 static MPI_Request handle_at(const struct claim *claim, int index)
 {
     return claim->handles != NULL ? claim->handles[index]
@@ -92,7 +94,7 @@ bool claim_open(struct claim *claim)
         replace(claim, pending);
     }
     if (claim->use == CLAIM_TESTS || claim->use == CLAIM_LOOKS) {
-        (void)tasks_advance(0);
+        (void)tasks_advance(in_a_test);
         (void)replace_those_done(claim);
     }
     return true;
@@ -105,7 +107,7 @@ bool claim_polls(struct claim *claim)
     const bool had_tasks = tasks_any(); /* ahead of the look: another thread may finish them */
     if (had_tasks && !claim->is_polling)
         tasks_attend(true);
-    if (had_tasks && (tasks_advance(0) || !claim->is_polling)) {
+    if (had_tasks && (tasks_advance(in_a_test) || !claim->is_polling)) {
         claim->wait = wait_begin(&lifecycle.runtime);
         claim->wait.is_for_task = true;
     } else if (had_tasks) {

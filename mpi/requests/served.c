@@ -6,6 +6,9 @@
 #include "mpi/lifecycle.h"
 #include "mpi/net/collectives.h"
 #include "mpi/net/transport.h"
+#include "mpi/users/run.h"
+#include "mpi/users/task.h"
+#include "src/plan/plan.h"
 #include "src/report/call_timer.h"
 #include "src/shm/run_ahead.h"
 
@@ -28,7 +31,9 @@ struct served {
     struct call described;
     bool is_in_place;
     struct shares shares;
-    size_t *starts; /* its copy of listed shares */
+    size_t *starts;           /* its copy of listed shares */
+    struct users_task *users; /* NULL but for a user's operator */
+    struct call unpacked;     /* with that, the input in its predefined datatype, for the checks */
 
     /* Of the present start. */
     struct call call;
@@ -47,6 +52,21 @@ static struct served *served_of(struct pending *pending)
     return (struct served *)pending;
 }
 
+/* A blocking call would leave elements of different sizes to the MPI. MPI forbids them. */
+static enum status run_with_users_op(struct served *served)
+{
+    enum status status = lifecycle.check != FOLD_CHECK_OFF
+                             ? checks_vet_task(&served->check, &served->unpacked)
+                             : STATUS_OK;
+    if (status != STATUS_OK)
+        return status;
+    users_task_fetch(served->users, &served->call);
+    status = run_call(served->team, NULL, &served->call, &served->decision);
+    if (served->is_on_gpu)
+        served->decision = plan_users_on_gpu(served->decision);
+    return status == STATUS_OK && served->decision.route == ROUTE_MPI ? STATUS_MISMATCH : status;
+}
+
 static void run(struct task *task)
 {
     struct served *served = (struct served *)((char *)task - offsetof(struct served, task));
@@ -55,9 +75,12 @@ static void run(struct task *task)
     team->call_id = served->call_id;
     if (served->is_on_gpu)
         gpu_start_await(&served->gpu);
-    served->status = lifecycle.check != FOLD_CHECK_OFF
-                         ? checks_run_task(&served->check, &served->call, &served->decision)
-                         : run_call(team, NULL, &served->call, &served->decision);
+    if (served->users != NULL)
+        served->status = run_with_users_op(served);
+    else if (lifecycle.check != FOLD_CHECK_OFF)
+        served->status = checks_run_task(&served->check, &served->call, &served->decision);
+    else
+        served->status = run_call(team, NULL, &served->call, &served->decision);
     fiber_current->gpu_start = NULL;
     /* Only a rank with one buffer on a CUDA GPU and one in unknown memory brings that about. */
     if (served->status == STATUS_OK && served->decision.route == ROUTE_MPI)
@@ -97,21 +120,22 @@ static enum status bounce(struct served *served)
 
 static enum status locate(struct served *served)
 {
-    struct call *call = &served->call;
+    const struct call *call = &served->described;
     served->is_on_gpu = false;
-    call->is_on_host = call->count == 0 || are_surely_on_host(call->send, call->receive);
-    if (call->is_on_host)
+    if (call->count == 0 || are_surely_on_host(call->send, call->receive)) {
+        served->call.is_on_host = true;
         return STATUS_OK;
+    }
     struct gpu *gpu = lifecycle.runtime.gpu;
     struct gpu_buffer send;
     struct gpu_buffer receive;
     const enum memory sent = gpu_buffer_locate(gpu, call->send, &send);
     const enum memory received = gpu_buffer_locate(gpu, call->receive, &receive);
-    call->is_on_host = sent == MEMORY_HOST && received == MEMORY_HOST;
+    served->call.is_on_host |= sent == MEMORY_HOST && received == MEMORY_HOST;
     served->is_on_gpu = sent == MEMORY_GPU || received == MEMORY_GPU;
     if (served->is_on_gpu)
         gpu_start_mark(gpu, &send, &receive, &served->gpu);
-    else if (sent == MEMORY_UNKNOWN || received == MEMORY_UNKNOWN)
+    else if ((sent == MEMORY_UNKNOWN || received == MEMORY_UNKNOWN) && served->users == NULL)
         return bounce(served);
     return STATUS_OK;
 }
@@ -119,16 +143,18 @@ static enum status locate(struct served *served)
 static enum urgency urgency_of(const struct served *served)
 {
     const size_t bytes = call_bytes(&served->call);
-    if (bytes >= TASK_EAGER_FROM && (served->is_on_gpu || lifecycle.runtime.has_spare_core))
+    if (bytes >= TASK_EAGER_FROM && (served->is_on_gpu || lifecycle.runtime.has_spare_core) &&
+        served->users == NULL)
         return URGENCY_EAGER;
-    return bytes <= SLOT_PAYLOAD_BYTES && served->call.is_on_host ? URGENCY_LOW : URGENCY_HIGH;
+    return bytes <= SLOT_PAYLOAD_BYTES && !served->is_on_gpu ? URGENCY_LOW : URGENCY_HIGH;
 }
 
 static enum status start(struct served *served)
 {
     served->call = served->described;
-    const enum status status = locate(served);
-    if (status != STATUS_OK)
+    enum status status =
+        served->users != NULL ? users_task_start(served->users, &served->call) : STATUS_OK;
+    if (status != STATUS_OK || (status = locate(served)) != STATUS_OK)
         return status;
     if (lifecycle.check != FOLD_CHECK_OFF) {
         served->check = communicator_check_context(
@@ -193,6 +219,7 @@ static void empty(struct served *served)
         task_queue_destroy(served->queue);
         atomic_fetch_sub_explicit(&persistent_requests, 1, memory_order_relaxed);
     }
+    users_task_destroy(served->users);
     free(served->starts);
     communicator_release(served->communicator);
     served->communicator = NULL;
@@ -204,9 +231,15 @@ static void put_back(struct served *served)
     table_put_spare(&served->pending);
 }
 
+/* What a call with a user's operator has, beside its description in packed elements. */
+struct users_call {
+    struct element element;
+    const struct call *unpacked;
+};
+
 /* NULL if memory runs out. */
 static struct served *make(const struct arguments *arguments, struct communicator *communicator,
-                           const struct description *description)
+                           const struct description *description, const struct users_call *users)
 {
     const struct shares *shares = description->call.shares;
     const size_t listed = shares != NULL && shares->receivers == RECEIVERS_LISTED_BLOCKS
@@ -232,7 +265,18 @@ static struct served *make(const struct arguments *arguments, struct communicato
     }
     if (starts != NULL)
         served->shares.starts = memcpy(starts, shares->starts, listed);
-    return served;
+    served->users = NULL;
+    if (users == NULL)
+        return served;
+    served->unpacked = (struct call){.send = users->unpacked->send,
+                                     .count = users->unpacked->count,
+                                     .type = users->unpacked->type,
+                                     .label = users->unpacked->label};
+    served->users = users_task_create(&users->element, arguments->op, &served->described);
+    if (served->users != NULL)
+        return served;
+    put_back(served);
+    return NULL;
 }
 
 /* MPI matches persistent calls by the order in which they were made, and ranks may start them in
@@ -280,8 +324,9 @@ static bool is_accepted_alias(const struct arguments *arguments, const struct ca
     return transport_root_may_alias();
 }
 
-enum status served_begin(const struct arguments *arguments, struct communicator *communicator,
-                         struct description *description, struct pending **begun)
+static enum status begin(const struct arguments *arguments, struct communicator *communicator,
+                         struct description *description, const struct users_call *users,
+                         struct pending **begun)
 {
     const bool is_persistent = collective_manner(arguments->collective) == MANNER_PERSISTENT;
     enum reason *refusal = &description->refusal;
@@ -297,7 +342,7 @@ enum status served_begin(const struct arguments *arguments, struct communicator 
     if (status != STATUS_OK || *refusal != REASON_NONE)
         return status;
 
-    struct served *served = make(arguments, communicator, description);
+    struct served *served = make(arguments, communicator, description, users);
     if (is_persistent) {
         status = persist(served, communicator, description);
     } else if (served != NULL) {
@@ -315,6 +360,23 @@ enum status served_begin(const struct arguments *arguments, struct communicator 
     *begun = &served->pending;
     table_unclaim(&served->pending);
     return STATUS_OK;
+}
+
+enum status served_begin(const struct arguments *arguments, struct communicator *communicator,
+                         struct description *description, struct pending **begun)
+{
+    if (description->refusal != REASON_USERS_OP)
+        return begin(arguments, communicator, description, NULL, begun);
+    struct users_call users = {.unpacked = &description->call};
+    struct description packed;
+    enum status status = users_describe(arguments, communicator, &users.element, &packed);
+    if (packed.refusal == REASON_NONE &&
+        !plan_fits_in_a_box((size_t)users.element.layout.size, communicator->group.size))
+        packed.refusal = REASON_LARGE_ELEMENTS;
+    if (status == STATUS_OK && packed.refusal == REASON_NONE)
+        status = begin(arguments, communicator, &packed, &users, begun);
+    description->refusal = packed.refusal;
+    return status;
 }
 
 void served_add_time(struct pending *pending, uint64_t ns)
@@ -346,6 +408,8 @@ bool served_is_done(struct pending *pending)
     struct served *served = served_of(pending);
     if (!task_is_done(served->queue, served->task.number))
         return false;
+    if (served->users != NULL)
+        served->status = users_task_finish(served->users, &served->call, served->status);
     if (served->bounce != NULL) {
         if (served->status == STATUS_OK)
             served->status = copy_by_mpi(served->call.receive, served->described.receive,

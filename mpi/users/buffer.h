@@ -21,7 +21,15 @@ static inline bool users_buffer_is_packed(const struct users_buffer *buffer,
     return element->is_dense && buffer->memory == MEMORY_HOST;
 }
 
-/* On a GPU, elements with holes pass through the room of `operands`. */
+/* For operands_open: on a GPU, elements with holes pass through that room. */
+static inline size_t users_block_bytes(const struct users_buffer *send,
+                                       const struct users_buffer *receive,
+                                       const struct element *element)
+{
+    const bool is_on_gpu = send->memory == MEMORY_GPU || receive->memory == MEMORY_GPU;
+    return is_on_gpu && !element->is_dense ? GPU_PIECE_BYTES : USERS_BLOCK;
+}
+
 bool users_buffer_read(const struct users_buffer *buffer, const struct operands *operands,
                        struct range range, char *packed);
 bool users_buffer_write(const struct users_buffer *buffer, const struct operands *operands,

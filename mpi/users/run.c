@@ -65,9 +65,9 @@ static unsigned prepare(struct users_call *user, const struct call *call, MPI_Op
         return RECORD_NO_ROOM;
     user->packs_send = !users_buffer_is_packed(&user->send, &user->element);
     user->packs_receive = !users_buffer_is_packed(&user->receive, &user->element);
-    const bool copies_blocks = either_is(user, MEMORY_GPU) && !user->element.is_dense;
-    user->has_operands = operands_open(&user->operands, &user->element, op, call->count,
-                                       copies_blocks ? GPU_PIECE_BYTES : USERS_BLOCK);
+    user->has_operands =
+        operands_open(&user->operands, &user->element, op, call->count,
+                      users_block_bytes(&user->send, &user->receive, &user->element));
     unsigned flags = (user->has_operands ? 0 : RECORD_NO_ROOM) |
                      (either_is(user, MEMORY_UNKNOWN) ? RECORD_UNKNOWN_MEMORY : 0);
     if (!user->packs_send && !user->packs_receive)
@@ -100,11 +100,13 @@ static enum status run_prepared(struct users_call *user, const struct communicat
 }
 
 /* Once more, for the buffers' lowest bytes: only then does a null one differ from MPI_BOTTOM. */
-static enum status describe_packed(const struct arguments *arguments,
-                                   struct communicator *communicator, struct users_call *user,
-                                   struct description *description)
+enum status users_describe(const struct arguments *arguments, struct communicator *communicator,
+                           struct element *element, struct description *description)
 {
-    const struct datatype_layout *layout = &user->element.layout;
+    const struct datatype_layout *layout = &element->layout;
+    description->refusal = REASON_INVALID;
+    if (arguments->op == (MPI_Op)0 || !element_describe(arguments->datatype, element))
+        return STATUS_OK;
     struct arguments moved = *arguments;
     if (moved.sendbuf != MPI_IN_PLACE)
         moved.sendbuf = address_at(moved.sendbuf, layout->true_lb);
@@ -117,10 +119,10 @@ static enum status describe_packed(const struct arguments *arguments,
     call->type = FOLD_U8;
     call->label = 0;
     call->op = (enum fold_op)CALL_USERS_OP;
-    call->user = &user->fold;
+    description->refusal = REASON_NONE;
     if (call->shares != NULL && call->shares->receivers == RECEIVERS_LISTED_BLOCKS)
         description->shares.signature =
-            describe_digest(call->shares->starts, communicator->group.size, user->fold.size);
+            describe_digest(call->shares->starts, communicator->group.size, (size_t)layout->size);
     return status;
 }
 
@@ -131,16 +133,15 @@ enum status users_run(const struct arguments *arguments, struct communicator *co
     struct description description;
     const struct call *call = &description.call;
     *decision = decision_for(ROUTE_MPI, REASON_INVALID);
-    if (arguments->op == (MPI_Op)0 || !element_describe(arguments->datatype, &user.element))
-        return STATUS_OK;
+    enum status status = users_describe(arguments, communicator, &user.element, &description);
+    if (status != STATUS_OK || description.refusal != REASON_NONE)
+        return status;
     /* Field by field: a small call cannot afford to clear the room. */
     user.fold = (struct users_fold){(size_t)user.element.layout.size, 0, fold, pack, unpack};
     user.packed = user.allocation = user.operands.allocation = NULL;
     user.status = STATUS_OK;
-    enum status status = describe_packed(arguments, communicator, &user, &description);
-    if (status == STATUS_OK)
-        status = communicator_begin_call(communicator, arguments->collective);
-    if (status != STATUS_OK)
+    description.call.user = &user.fold;
+    if ((status = communicator_begin_call(communicator, arguments->collective)) != STATUS_OK)
         return status;
     if (communicator->team == NULL || call->invalid || call->count == 0)
         return communicator_run(communicator, call, decision);

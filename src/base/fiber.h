@@ -9,8 +9,11 @@
 struct fiber {
     void (*run)(struct fiber *fiber); /* never returns */
     bool is_awaited;                  /* from the resumer: the program waits, so deadlines run */
-    unsigned spins; /* from the resumer: polls that it may make before it yields */
-    bool has_moved; /* to the resumer: it has done more than poll */
+    unsigned spins;         /* from the resumer: polls that it may make before it yields */
+    bool has_moved;         /* to the resumer: it has done more than poll */
+    bool has_errands_run;   /* from the resumer: it may call MPI and the program's functions */
+    void (*errand)(void *); /* to the resumer: see fiber_send */
+    void *errand_argument;
     const struct gpu_start *gpu_start; /* of the call that it runs, or NULL: see src/cuda/gpu.h */
 
     char *stack;
@@ -37,5 +40,14 @@ void fiber_destroy(struct fiber *fiber);
 /* Runs it until it yields. Fibers do not nest. */
 void fiber_resume(struct fiber *fiber);
 void fiber_yield(struct fiber *fiber);
+
+/* Has the resumer call a function on its own stack, and then resume the fiber at once. */
+static inline void fiber_send(struct fiber *fiber, void (*errand)(void *), void *argument)
+{
+    fiber->errand = errand;
+    fiber->errand_argument = argument;
+    fiber->has_moved = true;
+    fiber_yield(fiber);
+}
 
 #endif

@@ -39,7 +39,7 @@ struct call;
 struct users_fold {
     size_t size;
     unsigned flags; /* for this rank's record */
-    /* As simd_fold, on packed elements. The program's own thread must call it. */
+    /* As simd_fold, on packed elements. A blocking call's thread must call it, or a task. */
     void (*fold)(struct users_fold *user, const struct fold *fold);
     /* For buffers that have holes or lie on a GPU. The first points a part of the call, which holds
      * the elements of `piece`, at packed ones on the host. The second stores that part's result. */
@@ -117,6 +117,12 @@ static inline size_t call_span(const struct call *call)
 static inline size_t call_packed_stride(const struct call *call)
 {
     return size_max(GPU_PIECE_BYTES / call->user->size, 1);
+}
+
+/* Whether only some of the threads that run it can fold: see mpi/users/task.h. */
+static inline bool call_folds_by_errand(const struct call *call)
+{
+    return call->user != NULL && call->is_task;
 }
 
 /* Whether the fold can make a bad value out of good ones. */

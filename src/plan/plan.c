@@ -59,8 +59,10 @@ static enum algorithm fastest_algorithm(const struct plan_inputs *inputs, const 
 enum algorithm plan_host_algorithm(const struct plan_inputs *inputs, const struct call *call,
                                    int ranks)
 {
+    if (call_folds_by_errand(call))
+        return ALGORITHM_SLICED; /* where any rank can fold for all */
     const enum algorithm fastest = fastest_algorithm(inputs, call, ranks);
-    if (call->user == NULL || call->user->size <= STAGING_HALF_BYTES / (size_t)ranks)
+    if (call->user == NULL || plan_fits_in_a_box(call->user->size, ranks))
         return fastest;
     if (call->user->size > STAGING_HALF_BYTES || call_is_scattered(call))
         return ALGORITHM_SERIAL;

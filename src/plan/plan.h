@@ -20,6 +20,12 @@ enum reason plan_refusal(const struct settings *settings);
 /* The reason that a team without mailboxes gives. */
 enum reason plan_unshared(const struct settings *settings, bool has_arena);
 
+/* Whether a staging area has room for an element for each rank. */
+static inline bool plan_fits_in_a_box(size_t element_size, int ranks)
+{
+    return element_size <= STAGING_HALF_BYTES / (size_t)ranks;
+}
+
 /* For a message that does not fit a slot. It depends only on what MPI requires to be equal on all
  * ranks, so a rank can post its data for it before the meeting. */
 enum algorithm plan_host_algorithm(const struct plan_inputs *inputs, const struct call *call,

@@ -89,8 +89,8 @@
       "check the count, handles and buffers; to work in place, pass MPI_IN_PLACE") \
     X(USERS_OP, "the operator is user-defined", \
       "use a predefined operator, if one does the same") \
-    X(USERS_OP_WITH_REQUEST, "the operator is user-defined, and the call has a request", \
-      "make a blocking call, or use a predefined operator") \
+    X(LARGE_ELEMENTS, "the call has a request, and a user's operator on very large elements", \
+      "make a blocking call, or count in smaller elements") \
     X(UNLIKE_ELEMENTS, "the ranks' datatypes differ in size", \
       "pass the same count on all ranks") \
     X(NO_ROOM, "a rank has no room for the operands of a user's operator", \

@@ -5,6 +5,7 @@ static void blank(struct mailbox *mailbox)
     atomic_store_explicit(&mailbox->slots[0].step, 0, memory_order_relaxed);
     atomic_store_explicit(&mailbox->slots[1].step, 0, memory_order_relaxed);
     atomic_store_explicit(&mailbox->folded, 0, memory_order_relaxed);
+    atomic_store_explicit(&mailbox->claimed, 0, memory_order_relaxed);
     atomic_store_explicit(&mailbox->copied, 0, memory_order_relaxed);
     atomic_store_explicit(&mailbox->finished, 0, memory_order_relaxed);
     atomic_store_explicit(&mailbox->passed, 0, memory_order_relaxed);

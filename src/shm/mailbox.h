@@ -38,6 +38,7 @@ struct slot {
 struct mailbox {
     struct slot slots[2];
     alignas(CACHE_LINE) _Atomic uint64_t folded; /* chunks, in the chain algorithm */
+    _Atomic uint64_t claimed; /* the round of its last slice that any rank has taken on */
     alignas(CACHE_LINE) _Atomic uint64_t copied;
     alignas(CACHE_LINE) _Atomic uint64_t finished; /* a round */
     alignas(CACHE_LINE) _Atomic uint64_t passed;   /* a step */

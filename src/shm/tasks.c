@@ -109,7 +109,7 @@ static void publish(void)
 }
 
 /* Returns whether it is done. */
-static bool resume(struct task_queue *queue, struct task *task, unsigned spins, bool *moved)
+static bool resume(struct task_queue *queue, struct task *task, struct turn turn, bool *moved)
 {
     const bool is_timed = arrival_is_pending; /* that is about this thread's own call */
     arrival_is_pending = false;
@@ -117,24 +117,30 @@ static bool resume(struct task_queue *queue, struct task *task, unsigned spins, 
     queue->fiber.has_moved = false;
     queue->fiber.is_awaited =
         atomic_load_explicit(&queue->awaited, memory_order_relaxed) >= task->number;
-    queue->fiber.spins = spins;
-    struct simd_mode mode;
-    const bool has_changed = enter_default_mode(&mode);
-    fiber_resume(&queue->fiber);
-    leave_default_mode(has_changed, &mode);
+    queue->fiber.spins = turn.spins;
+    queue->fiber.has_errands_run = turn.runs_errands;
+    do {
+        struct simd_mode mode;
+        const bool has_changed = enter_default_mode(&mode);
+        queue->fiber.errand = NULL;
+        fiber_resume(&queue->fiber);
+        leave_default_mode(has_changed, &mode);
+        if (queue->fiber.errand != NULL)
+            queue->fiber.errand(queue->fiber.errand_argument);
+    } while (queue->fiber.errand != NULL);
     arrival_is_pending = is_timed;
     *moved |= queue->fiber.has_moved;
     return queue->running == NULL;
 }
 
 /* Needs the lock, and lets go of it meanwhile. Returns the next queue. */
-static struct task_queue *give_turn(struct task_queue *queue, unsigned spins, bool *moved)
+static struct task_queue *give_turn(struct task_queue *queue, struct turn turn, bool *moved)
 {
     for (bool goes_on = !queue->is_taken; goes_on;) {
         struct task *task = queue->first;
         queue->is_taken = true;
         spin_unlock(&lock);
-        const bool is_done = resume(queue, task, spins, moved);
+        const bool is_done = resume(queue, task, turn, moved);
         spin_lock(&lock);
         queue->is_taken = false;
         if (!is_done)
@@ -154,16 +160,16 @@ static struct task_queue *give_turn(struct task_queue *queue, unsigned spins, bo
     return queue->next;
 }
 
-bool tasks_advance(unsigned spins)
+bool tasks_advance(struct turn turn)
 {
     bool moved = false;
     if (!tasks_any() || fiber_current != NULL || fiber_pins != 0)
         return false;
     spin_lock(&lock);
     if (active != NULL && active->next != NULL)
-        spins = 0;
+        turn.spins = 0;
     for (struct task_queue *queue = active; queue != NULL;)
-        queue = give_turn(queue, spins, &moved);
+        queue = give_turn(queue, turn, &moved);
     spin_unlock(&lock);
     return moved;
 }
@@ -187,7 +193,7 @@ static enum service_pace serve(void *unused)
     uint64_t now = began;
     for (uint64_t until = now; tasks_any() && is_unattended(own) && now <= until;) {
         atomic_store_explicit(&own->not_before, now + WAKE_UP_NS, memory_order_relaxed);
-        const bool moved = tasks_advance(0);
+        const bool moved = tasks_advance((struct turn){0});
         now = clock_ns();
         if (!moved)
             continue;
@@ -241,7 +247,7 @@ void task_start(struct task_queue *queue, struct task *task, bool runs_now)
     pending[task->urgency]++;
     publish();
     if (runs_now && fiber_pins == 0)
-        give_turn(queue, 0, &(bool){false});
+        give_turn(queue, (struct turn){.runs_errands = true}, &(bool){false});
     spin_unlock(&lock);
     if (is_eager && !task_is_done(queue, number))
         wake(node->node_rank);

@@ -69,9 +69,13 @@ static inline void task_note_awaited(struct task_queue *queue, uint64_t number)
         atomic_store_explicit(&queue->awaited, number, memory_order_relaxed);
 }
 
-/* Gives a turn to each queue that no other thread is running. One that is alone may poll
- * `spins` times before it yields. Returns whether any has moved. */
-bool tasks_advance(unsigned spins);
+struct turn {
+    unsigned spins;    /* the polls that a queue which is alone may make before it yields */
+    bool runs_errands; /* only within the program's own calls on requests */
+};
+
+/* Gives a turn to each queue that no other thread is running. Returns whether any has moved. */
+bool tasks_advance(struct turn turn);
 
 /* Around a loop of that, which makes the service thread needless. */
 void tasks_attend(bool attends);

@@ -142,7 +142,7 @@ bool wait_patiently(struct wait *wait)
     else
         poll_mpi(wait);
     if (tasks_any() && !wait->is_for_task)
-        (void)tasks_advance(0);
+        (void)tasks_advance((struct turn){0});
     if (wait->polls % POLLS_PER_RING == 0 || wait->gave_way)
         tasks_ring_peers(wait->stopwatch.last_read, waited);
     if (deadline_timeout() == 0)
@@ -166,7 +166,7 @@ void wait_for_task(const struct runtime *runtime, struct task_queue *queue, uint
         if (!attends && (wait.polls > WAIT_SPINS ||
                          atomic_load_explicit(&tasks_urgency, memory_order_relaxed) > URGENCY_LOW))
             tasks_attend(attends = true);
-        const bool moved = tasks_advance(spins);
+        const bool moved = tasks_advance((struct turn){spins, true});
         spins = moved ? first_spins : 0;
         /* A rank that always comes last never waits, and its own messages must move too. */
         if (moved && ++pace.moves % MOVES_PER_POLL == 0)

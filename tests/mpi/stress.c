@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <string.h>
 
 #include "tests/mpi/trial.h"
 
@@ -103,6 +104,18 @@ static void call_amid_traffic(struct worker *worker, int ints, int stamp)
     expect(news == stamp + root, "a nonblocking broadcast gave %d", news);
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): MPI sets the signature. */
+static void add(void *input, void *sum, int *count, MPI_Datatype *type)
+{
+    char thread[16] = "";
+    (void)type;
+    pthread_getname_np(pthread_self(), thread, sizeof(thread));
+    if (strcmp(thread, "allfold") == 0)
+        give_up("the service thread has called an operator");
+    for (int i = 0; i < *count; i++)
+        ((unsigned *)sum)[i] += ((const unsigned *)input)[i];
+}
+
 /* The MPI may fold this one, so it is a sum that has one answer. Some ranks leave it alone until a
  * peer is done with it. */
 static void sum_with_a_request(struct worker *worker, size_t bytes)
@@ -112,6 +125,8 @@ static void sum_with_a_request(struct worker *worker, size_t bytes)
     const int first = (int)(reference_random(&trial->seed) % (unsigned)trial->ranks);
     const int turn = (trial->rank + trial->ranks - first) % trial->ranks;
     const bool in_turns = one_in(&trial->seed, 2);
+    const bool is_users = one_in(&trial->seed, 2);
+    const bool blocks = one_in(&trial->seed, 2); /* first */
     trial->type = mpi_type_of(MPI_UNSIGNED);
     trial->op = FOLD_SUM;
     trial->values = REFERENCE_ORDINARY; /* the last call was among other ranks */
@@ -121,7 +136,14 @@ static void sum_with_a_request(struct worker *worker, size_t bytes)
     trial_share(trial, (enum trial_kind)(reference_random(&trial->seed) % TRIAL_KINDS));
     trial_prepare(trial);
     MPI_Request request;
-    trial_begin(trial, persists ? TRIAL_PERSISTENT : TRIAL_NONBLOCKING, MPI_SUM, &request);
+    MPI_Op op = MPI_SUM;
+    if (is_users)
+        MPI_Op_create(add, 1, &op);
+    if (is_users && blocks) {
+        trial_check(trial, trial_call_with(trial, op));
+        trial_prepare(trial);
+    }
+    trial_begin(trial, persists ? TRIAL_PERSISTENT : TRIAL_NONBLOCKING, op, &request);
     if (persists)
         MPI_Start(&request);
     if (in_turns && turn > 0)
@@ -135,6 +157,8 @@ static void sum_with_a_request(struct worker *worker, size_t bytes)
     trial_check(trial, error);
     if (persists)
         MPI_Request_free(&request);
+    if (is_users)
+        MPI_Op_free(&op);
 }
 
 static size_t pick_size(struct trial *trial)

@@ -1,17 +1,36 @@
 ! Every reduction's nonblocking and persistent form. Macros spell the latter.
+module operators
+contains
+#if defined(USE_MPI_F08)
+  subroutine keep_right(left, right, count, datatype)
+    use mpi_f08
+    use iso_c_binding
+    type(c_ptr), value :: left, right
+    type(MPI_Datatype) :: datatype
+#else
+  subroutine keep_right(left, right, count, datatype)
+    integer :: left(*), right(*), datatype
+#endif
+    integer :: count
+  end subroutine
+end module
+
 program forms
+  use operators
 #if defined(USE_MPI_F08)
   use mpi_f08
   implicit none
   type(MPI_Request) :: requests(6)
+  type(MPI_Op) :: op
+  type(MPI_Datatype) :: twin
 #elif defined(USE_MPI)
   use mpi
   implicit none
-  integer :: requests(6)
+  integer :: requests(6), op, twin
 #else
   implicit none
   include 'mpif.h'
-  integer :: requests(6)
+  integer :: requests(6), op, twin
 #endif
   integer, parameter :: n = 3000
   integer, volatile :: a(2 * n), total(2 * n), at_root(2 * n), equal(n), listed(n), upto(n), before(n)
@@ -47,6 +66,15 @@ program forms
   do i = 1, 6
     call MPI_Request_free(requests(i), e)
   end do
+
+  call MPI_Op_create(keep_right, .false., op, e)
+  call MPI_Type_dup(MPI_INTEGER, twin, e)
+  call MPI_Iallreduce(a, total, 2 * n, twin, op, MPI_COMM_WORLD, requests(1), e)
+  call MPI_Op_free(op, e)
+  call MPI_Type_free(twin, e)
+  if (op /= MPI_OP_NULL .or. twin /= MPI_DATATYPE_NULL) error stop 'a handle is left'
+  call MPI_Wait(requests(1), MPI_STATUS_IGNORE, e)
+  if (any(total /= a - rank + 1)) error stop 'a wrong fold'
   call MPI_Finalize(e)
 
 contains

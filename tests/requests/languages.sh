@@ -20,13 +20,13 @@ fortran() {
     done
     exits 0 "$fortran" "${flags[@]}" forms.F90 -o forms ${TEST_INSTRUMENT:+"$TEST_INSTRUMENT"}
     launch 2 "$RUN" ./forms
-    same "$(calls_on host MPI_) $(calls_on mpi MPI_)" "36 0"
+    same "$(calls_on host MPI_) $(calls_on mpi MPI_)" "38 0"
 }
 
 numpy() {
     need_mpi4py
     launch 2 "$RUN" "$python" "$SOURCE/tests/requests/forms.py"
-    same "$(calls_on host MPI_I) $(calls_on mpi MPI_)" "6 0"
+    same "$(calls_on host MPI_I) $(calls_on mpi MPI_)" "10 0"
 }
 
 "$@"

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum collective { ALLREDUCE, REDUCE, SCATTER_BLOCK, SCATTER, COLLECTIVES };
+enum collective { ALLREDUCE, REDUCE, SCAN, SCATTER_BLOCK, SCATTER, COLLECTIVES };
 enum { AHEAD_BYTES = 512 }; /* ranks run ahead of the root of an MPI_Reduce this small */
 
 struct fold {
@@ -41,7 +41,8 @@ static int below(struct trial *trial, int bound)
 
 static void require(const struct trial *trial, bool holds, const char *problem)
 {
-    static const char *const names[] = {"allreduce", "reduce", "equal scatter", "listed scatter"};
+    static const char *const names[] = {"allreduce", "reduce", "scan", "equal scatter",
+                                        "listed scatter"};
     if (holds)
         return;
     fprintf(stderr, "rank %d of %d: %s of %d of type %d, operator %d: %s\n", trial->rank,
@@ -61,9 +62,10 @@ static void pick_fold(struct trial *trial, size_t largest)
     const struct fold folds[] = {{FOLD_F32, FOLD_SUM, 4, MPI_FLOAT, MPI_SUM},
                                  {FOLD_F64, FOLD_MAX, 8, MPI_DOUBLE, MPI_MAX},
                                  {FOLD_I64, FOLD_BXOR, 8, MPI_INT64_T, MPI_BXOR},
+                                 {FOLD_I64, FOLD_BXOR, 8, MPI_INT64_T, FAKE_MPI_XOR},
                                  {FOLD_BF16, FOLD_SUM, 2, MPI_DATATYPE_NULL, MPI_OP_NULL}};
     trial->collective = (enum collective)below(trial, COLLECTIVES);
-    trial->fold = folds[below(trial, trial->collective == ALLREDUCE ? 4 : 3)];
+    trial->fold = folds[below(trial, trial->collective == ALLREDUCE ? 5 : 4)];
     int most = (int)((largest >> below(trial, 9)) / trial->fold.size);
     trial->count = below(trial, 16) == 0 ? 0 : RANKS + below(trial, most + 1);
     /* Of the calls that may get a NaN, some are large enough to be scanned during the fold. */
@@ -85,7 +87,7 @@ static void pick_shares(struct trial *trial)
         else if (trial->collective == SCATTER_BLOCK)
             *count = trial->count / trial->ranks;
         else
-            *count = trial->collective == ALLREDUCE || rank == trial->root ? trial->count : 0;
+            *count = trial->collective != REDUCE || rank == trial->root ? trial->count : 0;
         if (rank == trial->rank)
             trial->first = start;
         if (trial->collective >= SCATTER_BLOCK)
@@ -106,8 +108,9 @@ static void fill_buffers(struct trial *trial)
         reference_fill(fold->type, fold->op, REFERENCE_ORDINARY, reference_random(&trial->seed),
                        count, trial->inputs[rank]);
     }
-    reference_fold(fold->type, fold->op, count, trial->ranks, (const void *const *)trial->inputs,
-                   trial->answer);
+    reference_fold(fold->type, fold->op, count,
+                   trial->collective == SCAN ? trial->rank + 1 : trial->ranks,
+                   (const void *const *)trial->inputs, trial->answer);
     trial->in_place =
         below(trial, 2) == 0 && (trial->collective != REDUCE || trial->rank == trial->root);
     trial->receive = trial->in_place ? trial->inputs[trial->rank] : memory + bytes;
@@ -119,7 +122,7 @@ static int spoil(struct trial *trial)
 {
     bool culprit = below(trial, trial->ranks) == trial->rank;
     bool meets = is_set("ALLFOLD_ROUTE", "exchange");
-    if (trial->count == 0)
+    if (trial->count == 0 || trial->fold.handle == FAKE_MPI_XOR)
         return MPI_SUCCESS;
     if (trial->collective == REDUCE && (size_t)trial->count * trial->fold.size <= AHEAD_BYTES &&
         !meets && below(trial, 8) == 0) {
@@ -149,10 +152,15 @@ static int call(const struct library *library, const struct trial *trial)
     void *receive = trial->receive;
     MPI_Datatype type = trial->fold.datatype;
     MPI_Op op = trial->fold.handle;
+    /* Else a check would ask this MPI about groups. */
+    if (op == FAKE_MPI_XOR)
+        library->allreduce(NULL, NULL, 0, MPI_INT, MPI_SUM, trial->comm);
     if (type == MPI_DATATYPE_NULL)
         return library->own_allreduce(send, receive, trial->count, ALLFOLD_BFLOAT16, ALLFOLD_SUM,
                                       trial->comm);
     switch (trial->collective) {
+    case SCAN:
+        return library->scan(send, receive, trial->count, type, op, trial->comm);
     case REDUCE:
         return library->reduce(send, receive, trial->count, type, op, trial->root, trial->comm);
     case SCATTER_BLOCK:
@@ -181,6 +189,8 @@ static int start(const struct library *library, struct trial *trial, bool persis
     /* This MPI has no nonblocking collective for a communicator's first calls. */
     library->allreduce(NULL, NULL, 0, MPI_INT, MPI_SUM, comm);
     switch (trial->collective) {
+    case SCAN:
+        return library->iscan(send, receive, trial->count, type, op, comm, request);
     case REDUCE:
         return library->ireduce(send, receive, trial->count, type, op, trial->root, comm, request);
     case SCATTER_BLOCK:

@@ -171,6 +171,13 @@ int PMPI_Reduce(const void *send, void *receive, int count, MPI_Datatype type, M
     return reduce(send, rank_in(comm) == root ? receive : NULL, count, type, op, comm);
 }
 
+int PMPI_Reduce_local(const void *in, void *inout, int count, MPI_Datatype type, MPI_Op op)
+{
+    for (int i = 0; op == FAKE_MPI_XOR && i < count; i++)
+        ((int64_t *)inout)[i] ^= ((const int64_t *)in)[i];
+    return op == FAKE_MPI_XOR ? MPI_SUCCESS : MPI_ERR_OP;
+}
+
 int PMPI_Iallreduce(const void *send, void *receive, int count, MPI_Datatype type, MPI_Op op,
                     MPI_Comm comm, MPI_Request *request)
 {
@@ -386,7 +393,6 @@ ANSWERS(PMPI_Wait, 0, MPI_Request *request, MPI_Status *status)
 /* Without codes of its own, Allfold returns an error's class. */
 REFUSES(PMPI_Add_error_class, int *class)
 REFUSES(PMPI_Add_error_code, int class, int *code)
-REFUSES(PMPI_Reduce_local, const void *in, void *inout, int count, MPI_Datatype type, MPI_Op op)
 REFUSES(PMPI_T_init_thread, int level, int *provided)
 
 /* Not every mpi.h declares it. */

@@ -8,6 +8,9 @@
 
 enum { RANKS = 4, THREADS = 2 };
 
+/* A user's operator: the exclusive or of MPI_INT64_T. */
+#define FAKE_MPI_XOR ((MPI_Op)0x98000010) /* NOLINT(performance-no-int-to-ptr) */
+
 /* In MPI_COMM_WORLD. Each thread sets it first. */
 extern _Thread_local int fake_mpi_rank;
 

@@ -65,6 +65,8 @@ struct library library_load(int rank)
                             .reduce = WRAP(MPI_Reduce, passed_on),
                             .reduce_scatter_block = WRAP(MPI_Reduce_scatter_block, passed_on),
                             .reduce_scatter = WRAP(MPI_Reduce_scatter, passed_on),
+                            .scan = WRAP(MPI_Scan, passed_on),
+                            .iscan = WRAP(MPI_Iscan, passed_on),
                             .iallreduce = WRAP(MPI_Iallreduce, passed_on),
                             .ireduce = WRAP(MPI_Ireduce, passed_on),
                             .ireduce_scatter_block = WRAP(MPI_Ireduce_scatter_block, passed_on),

@@ -12,10 +12,12 @@ struct library {
     __typeof__(MPI_Reduce) *reduce;
     __typeof__(MPI_Reduce_scatter_block) *reduce_scatter_block;
     __typeof__(MPI_Reduce_scatter) *reduce_scatter;
+    __typeof__(MPI_Scan) *scan;
     __typeof__(MPI_Iallreduce) *iallreduce;
     __typeof__(MPI_Ireduce) *ireduce;
     __typeof__(MPI_Ireduce_scatter_block) *ireduce_scatter_block;
     __typeof__(MPI_Ireduce_scatter) *ireduce_scatter;
+    __typeof__(MPI_Iscan) *iscan;
     int (*allreduce_init)(const void *, void *, int, MPI_Datatype, MPI_Op, MPI_Comm, MPI_Info,
                           MPI_Request *);
     __typeof__(MPI_Start) *start;

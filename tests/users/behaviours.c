@@ -266,27 +266,6 @@ BEHAVIOUR(several_nodes_leave_it_to_the_mpi)
            "it took %s (%s)", last_route(), last_detail());
 }
 
-/* On two ranks, where the MPI has no choice of order. The larger calls would start on the service
- * thread. */
-BEHAVIOUR(a_call_with_a_request_goes_to_the_mpi)
-{
-    static const enum shape shapes[] = {SHAPE_PREDEFINED, SHAPE_CONTIGUOUS, SHAPE_HOLES};
-    struct users_trial trial = users_trial_of(MPI_COMM_WORLD);
-    trial.route = "mpi";
-    trial.detail = "user-defined, and the call has a request";
-    for (size_t i = 0; i < 4 * LENGTH(shapes); i++) {
-        trial.form = i % 2 ? TRIAL_PERSISTENT : TRIAL_NONBLOCKING;
-        trial.shape = shapes[i / 4];
-        trial.words = trial.shape == SHAPE_PREDEFINED ? 1 : 3;
-        trial.count = i / 2 % 2 ? 300000 / trial.words : 5;
-        for (trial.kind = 0; trial.kind < TRIAL_KINDS; trial.kind++) {
-            users_trial_run(&trial);
-            expect((strstr(last_detail(), "staged") != NULL) == (job.memory != TEST_HOST),
-                   "the detail is %s", last_detail());
-        }
-    }
-}
-
 #if MPI_VERSION >= 4
 static void combine_large(void *in, void *inout, MPI_Count *count, MPI_Datatype *type)
 {

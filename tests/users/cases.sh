@@ -35,8 +35,19 @@ users_case checked 3 ALLFOLD_CHECK=nan ALLFOLD_TIMEOUT=100 -- largest=16 steps=1
 users_case timeout 3 ALLFOLD_TIMEOUT=2s ALLFOLD_HOST_ALGORITHM=chain ALLFOLD_HOST_CHUNK=2K \
     --says 'MPI_Scan call 1 .* rank [01] timed out .* rank 2 ' -- a_rank_that_stalls_in_a_scan_is_named
 users_case nodes 3 ALLFOLD_SPLIT_NODE=2 -- several_nodes_leave_it_to_the_mpi
-tagged mpich,openmpi5 users_case requests 2 -- a_call_with_a_request_goes_to_the_mpi
-users_on_both staged-requests 2 -- memory=device a_call_with_a_request_goes_to_the_mpi
+users_requests=(largest=256 steps=14 form=nonblocking any_datatype_folds_in_rank_order form=persistent
+    any_datatype_folds_in_rank_order any_rank_finishes_alone_with_freed_handles)
+tagged mpich,openmpi5,sanitize users_case requests 3 -- "${users_requests[@]}" \
+    the_operator_keeps_the_rounding_mode the_buffer_may_be_mpi_bottom \
+    a_datatype_ends_with_its_last_request a_busy_staging_area_is_not_waited_for
+users_case requests-in-chunks 5 ALLFOLD_HOST_CHUNK=2K -- largest=32 steps=14 form=nonblocking \
+    any_datatype_folds_in_rank_order
+users_case checked-requests 3 ALLFOLD_CHECK=nan ALLFOLD_TIMEOUT=100 \
+    --says 'MPI_Iallreduce call 1 .*NaN in the in-place buffer of rank 1 .*element 2 of 3' \
+    -- a_nan_fails_the_completion_on_all_ranks "${users_requests[@]}"
+tagged mpich,openmpi5 users_case large-elements 2 -- very_large_elements_go_to_the_mpi
+tagged sanitize users_on_both requests 2 -- memory=device route=gpu-via-host "${users_requests[@]}" \
+    one_rank_has_host_memory very_large_elements_go_to_the_mpi
 tagged mpich users_case large-counts 2 -- an_operator_may_take_large_counts
 tagged sanitize users_on_both device 3 -- memory=device route=gpu-via-host largest=64 steps=14 \
     any_datatype_folds_in_rank_order "${users_large[@]}" one_rank_has_host_memory \

@@ -186,11 +186,65 @@ struct users_trial users_trial_of(MPI_Comm comm)
     if (job.memory != TEST_HOST)
         start_gpu();
     return (struct users_trial){.comm = comm,
+                                .form = job.form,
                                 .memory = job.memory,
                                 .words = 1,
                                 .count = 1,
                                 .route = job.route,
                                 .op = MPI_OP_NULL};
+}
+
+static void free_handles(const struct users_trial *trial, MPI_Op op)
+{
+    MPI_Datatype type = map.type;
+    if (trial->op == MPI_OP_NULL)
+        expect(MPI_Op_free(&op) == MPI_SUCCESS && op == MPI_OP_NULL, "the operator is left");
+    if (trial->shape != SHAPE_PREDEFINED)
+        expect(MPI_Type_free(&type) == MPI_SUCCESS && type == MPI_DATATYPE_NULL,
+               "the datatype is left");
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): MPI sets the signature. */
+static void decoy(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+    (void)in, (void)inout, (void)count, (void)type;
+    give_up("a freed operator's handle has been used");
+}
+
+/* A second call behind it makes the service threads of the ranks that are away finish it. */
+static int complete_in_turn(const struct users_trial *trial, int rank, int ranks,
+                            MPI_Request *request)
+{
+    MPI_Request behind;
+    if (trial->form == TRIAL_PERSISTENT)
+        MPI_Start(request);
+    MPI_Iallreduce(MPI_IN_PLACE, &(int){0}, 1, MPI_INT, MPI_SUM, trial->comm, &behind);
+    if (rank > 0)
+        PMPI_Recv(NULL, 0, MPI_INT, rank - 1, 0, trial->comm, MPI_STATUS_IGNORE);
+    MPI_Wait(&behind, MPI_STATUS_IGNORE);
+    const int status = MPI_Wait(request, MPI_STATUS_IGNORE);
+    if (rank + 1 < ranks)
+        PMPI_Send(NULL, 0, MPI_INT, rank + 1, 0, trial->comm);
+    if (trial->form == TRIAL_PERSISTENT)
+        MPI_Request_free(request);
+    return status;
+}
+
+/* The decoys would get the handles of those that are really gone. */
+static int complete(const struct users_trial *trial, int rank, int ranks, MPI_Op op,
+                    MPI_Request *request)
+{
+    MPI_Op other_op;
+    MPI_Datatype other_type;
+    if (trial->frees_early)
+        free_handles(trial, op);
+    PMPI_Op_create(decoy, 0, &other_op);
+    PMPI_Type_contiguous(7, MPI_CHAR, &other_type);
+    const int status = trial->in_turns ? complete_in_turn(trial, rank, ranks, request)
+                                       : trial_complete(trial->form, request);
+    PMPI_Op_free(&other_op);
+    PMPI_Type_free(&other_type);
+    return status;
 }
 
 void users_trial_run(const struct users_trial *trial)
@@ -227,15 +281,13 @@ void users_trial_run(const struct users_trial *trial)
     MPI_Request request = MPI_REQUEST_NULL;
     int status = begin(trial, &part, ranks / 2, from, to, op, &request);
     if (request != MPI_REQUEST_NULL)
-        status = trial_complete(trial->form, &request);
+        status = complete(trial, rank, ranks, op, &request);
     expect(status == MPI_SUCCESS && took(trial->route) &&
                (trial->detail == NULL || strstr(last_detail(), trial->detail) != NULL),
            "kind %d, shape %d, %d elements of %d words: status %d on %s (%s)", trial->kind,
            trial->shape, trial->count, trial->words, status, last_route(), last_detail());
-    if (trial->op == MPI_OP_NULL)
-        MPI_Op_free(&op);
-    if (trial->shape != SHAPE_PREDEFINED)
-        MPI_Type_free(&map.type);
+    if (!trial->frees_early)
+        free_handles(trial, op);
     area_check_and_free(trial, &send, "send buffer");
     area_check_and_free(trial, &receive, "receive buffer");
 }

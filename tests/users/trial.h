@@ -25,6 +25,8 @@ struct users_trial {
     int words; /* of an element */
     int count; /* of a block, in the reduce-scatters; listed blocks grow with the rank */
     bool in_place;
+    bool frees_early; /* the operator and the datatype, once the request is made */
+    bool in_turns;    /* each rank is in a receive until the one before it has its result */
     const char *route;
     const char *detail; /* part of it, or NULL */
     MPI_Op op;          /* MPI_OP_NULL: the trial makes its own, and frees it */

@@ -2,6 +2,7 @@
 
 #include "src/route/host/algorithms.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* More prefetches than these overrun a core's queue, and cost time. */
@@ -78,14 +79,37 @@ static enum status fold_slots(const struct host_run *run)
     return STATUS_OK;
 }
 
+/* Of a user's, which are larger than a slot. */
+static enum status exchange_elements(const struct host_run *run)
+{
+    struct team *team = run->team;
+    char *all = malloc((size_t)team->size * run->size);
+    unsigned failed = 0;
+    enum status status = meeting_vote(team, all == NULL, &failed);
+    if (status == STATUS_OK && (failed || all == NULL))
+        status = STATUS_NO_MEMORY;
+    for (size_t index = 0; status == STATUS_OK && index < run->call->count; index++) {
+        const struct range element = {index, 1};
+        status = meeting_allgather(team, run_input(run, element), all, run->size);
+        for (int rank = 0; rank < team->size; rank++)
+            team->sources[rank] = all + (size_t)rank * run->size;
+        if (status == STATUS_OK && run_output(run, element) != NULL)
+            run_fold(run, run_sources(run), 1, 0, run_output(run, element));
+    }
+    free(all);
+    return status;
+}
+
 /* What a task has in place of an exchange over MPI. */
 __attribute__((noinline)) static enum status exchange_in_slots(const struct host_run *run)
 {
     const size_t stride = SLOT_PAYLOAD_BYTES / run->size;
+    if (stride == 0)
+        return exchange_elements(run);
     enum status status = STATUS_OK;
     for (size_t index = 0; status == STATUS_OK && index * stride < run->call->count; index++) {
         const struct call part = call_part(run->call, run_chunk(run, stride, index));
-        memcpy(meeting_next(run->team)->payload, part.send, fold_span(part.type, part.count));
+        memcpy(meeting_next(run->team)->payload, part.send, call_span(&part));
         if ((status = meeting_round(run->team)) == STATUS_OK)
             fold_slots(&(struct host_run){.team = run->team, .call = &part, .size = run->size});
     }
@@ -157,8 +181,11 @@ enum status host_route(struct run *run)
             return STATUS_FLAGGED;
         host->prescans = false;
     }
+    /* Others wait for that area, so it is not for a call that may stand until somebody tests it. */
     enum status status =
-        run->facts.any & RECORD_NO_STAGING && run->call->is_task ? stage_in_turn(run) : STATUS_OK;
+        run->facts.any & RECORD_NO_STAGING && run->call->is_task && !call_folds_by_errand(run->call)
+            ? stage_in_turn(run)
+            : STATUS_OK;
     if (status == STATUS_OK)
         status = execute(host, run->decision.algorithm);
     if (status != STATUS_OK || !host->prescans)
