@@ -9,8 +9,9 @@
 struct fiber {
     void (*run)(struct fiber *fiber); /* never returns */
     bool is_awaited;                  /* from the resumer: the program waits, so deadlines run */
-    unsigned spins;         /* from the resumer: polls that it may make before it yields */
-    bool has_moved;         /* to the resumer: it has done more than poll */
+    unsigned spins; /* from the resumer: polls that it may make before it yields */
+    bool has_moved; /* to the resumer: it has done more than poll */
+    bool can_rest;  /* to the resumer: what is left of its task is too brief to wake a thread for */
     bool has_errands_run;   /* from the resumer: it may call MPI and the program's functions */
     void (*errand)(void *); /* to the resumer: see fiber_send */
     void *errand_argument;

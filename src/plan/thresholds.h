@@ -84,6 +84,10 @@
 
 /* From here a task is worth waking the service thread at its start. */
 #define TASK_EAGER_FROM MIB
+/* For a launch alone it takes more. The executor rather polls for peers that are about to start
+ * too, for about 10 us. */
+#define TASK_LAUNCH_WAKES_FROM (8 * MIB)
+#define TASK_LAUNCH_SPINS 256U
 
 /* Calls until a route that has failed is tried again, or the workspace reviewed. Finding out costs
  * at least as much as a call, and the cause may pass. */

@@ -73,6 +73,7 @@ static void run_tasks(struct fiber *fiber)
     for (;;) {
         queue->running->run(queue->running);
         queue->running = NULL;
+        fiber->can_rest = false;
         fiber->has_moved = true;
         fiber_yield(fiber);
     }
@@ -136,13 +137,13 @@ static bool resume(struct task_queue *queue, struct task *task, struct turn turn
 /* Needs the lock, and lets go of it meanwhile. Returns the next queue. */
 static struct task_queue *give_turn(struct task_queue *queue, struct turn turn, bool *moved)
 {
-    for (bool goes_on = !queue->is_taken; goes_on;) {
+    for (bool goes_on = !task_queue_is_taken(queue); goes_on;) {
         struct task *task = queue->first;
-        queue->is_taken = true;
+        atomic_store_explicit(&queue->is_taken, true, memory_order_relaxed);
         spin_unlock(&lock);
         const bool is_done = resume(queue, task, turn, moved);
         spin_lock(&lock);
-        queue->is_taken = false;
+        atomic_store_explicit(&queue->is_taken, false, memory_order_relaxed);
         if (!is_done)
             break;
         struct task_queue *next = queue->next;
@@ -191,13 +192,18 @@ static enum service_pace serve(void *unused)
     (void)unused;
     const uint64_t began = clock_ns();
     uint64_t now = began;
-    for (uint64_t until = now; tasks_any() && is_unattended(own) && now <= until;) {
+    /* With a core of its own, it can afford to wait for the peers' threads to wake up. */
+    const bool lingers = node->has_spare_core && rest_ns == 0 &&
+                         atomic_load_explicit(&own->urgency, memory_order_relaxed) == URGENCY_EAGER;
+    const uint64_t spell = lingers ? LONGEST_SPELL_NS : IDLE_SPELL_NS;
+    for (uint64_t until = lingers ? now + spell : now;
+         tasks_any() && is_unattended(own) && now <= until;) {
         atomic_store_explicit(&own->not_before, now + WAKE_UP_NS, memory_order_relaxed);
         const bool moved = tasks_advance((struct turn){0});
         now = clock_ns();
         if (!moved)
             continue;
-        until = now + IDLE_SPELL_NS;
+        until = now + spell;
         rest_ns = 0;
         if (now - began > LONGEST_SPELL_NS)
             return SERVICE_AT_ONCE;
@@ -248,8 +254,11 @@ void task_start(struct task_queue *queue, struct task *task, bool runs_now)
     publish();
     if (runs_now && fiber_pins == 0)
         give_turn(queue, (struct turn){.runs_errands = true}, &(bool){false});
+    const bool wakes =
+        is_eager && !task_is_done(queue, number) &&
+        (queue->first != task || task_queue_is_taken(queue) || !queue->fiber.can_rest);
     spin_unlock(&lock);
-    if (is_eager && !task_is_done(queue, number))
+    if (wakes)
         wake(node->node_rank);
 }
 

@@ -35,7 +35,7 @@ struct task_queue {
     /* Under the lock. */
     struct task *first, *last;
     struct task_queue *next, **link; /* among those that have tasks */
-    bool is_taken;
+    atomic_bool is_taken;            /* read without it as a hint */
 };
 
 /* The highest of this rank's. */
@@ -60,6 +60,11 @@ void task_start(struct task_queue *queue, struct task *task, bool runs_now);
 static inline bool task_is_done(const struct task_queue *queue, uint64_t number)
 {
     return atomic_load_explicit(&queue->finished, memory_order_acquire) >= number;
+}
+
+static inline bool task_queue_is_taken(const struct task_queue *queue)
+{
+    return atomic_load_explicit(&queue->is_taken, memory_order_relaxed);
 }
 
 /* The program wants the tasks up to this one, so ALLFOLD_TIMEOUT now applies to them. */

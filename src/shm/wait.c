@@ -175,6 +175,9 @@ void wait_for_task(const struct runtime *runtime, struct task_queue *queue, uint
             wait = fresh;
         else if (!task_is_done(queue, number))
             (void)wait_continue(&wait);
+        /* The thread that runs it may have lost this very core. */
+        if (!moved && task_queue_is_taken(queue) && !runtime->has_spare_core)
+            sched_yield();
     }
     if (attends)
         tasks_attend(false);

@@ -4,6 +4,7 @@
  * All ranks elect the executors from the meeting's offers, and the next round says who is ready. A
  * lone executor that is ready launches at once, so that round also says "done". If nobody can take
  * a slice, handles travel and mappings open, and a vote comes before the launch. */
+#include "src/base/fiber.h"
 #include "src/cuda/launch.h"
 #include "src/route/gpu/executor.h"
 
@@ -145,11 +146,27 @@ static enum status write_slices(struct gpu_run *run, int slices)
                : status;
 }
 
+/* A lone executor's launch is all that a task needs to overlap with the program's work. */
+void gpu_direct_foresee(const struct gpu_run *run)
+{
+    const struct team *team = run->team;
+    const struct plan_inputs *inputs = &team->runtime->inputs;
+    const size_t bytes = call_bytes(run->call);
+    if (team->gpus.count == 0 || gpu_plan_slices(&inputs->settings, team->gpus.count, bytes) > 1)
+        return;
+    const bool executes = team->rank == team->gpu_executor;
+    fiber_current->can_rest = !executes || bytes < TASK_LAUNCH_WAKES_FROM;
+    if (executes && bytes >= TASK_EAGER_FROM && !inputs->oversubscribed)
+        fiber_current->spins = TASK_LAUNCH_SPINS;
+}
+
 static enum status execute_whole(struct gpu_run *run)
 {
     struct team *team = run->team;
     const int elected = elect(run, 1, team->gpu_executor);
     unsigned flags = executor_can_launch(run) ? VOTE_READY : 0;
+    if (run->call->is_task)
+        fiber_current->can_rest = flags != 0 || team->rank != elected;
     if (flags != 0 && team->rank == elected)
         flags |= executor_write(run, (struct range){0, run->call->count});
 

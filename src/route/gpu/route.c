@@ -149,6 +149,8 @@ static unsigned post_offer(struct gpu_run *run)
         return RECORD_FAILED;
     run->offer = make_offer(run);
     gpu_post_offer(run, run->offer);
+    if (run->call->is_task && run->offer.route == ROUTE_GPU_DIRECT)
+        gpu_direct_foresee(run);
     return RECORD_ON_GPU;
 }
 
