@@ -1,5 +1,6 @@
 #include "mpi/f90_types.h"
 
+#include "mpi/net/collectives.h"
 #include "src/base/bits128.h"
 
 #include <string.h>
@@ -14,13 +15,20 @@ static bool has_kind_10; /* for sure: gfortran, and not Intel's compiler */
 static int (*get_envelope_c)(MPI_Datatype, MPI_Count *, MPI_Count *, MPI_Count *, MPI_Count *,
                              int *);
 
-void f90_types_start(void)
+enum status f90_types_start(MPI_Comm job)
 {
     void *symbol = pmpi_symbol("PMPI_Type_get_envelope_c");
     memcpy((void *)&get_envelope_c, (const void *)&symbol, sizeof symbol);
-    /* Some compilers have it and some not, and a static run-time library does not show. */
-    has_kind_10 = pmpi_symbol("_gfortran_set_args") != NULL && pmpi_symbol("for_rtl_init_") == NULL;
+    /* Some compilers have it and some not, and a static run-time library does not show. The ranks
+     * may be different programs, and must decide alike. */
+    enum { LACKS_GFORTRAN, LACKS_INTELS, BALLOT };
+    int64_t ballot[BALLOT] = {pmpi_symbol("_gfortran_set_args") == NULL,
+                              pmpi_symbol("for_rtl_init_") == NULL};
+    const struct group group = group_of_comm(&job);
+    const enum status status = group_least(&group, ballot, BALLOT);
+    has_kind_10 = !ballot[LACKS_GFORTRAN] && ballot[LACKS_INTELS];
     started = true;
+    return status;
 }
 
 /* A question about an invalid handle would raise its error on another communicator than the

@@ -6,8 +6,8 @@
 #include "device/fold_types.h"
 #include "mpi/pmpi.h"
 
-/* After MPI_Init. Until then no datatype is known. */
-void f90_types_start(void);
+/* Collective, after MPI_Init. Until then no datatype is known. */
+enum status f90_types_start(MPI_Comm job);
 
 /* FOLD_TYPE_COUNT for any other datatype. */
 enum fold_type f90_type_of(MPI_Datatype handle);

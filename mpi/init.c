@@ -3,6 +3,7 @@
 #include "mpi/comm.h"
 #include "mpi/entry/fortran.h"
 #include "mpi/errors.h"
+#include "mpi/f90_types.h"
 #include "mpi/fallback/host_copies.h"
 #include "mpi/lifecycle.h"
 #include "mpi/net/own_comm.h"
@@ -76,7 +77,7 @@ static enum status start_node(MPI_Comm node)
 static enum status start_runtime(MPI_Comm machine)
 {
     watch_with(lifecycle.settings.timeout);
-    if (transport_start() != MPI_SUCCESS)
+    if (transport_start() != MPI_SUCCESS || f90_types_start(own_comm()) != STATUS_OK)
         return STATUS_MPI_FAILED;
     datatypes_start();
     host_copies_start();

@@ -269,7 +269,6 @@ void datatypes_start(void)
         pmpi.Comm_set_errhandler(comms[i], initial[i]);
         pmpi.Errhandler_free(&initial[i]);
     }
-    f90_types_start();
 }
 
 /* Apart, so that finding a named datatype needs no stack frame. */

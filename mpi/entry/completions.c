@@ -29,6 +29,21 @@
 #define FORTRAN_ARRAY (int)*(MPI_Fint *)count, NULL, requests
 #define FORTRAN_VALUE FORTRAN_SINGLE
 
+/* Where a call tells of each request's error. Fortran's statuses have no portable layout. */
+#define NO_REPORTS MPI_STATUSES_IGNORE, NULL, NULL
+#define C_REPORTS(LIST) REPORTS_##LIST
+#define FORTRAN_REPORTS(LIST) NO_REPORTS
+#define REPORTS_WAIT_ALL statuses, NULL, NULL
+#define REPORTS_TEST_ALL REPORTS_WAIT_ALL
+#define REPORTS_SOME statuses, outcount, indices
+#define REPORTS_ONE NO_REPORTS
+#define REPORTS_MANY NO_REPORTS
+#define REPORTS_WAIT NO_REPORTS
+#define REPORTS_TEST NO_REPORTS
+#define REPORTS_WAIT_ANY NO_REPORTS
+#define REPORTS_TEST_ANY NO_REPORTS
+#define REPORTS_GET_STATUS NO_REPORTS
+
 /* X(name in three spellings, parameters, how the requests come, what is done with them, and for a
  * wait its test's parameters and the one that is not 0 when it is over) */
 #define WAITS(X)                                                              \
@@ -127,13 +142,14 @@ static inline void aim(struct claim *claim, enum claim_use use, int count, MPI_R
     claim->fortran_handles = fortran_handles;
 }
 
-#define CLAIMING(language, symbol, LIST, form, use, ...)          \
-    struct claim claim;                                           \
-    int error = MPI_SUCCESS;                                      \
-    aim(&claim, CLAIM_##use, language##_##form);                  \
-    if (claim_open(&claim)) {                                     \
-        BETWEEN_##use(language, symbol, LIST, form, __VA_ARGS__); \
-    }                                                             \
+#define CLAIMING(language, symbol, LIST, form, use, ...)              \
+    struct claim claim;                                               \
+    int error = MPI_SUCCESS;                                          \
+    aim(&claim, CLAIM_##use, language##_##form);                      \
+    claim.reports = (struct claim_reports){language##_REPORTS(LIST)}; \
+    if (claim_open(&claim)) {                                         \
+        BETWEEN_##use(language, symbol, LIST, form, __VA_ARGS__);     \
+    }                                                                 \
     error = claim_settle(&claim, error)
 
 /* NOLINTNEXTLINE(misc-redundant-expression) */

@@ -144,20 +144,37 @@ static int settle_served(const struct claim *claim, struct pending *pending)
     return MPI_SUCCESS;
 }
 
+/* Takes and returns the call's error code. */
+static int put_in_status(const struct claim *claim, int index, int own, int error)
+{
+    const struct claim_reports *reports = &claim->reports;
+    if (reports->statuses == MPI_STATUSES_IGNORE ||
+        (error != MPI_SUCCESS && error != MPI_ERR_IN_STATUS))
+        return error != MPI_SUCCESS ? error : own;
+    const int count = reports->outcount != NULL ? *reports->outcount : claim->count;
+    for (int i = 0; i < count; i++)
+        if ((reports->indices != NULL ? reports->indices[i] : i) == index)
+            reports->statuses[i].MPI_ERROR = own;
+        else if (error == MPI_SUCCESS)
+            reports->statuses[i].MPI_ERROR = MPI_SUCCESS;
+    return MPI_ERR_IN_STATUS;
+}
+
 int claim_settle(struct claim *claim, int error)
 {
     if (claim->is_polling)
         tasks_attend(false);
     while (claim->claimed != NULL) {
         struct pending *pending = claim->claimed;
+        const int index = pending->index;
         claim->claimed = pending->next_claimed;
         const int own =
             pending->is_served
                 ? settle_served(claim, pending)
                 : staged_settle(pending, handle_at(claim, pending->index) != pending->handle,
                                 claim->use == CLAIM_LOOKS);
-        if (claim->error == MPI_SUCCESS)
-            claim->error = own;
+        if (own != MPI_SUCCESS)
+            error = put_in_status(claim, index, own, error);
     }
     return error != MPI_SUCCESS ? error : claim->error;
 }

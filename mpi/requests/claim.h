@@ -23,6 +23,11 @@ struct claim {
     MPI_Request *handles;
     MPI_Fint *fortran_handles; /* instead */
 
+    struct claim_reports {
+        MPI_Status *statuses; /* of a C call that completes several; else MPI_STATUSES_IGNORE */
+        const int *outcount, *indices; /* NULL if it completes all */
+    } reports;
+
     struct pending *claimed; /* by index */
     int served;
     bool is_polling;

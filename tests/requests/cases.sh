@@ -21,7 +21,7 @@ tagged mpich,openmpi5,sanitize \
     --says 'rank 0 called MPI_Allreduce, ranks 1-2 called MPI_Iallreduce' \
     -- largest=2048 "${requests_orders[@]}" a_wait_for_any_returns_whichever_is_done \
     nonblocking_calls_alone_bring_a_communicator_to_the_routes \
-    thresholds_stay_while_a_call_is_under_way \
+    thresholds_stay_while_a_call_is_under_way each_status_holds_its_own_error \
     a_mismatch_fails_the_completion_on_all_ranks an_active_request_is_neither_started_nor_freed
 requests_case chain 4 ALLFOLD_HOST_ALGORITHM=chain ALLFOLD_HOST_CHUNK=2K \
     -- largest=128 "${requests_orders[@]}"

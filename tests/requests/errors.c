@@ -38,6 +38,32 @@ BEHAVIOUR(a_mismatch_fails_the_completion_on_all_ranks)
     MPI_Comm_free(&comm);
 }
 
+/* Of three requests, the second is null and the third fails. */
+BEHAVIOUR(each_status_holds_its_own_error)
+{
+    MPI_Comm comm = named_comm();
+    for (int waits_for_all = 0; waits_for_all < 2; waits_for_all++) {
+        MPI_Request requests[3] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+        MPI_Status statuses[3] = {{.MPI_ERROR = -1}, {.MPI_ERROR = -1}, {.MPI_ERROR = -1}};
+        int values[3] = {0};
+        int count = 0;
+        int indices[3] = {0};
+        MPI_Iallreduce(MPI_IN_PLACE, values, 1, MPI_INT, MPI_SUM, comm, &requests[0]);
+        MPI_Iallreduce(MPI_IN_PLACE, &values[1], job.rank == 1 ? 2 : 1, MPI_INT, MPI_SUM, comm,
+                       &requests[2]);
+        for (int done = 0; !done;)
+            MPI_Request_get_status(requests[2], &done, MPI_STATUS_IGNORE);
+        const int error = waits_for_all ? MPI_Waitall(3, requests, statuses)
+                                        : MPI_Waitsome(3, requests, &count, indices, statuses);
+        const int last = statuses[waits_for_all ? 2 : 1].MPI_ERROR;
+        expect(error == MPI_ERR_IN_STATUS && handled_errors() == 1 &&
+                   (waits_for_all || (count == 2 && indices[1] == 2)) &&
+                   statuses[0].MPI_ERROR == MPI_SUCCESS && last != MPI_SUCCESS && last != -1,
+               "the wait gives %d, with %d and %d", error, statuses[0].MPI_ERROR, last);
+    }
+    MPI_Comm_free(&comm);
+}
+
 BEHAVIOUR(an_active_request_is_neither_started_nor_freed)
 {
     MPI_Request request;
