@@ -70,9 +70,16 @@ static bool has_arrived(MPI_Request *request)
     return pmpi.Test(request, &done, MPI_STATUS_IGNORE) != MPI_SUCCESS || done;
 }
 
+/* Those in EARLY_UNDER_WAY, for MPI_Finalize: the program need not free them. */
+static LIST_HEAD(, communicator) locating;
+static pthread_mutex_t locating_lock = PTHREAD_MUTEX_INITIALIZER;
+
 /* Once the locations are here. */
 static void accept_early_team(struct communicator *communicator)
 {
+    pthread_mutex_lock(&locating_lock);
+    LIST_REMOVE(communicator, among_locating);
+    pthread_mutex_unlock(&locating_lock);
     communicator->early = EARLY_OVER;
     if (team_accept(communicator->early_team, locations_of(communicator)) != STATUS_OK)
         communicator->early_team = NULL;
@@ -83,6 +90,15 @@ static bool is_gathering(struct communicator *communicator)
     return (communicator->contact == ADDRESSES_UNDER_WAY &&
             !has_arrived(&communicator->gathering)) ||
            (communicator->early == EARLY_UNDER_WAY && !has_arrived(&communicator->locating));
+}
+
+/* False if they are still under way after that time, or at the deadline. */
+static bool await_gathers(struct communicator *communicator, uint64_t patience_ns)
+{
+    for (struct wait wait = wait_begin(node_runtime); is_gathering(communicator);)
+        if (!wait_continue(&wait) || wait.stopwatch.elapsed > patience_ns)
+            return false;
+    return true;
 }
 
 static struct communicator *take_reserve(void)
@@ -193,6 +209,23 @@ static bool look_up(MPI_Comm comm, struct communicator **communicator)
     return valid;
 }
 
+/* The gathers of a first nonblocking call should not outlive their communicator. Open MPI would
+ * use it after its end; MPICH would put off the program's attribute callbacks, and a disconnect
+ * for ever. MPI lets a free wait for all ranks, but few do, so it is brief where it can be. */
+static void end_gathers(struct communicator *communicator, bool disconnects)
+{
+    enum { PATIENCE_NS = 500000000 };
+    const bool is_locating = communicator->early == EARLY_UNDER_WAY;
+#ifdef ABI_OPEN_MPI
+    const bool insists = disconnects || is_locating;
+#else
+    const bool insists = disconnects;
+#endif
+    if ((insists || is_locating) &&
+        !await_gathers(communicator, insists ? UINT64_MAX : PATIENCE_NS))
+        pmpi.Comm_delete_attr(communicator->comm, keyval); /* which abandons it */
+}
+
 /* `program_frees` is the rest of the program's call. */
 static int free_with(MPI_Comm comm, bool disconnects, int (*program_frees)(any_function *, void *),
                      any_function *next, void *handle)
@@ -201,11 +234,9 @@ static int free_with(MPI_Comm comm, bool disconnects, int (*program_frees)(any_f
     if (lifecycle.running && look_up(comm, &being_freed.communicator))
         being_freed.of_session = sessions_is_marked(comm);
     look_back(being_freed.communicator);
-    /* MPICH's would wait for ever for a request that nobody completes. */
-    while (disconnects && being_freed.communicator != NULL &&
-           is_gathering(being_freed.communicator))
-        continue;
     comms_being_freed = &being_freed;
+    if (being_freed.communicator != NULL)
+        end_gathers(being_freed.communicator, disconnects);
     int error = program_frees(next, handle);
     comms_being_freed = being_freed.outer;
     if (being_freed.detached)
@@ -515,6 +546,9 @@ static enum status propose_early_team(struct communicator *communicator)
         return STATUS_MPI_FAILED;
     }
     communicator->early = EARLY_UNDER_WAY;
+    pthread_mutex_lock(&locating_lock);
+    LIST_INSERT_HEAD(&locating, communicator, among_locating);
+    pthread_mutex_unlock(&locating_lock);
     return STATUS_OK;
 }
 
@@ -627,6 +661,13 @@ void communicators_stop(void)
     pmpi.Comm_delete_attr(MPI_COMM_WORLD, keyval);
     while (atomic_load_explicit(&abandoned, memory_order_relaxed) != NULL)
         retry_abandoned();
+    while (!LIST_EMPTY(&locating)) {
+        struct communicator *communicator = communicator_retain(LIST_FIRST(&locating));
+        while (is_gathering(communicator))
+            continue;
+        accept_early_team(communicator);
+        communicator_release(communicator);
+    }
     pmpi.Comm_free_keyval(&keyval);
     pmpi.Group_free(&node_group);
     node_runtime->job = NULL;

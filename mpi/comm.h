@@ -7,6 +7,8 @@
 #include "src/run.h"
 #include "src/shm/wait.h"
 
+#include <sys/queue.h>
+
 /* The first go by enum collective_kind, and the rest are those of entry/unserved_collectives.c. */
 enum { COUNTERS = 48 };
 
@@ -42,6 +44,7 @@ struct communicator {
     enum { EARLY_NONE, EARLY_UNDER_WAY, EARLY_OVER } early;
     struct team *early_team; /* until it becomes `team` */
     MPI_Request locating;    /* the gather of its locations, which lie behind the addresses */
+    LIST_ENTRY(communicator) among_locating;
     uint64_t early_calls;
 
     struct address addresses[];

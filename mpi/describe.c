@@ -112,8 +112,13 @@ __attribute__((noinline)) static bool in_prefixes(const struct arguments *argume
     struct shares shares = {.receivers = receivers, .block = (size_t)arguments->count};
     shares.own = shares_of(&shares, communicator->group.rank);
     /* MPI has no scans on an intercommunicator. */
-    return arguments->count >= 0 && communicator->remote_size == 0 &&
-           share(arguments, description, shares.block, shares);
+    if (arguments->count < 0 || communicator->remote_size > 0)
+        return false;
+    share(arguments, description, shares.block, shares);
+    /* The first rank of an MPI_Exscan has no receive buffer, whatever it passes. */
+    if (shares.own.count == 0 && shares.block > 0 && arguments->sendbuf != MPI_IN_PLACE)
+        description->call.invalid = arguments->sendbuf == NULL;
+    return true;
 }
 
 static bool describe_ranks(const struct arguments *arguments,

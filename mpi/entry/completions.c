@@ -46,15 +46,15 @@
 
 /* X(name in three spellings, parameters, how the requests come, what is done with them, and for a
  * wait its test's parameters and the one that is not 0 when it is over) */
-#define WAITS(X)                                                              \
-    X(Wait, wait, WAIT, WAIT, SINGLE, WAITS_ALL, TEST, flag)                  \
-    X(Waitall, waitall, WAITALL, WAIT_ALL, ARRAY, WAITS_ALL, TEST_ALL, flag)  \
-    X(Waitany, waitany, WAITANY, WAIT_ANY, ARRAY, WAITS_SOME, TEST_ANY, flag) \
+#define WAITS(X)                                                             \
+    X(Wait, wait, WAIT, WAIT, SINGLE, WAITS_ALL, TEST, flag)                 \
+    X(Waitall, waitall, WAITALL, WAIT_ALL, ARRAY, WAITS_ALL, TEST_ALL, flag) \
+    X(Waitany, waitany, WAITANY, WAIT_ANY, ARRAY, WAITS_ANY, TEST_ANY, flag) \
     X(Waitsome, waitsome, WAITSOME, SOME, ARRAY, WAITS_SOME, SOME, outcount)
 
 #define OTHERS(X)                                                                              \
     X(Test, test, TEST, TEST, SINGLE, TESTS, )                                                 \
-    X(Testany, testany, TESTANY, TEST_ANY, ARRAY, TESTS, )                                     \
+    X(Testany, testany, TESTANY, TEST_ANY, ARRAY, TESTS_ANY, )                                 \
     X(Testall, testall, TESTALL, TEST_ALL, ARRAY, TESTS, )                                     \
     X(Testsome, testsome, TESTSOME, SOME, ARRAY, TESTS, )                                      \
     X(Request_free, request_free, REQUEST_FREE, ONE, SINGLE, FREES, )                          \
@@ -110,8 +110,10 @@ static any_function *test_of(_Atomic(any_function *) *known, const char *wait, a
 /* What comes between opening and settling the claim. */
 #define BETWEEN_TESTS(language, symbol, LIST, ...) \
     language##_CALL(NEXT(symbol), LIST, LIST(ARGUMENT))
+#define BETWEEN_TESTS_ANY BETWEEN_TESTS
 #define BETWEEN_LOOKS BETWEEN_TESTS
 #define BETWEEN_FREES BETWEEN_TESTS
+#define BETWEEN_WAITS_ANY BETWEEN_WAITS_ALL
 #define BETWEEN_WAITS_SOME BETWEEN_WAITS_ALL
 #define BETWEEN_WAITS_ALL(language, symbol, LIST, form, TEST_LIST, sign)                   \
     static _Atomic(any_function *) known;                                                  \

@@ -34,8 +34,9 @@ static void replace(const struct claim *claim, struct pending *pending)
 /* Returns whether one of them is active and done. */
 static bool replace_those_done(const struct claim *claim)
 {
+    const bool one_is_enough = claim->use == CLAIM_WAITS_ANY || claim->use == CLAIM_TESTS_ANY;
     bool any = false;
-    for (struct pending *pending = claim->claimed; pending != NULL;
+    for (struct pending *pending = claim->claimed; pending != NULL && !(any && one_is_enough);
          pending = pending->next_claimed) {
         if (pending->is_served && !pending->is_replaced && served_test(pending))
             replace(claim, pending);
@@ -93,11 +94,18 @@ bool claim_open(struct claim *claim)
             served_await(pending);
         replace(claim, pending);
     }
-    if (claim->use == CLAIM_TESTS || claim->use == CLAIM_LOOKS) {
+    if (claim->use == CLAIM_TESTS || claim->use == CLAIM_TESTS_ANY || claim->use == CLAIM_LOOKS) {
         (void)tasks_advance(in_a_test);
         (void)replace_those_done(claim);
     }
     return true;
+}
+
+static void stop_polling(struct claim *claim)
+{
+    if (claim->is_polling)
+        tasks_attend(false);
+    claim->is_polling = false;
 }
 
 bool claim_polls(struct claim *claim)
@@ -114,7 +122,11 @@ bool claim_polls(struct claim *claim)
         (void)wait_continue(&claim->wait);
     }
     claim->is_polling |= had_tasks;
-    return !replace_those_done(claim) && had_tasks;
+    if (!replace_those_done(claim) && had_tasks)
+        return true;
+    /* The MPI's wait may now block, while other threads start tasks. */
+    stop_polling(claim);
+    return false;
 }
 
 bool claim_start(struct claim *claim, int index)
@@ -162,8 +174,7 @@ static int put_in_status(const struct claim *claim, int index, int own, int erro
 
 int claim_settle(struct claim *claim, int error)
 {
-    if (claim->is_polling)
-        tasks_attend(false);
+    stop_polling(claim);
     while (claim->claimed != NULL) {
         struct pending *pending = claim->claimed;
         const int index = pending->index;

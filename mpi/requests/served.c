@@ -18,6 +18,8 @@
 /* Each takes a mailbox, and most of those are for communicators. */
 enum { MOST_PERSISTENT = MAILBOXES_PER_RANK / 2 };
 
+enum { COMPLETIONS_PER_PROGRESS = 8 };
+
 static atomic_int persistent_requests;
 
 struct served {
@@ -232,14 +234,15 @@ static void put_back(struct served *served)
 }
 
 /* What a call with a user's operator has, beside its description in packed elements. */
-struct users_call {
+struct users_description {
     struct element element;
     const struct call *unpacked;
 };
 
 /* NULL if memory runs out. */
 static struct served *make(const struct arguments *arguments, struct communicator *communicator,
-                           const struct description *description, const struct users_call *users)
+                           const struct description *description,
+                           const struct users_description *users)
 {
     const struct shares *shares = description->call.shares;
     const size_t listed = shares != NULL && shares->receivers == RECEIVERS_LISTED_BLOCKS
@@ -325,7 +328,7 @@ static bool is_accepted_alias(const struct arguments *arguments, const struct ca
 }
 
 static enum status begin(const struct arguments *arguments, struct communicator *communicator,
-                         struct description *description, const struct users_call *users,
+                         struct description *description, const struct users_description *users,
                          struct pending **begun)
 {
     const bool is_persistent = collective_manner(arguments->collective) == MANNER_PERSISTENT;
@@ -367,11 +370,14 @@ enum status served_begin(const struct arguments *arguments, struct communicator 
 {
     if (description->refusal != REASON_USERS_OP)
         return begin(arguments, communicator, description, NULL, begun);
-    struct users_call users = {.unpacked = &description->call};
+    struct users_description users = {.unpacked = &description->call};
     struct description packed;
     enum status status = users_describe(arguments, communicator, &users.element, &packed);
+    const struct datatype_layout *layout = &users.element.layout;
+    const int ranks = communicator->group.size;
+    /* The span can differ by rank. One alone has no peer to differ from, and nothing to fold. */
     if (packed.refusal == REASON_NONE &&
-        !plan_fits_in_a_box((size_t)users.element.layout.size, communicator->group.size))
+        !plan_fits_in_a_box((size_t)(ranks > 1 ? layout->size : layout->true_extent), ranks))
         packed.refusal = REASON_LARGE_ELEMENTS;
     if (status == STATUS_OK && packed.refusal == REASON_NONE)
         status = begin(arguments, communicator, &packed, &users, begun);
@@ -447,6 +453,10 @@ int served_complete(struct pending *pending)
 {
     struct served *served = served_of(pending);
     const enum status status = served->status;
+    /* A rank that always comes last never waits, and its own messages must move too. */
+    static _Thread_local unsigned completions __attribute__((tls_model("initial-exec")));
+    if (++completions % COMPLETIONS_PER_PROGRESS == 0 && served->team->size > 1)
+        mpi_transport.progress();
     const MPI_Comm comm = comm_of(served);
     last_decision = status == STATUS_OK ? served->decision : (struct decision){0};
     if (call_timer_is_on())

@@ -116,6 +116,7 @@ enum status users_describe(const struct arguments *arguments, struct communicato
     enum status status = describe(&moved, communicator, description);
     struct call *call = &description->call;
     call->count = layout->size > 0 ? (size_t)description->supplied : 0;
+    call->invalid &= layout->size > 0;
     call->type = FOLD_U8;
     call->label = 0;
     call->op = (enum fold_op)CALL_USERS_OP;

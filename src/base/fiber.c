@@ -30,8 +30,13 @@ struct jump {
 struct jump jump_fcontext(void *to, void *data);
 void *make_fcontext(void *top, size_t bytes, void (*run)(struct jump));
 
-_Thread_local struct fiber *fiber_current __attribute__((tls_model("initial-exec")));
-_Thread_local int fiber_pins __attribute__((tls_model("initial-exec")));
+static _Thread_local struct fiber_thread thread __attribute__((tls_model("initial-exec")));
+
+__attribute__((noinline)) struct fiber_thread *fiber_thread(void)
+{
+    __asm__ volatile(""); /* or link-time optimization would take it for a constant */
+    return &thread;
+}
 
 static void arrive(struct fiber *fiber, struct jump jump)
 {
@@ -74,13 +79,13 @@ void fiber_destroy(struct fiber *fiber)
 void fiber_resume(struct fiber *fiber)
 {
     void *const to = fiber->own;
-    fiber_current = fiber;
+    thread.current = fiber;
     UNDER_ASAN(__sanitizer_start_switch_fiber(&fiber->resumer_shadow, fiber->stack, STACK_BYTES));
     UNDER_TSAN(fiber->resumer_shadow = __tsan_get_current_fiber());
     UNDER_TSAN(__tsan_switch_to_fiber(fiber->own_shadow, 0));
     fiber->own = jump_fcontext(to, fiber).from;
     UNDER_ASAN(__sanitizer_finish_switch_fiber(fiber->resumer_shadow, NULL, NULL));
-    fiber_current = NULL;
+    thread.current = NULL;
 }
 
 void fiber_yield(struct fiber *fiber)

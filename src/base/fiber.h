@@ -25,14 +25,18 @@ struct fiber {
     size_t resumer_stack_bytes;
 };
 
-/* The one that this thread is running, or NULL. */
-extern _Thread_local struct fiber *fiber_current
-    __attribute__((visibility("hidden"), tls_model("initial-exec")));
+struct fiber_thread {
+    struct fiber *current; /* the one that it is running, or NULL */
+    /* Counts what ties the running code to it, such as a CUDA context that it has pushed. Unless
+     * that is 0, no fiber may stop or go on here. */
+    int pins;
+};
 
-/* Counts what ties the running code to this thread, such as a CUDA context that it has pushed.
- * Unless it is 0, no fiber may stop or go on here. */
-extern _Thread_local int fiber_pins
-    __attribute__((visibility("hidden"), tls_model("initial-exec")));
+/* A call each time: a compiler may keep a thread-local address across a yield, as GCC does on Arm.
+ * For that reason no function that may yield uses any other such variable afterwards. */
+struct fiber_thread *fiber_thread(void);
+#define fiber_current (fiber_thread()->current)
+#define fiber_pins (fiber_thread()->pins)
 
 /* False if memory runs out. */
 bool fiber_create(struct fiber *fiber, void (*run)(struct fiber *));

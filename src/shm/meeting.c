@@ -119,6 +119,12 @@ enum status meeting_vote(struct team *team, unsigned flags, unsigned *any)
     return status;
 }
 
+/* Not inlined into a loop: a task may be in another thread each time. */
+__attribute__((noinline)) static enum status next_round(struct team *team)
+{
+    return meeting_round(team);
+}
+
 enum status meeting_allgather(struct team *team, const void *mine, void *all, size_t bytes)
 {
     if (fiber_current == NULL)
@@ -127,7 +133,7 @@ enum status meeting_allgather(struct team *team, const void *mine, void *all, si
     for (size_t at = 0; status == STATUS_OK && at < bytes; at += SLOT_PAYLOAD_BYTES) {
         const size_t length = size_min(bytes - at, SLOT_PAYLOAD_BYTES);
         memcpy(meeting_next(team)->payload, (const char *)mine + at, length);
-        status = meeting_round(team);
+        status = next_round(team);
         for (int rank = 0; status == STATUS_OK && rank < team->size; rank++)
             memcpy((char *)all + (size_t)rank * bytes + at, team_slot(team, rank)->payload, length);
     }

@@ -17,8 +17,7 @@ enum {
     POLLS_PER_SAMPLE = 32,  /* an idle MPI looks at some of its networks only now and then */
     POLLS_UNTIL_QUIET = 256,
     POLLS_PER_ROLL_CALL = 16,
-    POLLS_PER_RING = 16,
-    MOVES_PER_POLL = 8
+    POLLS_PER_RING = 16
 };
 
 _Thread_local unsigned wait_spins_skipped __attribute__((tls_model("initial-exec")));
@@ -29,7 +28,6 @@ static _Thread_local struct {
     uint64_t sample;      /* the longest of the last few polls */
     unsigned polls;       /* of MPI */
     unsigned quiet_polls; /* since the last that had work */
-    unsigned moves;       /* of tasks */
     uint64_t absence;     /* how long the core was last away */
     uint64_t keep_until;  /* it is not given away before */
 } pace __attribute__((tls_model("initial-exec")));
@@ -168,9 +166,6 @@ void wait_for_task(const struct runtime *runtime, struct task_queue *queue, uint
             tasks_attend(attends = true);
         const bool moved = tasks_advance((struct turn){spins, true});
         spins = moved ? first_spins : 0;
-        /* A rank that always comes last never waits, and its own messages must move too. */
-        if (moved && ++pace.moves % MOVES_PER_POLL == 0)
-            runtime->transport->progress();
         if (moved)
             wait = fresh;
         else if (!task_is_done(queue, number))

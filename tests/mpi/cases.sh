@@ -36,7 +36,8 @@ tagged mpich,openmpi5,sanitize test_case host/rules "$launch" 3 \
     --says 'mismatch of datatype: rank 0 passed MPI_FLOAT, ranks 1-2 passed MPI_INT' \
     --says 'mismatch of operator: rank 0 passed MPI_SUM, rank 1 passed MPI_MAX' \
     -- "${rules[@]}" shared_memory_is_bounded_and_nameless
-tagged mpich test_case host/polling-peer "$launch" 2 -- a_rank_that_comes_last_drives_progress
+tagged mpich test_case host/polling-peer "$launch" 2 -- a_rank_that_comes_last_drives_progress \
+    form=nonblocking a_rank_that_comes_last_drives_progress
 tagged mpich,sanitize \
     test_case host/delete-callback "$launch" 2 -- patience=20 \
     a_delete_callback_can_use_its_communicator a_delete_callback_can_do_so_among_many_attributes

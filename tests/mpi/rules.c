@@ -84,7 +84,13 @@ BEHAVIOUR(a_rank_that_comes_last_drives_progress)
             atomic_store_explicit(entered, call, memory_order_relaxed);
         for (bool last = job.rank != 0; !last; sleep_microseconds(1000))
             last = atomic_load_explicit(entered, memory_order_relaxed) == call;
-        MPI_Allreduce(&done, &all_done, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD);
+        MPI_Request vote;
+        if (job.form == TRIAL_BLOCKING) {
+            MPI_Allreduce(&done, &all_done, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD);
+        } else {
+            MPI_Iallreduce(&done, &all_done, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD, &vote);
+            MPI_Wait(&vote, MPI_STATUS_IGNORE);
+        }
     }
     expect(all_done, "the send never ended");
     PMPI_Wait(&request, MPI_STATUS_IGNORE);

@@ -155,6 +155,8 @@ static void sum_with_a_request(struct worker *worker, size_t bytes)
     if (in_turns && turn + 1 < trial->ranks)
         PMPI_Ssend(NULL, 0, MPI_INT, (trial->rank + 1) % trial->ranks, 1, trial->comm);
     trial_check(trial, error);
+    expect(!took("mpi") || job_spans_nodes() || strstr(last_detail(), "first nonblocking") != NULL,
+           "a request went to MPI: %s", last_detail());
     if (persists)
         MPI_Request_free(&request);
     if (is_users)

@@ -222,7 +222,9 @@ int trial_begin(const struct trial *trial, enum trial_form form, MPI_Op op, MPI_
     if (trial->kind == TRIAL_ALLREDUCE)
         return IN_FORM(Allreduce, Iallreduce, (int)trial->count, type, op);
     /* A buffer that gets nothing may be anything. */
-    void *const anything[] = {receive, NULL, (void *)8};
+    void *const anything[] = {receive, NULL, (void *)8,
+                              trial->kind == TRIAL_EXSCAN && trial->count > 0 ? MPI_IN_PLACE
+                                                                              : NULL};
     const bool gets_nothing =
         trial->answer.count == 0 || (trial->kind == TRIAL_EXSCAN && trial->rank == 0);
     if (gets_nothing && !trial->in_place)

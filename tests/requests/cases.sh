@@ -25,6 +25,9 @@ tagged mpich,openmpi5,sanitize \
     a_mismatch_fails_the_completion_on_all_ranks an_active_request_is_neither_started_nor_freed
 requests_case chain 4 ALLFOLD_HOST_ALGORITHM=chain ALLFOLD_HOST_CHUNK=2K \
     -- largest=128 "${requests_orders[@]}"
+tagged mpich,openmpi5 requests_case short-lived 2 -- a_communicator_ends_at_its_free_after_one_call
+tagged mpich requests_case listener 2 TEST_THREADS=1 \
+    -- a_thread_that_waits_for_a_message_holds_up_no_peer
 requests_case one-rank 1 -- largest=64 "${requests_orders[@]}"
 tagged mpich requests_case many 2 -- too_many_persistent_calls_go_to_the_mpi
 requests_case report 2 ALLFOLD_REPORT=1 --says '^allfold: MPI_Ireduce_scatter, summed' \

@@ -1,6 +1,7 @@
 /* Nonblocking and persistent calls in the orders that MPI allows. One that waits where it must not
  * runs out of the job's patience. */
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -209,6 +210,70 @@ BEHAVIOUR(nonblocking_calls_alone_bring_a_communicator_to_the_routes)
                    sums[i]);
         (round % 8 == 3 ? MPI_Comm_disconnect : MPI_Comm_free)(&comm);
     }
+}
+
+static int count_deletion(MPI_Comm comm, int key, void *deletions, void *extra)
+{
+    (void)comm, (void)key, (void)extra;
+    ++*(int *)deletions;
+    return MPI_SUCCESS;
+}
+
+/* More of them than MPICH can have at once. In a few, the root comes when the others are done. */
+BEHAVIOUR(a_communicator_ends_at_its_free_after_one_call)
+{
+    int key;
+    int deletions = 0;
+    PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, count_deletion, &key, NULL);
+    for (int round = 0; round < 2100 && expect(deletions == round, "%d have ended", deletions);
+         round++) {
+        MPI_Comm comm;
+        MPI_Request request;
+        int sum = 0;
+        PMPI_Comm_dup(MPI_COMM_WORLD, &comm);
+        PMPI_Comm_set_attr(comm, key, &deletions);
+        if (round < 4 && job.rank == 0)
+            sleep_microseconds(20000);
+        MPI_Ireduce(&round, &sum, 1, MPI_INT, MPI_SUM, 0, comm, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        expect(job.rank > 0 || sum == round * job.ranks, "sum %d is %d", round, sum);
+        MPI_Comm_free(&comm);
+    }
+    PMPI_Comm_free_keyval(&key);
+}
+
+static void *await_message(void *unused)
+{
+    MPI_Request request;
+    PMPI_Irecv(NULL, 0, MPI_INT, 1, 1, MPI_COMM_WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    return unused;
+}
+
+/* On two ranks. The thread begins its wait while a reduction is pending, and outlasts the next. */
+BEHAVIOUR(a_thread_that_waits_for_a_message_holds_up_no_peer)
+{
+    struct trial trial;
+    MPI_Request request;
+    pthread_t thread = {0};
+    require_threads();
+    trial_open(&trial, MPI_COMM_WORLD, 4 * MIB);
+    for (int call = 0; call < 2; call++) {
+        trial.count = call == 0 ? 1 : MIB / 2;
+        trial_prepare(&trial);
+        sleep_microseconds(100000L * (call + job.rank));
+        begin(&trial, TRIAL_NONBLOCKING, &request);
+        if (job.rank == 0 && call == 0 && pthread_create(&thread, NULL, await_message, NULL) != 0)
+            give_up("cannot start a thread");
+        if (job.rank == 0 && call == 1)
+            PMPI_Recv(NULL, 0, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        complete(&trial, &request);
+    }
+    for (int tag = 0; job.rank == 1 && tag < 2; tag++)
+        PMPI_Send(NULL, 0, MPI_INT, 0, tag, MPI_COMM_WORLD);
+    if (job.rank == 0)
+        pthread_join(thread, NULL);
+    trial_close(&trial);
 }
 
 /* Under a job's route of `mpi`, which folds integers as Allfold does. */

@@ -230,8 +230,34 @@ BEHAVIOUR(a_vast_datatype_goes_to_the_mpi)
     MPI_Allreduce(MPI_IN_PLACE, &(int){0}, 1, vast, op, MPI_COMM_SELF);
     expect(took("mpi") && strstr(last_detail(), "no room") != NULL, "it took %s (%s)", last_route(),
            last_detail());
+    MPI_Request request;
+    int unread = 0;
+    MPI_Iallreduce(MPI_IN_PLACE, &unread, 1, vast, op, MPI_COMM_SELF, &request);
+    expect(MPI_Wait(&request, MPI_STATUS_IGNORE) == MPI_SUCCESS && handled_errors() == 0 &&
+               took("mpi"),
+           "with a request it took %s (%s)", last_route(), last_detail());
     MPI_Op_free(&op);
     PMPI_Type_free(&vast);
+}
+
+/* As where malloc(0) has given NULL on one rank. */
+BEHAVIOUR(an_empty_datatype_needs_no_buffers)
+{
+    MPI_Datatype empty;
+    MPI_Op op;
+    MPI_Request request;
+    int *send = job.rank > 0 ? &(int){0} : NULL;
+    int *receive = job.rank > 0 ? &(int){0} : NULL;
+    PMPI_Type_contiguous(0, MPI_INT, &empty);
+    PMPI_Type_commit(&empty);
+    MPI_Op_create(ignore, 0, &op);
+    MPI_Allreduce(send, receive, 3, empty, op, MPI_COMM_WORLD);
+    expect(took("host"), "it took %s (%s)", last_route(), last_detail());
+    MPI_Iallreduce(send, receive, 3, empty, op, MPI_COMM_WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    expect(took("host"), "with a request it took %s (%s)", last_route(), last_detail());
+    MPI_Op_free(&op);
+    PMPI_Type_free(&empty);
 }
 
 static bool stalls;

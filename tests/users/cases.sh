@@ -21,7 +21,8 @@ tagged mpich,openmpi5,sanitize users_case two-ranks 2 \
     -- largest=256 steps=14 any_datatype_folds_in_rank_order "${users_large[@]}" \
     the_operator_keeps_the_rounding_mode one_rank_needs_no_operator an_operator_may_reduce \
     ranks_may_count_in_different_units an_uncommitted_datatype_gets_the_mpis_error \
-    the_buffer_may_be_mpi_bottom a_predefined_pair_keeps_its_padding mismatches_are_named
+    the_buffer_may_be_mpi_bottom a_predefined_pair_keeps_its_padding \
+    an_empty_datatype_needs_no_buffers mismatches_are_named
 users_case vast 1 -- a_vast_datatype_goes_to_the_mpi
 users_case five-ranks 5 -- largest=256 steps=14 any_datatype_folds_in_rank_order "${users_large[@]}"
 for algorithm in whole sliced chain; do
