@@ -26,8 +26,8 @@ test_case staging/report "$launch" 2 "${program[@]}" ALLFOLD_REPORT=1 \
 
 tagged sanitize \
     staging_on_both passed-on 2 "${program[@]}" -- memory=device route=gpu-via-host \
-    any_datatype_is_staged large_datatypes_are_staged route=mpi \
-    an_intercommunicator_is_staged holes_are_never_written route=gpu-direct \
+    any_datatype_is_staged large_datatypes_are_staged holes_are_never_written route=mpi \
+    an_intercommunicator_is_staged route=gpu-direct \
     every_completion_brings_the_result host_and_gpu_buffers_mix
 tagged sanitize \
     staging_on_both requests 2 "${program[@]}" ALLFOLD_ROUTE=mpi -- route=mpi memory=device \
@@ -59,7 +59,7 @@ staging_on_stand_in no-kernel 1 "${program[@]}" FAKE_CUDA_FAIL=cuModuleLoadData@
 staging_on_stand_in route-mpi 2 ALLFOLD_ROUTE=mpi -- memory=device route=mpi reason=staged \
     integer_sums
 staging_on_stand_in datatypes-by-the-mpi 2 "${program[@]}" ALLFOLD_ROUTE=mpi -- memory=device \
-    route=mpi any_datatype_is_staged large_datatypes_are_staged
+    route=mpi any_datatype_is_staged large_datatypes_are_staged holes_are_never_written
 staging_on_stand_in not-across-nodes 2 ALLFOLD_SPLIT_NODE=2 ALLFOLD_ACROSS_NODES=0 \
     -- memory=device route=mpi reason=staged integer_sums
 

@@ -71,8 +71,9 @@ static void compare(enum function function, const struct arguments *a, bool vali
     struct outcome ours = outcome_of(function, true, a);
     expect((theirs.class == MPI_SUCCESS) == valid, "%s in function %d: the MPI gives class %d",
            a->what, function, theirs.class);
-    /* The job's route is that of a user's operator in a blocking call. */
-    const bool is_served = function == ALLREDUCE && strcmp(job.route, "gpu-via-host") == 0;
+    /* The job's route is that of a user's operator, but for very large elements with a request. */
+    const bool is_served =
+        (function == ALLREDUCE || a->ints < KIB) && strcmp(job.route, "gpu-via-host") == 0;
     expect(is_served ? took(job.route)
                      : took("mpi") && (!valid || strstr(last_detail(), "staged") != NULL),
            "%s in function %d: the route is %s (%s)", a->what, function, last_route(),
@@ -243,10 +244,10 @@ BEHAVIOUR(holes_are_never_written)
     MPI_Request request;
     PMPI_Op_create(combine, 0, &op);
     MPI_Iallreduce(MPI_IN_PLACE, memory, 1, even, op, MPI_COMM_WORLD, &request);
-    expect(strstr(last_detail(), "staged") != NULL, "the detail is: %s", last_detail());
-    PMPI_Type_free(&even);
+    MPI_Type_free(&even);
     test_memory_write(job.memory, memory + 5, &(int){77}, sizeof(int));
     MPI_Wait(&request, MPI_STATUS_IGNORE);
+    expect(took(job.route), "the route is %s (%s)", last_route(), last_detail());
     test_memory_read(job.memory, ints, memory, sizeof(ints));
     expect(ints[5] == 77, "a hole holds %d", ints[5]);
     PMPI_Op_free(&op);
