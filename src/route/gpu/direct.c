@@ -146,20 +146,6 @@ static enum status write_slices(struct gpu_run *run, int slices)
                : status;
 }
 
-/* A lone executor's launch is all that a task needs to overlap with the program's work. */
-void gpu_direct_foresee(const struct gpu_run *run)
-{
-    const struct team *team = run->team;
-    const struct plan_inputs *inputs = &team->runtime->inputs;
-    const size_t bytes = call_bytes(run->call);
-    if (team->gpus.count == 0 || gpu_plan_slices(&inputs->settings, team->gpus.count, bytes) > 1)
-        return;
-    const bool executes = team->rank == team->gpu_executor;
-    fiber_current->can_rest = !executes || bytes < TASK_LAUNCH_WAKES_FROM;
-    if (executes && bytes >= TASK_EAGER_FROM && !inputs->oversubscribed)
-        fiber_current->spins = TASK_LAUNCH_SPINS;
-}
-
 static enum status execute_whole(struct gpu_run *run)
 {
     struct team *team = run->team;

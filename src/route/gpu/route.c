@@ -1,4 +1,5 @@
 /* What the GPU routes share: this rank's offer, the reading of all, and the release. */
+#include "src/base/fiber.h"
 #include "src/cuda/channel.h"
 #include "src/cuda/deferred.h"
 #include "src/cuda/gpu.h"
@@ -140,6 +141,20 @@ static bool prepare_buffers(struct gpu_run *run)
            gpu_buffer_prepare(&run->receive);
 }
 
+/* A lone executor's launch is all that a task needs to overlap with the program's work. */
+static void foresee(const struct gpu_run *run)
+{
+    const struct team *team = run->team;
+    const struct plan_inputs *inputs = &team->runtime->inputs;
+    const size_t bytes = call_bytes(run->call);
+    if (team->gpus.count == 0 || gpu_plan_slices(&inputs->settings, team->gpus.count, bytes) > 1)
+        return;
+    const bool executes = team->rank == team->gpu_executor;
+    fiber_current->can_rest = !executes || bytes < TASK_LAUNCH_WAKES_FROM;
+    if (executes && bytes >= TASK_EAGER_FROM && !inputs->oversubscribed)
+        fiber_current->spins = TASK_LAUNCH_SPINS;
+}
+
 static unsigned post_offer(struct gpu_run *run)
 {
     run->located = true;
@@ -150,7 +165,7 @@ static unsigned post_offer(struct gpu_run *run)
     run->offer = make_offer(run);
     gpu_post_offer(run, run->offer);
     if (run->call->is_task && run->offer.route == ROUTE_GPU_DIRECT)
-        gpu_direct_foresee(run);
+        foresee(run);
     return RECORD_ON_GPU;
 }
 

@@ -22,9 +22,6 @@ enum status gpu_read_offers(struct gpu_run *run);
 
 void gpu_release(struct gpu_run *run);
 
-/* After a task's offer of mapped buffers: says what it expects to need of the service thread. */
-void gpu_direct_foresee(const struct gpu_run *run);
-
 enum status gpu_direct_route(struct run *run);
 enum status gpu_direct_prescan(struct run *run);
 enum status gpu_workspace_route(struct run *run);
