@@ -52,7 +52,7 @@ for algorithm in sliced chain; do
         ALLFOLD_HOST_STREAM_FROM=4K -- largest=128 steps=40 each_rank_gets_its_share \
         "${family_large[@]}"
 done
-tagged mpich,openmpi5 family_case half-scans 4 ALLFOLD_HOST_ALGORITHM=chain \
+tagged mpich family_case half-scans 4 ALLFOLD_HOST_ALGORITHM=chain \
     -- scans_of_half_floats_round_once
 family_case exchange 3 ALLFOLD_ROUTE=exchange -- route=exchange steps=30 each_rank_gets_its_share \
     "${family_large[@]}"

@@ -182,8 +182,8 @@ BEHAVIOUR(large_count_forms_meet_the_others)
     MPI_Request request;
     MPI_Iallreduce_c(&input[0], &sums[0], 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
-    expect(sums[0] == job.ranks && strstr(last_detail(), "nonblocking") != NULL,
-           "the nonblocking sum is %d: %s", sums[0], last_detail());
+    expect(sums[0] == job.ranks && took("host"), "the nonblocking sum is %d: %s", sums[0],
+           last_detail());
 #else
     skip_job("this MPI has no _c forms");
 #endif
