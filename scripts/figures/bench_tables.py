@@ -1,8 +1,9 @@
 """The tables that come from allfold-bench."""
 
-from collections.abc import Callable, Iterator, Sequence
+import statistics
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from figures.groups import API, API_TYPES, FAMILY, GPU_RANKS, HOST_RANKS, HOSTS
+from figures.groups import API, API_TYPES, FAMILY, GPU_RANKS, HOST_RANKS, HOSTS, REQUEST_MODES
 from figures.results import Result, size_text
 from figures.sheet import KIB, MIB, Sheet, by_ranks, digits, factor, mean_and_least, table
 
@@ -149,11 +150,45 @@ def node_times(memory: str, sizes: Sequence[int]) -> Callable[[Sheet], str]:
                                (row for hosts in HOSTS for row in rows(sheet, hosts)))
 
 
-def family_gains(sheet: Sheet) -> str:
-    return table([""], ["host, 2 ranks", "host, 8", "GPU, 2", "GPU, 8"],
-                 ([f"`MPI_{call.capitalize().replace('-', '_')}`",
-                   *(over_stock(sheet.results([f"family-{memory}"], ranks=n, collective=call))
-                     for memory in ("host", "gpu") for n in (2, 8))] for call in FAMILY))
+def by_memory(rows: Iterable[tuple[str, str, str]]) -> Callable[[Sheet], str]:
+    """Each row is a title, the name of its files, and a collective."""
+    return lambda sheet: table([""], ["host, 2 ranks", "host, 8", "GPU, 2", "GPU, 8"], (
+        [title, *(over_stock(sheet.results([f"{name}-{memory}"], ranks=n, collective=call))
+                  for memory in ("host", "gpu") for n in (2, 8))] for title, name, call in rows))
+
+
+def named_calls(name: str, calls: Sequence[str]) -> list[tuple[str, str, str]]:
+    return [(f"`MPI_{call.capitalize().replace('-', '_')}`", name, call) for call in calls]
+
+
+def request_gains(sheet: Sheet) -> str:
+    def over_mpi(mode: str) -> Callable[[int], str]:
+        return lambda n: over_stock(sheet.results(["requests-host"], ranks=n, mode=mode))
+
+    def of_blocking(memory: str, mode: str, sizes: range) -> Callable[[int], str]:
+        return lambda n: digits(statistics.geometric_mean(
+            result.own.step_ratio
+            for result in sheet.results([f"requests-{memory}"], ranks=n, mode=mode)
+            if result.case.size in sizes))
+
+    spans = {"host, up to 2 KiB": ("host", range(4 * KIB)),
+             "host, above": ("host", range(4 * KIB, 32 * MIB)), "GPU": ("gpu", range(32 * MIB))}
+    return by_ranks((2, 8), {
+        **{f"{mode}, host, against Open MPI's": over_mpi(mode) for mode in REQUEST_MODES},
+        **{f"{mode}, of the blocking call's time: {title}": of_blocking(memory, mode, sizes)
+           for mode in REQUEST_MODES for title, (memory, sizes) in spans.items()}})
+
+
+def overlap(sheet: Sheet) -> str:
+    sizes = (MIB, 4 * MIB, 16 * MIB, 64 * MIB)
+
+    def hidden(memory: str, ranks: int, size: int) -> str:
+        left = sheet.run(f"overlap-{memory}", ranks=ranks, size=size).step_ratio
+        return f"{100 * (1 - left):z.0f}%"
+
+    return table(["buffers, ranks"], list(map(size_text, sizes)), (
+        [f"{title}, {n}", *(hidden(memory, n, size) for size in sizes)]
+        for title, memory in (("host", "host"), ("GPU", "gpu")) for n in (2, 8)))
 
 
 def api_rates(sheet: Sheet) -> str:
@@ -206,7 +241,11 @@ TABLES: dict[str, Callable[[Sheet], str]] = {
     "host-modes": host_modes,
     "nodes-host": node_times("host", (8, 2 * KIB, 32 * KIB, 512 * KIB, 2 * MIB, 64 * MIB)),
     "nodes-gpu": node_times("gpu", (16, 4 * KIB, 64 * KIB, MIB, 4 * MIB, 64 * MIB)),
-    "family": family_gains,
+    "family": by_memory(named_calls("family", FAMILY)),
+    "scans-and-users": by_memory([*named_calls("scans", ("scan", "exscan")),
+                                  ("`MPI_Allreduce` with a user's sum", "users", "allreduce")]),
+    "requests": request_gains,
+    "overlap": overlap,
     "api": api_rates,
     "checks-gpu": check_costs("gpu", "GPU, 4 ranks", (16, 4 * KIB, 64 * KIB, 16 * MIB, 256 * MIB)),
     "checks-host": check_costs("host", "host, 8 ranks", (8, 512, 16 * MIB, 64 * MIB)),

@@ -11,6 +11,7 @@ GPU_RANKS = (2, 4, 8)
 HOST_RANKS = (2, 3, 7, 8, 16)
 HOSTS = ("1,1", "8,8", "4,4,4,4")
 FAMILY = ("reduce", "reduce-scatter", "reduce-scatter-block", "reduce-local")
+REQUEST_MODES = ("nonblocking", "persistent")
 API = ("api", "api-weighted", "api-average")
 API_TYPES = ("float", "half", "bfloat16", "fp8-e4m3", "fp8-e5m2")
 LAMMPS_EXAMPLES = ("melt", "peptide", "min")
@@ -112,6 +113,25 @@ def family(jobs: Jobs) -> None:
                    f"--type {','.join(API_TYPES)} --sizes 256M")
 
 
+def scans_and_users(jobs: Jobs) -> None:
+    for ranks in (2, 8):
+        for name, options in (("scans", "--collective scan,exscan"), ("users", "--mode user-op")):
+            jobs.bench(f"{name}-host", "ob1", ranks, f"{ON_HOST} {options} --sizes 8:8M:4")
+            jobs.bench(f"{name}-gpu", "ucx", ranks,
+                       f"--memory gpu --time 0.02 {options} --sizes 16:1M:16")
+
+
+def requests(jobs: Jobs) -> None:
+    modes = f"--mode {','.join(REQUEST_MODES)}"
+    for ranks in (2, 8):
+        jobs.bench("requests-host", "ob1", ranks, f"--time 0.02 {modes} --sizes 8:8M:4")
+        jobs.bench("requests-gpu", "ucx", ranks,
+                   f"--memory gpu --time 0.02 {ALONE} {modes} --sizes 16:16M:16")
+        overlap = f"--time 0.05 {ALONE} --mode overlap --sizes 1M:64M:4"
+        jobs.bench("overlap-host", "two-cores", ranks, overlap)
+        jobs.bench("overlap-gpu", "two-cores", ranks, f"--memory gpu {overlap}")
+
+
 def checks(jobs: Jobs) -> None:
     for check in ("off", "nan"):
         jobs.bench(f"check-gpu-{check}", "ob1", 4,
@@ -174,7 +194,7 @@ def lammps(jobs: Jobs) -> None:
 
 Group = Callable[[Jobs], None]
 OF_GPU_HOST: tuple[Group, ...] = (gpu, mps, streams, streams_in_turns, pools, host, host_modes,
-                                  nodes, family, checks, solver, device)
+                                  nodes, family, scans_and_users, requests, checks, solver, device)
 OF_SMALL_HOST: tuple[Group, ...] = (small_host, fortran, lammps)
 
 

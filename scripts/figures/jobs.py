@@ -24,6 +24,7 @@ PEERS = {
     "mpich": "-bind-to core",
     "default": "",
     "unbound": "--bind-to none",  # NCCL's threads need cores
+    "two-cores": "--mca pml ob1 --mca btl self,sm --map-by slot:PE=2 --bind-to core",
     "crowded": "--mca pml ob1 --mca btl self,sm --bind-to none --mca mpi_yield_when_idle 1",
 }
 UCX_TLS = "self,sm,cuda_copy,cuda_ipc"
