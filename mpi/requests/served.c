@@ -409,7 +409,7 @@ int served_restart(struct pending *pending)
     return status == STATUS_OK ? MPI_SUCCESS : error_raise(comm_of(served), status);
 }
 
-bool served_is_done(struct pending *pending)
+static bool is_done(struct pending *pending)
 {
     struct served *served = served_of(pending);
     if (!task_is_done(served->queue, served->task.number))
@@ -429,7 +429,7 @@ bool served_is_done(struct pending *pending)
 bool served_test(struct pending *pending)
 {
     struct served *served = served_of(pending);
-    if (served_is_done(pending))
+    if (is_done(pending))
         return true;
     const uint64_t now = clock_ns();
     if (served->first_tested == 0)
@@ -444,7 +444,7 @@ void served_await(struct pending *pending)
     struct served *served = served_of(pending);
     const uint64_t since = call_timer_is_on() ? clock_ns() : 0;
     wait_for_task(&lifecycle.runtime, served->queue, served->task.number);
-    (void)served_is_done(pending);
+    (void)is_done(pending);
     if (since != 0)
         served->spent_ns += clock_ns() - since;
 }
@@ -475,7 +475,7 @@ int served_complete(struct pending *pending)
 int served_free(struct pending *pending, bool *is_freed)
 {
     struct served *served = served_of(pending);
-    *is_freed = !pending->is_active || served_is_done(pending);
+    *is_freed = !pending->is_active || is_done(pending);
     if (*is_freed) {
         put_back(served);
         return MPI_SUCCESS;

@@ -19,8 +19,7 @@ void served_add_time(struct pending *pending, uint64_t ns);
 /* The rest take a claimed one. Those with an int return MPI's error code. */
 int served_restart(struct pending *pending);
 
-/* For an active one. Neither of the first two advances it. The test wakes peers that hold it up. */
-bool served_is_done(struct pending *pending);
+/* For an active one. The test does not advance it, but wakes peers that hold it up. */
 bool served_test(struct pending *pending);
 void served_await(struct pending *pending);
 
