@@ -1,6 +1,8 @@
 #include "mpi/comm.h"
 
 #include "config.h"
+#include "mpi/addresses.h"
+#include "mpi/early_team.h"
 #include "mpi/entry/fortran.h"
 #include "mpi/lifecycle.h"
 #include "mpi/net/collectives.h"
@@ -14,7 +16,6 @@
 
 static struct runtime *node_runtime;
 static MPI_Group node_group = MPI_GROUP_NULL;
-static int node_name; /* its first rank in MPI_COMM_WORLD */
 static int keyval = MPI_KEYVAL_INVALID;
 static struct communicator *world; /* spares the most common calls a look-up */
 
@@ -59,48 +60,6 @@ static struct communicator *allocate(int size)
                          (size_t)size * (sizeof(struct address) + sizeof(struct team_location)));
 }
 
-static struct team_location *locations_of(struct communicator *communicator)
-{
-    return (struct team_location *)(communicator->addresses + communicator->group.size);
-}
-
-static bool has_arrived(MPI_Request *request)
-{
-    int done = 0;
-    return pmpi.Test(request, &done, MPI_STATUS_IGNORE) != MPI_SUCCESS || done;
-}
-
-/* Those in EARLY_UNDER_WAY, for MPI_Finalize: the program need not free them. */
-static LIST_HEAD(, communicator) locating;
-static pthread_mutex_t locating_lock = PTHREAD_MUTEX_INITIALIZER;
-
-/* Once the locations are here. */
-static void accept_early_team(struct communicator *communicator)
-{
-    pthread_mutex_lock(&locating_lock);
-    LIST_REMOVE(communicator, among_locating);
-    pthread_mutex_unlock(&locating_lock);
-    communicator->early = EARLY_OVER;
-    if (team_accept(communicator->early_team, locations_of(communicator)) != STATUS_OK)
-        communicator->early_team = NULL;
-}
-
-static bool is_gathering(struct communicator *communicator)
-{
-    return (communicator->contact == ADDRESSES_UNDER_WAY &&
-            !has_arrived(&communicator->gathering)) ||
-           (communicator->early == EARLY_UNDER_WAY && !has_arrived(&communicator->locating));
-}
-
-/* False if they are still under way after that time, or at the deadline. */
-static bool await_gathers(struct communicator *communicator, uint64_t patience_ns)
-{
-    for (struct wait wait = wait_begin(node_runtime); is_gathering(communicator);)
-        if (!wait_continue(&wait) || wait.stopwatch.elapsed > patience_ns)
-            return false;
-    return true;
-}
-
 static struct communicator *take_reserve(void)
 {
     if (atomic_flag_test_and_set_explicit(&reserve_is_taken, memory_order_acquire))
@@ -114,18 +73,14 @@ static _Atomic(struct communicator *) abandoned;
 
 static void free_or_abandon(struct communicator *communicator)
 {
-    if (is_gathering(communicator)) {
+    if (early_team_is_gathering(communicator)) {
         communicator->next = atomic_load_explicit(&abandoned, memory_order_relaxed);
         while (!atomic_compare_exchange_weak_explicit(&abandoned, &communicator->next, communicator,
                                                       memory_order_release, memory_order_relaxed)) {
         }
         return;
     }
-    /* Peers may have accepted theirs, whose mailboxes are free only once all have left. */
-    if (communicator->early == EARLY_UNDER_WAY)
-        accept_early_team(communicator);
-    if (communicator->early_team != NULL)
-        team_release(communicator->early_team);
+    early_team_release(communicator);
     if (communicator == reserve)
         atomic_flag_clear_explicit(&reserve_is_taken, memory_order_release);
     else
@@ -209,23 +164,6 @@ static bool look_up(MPI_Comm comm, struct communicator **communicator)
     return valid;
 }
 
-/* The gathers of a first nonblocking call should not outlive their communicator. Open MPI would
- * use it after its end; MPICH would put off the program's attribute callbacks, and a disconnect
- * for ever. MPI lets a free wait for all ranks, but few do, so it is brief where it can be. */
-static void end_gathers(struct communicator *communicator, bool disconnects)
-{
-    enum { PATIENCE_NS = 500000000 };
-    const bool is_locating = communicator->early == EARLY_UNDER_WAY;
-#ifdef ABI_OPEN_MPI
-    const bool insists = disconnects || is_locating;
-#else
-    const bool insists = disconnects;
-#endif
-    if ((insists || is_locating) &&
-        !await_gathers(communicator, insists ? UINT64_MAX : PATIENCE_NS))
-        pmpi.Comm_delete_attr(communicator->comm, keyval); /* which abandons it */
-}
-
 /* `program_frees` is the rest of the program's call. */
 static int free_with(MPI_Comm comm, bool disconnects, int (*program_frees)(any_function *, void *),
                      any_function *next, void *handle)
@@ -235,8 +173,9 @@ static int free_with(MPI_Comm comm, bool disconnects, int (*program_frees)(any_f
         being_freed.of_session = sessions_is_marked(comm);
     look_back(being_freed.communicator);
     comms_being_freed = &being_freed;
-    if (being_freed.communicator != NULL)
-        end_gathers(being_freed.communicator, disconnects);
+    if (being_freed.communicator != NULL &&
+        !early_team_end_gathers(being_freed.communicator, disconnects))
+        pmpi.Comm_delete_attr(comm, keyval); /* which abandons it */
     int error = program_frees(next, handle);
     comms_being_freed = being_freed.outer;
     if (being_freed.detached)
@@ -297,23 +236,6 @@ static bool can_have_addresses(struct communicator *communicator)
     return communicator->remote_size == 0 && !communicator_spans_jobs(communicator);
 }
 
-static struct address take_address(struct communicator *communicator)
-{
-    struct address mine = {.rank = communicator->group.rank, .node = node_name};
-    pmpi.Comm_rank(MPI_COMM_WORLD, &mine.job_rank);
-    if (communicator->group.size > 1) /* else no message travels */
-        mine.tag = communicator->tag = tag_take();
-    return mine;
-}
-
-static void settle_addresses(struct communicator *communicator, bool reaches_all)
-{
-    for (int rank = 0; reaches_all && rank < communicator->group.size; rank++)
-        reaches_all = communicator->addresses[rank].tag != NO_TAG;
-    communicator->group.members = reaches_all ? communicator->addresses : NULL;
-    communicator->contact = ADDRESSES_SETTLED;
-}
-
 /* MPI has no name for a communicator on which its ranks agree, so nothing on own_comm could tell
  * two with the same members apart. That takes this one allgather on the program's. */
 enum status communicator_connect(struct communicator *communicator)
@@ -326,13 +248,13 @@ enum status communicator_connect(struct communicator *communicator)
     if (communicator->contact == ADDRESSES_UNDER_WAY) {
         status = group_await(group, MPI_SUCCESS, &communicator->gathering);
     } else if (reaches_all) {
-        const struct address mine = take_address(communicator);
+        const struct address mine = addresses_take_own(communicator);
         status = group_allgather(group, &mine, communicator->addresses, sizeof(mine));
     } else if (deadline_timeout() != 0 && communicator_spans_jobs(communicator)) {
         group->untimed = true; /* another job may have no timeout */
     }
     if (status == STATUS_OK)
-        settle_addresses(communicator, reaches_all);
+        addresses_settle(communicator, reaches_all);
     return status;
 }
 
@@ -342,7 +264,7 @@ static enum status connect_and_gather(const struct group *group, const void *min
 {
     struct communicator *communicator = group->communicator;
     const size_t stride = sizeof(struct address) + bytes;
-    const struct address address = take_address(communicator);
+    const struct address address = addresses_take_own(communicator);
     char own[stride];
     char gathered[group->size][stride];
     memcpy(own, &address, sizeof(address));
@@ -354,7 +276,7 @@ static enum status connect_and_gather(const struct group *group, const void *min
         memcpy(&communicator->addresses[rank], gathered[rank], sizeof(address));
         memcpy((char *)all + (size_t)rank * bytes, gathered[rank] + sizeof(address), bytes);
     }
-    settle_addresses(communicator, true);
+    addresses_settle(communicator, true);
     return STATUS_OK;
 }
 
@@ -372,14 +294,6 @@ static enum reason refusal_of(struct communicator *communicator, bool *on_this_n
     return communicator_spans_jobs(communicator) ? REASON_SEVERAL_JOBS : REASON_NONE;
 }
 
-static void promote_early_team(struct communicator *communicator)
-{
-    communicator->team = communicator->early_team;
-    communicator->early_team = NULL;
-    communicator->team->call_id = communicator->call_id;
-    communicator->group.call_id = &communicator->team->call_id;
-}
-
 enum status communicator_set_up(struct communicator *communicator, struct call_id call_id)
 {
     communicator_drain(communicator);
@@ -393,18 +307,10 @@ enum status communicator_set_up(struct communicator *communicator, struct call_i
         return STATUS_OK;
     const bool at_once = on_this_node && communicator->contact == ADDRESSES_UNKNOWN;
     enum status status = at_once ? STATUS_OK : communicator_connect(communicator);
-    if (status != STATUS_OK)
+    if (status == STATUS_OK)
+        status = early_team_finish(communicator);
+    if (status != STATUS_OK || communicator->team != NULL)
         return status;
-    if (communicator->early == EARLY_UNDER_WAY) {
-        status = group_await(&communicator->group, MPI_SUCCESS, &communicator->locating);
-        if (status != STATUS_OK)
-            return status;
-        accept_early_team(communicator);
-    }
-    if (communicator->early_team != NULL) {
-        promote_early_team(communicator);
-        return STATUS_OK;
-    }
     if (!on_this_node)
         return multinode_create(node_runtime, &communicator->group, &communicator->multinode);
     status = team_create(node_runtime, &communicator->group,
@@ -507,16 +413,6 @@ bool communicator_spans_jobs(struct communicator *communicator)
     return communicator->members != MEMBERS_OF_THIS_JOB;
 }
 
-static enum status send_addresses(struct communicator *communicator)
-{
-    communicator->addresses[communicator->group.rank] = take_address(communicator);
-    if (pmpi.Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, communicator->addresses, sizeof(struct address),
-                        MPI_BYTE, communicator->comm, &communicator->gathering) != MPI_SUCCESS)
-        return STATUS_MPI_FAILED;
-    communicator->contact = ADDRESSES_UNDER_WAY;
-    return STATUS_OK;
-}
-
 enum reason communicator_refuses_requests(struct communicator *communicator)
 {
     if (communicator->is_on_this_node)
@@ -533,50 +429,12 @@ enum reason communicator_refuses_requests(struct communicator *communicator)
     return lifecycle.request_refusal;
 }
 
-static enum status propose_early_team(struct communicator *communicator)
-{
-    struct team_location *locations = locations_of(communicator);
-    if (communicator->contact == ADDRESSES_UNKNOWN && send_addresses(communicator) != STATUS_OK)
-        return STATUS_MPI_FAILED;
-    communicator->early_team =
-        team_propose(node_runtime, &communicator->group, &locations[communicator->group.rank]);
-    if (pmpi.Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, locations, sizeof(*locations), MPI_BYTE,
-                        communicator->comm, &communicator->locating) != MPI_SUCCESS) {
-        communicator->early_team = NULL; /* its mailbox may be known to some */
-        return STATUS_MPI_FAILED;
-    }
-    communicator->early = EARLY_UNDER_WAY;
-    pthread_mutex_lock(&locating_lock);
-    LIST_INSERT_HEAD(&locating, communicator, among_locating);
-    pthread_mutex_unlock(&locating_lock);
-    return STATUS_OK;
-}
-
-static enum status approach_team(struct communicator *communicator)
-{
-    const uint64_t call = ++communicator->early_calls;
-    const bool is_new = communicator->early == EARLY_UNDER_WAY;
-    if (communicator->early == EARLY_NONE)
-        return propose_early_team(communicator);
-    if (is_gathering(communicator))
-        return STATUS_OK;
-    if (communicator->contact == ADDRESSES_UNDER_WAY)
-        settle_addresses(communicator, true);
-    if (is_new)
-        accept_early_team(communicator);
-    const struct team *team = communicator->early_team;
-    if (team != NULL && (team->unshared != REASON_NONE ||
-                         mailbox_switch(team->members[0].mailbox, team->size, call, is_new)))
-        promote_early_team(communicator);
-    return STATUS_OK;
-}
-
 enum status communicator_admit(struct communicator *communicator, enum reason *refusal)
 {
     enum status status = STATUS_OK;
     if (communicator->team == NULL)
         status = communicator->group.size > 1
-                     ? approach_team(communicator)
+                     ? early_team_approach(communicator)
                      : communicator_set_up(communicator, communicator->call_id);
     *refusal = communicator->team != NULL ? communicator->team->unshared : REASON_FIRST_CALLS;
     if (status != STATUS_OK || *refusal != REASON_NONE || communicator->queue != NULL)
@@ -594,7 +452,7 @@ enum status communicator_prepare_for_idup(MPI_Comm comm)
     communicator->group.untimed = true;
     if (communicator->contact != ADDRESSES_UNKNOWN || !can_have_addresses(communicator))
         return STATUS_OK;
-    return send_addresses(communicator);
+    return addresses_send(communicator);
 }
 
 struct check_context communicator_check_context(struct communicator *communicator,
@@ -635,10 +493,7 @@ enum status communicators_start(struct runtime *runtime, MPI_Comm node)
     if (pmpi.Comm_group(node, &node_group) != MPI_SUCCESS ||
         pmpi.Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget, &keyval, NULL) != MPI_SUCCESS)
         return STATUS_MPI_FAILED;
-    MPI_Group job = MPI_GROUP_NULL;
-    pmpi.Comm_group(MPI_COMM_WORLD, &job);
-    pmpi.Group_translate_ranks(node_group, 1, &(int){0}, job, &node_name);
-    pmpi.Group_free(&job);
+    addresses_start(node_group);
     int job_size = 0;
     pmpi.Comm_size(MPI_COMM_WORLD, &job_size);
     if (reserve == NULL)
@@ -661,11 +516,11 @@ void communicators_stop(void)
     pmpi.Comm_delete_attr(MPI_COMM_WORLD, keyval);
     while (atomic_load_explicit(&abandoned, memory_order_relaxed) != NULL)
         retry_abandoned();
-    while (!LIST_EMPTY(&locating)) {
-        struct communicator *communicator = communicator_retain(LIST_FIRST(&locating));
-        while (is_gathering(communicator))
+    while (early_team_any_under_way() != NULL) {
+        struct communicator *communicator = communicator_retain(early_team_any_under_way());
+        while (early_team_is_gathering(communicator))
             continue;
-        accept_early_team(communicator);
+        early_team_accept(communicator);
         communicator_release(communicator);
     }
     pmpi.Comm_free_keyval(&keyval);

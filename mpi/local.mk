@@ -3,12 +3,14 @@ include_HEADERS += mpi/allfold.h
 # Compiled once for each ABI.
 back_end_sources = \
     mpi/abi.h \
+    mpi/addresses.c mpi/addresses.h \
     mpi/attach.c \
     mpi/call.c mpi/call.h \
     mpi/checks.c mpi/checks.h \
-    mpi/comm.c mpi/comm.h \
+    mpi/comm.c mpi/comm.h mpi/comm_state.h \
     mpi/contribution.c mpi/contribution.h \
     mpi/describe.c mpi/describe.h \
+    mpi/early_team.c mpi/early_team.h \
     mpi/errors.c mpi/errors.h \
     mpi/f90_types.c mpi/f90_types.h \
     mpi/fault_tolerance.c \

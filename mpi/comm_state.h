@@ -1,0 +1,51 @@
+/* What Allfold keeps for each communicator. */
+#ifndef ALLFOLD_MPI_COMM_STATE_H
+#define ALLFOLD_MPI_COMM_STATE_H
+
+#include "mpi/pmpi.h"
+#include "src/run.h"
+
+#include <sys/queue.h>
+
+/* The first go by enum collective_kind, and the rest are those of entry/unserved_collectives.c. */
+enum { COUNTERS = 48 };
+
+struct communicator {
+    MPI_Comm comm; /* comes first, so that the group points to the whole */
+    struct group group;
+    struct call_id call_id; /* the group's, unless there is a team */
+    int remote_size;        /* 0 unless it is an intercommunicator */
+    enum {
+        MEMBERS_UNKNOWN,
+        MEMBERS_OF_THIS_JOB,
+        MEMBERS_OF_SEVERAL_JOBS,
+        MEMBERS_OF_A_SESSION
+    } members;
+    enum reason refusal; /* why it can have no team or multinode team, once that is known */
+    struct team *team;   /* from the first call that needs one */
+    struct multinode_team *multinode; /* likewise, in its place if there are several nodes */
+    uint64_t calls[COUNTERS];         /* by collective, for messages */
+    size_t *starts; /* room for the shares of MPI_Reduce_scatter; made at first need */
+    enum { ADDRESSES_UNKNOWN, ADDRESSES_UNDER_WAY, ADDRESSES_SETTLED } contact;
+    int tag;                   /* in this rank's address */
+    MPI_Request gathering;     /* while the addresses are under way */
+    struct communicator *next; /* among those that were freed meanwhile */
+
+    /* For calls with requests. */
+    _Atomic int references;   /* the attribute's, and one for each request */
+    atomic_bool is_freed;     /* by the program */
+    bool is_on_this_node;     /* false says nothing */
+    bool spans_nodes;         /* likewise */
+    struct task_queue *queue; /* of the team's; from the first */
+    char name[TRANSPORT_NAME_BYTES];
+    /* For early_team.h. */
+    enum { EARLY_NONE, EARLY_UNDER_WAY, EARLY_OVER } early;
+    struct team *early_team; /* until it becomes `team` */
+    MPI_Request locating;    /* the gather of its locations, which lie behind the addresses */
+    LIST_ENTRY(communicator) among_locating;
+    uint64_t early_calls;
+
+    struct address addresses[];
+};
+
+#endif
