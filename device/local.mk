@@ -20,6 +20,7 @@ device_detail_headers = \
     device/allfold/device/detail/finding.cuh \
     device/allfold/device/detail/fold.cuh \
     device/allfold/device/detail/movers.cuh \
+    device/allfold/device/detail/order.cuh \
     device/allfold/device/detail/ptx.cuh \
     device/allfold/device/detail/split.cuh \
     device/allfold/device/detail/wordwise.cuh

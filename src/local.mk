@@ -11,6 +11,7 @@ src_libruntime_la_SOURCES = \
     src/base/message.c src/base/message.h \
     src/base/missing.c src/base/missing.h \
     src/base/objects.c src/base/objects.h \
+    src/base/order.h \
     src/base/output.c \
     src/base/process.c src/base/process.h \
     src/base/scaling.h \

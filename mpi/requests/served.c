@@ -154,8 +154,9 @@ static enum urgency urgency_of(const struct served *served)
 static enum status start(struct served *served)
 {
     served->call = served->described;
-    enum status status =
-        served->users != NULL ? users_task_start(served->users, &served->call) : STATUS_OK;
+    enum status status = served->users != NULL
+                             ? users_task_start(served->users, &served->call, served->team->size)
+                             : STATUS_OK;
     if (status != STATUS_OK || (status = locate(served)) != STATUS_OK)
         return status;
     if (lifecycle.check != FOLD_CHECK_OFF) {

@@ -4,23 +4,24 @@
 #define ALLFOLD_MPI_USERS_OPERANDS_H
 
 #include "mpi/users/element.h"
+#include "src/base/order.h"
 
 #include <stdalign.h>
 
-/* Room for two operands in the datatype's own layout. It is the call's, since an operator may make
- * calls of its own. */
+/* Room for the pending operands in the datatype's own layout. It is the call's, since an operator
+ * may make calls of its own. */
 struct operands {
     const struct element *element;
     MPI_Op op;
-    size_t block;    /* the elements of each */
-    char *buffer[2]; /* as MPI takes them */
+    size_t block;                     /* the elements of each */
+    char *buffer[ORDER_MOST_PENDING]; /* as MPI takes them */
     char *allocation;
     alignas(CACHE_LINE) char small[3 * KIB];
 };
 
-/* For folds of up to `count` elements, in blocks that span about `block_bytes`. False if there is
- * no memory; they must be closed in any case. */
-bool operands_open(struct operands *operands, const struct element *element, MPI_Op op,
+/* For folds of up to so many sources and elements, in blocks that span about `block_bytes`. False
+ * if there is no memory; they must be closed in any case. */
+bool operands_open(struct operands *operands, const struct element *element, MPI_Op op, int sources,
                    size_t count, size_t block_bytes);
 void operands_close(struct operands *operands);
 

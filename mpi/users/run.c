@@ -52,7 +52,7 @@ static bool either_is(const struct users_call *call, enum memory memory)
 }
 
 /* Finds the buffers, and room for the elements. Returns record flags. */
-static unsigned prepare(struct users_call *user, const struct call *call, MPI_Op op)
+static unsigned prepare(struct users_call *user, const struct call *call, MPI_Op op, int ranks)
 {
     users_buffer_locate(call->send, &user->send);
     if (call->receive != call->send)
@@ -66,7 +66,7 @@ static unsigned prepare(struct users_call *user, const struct call *call, MPI_Op
     user->packs_send = !users_buffer_is_packed(&user->send, &user->element);
     user->packs_receive = !users_buffer_is_packed(&user->receive, &user->element);
     user->has_operands =
-        operands_open(&user->operands, &user->element, op, call->count,
+        operands_open(&user->operands, &user->element, op, ranks, call->count,
                       users_block_bytes(&user->send, &user->receive, &user->element));
     unsigned flags = (user->has_operands ? 0 : RECORD_NO_ROOM) |
                      (either_is(user, MEMORY_UNKNOWN) ? RECORD_UNKNOWN_MEMORY : 0);
@@ -147,7 +147,7 @@ enum status users_run(const struct arguments *arguments, struct communicator *co
     if (communicator->team == NULL || call->invalid || call->count == 0)
         return communicator_run(communicator, call, decision);
 
-    user.fold.flags = prepare(&user, call, arguments->op);
+    user.fold.flags = prepare(&user, call, arguments->op, communicator->group.size);
     status = run_prepared(&user, communicator, call, decision);
     if (status == STATUS_OK && either_is(&user, MEMORY_GPU))
         *decision = plan_users_on_gpu(*decision);

@@ -139,7 +139,7 @@ static bool look_at(struct users_task *task, const void *lowest, struct users_bu
     return !users_buffer_is_packed(buffer, &task->element);
 }
 
-enum status users_task_start(struct users_task *task, struct call *call)
+enum status users_task_start(struct users_task *task, struct call *call, int ranks)
 {
     const size_t received = call_wanted(call).count * task->fold.size;
     if (call->count == 0)
@@ -152,7 +152,7 @@ enum status users_task_start(struct users_task *task, struct call *call)
     const bool packs_receive = look_at(task, call->receive, &task->receive) && received > 0;
     task->input = packs_send ? malloc(call_bytes(call)) : NULL;
     task->output = packs_receive ? malloc(received) : NULL;
-    if (!operands_open(&task->operands, &task->element, task->hold.op, call->count,
+    if (!operands_open(&task->operands, &task->element, task->hold.op, ranks, call->count,
                        users_block_bytes(&task->send, &task->receive, &task->element)) ||
         (packs_send && task->input == NULL) || (packs_receive && task->output == NULL)) {
         end(task);

@@ -15,7 +15,7 @@ struct users_task *users_task_create(const struct element *element, MPI_Op op, s
 void users_task_destroy(struct users_task *task);
 
 /* At each start, with a copy of that call, which it points at the packed elements. */
-enum status users_task_start(struct users_task *task, struct call *call);
+enum status users_task_start(struct users_task *task, struct call *call, int ranks);
 
 /* In the task, ahead of the meeting. */
 void users_task_fetch(struct users_task *task, const struct call *call);

@@ -2,8 +2,9 @@
  *
  *     destination[j][i] = ((source[0][i] op source[1][i]) op source[2][i]) ...   for every j
  *
- * Pointers may have any alignment. A destination may be a source, but overlaps nothing in part.
- * One source is a bit-exact copy. The padding of a pair is never written. */
+ * Over 8 sources are bracketed as order.h says. Pointers may have any alignment. A destination may
+ * be a source, but overlaps nothing in part. One source is a bit-exact copy. The padding of a pair
+ * is never written. */
 #ifndef ALLFOLD_BASE_FOLD_H
 #define ALLFOLD_BASE_FOLD_H
 

@@ -143,21 +143,32 @@ CUresult launch_fold_to(const struct gpu_buffer *own, const struct call *call, i
     return launch_plain(own, call, &arguments);
 }
 
-/* The first destination gathers the result; its own source is used up in the first pass. */
+/* Folds the partial results of a block's parts, which start `width` ranks apart. The result goes to
+ * its first rank's destination, whose own source is used up by then. */
+static CUresult fold_block(const struct gpu_buffer *own, const struct call *call,
+                           struct range block, int width, const CUdeviceptr *parts,
+                           const CUdeviceptr *destinations)
+{
+    struct kernel_fold_args arguments = {
+        .count = call->count, .destinations = 1, .destination = {destinations[block.first]}};
+    for (size_t rank = 0; rank < block.count; rank += (size_t)width)
+        arguments.source[arguments.sources++] = parts[block.first + rank];
+    return launch_plain(own, call, &arguments);
+}
+
+/* Level by level, until one kernel can take the rest. */
 static CUresult fold_in_passes(const struct gpu_buffer *own, const struct call *call, int ranks,
                                const CUdeviceptr *sources, const CUdeviceptr *destinations)
 {
-    struct kernel_fold_args arguments = {.count = call->count,
-                                         .destinations = 1,
-                                         .source = {sources[0]},
-                                         .destination = {destinations[0]}};
     CUresult result = CUDA_SUCCESS;
-    for (int next = 1; result == CUDA_SUCCESS && next < ranks; next += KERNEL_MAX_POINTERS - 1) {
-        arguments.sources =
-            1 + fill(arguments.source + 1, KERNEL_MAX_POINTERS - 1, sources + next, ranks - next);
-        result = launch_plain(own, call, &arguments);
-        arguments.source[0] = destinations[0];
-    }
+    int width = 1;
+    for (; ranks > width * KERNEL_MAX_POINTERS; width *= ORDER_GROUP)
+        for (int first = 0; result == CUDA_SUCCESS && first < ranks; first += width * ORDER_GROUP)
+            result = fold_block(own, call, order_block(first, width * ORDER_GROUP, ranks), width,
+                                width == 1 ? sources : destinations, destinations);
+    if (result == CUDA_SUCCESS)
+        result = fold_block(own, call, (struct range){0, (size_t)ranks}, width, destinations,
+                            destinations);
     if (result == CUDA_SUCCESS)
         result = launch_copy(own, call, destinations[0], ranks, destinations);
     return launch_await(own, result);

@@ -1,5 +1,7 @@
 #include "src/plan/plan.h"
 
+#include "src/base/order.h"
+
 /* Chunks keep the buffers' alignment. A workspace shares no block with the program's memory. */
 #define WORKSPACE_CHUNK_UNIT ((size_t)256)
 #define WORKSPACE_BLOCK (2 * MIB)
@@ -23,6 +25,12 @@ enum reason plan_unshared(const struct settings *settings, bool has_arena)
     return has_arena ? REASON_NO_MAILBOX : REASON_NO_ARENA;
 }
 
+/* The chain would round at every link, has two levels, and passes no prefix from group to group. */
+static bool can_chain(const struct call *call, int ranks)
+{
+    return !call_needs_one_pass(call) && order_levels(ranks) <= (call_is_prefix(call) ? 1 : 2);
+}
+
 static enum algorithm fastest_algorithm(const struct plan_inputs *inputs, const struct call *call,
                                         int ranks)
 {
@@ -32,9 +40,7 @@ static enum algorithm fastest_algorithm(const struct plan_inputs *inputs, const 
     /* Blocks are slices already, and their results need not travel. */
     if (call_is_scattered(call))
         return ALGORITHM_WHOLE;
-    /* The chain would round at every link. */
-    const bool needs_one_pass = call_needs_one_pass(call);
-    if (settings->host_algorithm == ALGORITHM_CHAIN && needs_one_pass)
+    if (settings->host_algorithm == ALGORITHM_CHAIN && !can_chain(call, ranks))
         return ALGORITHM_SLICED;
     if (settings->host_algorithm != ALGORITHM_NONE)
         return (enum algorithm)settings->host_algorithm;
@@ -52,7 +58,7 @@ static enum algorithm fastest_algorithm(const struct plan_inputs *inputs, const 
         return ALGORITHM_WHOLE;
     bool chains = (uint64_t)ranks >= settings->host_chain_from_ranks &&
                   bytes >= settings->host_chain_from && !inputs->oversubscribed;
-    return chains && !needs_one_pass ? ALGORITHM_CHAIN : ALGORITHM_SLICED;
+    return chains && can_chain(call, ranks) ? ALGORITHM_CHAIN : ALGORITHM_SLICED;
 }
 
 /* A box holds whole elements, and a user's may be of any size. */
@@ -66,7 +72,9 @@ enum algorithm plan_host_algorithm(const struct plan_inputs *inputs, const struc
         return fastest;
     if (call->user->size > STAGING_HALF_BYTES || call_is_scattered(call))
         return ALGORITHM_SERIAL;
-    return fastest == ALGORITHM_SLICED ? ALGORITHM_CHAIN : fastest;
+    if (fastest != ALGORITHM_SLICED)
+        return fastest;
+    return can_chain(call, ranks) ? ALGORITHM_CHAIN : ALGORITHM_WHOLE;
 }
 
 static size_t chunk_bytes(const struct plan_inputs *inputs, enum algorithm algorithm, int ranks,

@@ -1,7 +1,8 @@
 /* What a route works on. It is a function of a struct run, and has a row in src/run.c.
  *
- * A route folds in rank order and writes only a rank's share. One that cannot go on puts why in
- * `facts.obstacle`, and returns STATUS_BLOCKED on all ranks; `call` is then what is left to do. */
+ * A route folds in order.h's order and writes only a rank's share. One that cannot go on puts why
+ * in `facts.obstacle`, and returns STATUS_BLOCKED on all ranks; `call` is then what is left to do.
+ */
 #ifndef ALLFOLD_ROUTE_ROUTE_H
 #define ALLFOLD_ROUTE_ROUTE_H
 

@@ -68,6 +68,16 @@ struct simd_totals {
     double (*total[FOLD_TYPE_COUNT][FOLD_TOTAL_COUNT])(size_t count, const char *data);
 };
 
+/* Between a narrow float and float32. */
+typedef void simd_convert(size_t count, const char *from, char *to);
+
+struct simd_conversions {
+    simd_convert *widen[FOLD_TYPE_COUNT];
+    simd_convert *round[FOLD_TYPE_COUNT];
+};
+
+extern const struct simd_conversions simd_conversions_portable, simd_conversions_avx2,
+    simd_conversions_avx512;
 extern const struct simd_scaled simd_scaled_portable, simd_scaled_avx2, simd_scaled_avx512;
 extern const struct simd_totals simd_totals_portable, simd_totals_avx2, simd_totals_avx512;
 extern const struct simd_brief simd_brief_portable, simd_brief_avx2;
@@ -79,6 +89,7 @@ struct simd_choice {
     const struct simd_brief *brief;
     const struct simd_scaled *scaled;
     const struct simd_totals *totals;
+    const struct simd_conversions *conversions;
 };
 
 extern struct simd_choice simd_chosen __attribute__((visibility("hidden")));

@@ -10,9 +10,10 @@
 /* Bytes below which a second kernel's call costs more than wide vectors save. */
 #define WIDE_FROM (2 * (size_t)SIMD_LINE)
 
-#define CHOICE(set, brief)                                                                  \
-    {                                                                                       \
-#set, &simd_wide_##set, &simd_brief_##brief, &simd_scaled_##set, &simd_totals_##set \
+#define CHOICE(set, brief)                                                                   \
+    {                                                                                        \
+#set, &simd_wide_##set, &simd_brief_##brief, &simd_scaled_##set, &simd_totals_##set, \
+            &simd_conversions_##set                                                          \
     }
 
 struct simd_choice simd_chosen = CHOICE(portable, portable);
@@ -130,7 +131,7 @@ __attribute__((noinline)) static void copy_to_all(const struct fold *fold, enum 
               stores);
 }
 
-void simd_fold(const struct fold *fold, enum simd_stores stores)
+void simd_fold_from_left(const struct fold *fold, enum simd_stores stores)
 {
     if (fold->sources == 1)
         copy_to_all(fold, stores);
@@ -156,7 +157,7 @@ void simd_copy(enum fold_type type, size_t count, const void *source, void *dest
         copy_streaming(type, count, source, destination);
 }
 
-void simd_fold_scaled(const struct fold *fold, const struct scaling *scaling)
+void simd_fold_scaled_from_left(const struct fold *fold, const struct scaling *scaling)
 {
     bool is_default = simd_mode_is_default(fold->type);
     struct simd_mode saved = {0};
@@ -170,7 +171,8 @@ void simd_fold_scaled(const struct fold *fold, const struct scaling *scaling)
 void simd_scale(enum fold_type type, const struct scaling *scaling, size_t count,
                 const void *source, void *destination)
 {
-    simd_fold_scaled(&(struct fold){type, FOLD_SUM, count, 1, 1, &source, &destination}, scaling);
+    simd_fold_scaled_from_left(&(struct fold){type, FOLD_SUM, count, 1, 1, &source, &destination},
+                               scaling);
 }
 
 double simd_total(enum fold_type type, enum fold_total total, size_t count, const void *data)

@@ -54,6 +54,9 @@ FORM(FromArrays, Bfloat16, const Bfloat16 *from[] = {source(0), source(1)};
 FORM(ManyKnownSources, double,
      reduce_copy(team, Product{}, pointer_list<9>(source), pointer_list<2>(destination),
                  args.count));
+FORM(AnySources, Half,
+     reduce_copy(team, Sum{}, pointer_list(source, args.sources),
+                 pointer_list(destination, args.destinations), args.count));
 FORM(Unrolled, int16_t,
      reduce_copy<Unroll<3, 2>>(team, Min{}, pointer_list(source, args.sources),
                                pointer_list(destination, args.destinations), args.count));
@@ -193,6 +196,43 @@ struct Difference {
     }
 };
 
+struct EvenlySpaced {
+    const uint8_t *start;
+    size_t stride;
+
+    __host__ __device__ const uint8_t *operator()(int i) const
+    {
+        return start + i * stride;
+    }
+};
+
+uint8_t difference_of(const uint8_t *input, size_t stride, int sources)
+{
+    if (sources == 1)
+        return *input;
+    const int split = reference_split(sources);
+    return Difference{}(difference_of(input, stride, split),
+                        difference_of(input + split * stride, stride, sources - split));
+}
+
+// Difference does not associate, so every bracket shows. The odd stride misaligns the sources.
+void many_sources_fold_in_groups()
+{
+    for (int count : {8, 9, 16, 17, 64, 65, 73, 260, 513, 4096})
+        for (size_t stride : {384, 385}) {
+            const std::vector<uint8_t> input = random_bits<uint8_t>(count * stride, count);
+            std::vector<uint8_t> expected(stride);
+            const Buffer<uint8_t> in(input), out(expected);
+            const auto sources = pointer_list(EvenlySpaced{in.data(), stride}, count);
+            run_team(
+                2, 32,
+                Reducing<uint8_t, Difference, decltype(sources)>{{}, sources, out.data(), stride});
+            for (size_t i = 0; i < stride; i++)
+                expected[i] = difference_of(&input[i], stride, count);
+            require_same(out.read(), expected, (std::to_string(count) + " sources").c_str());
+        }
+}
+
 // No pack holds a whole number of these.
 struct Triple {
     uint32_t x, y, z;
@@ -226,9 +266,11 @@ int main(int argc, char **argv)
     try_form<Reduce>(FOLD_F32, FOLD_SUM, 3, 1);
     try_form<FromArrays>(FOLD_BF16, FOLD_MAX, 2, 2);
     try_form<ManyKnownSources>(FOLD_F64, FOLD_PROD, 9, 2);
+    try_form<AnySources>(FOLD_F16, FOLD_SUM, 0, 0);
     try_form<Unrolled>(FOLD_I16, FOLD_MIN, 0, 0);
     operations_before_and_after();
     operators_of_the_user();
+    many_sources_fold_in_groups();
     if (where == TEST_DEVICE)
         any_group_will_do();
 }

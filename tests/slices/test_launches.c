@@ -31,6 +31,14 @@ static uint64_t folded(uint64_t left, uint64_t right)
     return reference_random(&left) ^ right;
 }
 
+static uint64_t fold_of(const uint64_t *inputs, int count)
+{
+    if (count == 1)
+        return inputs[0];
+    const int split = reference_split(count);
+    return folded(fold_of(inputs, split), fold_of(inputs + split, count - split));
+}
+
 static uint64_t *value_at(uint64_t address)
 {
     assert_in_range(address >> BUFFER_BITS, 1, 2 * node.ranks);
@@ -119,9 +127,10 @@ static size_t run_launches(size_t element, int *folds)
         /* Nothing orders the kernels of two ranks. */
         assert_true(executor == NOBODY || executor == launches.list[index].rank);
         executor = launches.list[index].rank;
-        uint64_t value = *value_at(arguments->source[0]);
-        for (uint32_t i = 1; i < arguments->sources; i++)
-            value = folded(value, *value_at(arguments->source[i]));
+        uint64_t inputs[KERNEL_MAX_POINTERS] = {0};
+        for (uint32_t i = 0; i < arguments->sources; i++)
+            inputs[i] = *value_at(arguments->source[i]);
+        const uint64_t value = fold_of(inputs, (int)arguments->sources);
         for (uint32_t i = 0; i < arguments->destinations; i++)
             *value_at(arguments->destination[i]) = value;
         *folds += arguments->sources > 1;
@@ -162,13 +171,11 @@ static void expect_fold(void)
 {
     launch_all(NULL);
     for (size_t element = 0; element < call.count;) {
-        uint64_t inputs[MOST_RANKS];
-        uint64_t answer = 0;
+        uint64_t inputs[MOST_RANKS] = {0};
         fill_buffers();
-        for (int rank = 0; rank < node.ranks; rank++) {
+        for (int rank = 0; rank < node.ranks; rank++)
             inputs[rank] = *value_at(node.of[rank].send);
-            answer = rank == 0 ? inputs[0] : folded(answer, inputs[rank]);
-        }
+        const uint64_t answer = fold_of(inputs, node.ranks);
         int folds = 0;
         size_t end = run_launches(element, &folds);
         expect_everywhere(answer, element);

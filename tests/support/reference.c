@@ -16,6 +16,14 @@ static const char *input(const struct inputs *in, int source, size_t offset)
     return (const char *)in->source[source] + offset;
 }
 
+int reference_split(int sources)
+{
+    int power = 1;
+    while (power * 8 < sources)
+        power *= 8;
+    return (sources - 1) / power * power;
+}
+
 static size_t index_offset(enum fold_type type)
 {
     return fold_traits(type)->size / 2;
@@ -64,43 +72,58 @@ static void fold_integer(const struct inputs *in, size_t offset, char *out)
 }
 
 /* Defines fold_NAME and fold_complex_NAME, whose arithmetic is that of `real`. */
-#define DEFINE_FOLDS(name, real)                                                           \
-    static real combine_##name(enum fold_op op, real a, real b)                            \
-    {                                                                                      \
-        if (op == FOLD_SUM)                                                                \
-            return a + b;                                                                  \
-        if (op == FOLD_PROD)                                                               \
-            return a * b;                                                                  \
-        if (isnan(a) || isnan(b))                                                          \
-            return NAN;                                                                    \
-        bool a_is_lower = a == b ? signbit(a) != 0 : a < b;                                \
-        return a_is_lower == (op == FOLD_MIN) ? a : b;                                     \
-    }                                                                                      \
-                                                                                           \
-    static void fold_##name(const struct inputs *in, size_t offset, char *out)             \
-    {                                                                                      \
-        real result = scalar_load_##name(in->scalar, input(in, 0, offset));                \
-        for (int s = 1; s < in->sources; s++)                                              \
-            result = combine_##name(in->op, result,                                        \
-                                    scalar_load_##name(in->scalar, input(in, s, offset))); \
-        scalar_store_##name(in->scalar, result, out);                                      \
-    }                                                                                      \
-                                                                                           \
-    static void fold_complex_##name(const struct inputs *in, size_t offset, char *out)     \
-    {                                                                                      \
-        const size_t part = fold_traits(in->scalar)->size;                                 \
-        real a = scalar_load_##name(in->scalar, input(in, 0, offset));                     \
-        real b = scalar_load_##name(in->scalar, input(in, 0, offset + part));              \
-        for (int s = 1; s < in->sources; s++) {                                            \
-            real c = scalar_load_##name(in->scalar, input(in, s, offset));                 \
-            real d = scalar_load_##name(in->scalar, input(in, s, offset + part));          \
-            /* Volatile, so that no compiler fuses them into the sums. */                  \
-            volatile real ac = a * c, bd = b * d, ad = a * d, bc = b * c;                  \
-            a = in->op == FOLD_SUM ? a + c : ac - bd;                                      \
-            b = in->op == FOLD_SUM ? b + d : ad + bc;                                      \
-        }                                                                                  \
-        scalar_store_##name(in->scalar, a, out);                                           \
-        scalar_store_##name(in->scalar, b, out + part);                                    \
+#define DEFINE_FOLDS(name, real)                                                                 \
+    static real combine_##name(enum fold_op op, real a, real b)                                  \
+    {                                                                                            \
+        if (op == FOLD_SUM)                                                                      \
+            return a + b;                                                                        \
+        if (op == FOLD_PROD)                                                                     \
+            return a * b;                                                                        \
+        if (isnan(a) || isnan(b))                                                                \
+            return NAN;                                                                          \
+        bool a_is_lower = a == b ? signbit(a) != 0 : a < b;                                      \
+        return a_is_lower == (op == FOLD_MIN) ? a : b;                                           \
+    }                                                                                            \
+                                                                                                 \
+    static real range_##name(const struct inputs *in, size_t offset, int first, int end)         \
+    {                                                                                            \
+        if (end - first == 1)                                                                    \
+            return scalar_load_##name(in->scalar, input(in, first, offset));                     \
+        const int split = first + reference_split(end - first);                                  \
+        return combine_##name(in->op, range_##name(in, offset, first, split),                    \
+                              range_##name(in, offset, split, end));                             \
+    }                                                                                            \
+                                                                                                 \
+    static void fold_##name(const struct inputs *in, size_t offset, char *out)                   \
+    {                                                                                            \
+        scalar_store_##name(in->scalar, range_##name(in, offset, 0, in->sources), out);          \
+    }                                                                                            \
+                                                                                                 \
+    static void complex_range_##name(const struct inputs *in, size_t offset, int first, int end, \
+                                     real parts[2])                                              \
+    {                                                                                            \
+        if (end - first == 1) {                                                                  \
+            parts[0] = range_##name(in, offset, first, end);                                     \
+            parts[1] = range_##name(in, offset + fold_traits(in->scalar)->size, first, end);     \
+            return;                                                                              \
+        }                                                                                        \
+        const int split = first + reference_split(end - first);                                  \
+        real right[2];                                                                           \
+        complex_range_##name(in, offset, first, split, parts);                                   \
+        complex_range_##name(in, offset, split, end, right);                                     \
+        const real a = parts[0], b = parts[1], c = right[0], d = right[1];                       \
+        /* Volatile, so that no compiler fuses them into the sums. */                            \
+        volatile real ac = a * c, bd = b * d, ad = a * d, bc = b * c;                            \
+        parts[0] = in->op == FOLD_SUM ? a + c : ac - bd;                                         \
+        parts[1] = in->op == FOLD_SUM ? b + d : ad + bc;                                         \
+    }                                                                                            \
+                                                                                                 \
+    static void fold_complex_##name(const struct inputs *in, size_t offset, char *out)           \
+    {                                                                                            \
+        real parts[2];                                                                           \
+        complex_range_##name(in, offset, 0, in->sources, parts);                                 \
+        scalar_store_##name(in->scalar, parts[0], out);                                          \
+        scalar_store_##name(in->scalar, parts[1], out + fold_traits(in->scalar)->size);          \
     }
 DEFINE_FOLDS(float, float)
 DEFINE_FOLDS(double, double)

@@ -8,7 +8,10 @@
 extern "C" {
 #endif
 
-/* The left fold of the sources, at any alignment. Leaves the padding of pairs alone. */
+/* The order of a fold, for two sources or more: it is the fold of so many, op that of the rest. */
+int reference_split(int sources);
+
+/* The fold of the sources, at any alignment. Leaves the padding of pairs alone. */
 void reference_fold(enum fold_type type, enum fold_op op, size_t count, int sources,
                     const void *const *source, void *result);
 

@@ -2,17 +2,25 @@
 #include "tests/support/reference_scalar.h"
 
 #define DEFINE_SCALED(real)                                                                      \
+    static real sum_##real(enum fold_type type, size_t offset, const void *const *source,        \
+                           const double *weights, int first, int end)                            \
+    {                                                                                            \
+        if (end - first > 1) {                                                                   \
+            const int split = first + reference_split(end - first);                              \
+            return sum_##real(type, offset, source, weights, first, split) +                     \
+                   sum_##real(type, offset, source, weights, split, end);                        \
+        }                                                                                        \
+        /* Volatile, so that no compiler fuses it into the sum. */                               \
+        volatile real term = scalar_load_##real(type, (const char *)source[first] + offset) *    \
+                             (weights != NULL ? (real)weights[first] : 1);                       \
+        return term;                                                                             \
+    }                                                                                            \
+                                                                                                 \
     static void scaled_##real(enum fold_type type, size_t offset, int sources,                   \
                               const void *const *source, const double *weights, int divisor,     \
                               char *result)                                                      \
     {                                                                                            \
-        real sum = 0;                                                                            \
-        for (int s = 0; s < sources; s++) {                                                      \
-            /* Volatile, so that no compiler fuses it into the sum. */                           \
-            volatile real term = scalar_load_##real(type, (const char *)source[s] + offset) *    \
-                                 (weights != NULL ? (real)weights[s] : 1);                       \
-            sum = s == 0 ? term : sum + term;                                                    \
-        }                                                                                        \
+        const real sum = sum_##real(type, offset, source, weights, 0, sources);                  \
         scalar_store_##real(type, weights != NULL ? sum : sum / (real)divisor, result + offset); \
     }
 DEFINE_SCALED(float)

@@ -115,7 +115,9 @@ static void a_forced_algorithm_is_used_only_where_it_is_right(void **state)
         bool narrow = fold_type_is_narrow(sample.type);
         REQUIRE(!narrow || !uses(&plan, "chain")); /* it would round at every link */
         uint64_t forced = sample.inputs.settings.host_algorithm;
-        if (forced != ALGORITHM_NONE && !narrow && !uses(&plan, "board"))
+        bool too_many = forced == ALGORITHM_CHAIN && sample.team.size > 64;
+        REQUIRE(!too_many || !uses(&plan, "chain"));
+        if (forced != ALGORITHM_NONE && !narrow && !too_many && !uses(&plan, "board"))
             REQUIRE(uses(&plan, algorithm_names[forced]));
     }
 }

@@ -147,6 +147,35 @@ static void differences_and_bad_values_are_found(void **state)
     assert_true(reference_is_bad(FOLD_E4M3, FOLD_CHECK_NAN, "\xff"));
 }
 
+/* 2^24 swallows a 1, but not two that meet first. */
+static bool ones_meet_first(int sources, int one, int other)
+{
+    const float large = 0x1p24F, small = 1, zero = 0;
+    const void *source[260];
+    for (int s = 0; s < sources; s++)
+        source[s] = s == 0 ? &large : s == one || s == other ? &small : &zero;
+    float sum, average;
+    reference_fold(FOLD_F32, FOLD_SUM, 1, sources, source, &sum);
+    reference_scaled(FOLD_F32, 1, sources, source, NULL, 2, &average);
+    assert_true(sum == 2 * average && (sum == large || sum == large + 2));
+    return sum > large;
+}
+
+static void many_sources_fold_in_groups_of_8(void **state)
+{
+    (void)state;
+    assert_false(ones_meet_first(8, 6, 7));
+    assert_false(ones_meet_first(9, 7, 8));
+    assert_true(ones_meet_first(10, 8, 9));
+    assert_true(ones_meet_first(17, 8, 15));
+    assert_false(ones_meet_first(17, 15, 16));
+    assert_false(ones_meet_first(64, 55, 56));
+    assert_false(ones_meet_first(65, 63, 64));
+    assert_true(ones_meet_first(260, 64, 127));
+    assert_false(ones_meet_first(260, 127, 128));
+    assert_true(ones_meet_first(260, 256, 259));
+}
+
 static void ordinary_inputs_show_the_order_of_a_sum(void **state)
 {
     (void)state;
@@ -167,6 +196,7 @@ int main(void)
         cmocka_unit_test(integers_wrap_and_keep_their_signedness),
         cmocka_unit_test(logical_folds_give_zero_or_one),
         cmocka_unit_test(floats_fold_from_the_left),
+        cmocka_unit_test(many_sources_fold_in_groups_of_8),
         cmocka_unit_test(extremes_keep_nan_and_order_zeros),
         cmocka_unit_test(narrow_floats_round_once_to_even),
         cmocka_unit_test(complex_products_are_not_fused),

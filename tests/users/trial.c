@@ -102,16 +102,23 @@ static uint32_t input_of(int rank, size_t element, int word)
     return (uint32_t)reference_random(&state);
 }
 
+static uint32_t fold_of(int first, int ranks, size_t element, int word)
+{
+    if (ranks == 1)
+        return input_of(first, element, word);
+    const int split = reference_split(ranks);
+    return combined(fold_of(first, split, element, word),
+                    fold_of(first + split, ranks - split, element, word));
+}
+
 /* Of ranks 0 to `sources` - 1; or with no sources, the input of `rank`. */
 static void area_fill(struct area *area, size_t first, size_t count, int sources, int rank)
 {
     for (size_t element = 0; element < count; element++)
-        for (int word = 0; word < map.words; word++) {
-            uint32_t value = input_of(sources > 0 ? 0 : rank, first + element, word);
-            for (int source = 1; source < sources; source++)
-                value = combined(value, input_of(source, first + element, word));
-            *word_at(area->image + area->origin, element, word) = value;
-        }
+        for (int word = 0; word < map.words; word++)
+            *word_at(area->image + area->origin, element, word) =
+                sources > 0 ? fold_of(0, sources, first + element, word)
+                            : input_of(rank, first + element, word);
 }
 
 static void area_check_and_free(const struct users_trial *trial, struct area *area,

@@ -1,5 +1,5 @@
 /* Reductions with a user's operator, checked word by word. An element is a list of 32-bit words.
- * The operator neither commutes nor associates, so only the left fold in rank order is right. */
+ * The operator neither commutes nor associates, so only the promised order is right. */
 #ifndef ALLFOLD_TESTS_USERS_TRIAL_H
 #define ALLFOLD_TESTS_USERS_TRIAL_H
 

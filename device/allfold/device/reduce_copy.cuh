@@ -1,7 +1,7 @@
-// Reduce-copy: fold N sources element by element, from the left, and write the result to M
-// destinations. All threads of the group call with the same arguments; none waits for the others.
-// Pointers may have any alignment. A destination may be a source, but may not overlap one
-// otherwise.
+// Reduce-copy: fold N sources element by element, from the left in groups of 8, and write the
+// result to M destinations. All threads of the group call with the same arguments; none waits for
+// the others. Pointers may have any alignment. A destination may be a source, but may not overlap
+// one otherwise.
 #pragma once
 
 #include "detail/fold.cuh"
@@ -29,6 +29,26 @@ namespace detail
 template <class List>
 inline constexpr bool is_multicast = false;
 
+// More sources than a group has. Registers hold two levels of four elements, or all of one element.
+template <class T, int Batch, class Fold>
+ALLFOLD_HOST_DEVICE void fold_in_groups(const Team &team, const Fold &fold, Split parts,
+                                        size_t count)
+{
+    constexpr int batch = Batch >= 4 ? 4 : Batch >= 2 ? 2 : 1;
+    if (parts.shifts_loads || fold.sources.size() > group_sources * group_sources)
+        parts.body.units = 0;
+    if constexpr (is_packable<T>) {
+        constexpr int bytes = sizeof(T) < 4 ? 4 * sizeof(T) : max_pack_bytes;
+        fold.template run<1, batch, 2>(team, DirectMover<T, bytes, bytes>{},
+                                       units_of<bytes>(parts.body));
+    }
+    const auto edges = edges_around<sizeof(T)>(parts.body, count);
+    if (parts.aligned_elements)
+        fold.template run<1, batch, most_levels>(reversed(team), ElementMover<T>{}, edges);
+    else if constexpr (alignof(T) > 1)
+        fold.template run<1, 1, most_levels>(reversed(team), ByteMover<T>{}, edges);
+}
+
 template <class Depth, class Group, class How, class Sources, class Destinations, class Watch>
 ALLFOLD_HOST_DEVICE void reduce_copy(const Team &team, const How &how, const Sources &sources,
                                      const Destinations &destinations, size_t count, Watch &watch)
@@ -48,6 +68,11 @@ ALLFOLD_HOST_DEVICE void reduce_copy(const Team &team, const How &how, const Sou
     const Split parts = split<T, narrows>(count, anchor, disagreement(sources, anchor),
                                           disagreement(destinations, anchor), team.whole_warps);
 
+    if constexpr (order_matters<T, decltype(how.op)> &&
+                  (Sources::length == dynamic_length || Sources::length > group_sources)) {
+        if (__builtin_expect(sources.size() > group_sources, false))
+            return fold_in_groups<T, batch>(team, fold, parts, count);
+    }
     if constexpr (is_packable<T>) {
         if (Sources::length == dynamic_length && sources.size() == 1 && !parts.shifts_loads) {
             // One source alone would leave too few loads in flight.

@@ -1,5 +1,6 @@
 #include "src/route/gpu/executor.h"
 
+#include "src/base/order.h"
 #include "src/cuda/launch.h"
 
 struct gpu_run gpu_run_part(const struct gpu_run *run, struct range range, struct call *call)
@@ -135,11 +136,11 @@ static unsigned write_shares(const struct gpu_run *run, struct range slice)
     return launch_flags(result, false);
 }
 
-/* Whether each rank's result can be made of the one before and one input. In an MPI_Exscan in place
- * that input would be gone. */
+/* Whether each rank's result can be made of the one before and one input. That holds within one
+ * group; but in an MPI_Exscan in place that input would be gone. */
 static bool prefixes_build_up(const struct gpu_run *run)
 {
-    bool can = !call_needs_one_pass(run->call);
+    bool can = !call_needs_one_pass(run->call) && run->team->size <= ORDER_GROUP;
     if (run->call->shares->receivers == RECEIVERS_EXCLUSIVE_PREFIX)
         for (int rank = 1; rank < run->team->size - 1; rank++)
             can &= !is_in_place(run, rank);

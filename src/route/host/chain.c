@@ -1,9 +1,12 @@
-/* Each chunk travels down the ranks in a ring of places, and every rank folds its input onto it;
- * then those that want the result copy it out. A rank writes each line to shared memory once, not
- * twice as when sliced, and waits for its neighbour only. The mailboxes count the chunks that each
- * rank has folded and copied, over all calls.
+/* Each chunk travels down a group's ranks in a ring of places, and every rank folds its input onto
+ * it; then those that want the result copy it out. A rank writes each line to shared memory once,
+ * not twice as when sliced, and waits for its neighbour only. The mailboxes count the chunks that
+ * each rank has folded and copied, over all calls.
  *
- * In a scan a rank takes its result as the chunk passes, and so is done with it. */
+ * Up to 8 groups do so side by side. Their last ranks form a second chain, which folds the groups'
+ * partial results onto the first one's.
+ *
+ * In a scan, which has one group, a rank takes its result as the chunk passes, and so is done. */
 #include "src/route/host/algorithms.h"
 
 #include "src/shm/wait.h"
@@ -11,7 +14,6 @@
 struct chain {
     struct host_run *run;
     uint64_t before; /* chunks of earlier calls */
-    size_t places;   /* two in every rank's staging area */
     size_t folded;
     size_t copied;
     /* How far this rank may go, as last seen. */
@@ -19,34 +21,86 @@ struct chain {
     size_t may_copy;
 };
 
-static size_t places_of(const struct team *team)
+static struct range group_of(const struct team *team, int rank)
 {
-    return 2 * (size_t)team->size;
+    return order_block(rank, ORDER_GROUP, team->size);
 }
 
-static char *place(const struct chain *chain, size_t chunk)
+/* Whether a rank folds its group's partial result onto those of the earlier groups. */
+static bool joins_groups(const struct team *team, int rank)
 {
-    size_t index = chunk % chain->places;
-    return run_half(chain->run, (int)(index / 2), index);
+    return rank >= ORDER_GROUP && (rank % ORDER_GROUP == ORDER_GROUP - 1 || rank == team->size - 1);
 }
 
-static size_t seen(const struct chain *chain, const _Atomic uint64_t *counter)
+/* Two in every rank's staging area. */
+static size_t places_of(struct range group)
 {
-    return atomic_load_explicit(counter, memory_order_acquire) - chain->before;
+    return 2 * group.count;
 }
 
-/* The first rank needs a place that all have copied out; the others, their neighbour's fold. */
-static size_t fold_limit(const struct chain *chain)
+/* The first group's get the result. */
+static char *place(const struct chain *chain, int member, size_t chunk)
 {
-    const struct team *team = chain->run->team;
-    if (team->rank > 0)
-        return seen(chain, &team->members[team->rank - 1].mailbox->folded);
-    size_t copied = chain->copied;
-    for (int rank = 1; rank < team->size - 1; rank++)
-        copied = size_min(copied, seen(chain, &team->members[rank].mailbox->copied));
-    if (call_is_prefix(chain->run->call))
-        copied = size_min(copied, seen(chain, &team->members[team->size - 1].mailbox->folded));
-    return copied + chain->places;
+    const struct range group = group_of(chain->run->team, member);
+    const size_t index = chunk % places_of(group);
+    return run_half(chain->run, (int)(group.first + index / 2), index);
+}
+
+static uint64_t folded_by(const struct team *team, int rank)
+{
+    return atomic_load_explicit(&team->members[rank].mailbox->folded, memory_order_acquire);
+}
+
+static uint64_t copied_by(const struct team *team, int rank)
+{
+    return atomic_load_explicit(&team->members[rank].mailbox->copied, memory_order_acquire);
+}
+
+/* The chunks whose places in a group's ring are free again. */
+static uint64_t used_up(const struct team *team, struct range group)
+{
+    if (group.first > 0)
+        return folded_by(team, (int)(group.first + group.count) - 1);
+    uint64_t copied = folded_by(team, team->size - 1);
+    for (int rank = 0; rank < team->size - 1; rank++)
+        copied = size_min(copied, copied_by(team, rank));
+    return copied;
+}
+
+/* A group's first rank needs a free place; the others, their neighbours' folds. */
+static uint64_t fold_limit(const struct team *team, int rank)
+{
+    const struct range group = group_of(team, rank);
+    const uint64_t limit = rank > (int)group.first ? folded_by(team, rank - 1)
+                                                   : used_up(team, group) + places_of(group);
+    return joins_groups(team, rank) ? size_min(limit, folded_by(team, (int)group.first - 1))
+                                    : limit;
+}
+
+static void fold_onto_earlier_groups(const struct chain *chain, struct range chunk, char *partial,
+                                     void *output)
+{
+    const struct host_run *run = chain->run;
+    const struct team *team = run->team;
+    const void *own = run_input(run, chunk);
+    char *earlier = place(chain, 0, chain->folded);
+    team->destinations[0] = earlier;
+    /* These commute bit for bit, which saves a store. */
+    if (team->rank % ORDER_GROUP > 0 && run->call->user == NULL &&
+        fold_traits(run->call->type)->family != FOLD_FAMILY_PAIR) {
+        team->sources[0] = partial;
+        team->sources[1] = own;
+        team->sources[2] = earlier;
+        run_fold(run, 3, chunk.count, 1, output);
+        return;
+    }
+    if (team->rank % ORDER_GROUP > 0) {
+        run_fold_into(run, chunk.count, 2, (const void *[]){partial, own}, partial);
+        own = partial;
+    }
+    team->sources[0] = earlier;
+    team->sources[1] = own;
+    run_fold(run, 2, chunk.count, 1, output);
 }
 
 static bool try_fold(struct chain *chain)
@@ -57,17 +111,19 @@ static bool try_fold(struct chain *chain)
     if (chunk.count == 0)
         return false;
     if (chain->folded == chain->may_fold)
-        chain->may_fold = fold_limit(chain);
+        chain->may_fold = fold_limit(team, team->rank) - chain->before;
     if (chain->folded == chain->may_fold)
         return false;
 
-    char *partial = place(chain, chain->folded);
+    char *partial = place(chain, team->rank, chain->folded);
     bool last = team->rank == team->size - 1;
     if (call_is_prefix(run->call)) {
         prefix_pass_on(run, chunk, partial);
         atomic_store_explicit(&team_mailbox(team)->copied, chain->before + chain->folded + 1,
                               memory_order_release);
-    } else if (team->rank == 0) {
+    } else if (joins_groups(team, team->rank)) {
+        fold_onto_earlier_groups(chain, chunk, partial, last ? run_output(run, chunk) : NULL);
+    } else if (team->rank % ORDER_GROUP == 0) {
         run_copy_in(run, chunk, partial);
     } else {
         team->sources[0] = team->destinations[0] = partial;
@@ -88,42 +144,30 @@ static bool try_copy(struct chain *chain)
     if (chain->copied == chain->folded)
         return false;
     if (chain->copied == chain->may_copy)
-        chain->may_copy = seen(chain, &team->members[team->size - 1].mailbox->folded);
+        chain->may_copy = folded_by(team, team->size - 1) - chain->before;
     if (chain->copied == chain->may_copy)
         return false;
 
-    run_copy_out(run, run_chunk(run, run->plan.stride, chain->copied), place(chain, chain->copied));
+    run_copy_out(run, run_chunk(run, run->plan.stride, chain->copied),
+                 place(chain, 0, chain->copied));
     atomic_store_explicit(&team_mailbox(team)->copied, chain->before + ++chain->copied,
                           memory_order_release);
     return true;
 }
 
-static uint64_t counted(const _Atomic uint64_t *counter)
-{
-    return atomic_load_explicit(counter, memory_order_relaxed);
-}
-
 /* Whether a rank has a step that it could take. Those that have none only wait for it. */
 static bool holds_up(const struct team *team, int rank)
 {
-    int last = team->size - 1;
-    const struct mailbox *mailbox = team->members[rank].mailbox;
-    if (rank < last && counted(&mailbox->copied) < counted(&team->members[last].mailbox->folded))
-        return true;
-    if (rank > 0)
-        return counted(&mailbox->folded) < counted(&team->members[rank - 1].mailbox->folded);
-    uint64_t limit = size_min(team->chained_chunks,
-                              counted(&team->members[last].mailbox->folded) + places_of(team));
-    for (int peer = 0; peer < last; peer++)
-        limit = size_min(limit, counted(&team->members[peer].mailbox->copied) + places_of(team));
-    return counted(&mailbox->folded) < limit;
+    const int last = team->size - 1;
+    return (rank < last && copied_by(team, rank) < folded_by(team, last)) ||
+           folded_by(team, rank) < size_min(team->chained_chunks, fold_limit(team, rank));
 }
 
 enum status chain_execute(struct host_run *run)
 {
     struct team *team = run->team;
     size_t chunks = size_divide_up(run->call->count, run->plan.stride);
-    struct chain chain = {.run = run, .before = team->chained_chunks, .places = places_of(team)};
+    struct chain chain = {.run = run, .before = team->chained_chunks};
     team->chained_chunks += chunks;
     const struct wait fresh = wait_begin_among(team->runtime, team->group);
     for (struct wait wait = fresh; chain.copied < chunks;) {

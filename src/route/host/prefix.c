@@ -13,8 +13,14 @@ void prefix_fold_all(const struct host_run *run, size_t count)
         return;
     }
     const int longest = call_sources(run->call, ranks - 1, ranks);
-    for (int rank = 1; rank < longest; rank++)
-        run_fold_into(run, count, 2, inputs + rank - 1, places[rank]);
+    /* A level puts the earlier parts of a rank's block in front of its prefix within its own part.
+     */
+    for (int width = 1; width < longest; width *= ORDER_GROUP)
+        for (int rank = width; rank < longest; rank++)
+            if (rank / width % ORDER_GROUP != 0)
+                run_fold_into(run, count, 2,
+                              (const void *[]){inputs[rank - rank % width - 1], inputs[rank]},
+                              places[rank]);
     for (int rank = ranks - 1; longest < ranks && rank > 0; rank--)
         run_copy(run, count, places[rank - 1], places[rank], SIMD_CACHED);
 }

@@ -27,24 +27,32 @@ static enum status fold_element(const struct host_run *run, size_t index, char *
 {
     char *output = run_output(run, (struct range){index, 1});
     const int sources = output != NULL ? run_sources(run) : 0;
-    char *const operands[] = {memory, memory + run->size};
+    const size_t deepest = (size_t)order_pending(run->team->size) - 1;
+    char *pending[ORDER_MOST_PENDING];
+    for (size_t i = 0; i < ORDER_MOST_PENDING; i++)
+        pending[i] = memory + size_min(i, deepest) * run->size;
+    int top = -1;
     for (int owner = 0; owner < run->team->size; owner++) {
-        char *right = owner < sources ? operands[owner % 2] : NULL;
-        enum status status = broadcast(run, owner, index, right);
+        enum status status = broadcast(run, owner, index, owner < sources ? pending[++top] : NULL);
         if (status != STATUS_OK)
             return status;
-        if (right != NULL && owner > 0)
-            run_fold_into(run, 1, 2, (const void *[]){operands[1 - owner % 2], right}, right);
+        /* A user's operator writes over its right operand. */
+        for (int joins = owner < sources ? order_joins(owner, sources) : 0; joins > 0; joins--) {
+            char *right = pending[top--];
+            run_fold_into(run, 1, 2, (const void *[]){pending[top], right}, right);
+            pending[top + 1] = pending[top];
+            pending[top] = right;
+        }
     }
     /* Only now: in place, the output is an input. */
     if (sources > 0)
-        memcpy(output, operands[(sources - 1) % 2], run->size);
+        memcpy(output, pending[0], run->size);
     return STATUS_OK;
 }
 
 enum status serial_execute(struct host_run *run)
 {
-    char *memory = malloc(2 * run->size);
+    char *memory = malloc((size_t)order_pending(run->team->size) * run->size);
     unsigned failed = 0;
     enum status status = meeting_vote(run->team, memory == NULL, &failed);
     if (status == STATUS_OK && (failed || memory == NULL))

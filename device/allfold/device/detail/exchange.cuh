@@ -141,20 +141,21 @@ class Exchange
 
     // The loads of a whole batch are in flight before the first is looked at. Returns a bit for
     // each rank whose words have not come.
-    ALLFOLD_DEVICE uint32_t fetch_batch(int first, const Bits &own, Words (&words)[batch]) const
+    template <int Batch>
+    ALLFOLD_DEVICE uint32_t fetch_batch(int first, const Bits &own, Words (&words)[Batch]) const
     {
         const uint32_t peers = (~0U >> (32 - comm.size) & ~(1U << comm.rank)) >> first;
         ALLFOLD_UNROLL
         for (int slot = 0; slot < slots; slot++) {
             const uint64_t *word = word_at(comm.rank, first, slot);
             ALLFOLD_UNROLL
-            for (int i = 0; i < batch; i++, word += comm.slots)
+            for (int i = 0; i < Batch; i++, word += comm.slots)
                 words[i].set(slot, peers >> i & 1 ? load<8, Access::relaxed_system>(word)
                                                   : stamped(own).template get<Pack<8>>(slot));
         }
         uint32_t missing = 0;
         ALLFOLD_UNROLL
-        for (int i = 0; i < batch; i++)
+        for (int i = 0; i < Batch; i++)
             missing |= is_current(words[i]) ? 0 : 1U << i;
         return missing;
     }
@@ -178,21 +179,21 @@ class Exchange
         return true;
     }
 
-    template <class Visit>
+    template <int Batch, class Visit>
     ALLFOLD_DEVICE bool receive_in_batches(const Bits &own, Visit visit) const
     {
         Wait wait;
         int first = 0;
         ALLFOLD_UNROLL_BY(1)
         do {
-            Words words[batch];
+            Words words[Batch];
             const uint32_t missing = fetch_batch(first, own, words);
             if (missing == 0) {
                 ALLFOLD_UNROLL
-                for (int i = 0; i < batch; i++)
+                for (int i = 0; i < Batch; i++)
                     if (first + i < comm.size)
                         visit(first + i, contents(words[i]));
-                first += batch;
+                first += Batch;
             } else if (!wait.lasts(comm, comm.timeout_ns, first + __ffs(missing) - 1)) {
                 return false;
             }
@@ -245,14 +246,17 @@ class Exchange
         scatter([&](int) { return bits; });
     }
 
-    // Calls visit(rank, bits) for all ranks in order. False if the channel has failed.
-    template <class Visit>
+    // Calls visit(rank, bits) for all ranks in order. False if the channel has failed. Among
+    // `Many`, a second accumulator takes the registers of half a batch.
+    template <bool Many = false, class Visit>
     ALLFOLD_DEVICE bool receive(const Bits &own, Visit visit) const
     {
         ALLFOLD_UNROLL
         for (int slot = 0; slot < slots; slot++)
             store<Access::global>(turns_of(comm.rank) + first_slot + slot, to_pack(turn[slot]));
-        if (!(is_pair() ? receive_in_pair(own, visit) : receive_in_batches(own, visit)))
+        constexpr int at_once = Many ? (batch + 1) / 2 : batch;
+        if (!(!Many && is_pair() ? receive_in_pair(own, visit)
+                                 : receive_in_batches<at_once>(own, visit)))
             return false;
         if (failure != 0)
             tell_host(comm, failure);
@@ -280,13 +284,12 @@ class Exchange
     ALLFOLD_DEVICE bool fold(const Reduction<Op, Pre, Post> &how, const Bits &own,
                              size_t first_element, int elements, Bits &result) const
     {
-        PackFold<T, Parcel<T>::bytes, Op, Pre, Post> running{};
+        static_assert(ALLFOLD_DEVICE_MOST_RANKS <= group_sources * group_sources, "two levels");
         auto watch = watch_for<Reduction<Op, Pre, Post>>();
-        const bool complete = receive(own, [&](int rank, const Bits &bits) {
-            watch.input(bits);
-            running.add(how, bits, rank);
-        });
-        result = running.bare && comm.size == 1 ? own : running.finish(how);
+        const bool complete =
+            __builtin_expect(order_matters<T, Op> && comm.size > group_sources, false)
+                ? fold_in < order_matters<T, Op> ? 2 : 1 > (how, own, watch, result)
+                : fold_in<1>(how, own, watch, result);
         if constexpr (is_floating<T>) {
             if (complete && comm.check != 0) {
                 watch.result(result, 0);
@@ -298,6 +301,20 @@ class Exchange
     }
 
   private:
+    template <int Levels, class Watch, class Op, class Pre, class Post>
+    ALLFOLD_DEVICE bool fold_in(const Reduction<Op, Pre, Post> &how, const Bits &own, Watch &watch,
+                                Bits &result) const
+    {
+        PackFold<T, Parcel<T>::bytes, Op, Pre, Post, Levels> running{};
+        const bool complete = receive<(Levels > 1)>(own, [&](int rank, const Bits &bits) {
+            watch.input(bits);
+            running.reach(how, rank);
+            running.add(how, bits, rank);
+        });
+        result = running.bare && comm.size == 1 ? own : running.finish(how, comm.size);
+        return complete;
+    }
+
     template <class How>
     ALLFOLD_DEVICE auto watch_for() const
     {

@@ -2,49 +2,14 @@
 #pragma once
 
 #include "../classify.cuh"
-#include "../convert.cuh"
 #include "../pointers.cuh"
 #include "movers.cuh"
+#include "order.cuh"
 
 ALLFOLD_FORBID_HOST_CALLS
 
 namespace allfold::detail
 {
-
-// The running fold of one pack.
-template <class T, int Bytes, class Op, class Pre, class Post>
-struct PackFold {
-    static constexpr bool bare = is_one_of<Pre, Unchanged> && is_one_of<Post, Unchanged>;
-    static constexpr bool wordwise = bare && Bytes >= 4 && has_wordwise<T, Op>;
-    using Values = Widened<std::conditional_t<wordwise, uint32_t, T>, Bytes>;
-
-    Values total;
-
-    ALLFOLD_HOST_DEVICE void add(const Reduction<Op, Pre, Post> &how, const Pack<Bytes> &pack,
-                                 int source)
-    {
-        const Values next = Values::from(pack);
-        ALLFOLD_UNROLL
-        for (int i = 0; i < Values::count; i++) {
-            auto value = next.value[i];
-            value = how.pre(value, source);
-            if (source == 0)
-                total.value[i] = value;
-            else if constexpr (wordwise)
-                total.value[i] = Wordwise<T, Op>{}(total.value[i], value);
-            else
-                total.value[i] = how.op(total.value[i], value);
-        }
-    }
-
-    ALLFOLD_HOST_DEVICE Pack<Bytes> finish(const Reduction<Op, Pre, Post> &how)
-    {
-        ALLFOLD_UNROLL
-        for (int i = 0; i < Values::count; i++)
-            total.value[i] = how.post(total.value[i]);
-        return total.rounded();
-    }
-};
 
 // A watch sees every input, and every result with its offset before it is stored.
 struct NoWatch {
@@ -90,13 +55,14 @@ struct Fold {
 
     // Each thread has the loads of `Units` units from `Batch` sources in flight at once. A unit has
     // one owner, which stores only after all its loads: that makes in place safe.
-    template <int Units, int Batch, class Mover, class Region>
+    template <int Units, int Batch, int Levels = 1, class Mover, class Region>
     ALLFOLD_HOST_DEVICE void run(const Team &team, const Mover &mover, const Region &region) const
     {
+        static_assert(Levels == 1 || group_sources % Batch == 0, "no batch spans two groups");
         const int count = sources.size();
         ALLFOLD_UNROLL_BY(1)
         for (size_t unit = team.rank; unit < region.units; unit += Units * team.size) {
-            Unit<Mover> units[Units] = {};
+            Unit<Mover, Levels> units[Units] = {};
             ALLFOLD_UNROLL
             for (int u = 0; u < Units; u++) {
                 // Past the end, loading the first unit again is cheaper than a branch.
@@ -107,6 +73,9 @@ struct Fold {
             ALLFOLD_UNROLL_BY(Sources::unroll)
             do {
                 const int end = first + Batch < count ? first + Batch : count;
+                ALLFOLD_UNROLL
+                for (int u = 0; u < Units; u++)
+                    units[u].running.reach(how, first);
                 add_batch<Batch>(mover, units, first, end - 1);
                 first += Batch;
             } while (first < count);
@@ -117,19 +86,19 @@ struct Fold {
     }
 
   private:
-    template <class Mover>
+    template <class Mover, int Levels>
     struct Unit {
         size_t offset;
         bool exists;
-        PackFold<T, Mover::bytes, Op, Pre, Post> running;
+        PackFold<T, Mover::bytes, Op, Pre, Post, Levels> running;
         Pack<Mover::bytes> latest;
     };
 
     // Loads on the way down from `last` to `first`, and folds on the way back. Unlike a loop with
     // guards, this leaves the compiler no way to use one load before it has issued the others.
-    template <int Depth, class Mover, int Units>
-    ALLFOLD_HOST_DEVICE void add_batch(const Mover &mover, Unit<Mover> (&units)[Units], int first,
-                                       int last) const
+    template <int Depth, class Mover, int Levels, int Units>
+    ALLFOLD_HOST_DEVICE void add_batch(const Mover &mover, Unit<Mover, Levels> (&units)[Units],
+                                       int first, int last) const
     {
         decltype(mover.fetch(sources, 0, 0)) fetched[Units];
         ALLFOLD_UNROLL
@@ -147,8 +116,8 @@ struct Fold {
         }
     }
 
-    template <class Mover>
-    ALLFOLD_HOST_DEVICE void finish(const Mover &mover, Unit<Mover> &unit) const
+    template <class Mover, int Levels>
+    ALLFOLD_HOST_DEVICE void finish(const Mover &mover, Unit<Mover, Levels> &unit) const
     {
         if (!unit.exists)
             return;
@@ -156,7 +125,7 @@ struct Fold {
         // which may drop its padding.
         constexpr bool may_change = !std::is_arithmetic_v<typename Layout<T>::Scalar>;
         const bool copies = may_change && unit.running.bare && sources.size() == 1;
-        const auto result = copies ? unit.latest : unit.running.finish(how);
+        const auto result = copies ? unit.latest : unit.running.finish(how, sources.size());
         watch.result(result, unit.offset);
         mover.scatter(destinations, unit.offset, result);
     }

@@ -28,7 +28,7 @@ ALLFOLD_HOST_DEVICE unsigned disagreement(const List &list, unsigned anchor)
     return bits % max_pack_bytes;
 }
 
-// Both kinds of region number their units from 0, and know at which byte each starts.
+// All kinds of region number their units from 0, and know at which byte each starts.
 struct Body {
     size_t start;
     size_t units;
@@ -38,6 +38,24 @@ struct Body {
         return start + unit * max_pack_bytes;
     }
 };
+
+// A body in smaller units.
+template <int Bytes>
+struct FineBody {
+    size_t start;
+    size_t units;
+
+    ALLFOLD_HOST_DEVICE size_t offset(size_t unit) const
+    {
+        return start + unit * Bytes;
+    }
+};
+
+template <int Bytes>
+ALLFOLD_HOST_DEVICE FineBody<Bytes> units_of(const Body &body)
+{
+    return {body.start, body.units * (max_pack_bytes / Bytes)};
+}
 
 // Head and tail as one: the units of `Bytes` around a body.
 template <int Bytes>
