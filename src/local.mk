@@ -55,6 +55,7 @@ src_libruntime_la_SOURCES = \
     src/route/host/serial.c \
     src/route/host/sliced.c \
     src/route/host/small_reduce.c \
+    src/route/host/tree.c \
     src/route/host/whole.c \
     src/route/nodes/leader.c src/route/nodes/leader.h \
     src/route/nodes/mismatch.c \
@@ -68,6 +69,8 @@ src_libruntime_la_SOURCES = \
     src/shm/mailbox.c src/shm/mailbox.h \
     src/shm/meeting.c src/shm/meeting.h \
     src/shm/mismatch.c src/shm/mismatch.h \
+    src/shm/partial.h \
+    src/shm/relay.c src/shm/relay.h \
     src/shm/ring.h \
     src/shm/run_ahead.c src/shm/run_ahead.h \
     src/shm/runtime.c src/shm/runtime.h \

@@ -21,7 +21,8 @@
 #define HOST_ALGORITHMS(X) \
     X(WHOLE, "whole")      \
     X(SLICED, "sliced")    \
-    X(CHAIN, "chain")
+    X(CHAIN, "chain")      \
+    X(TREE, "tree")
 
 enum check_action { CHECK_ERROR, CHECK_WARN };
 

@@ -62,6 +62,10 @@
       "messages travel down the chain from this size, unless ranks share cores") \
     X(HOST_CHAIN_FROM_RANKS, host_chain_from_ranks, HOST, COUNT(NULL, 2, UNBOUNDED), 6, \
       "but only among at least so many ranks") \
+    X(HOST_GROUPS_FROM_RANKS, host_groups_from_ranks, HOST, COUNT("auto", 9, UNBOUNDED), 0, \
+      "so many ranks meet in groups of 8; auto is 9, or 65 where they share cores") \
+    X(HOST_TREE_FROM_RANKS, host_tree_from_ranks, HOST, COUNT(NULL, 9, UNBOUNDED), 17, \
+      "among so many that meet in groups, the tree takes the place of slices and the chain") \
     X(HOST_CHUNK, host_chunk, HOST, SIZE("auto", 64, 512 * KIB), 0, \
       "what a rank stages at a time, in any algorithm; auto goes by the caches") \
     X(HOST_STREAM_FROM, host_stream_from, HOST, ONSET("auto"), 0, \

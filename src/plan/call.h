@@ -7,6 +7,7 @@
 #include "src/base/scaling.h"
 #include "src/base/shares.h"
 #include "src/base/status.h"
+#include "src/simd/simd.h"
 
 /* The room that a call has in shared memory. */
 #define SLOT_BYTES (14 * CACHE_LINE)
@@ -94,6 +95,12 @@ static inline void call_add_scaling(struct call *call, const struct scaling *sca
 static inline size_t call_element_size(const struct call *call)
 {
     return call->user != NULL ? call->user->size : fold_traits(call->type)->size;
+}
+
+/* Of an element of a partial result. */
+static inline size_t call_partial_size(const struct call *call)
+{
+    return call->user != NULL ? call->user->size : fold_traits(simd_partial_type(call->type))->size;
 }
 
 static inline size_t call_bytes(const struct call *call)

@@ -71,7 +71,8 @@ static inline bool route_is_callers(enum route route)
 static inline bool algorithm_is_staged(enum algorithm algorithm)
 {
     return algorithm == ALGORITHM_WHOLE || algorithm == ALGORITHM_SLICED ||
-           algorithm == ALGORITHM_CHAIN || algorithm == ALGORITHM_SERIAL;
+           algorithm == ALGORITHM_CHAIN || algorithm == ALGORITHM_TREE ||
+           algorithm == ALGORITHM_SERIAL;
 }
 
 static inline enum reason reason_later(enum reason a, enum reason b)

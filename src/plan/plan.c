@@ -37,6 +37,11 @@ static enum algorithm fastest_algorithm(const struct plan_inputs *inputs, const 
     const struct settings *settings = &inputs->settings;
     const size_t bytes = call_bytes(call);
     const size_t peers = (size_t)ranks - 1;
+    const bool has_many = settings->host_algorithm == ALGORITHM_NONE &&
+                          plan_meets_in_groups(inputs, ranks) &&
+                          (uint64_t)ranks >= settings->host_tree_from_ranks;
+    if (settings->host_algorithm == ALGORITHM_TREE || (has_many && call_is_scattered(call)))
+        return call_is_prefix(call) ? ALGORITHM_SLICED : ALGORITHM_TREE;
     /* Blocks are slices already, and their results need not travel. */
     if (call_is_scattered(call))
         return ALGORITHM_WHOLE;
@@ -56,6 +61,8 @@ static enum algorithm fastest_algorithm(const struct plan_inputs *inputs, const 
                                                     settings->host_whole_total_up_to / peers);
     if (bytes <= most)
         return ALGORITHM_WHOLE;
+    if (has_many && !call_is_prefix(call))
+        return ALGORITHM_TREE;
     bool chains = (uint64_t)ranks >= settings->host_chain_from_ranks &&
                   bytes >= settings->host_chain_from && !inputs->oversubscribed;
     return chains && can_chain(call, ranks) ? ALGORITHM_CHAIN : ALGORITHM_SLICED;
@@ -70,7 +77,8 @@ enum algorithm plan_host_algorithm(const struct plan_inputs *inputs, const struc
     const enum algorithm fastest = fastest_algorithm(inputs, call, ranks);
     if (call->user == NULL || plan_fits_in_a_box(call->user->size, ranks))
         return fastest;
-    if (call->user->size > STAGING_HALF_BYTES || call_is_scattered(call))
+    if (call->user->size > STAGING_HALF_BYTES ||
+        (call_is_scattered(call) && fastest != ALGORITHM_TREE))
         return ALGORITHM_SERIAL;
     if (fastest != ALGORITHM_SLICED)
         return fastest;
@@ -120,6 +128,13 @@ struct host_plan plan_host(const struct plan_inputs *inputs, const struct call *
     if (algorithm == ALGORITHM_SERIAL)
         return (struct host_plan){1, size_min(size, HOST_SERIAL_CHUNK), false};
     size_t chunk = size_min(chunk_bytes(inputs, algorithm, ranks, bytes), STAGING_HALF_BYTES);
+    if (algorithm == ALGORITHM_TREE) {
+        /* The piece of a rank that is alone in its group is a whole partial result. */
+        const size_t elements =
+            stride_for(chunk / (call_partial_size(call) / size), 1, size, call->count);
+        return (struct host_plan){elements, elements * call_partial_size(call),
+                                  plan_streams(inputs, ranks, bytes)};
+    }
     size_t boxes = algorithm == ALGORITHM_SLICED ? (size_t)ranks : 1;
     size_t stride = 0;
     if (algorithm == ALGORITHM_WHOLE && call->shares != NULL) {

@@ -20,6 +20,14 @@ enum reason plan_refusal(const struct settings *settings);
 /* The reason that a team without mailboxes gives. */
 enum reason plan_unshared(const struct settings *settings, bool has_arena);
 
+/* Whether so many ranks meet group by group, and not each with every other. */
+static inline bool plan_meets_in_groups(const struct plan_inputs *inputs, int ranks)
+{
+    if (inputs->settings.host_groups_from_ranks != 0)
+        return (uint64_t)ranks >= inputs->settings.host_groups_from_ranks;
+    return inputs->oversubscribed ? ranks >= HOST_CROWDED_GROUPS_FROM_RANKS : ranks > ORDER_GROUP;
+}
+
 /* Whether a staging area has room for an element for each rank. */
 static inline bool plan_fits_in_a_box(size_t element_size, int ranks)
 {

@@ -15,8 +15,8 @@ _Static_assert(sizeof(struct gpu_map) <= ARENA_GPU_MAP_BYTES, "the GPU map fits"
 
 static size_t bytes_for(int ranks)
 {
-    return size_round_up(ARENA_SEGMENTS + (size_t)ranks * SEGMENT_BYTES, ARENA_LARGEST_PAGE) +
-           arena_channels_bytes(ranks);
+    const size_t relays = ranks > ORDER_GROUP ? (size_t)ranks * MAILBOXES_PER_RANK : 0;
+    return arena_segments_end(ranks) + relays * ARENA_RELAYS_BYTES + arena_channels_bytes(ranks);
 }
 
 /* Past this limit the kernel would answer with SIGXFSZ. */

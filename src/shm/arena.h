@@ -31,7 +31,12 @@ enum staging_area { STAGING_BLOCKING, STAGING_TASKS, STAGING_IN_TURN, STAGING_AR
 #define ARENA_GPU_MAP_BYTES (12 * KIB)
 #define ARENA_SEGMENTS (ARENA_HEADER_BYTES + ARENA_GPU_MAP_BYTES)
 
-/* Behind the segments: the slots of all ranks' GPU channels, allocated with the first. */
+/* Behind the segments, on a node of more than one group: the relays of each mailbox. Those of one
+ * index lie side by side, so that a team's share their page tables. */
+enum { MAILBOXES_PER_RANK = 1024 };
+#define ARENA_RELAYS_BYTES (4 * KIB)
+
+/* At the end: the slots of all ranks' GPU channels, allocated with the first. */
 enum { ARENA_CHANNELS_PER_RANK = 256 };
 #define ARENA_CHANNEL_BYTES (5 * CACHE_LINE)
 #define ARENA_LARGEST_PAGE (64 * KIB)
@@ -100,6 +105,17 @@ static inline struct arena_header *arena_header(const struct arena *arena)
 static inline struct gpu_map *arena_gpu_map(const struct arena *arena)
 {
     return (struct gpu_map *)(arena->base + ARENA_HEADER_BYTES);
+}
+
+static inline size_t arena_segments_end(int ranks)
+{
+    return size_round_up(ARENA_SEGMENTS + (size_t)ranks * SEGMENT_BYTES, ARENA_LARGEST_PAGE);
+}
+
+static inline void *arena_relays(const struct arena *arena, int ranks, int node_rank, int mailbox)
+{
+    return arena->base + arena_segments_end(ranks) +
+           ((size_t)mailbox * (size_t)ranks + (size_t)node_rank) * ARENA_RELAYS_BYTES;
 }
 
 static inline size_t arena_channels_bytes(int ranks)

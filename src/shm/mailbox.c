@@ -1,6 +1,6 @@
 #include "src/shm/mailbox.h"
 
-static void blank(struct mailbox *mailbox)
+static void blank(struct mailbox *mailbox, int members)
 {
     atomic_store_explicit(&mailbox->slots[0].step, 0, memory_order_relaxed);
     atomic_store_explicit(&mailbox->slots[1].step, 0, memory_order_relaxed);
@@ -16,21 +16,21 @@ static void blank(struct mailbox *mailbox)
         atomic_store_explicit(&mailbox->rings[kind], NO_RING, memory_order_relaxed);
     atomic_store_explicit(&mailbox->switching, 0, memory_order_relaxed);
     atomic_store_explicit(&mailbox->poisoned, 0, memory_order_relaxed);
-    atomic_store_explicit(&mailbox->left, 0, memory_order_release);
+    mailbox->left_by_all =
+        atomic_load_explicit(&mailbox->left, memory_order_relaxed) + (uint64_t)members;
 }
 
-static bool is_free(const struct mailbox_pool *pool, const struct mailbox *mailboxes,
-                    ptrdiff_t index)
+static bool is_free(const struct mailbox_pool *pool, ptrdiff_t index)
 {
-    return atomic_load_explicit(&mailboxes[index].left, memory_order_acquire) ==
-           pool->members[index];
+    const struct lease *lease = &pool->leases[index];
+    return atomic_load_explicit(lease->left, memory_order_acquire) >= lease->until;
 }
 
 static int find_free(struct mailbox_pool *pool, const struct arena *arena,
                      struct mailbox *mailboxes)
 {
     for (int index = 0; index < pool->allocated; index++)
-        if (is_free(pool, mailboxes, index))
+        if (is_free(pool, index))
             return index;
     if (pool->allocated == MAILBOXES_PER_RANK ||
         !arena_allocate(arena, &mailboxes[pool->allocated], sizeof(struct mailbox)))
@@ -44,18 +44,25 @@ int mailbox_take(struct mailbox_pool *pool, const struct arena *arena, int node_
     pthread_mutex_lock(&pool->lock);
     int index = find_free(pool, arena, mailboxes);
     if (index != NO_MAILBOX) {
-        pool->members[index] = (uint32_t)members;
-        blank(&mailboxes[index]);
+        pool->leases[index] = (struct lease){&mailboxes[index].left, UINT64_MAX};
+        blank(&mailboxes[index], members);
     }
     pthread_mutex_unlock(&pool->lock);
     return index;
+}
+
+void mailbox_tie(struct mailbox_pool *pool, int index, const struct mailbox *first)
+{
+    pthread_mutex_lock(&pool->lock);
+    pool->leases[index] = (struct lease){&first->left, first->left_by_all};
+    pthread_mutex_unlock(&pool->lock);
 }
 
 static bool is_held(const struct mailbox_pool *pool, const struct mailbox *mailboxes,
                     enum ring_kind kind, int ring)
 {
     const struct mailbox *holder = pool->holders[kind][ring];
-    return holder != NULL && !is_free(pool, mailboxes, holder - mailboxes) &&
+    return holder != NULL && !is_free(pool, holder - mailboxes) &&
            atomic_load_explicit(&holder->rings[kind], memory_order_relaxed) == ring;
 }
 
@@ -102,6 +109,6 @@ bool mailbox_switch(struct mailbox *first, int members, uint64_t call, bool is_n
 void mailbox_put_back(struct mailbox_pool *pool, int index)
 {
     pthread_mutex_lock(&pool->lock);
-    pool->members[index] = 0;
+    pool->leases[index].until = 0;
     pthread_mutex_unlock(&pool->lock);
 }

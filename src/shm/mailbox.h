@@ -3,7 +3,8 @@
  * Rounds. In round k every rank fills its slot k % 2, stores the step in it (release), and waits
  * until it has loaded that from every peer's (acquire). What a rank posts in round k, in its slot
  * or in half k % 2 of its staging area, a peer may use until that peer posts round k + 1. So a rank
- * that has been through round k + 1 may overwrite it, and two slots are enough.
+ * that has been through round k + 1 may overwrite it, and two slots are enough. Among many
+ * ranks, most learn of each other's posts through a third: see relay.h.
  *
  * Steps count the rounds, and the calls that hold none: run_ahead.h has those.
  *
@@ -17,8 +18,9 @@
  * the last call that it has left to the MPI. When all are in, the word stays as it is, and all
  * calls after the noted one are the team's.
  *
- * Leaving. A rank that frees the communicator adds 1 to `left` on every mailbox. A mailbox is
- * handed out again only when all have done so; nobody waits for that. */
+ * Leaving. A rank that frees the communicator adds 1 to `left` on the first rank's mailbox. The
+ * mailboxes are handed out again only when all have done so; nobody waits for that. `left` never
+ * goes back, since others may look at it long after. */
 #ifndef ALLFOLD_SHM_MAILBOX_H
 #define ALLFOLD_SHM_MAILBOX_H
 
@@ -28,11 +30,27 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 
+enum { RELAY_LEVELS = 2 };
+
+#define RELAY_BYTES (16 * CACHE_LINE)
+#define RELAY_HEADER_BYTES ((size_t)32)
+#define RELAY_PAYLOAD_BYTES (RELAY_BYTES - RELAY_HEADER_BYTES)
+
 /* The step, the record and the start of the payload share a cache line. */
 struct slot {
     _Atomic uint32_t step;
     struct record record;
     alignas(SLOT_HEADER_BYTES) char payload[SLOT_PAYLOAD_BYTES];
+};
+
+/* What a rank has learned of a block of ranks, in a round by groups. */
+struct relay {
+    _Atomic uint32_t step;
+    struct record record; /* its owner's, with the flags that any of its ranks has */
+    uint8_t all;          /* the flags that each has */
+    bool agree;
+    bool has_partial;
+    alignas(RELAY_HEADER_BYTES) char payload[RELAY_PAYLOAD_BYTES];
 };
 
 struct mailbox {
@@ -43,8 +61,9 @@ struct mailbox {
     alignas(CACHE_LINE) _Atomic uint64_t finished; /* a round */
     alignas(CACHE_LINE) _Atomic uint64_t passed;   /* a step */
     alignas(CACHE_LINE) char spares[SPARE_ENTRIES][WIDE_ENTRY_BYTES];
-    /* Seldom written: by peers, but for `rings`. */
-    alignas(CACHE_LINE) _Atomic uint32_t left;
+    /* Seldom written: by peers, but for `left_by_all` and `rings`. */
+    alignas(CACHE_LINE) _Atomic uint64_t left;
+    uint64_t left_by_all;              /* what that will be */
     _Atomic uint64_t switching;        /* on the first rank's mailbox */
     _Atomic uint32_t poisoned;         /* by ranks that have given up waiting */
     _Atomic bool settling;             /* on the first rank's mailbox, the team's lock */
@@ -53,20 +72,27 @@ struct mailbox {
 
 enum { POISONED_BY_PEER = 1 << 0, POISONED_BY_OWNER = 1 << 1 };
 
+_Static_assert(sizeof(struct relay) * 2 * RELAY_LEVELS == ARENA_RELAYS_BYTES, "they fill a page");
 _Static_assert(sizeof(struct slot) == SLOT_BYTES, "the record fits in the header");
 _Static_assert(sizeof(struct entry) + SLOT_PAYLOAD_BYTES <= WIDE_ENTRY_BYTES,
                "an entry holds as much");
 
-enum { MAILBOXES_PER_RANK = 1024, NO_MAILBOX = -1 };
+enum { NO_MAILBOX = -1 };
 
 _Static_assert(MAILBOXES_PER_RANK * sizeof(struct mailbox) <= SEGMENT_MAILBOXES_BYTES,
                "they fit in a segment");
+
+/* A mailbox is free once `left` has reached `until`. */
+struct lease {
+    const _Atomic uint64_t *left;
+    uint64_t until;
+};
 
 /* One rank's mailboxes and rings. */
 struct mailbox_pool {
     pthread_mutex_t lock;
     int allocated;
-    uint32_t members[MAILBOXES_PER_RANK]; /* how many must leave before a mailbox is free */
+    struct lease leases[MAILBOXES_PER_RANK];
     struct mailbox *holders[RING_KINDS][NARROW_RINGS]; /* each ring's last; NULL: not allocated */
 };
 
@@ -96,6 +122,9 @@ static inline void prefetch_for_write(const void *start, size_t bytes)
 
 /* The index of a blank mailbox for a communicator of `members` ranks, or NO_MAILBOX. */
 int mailbox_take(struct mailbox_pool *pool, const struct arena *arena, int node_rank, int members);
+
+/* Once the communicator's first mailbox is known: this rank's is free when that is. */
+void mailbox_tie(struct mailbox_pool *pool, int index, const struct mailbox *first);
 
 /* Gives one of this rank's mailboxes a blank ring, until the mailbox is free. False if none is
  * left. */

@@ -49,6 +49,8 @@ __attribute__((noinline)) static bool a_peer_holds_no_round(const struct team *t
 
 static inline enum status await_posts(struct team *team)
 {
+    if (relays_are_used(team))
+        return relays_meet(team);
     struct wait wait = wait_begin_among(team->runtime, team->group);
     wait.deadline = team->deadline;
     while (!all_have_posted(team)) {
@@ -60,15 +62,23 @@ static inline enum status await_posts(struct team *team)
     return STATUS_OK;
 }
 
-/* The first round of a timed call. It looks before it posts, so that at most one rank is last. */
-__attribute__((noinline)) static enum status arrive(struct team *team)
+static bool comes_last(const struct team *team)
 {
+    if (relays_are_used(team))
+        return relays_await_only_this_rank(team);
     uint64_t round = team->round + 1;
     bool last = true;
     for (int rank = 0; rank < team->size; rank++)
         last &= rank == team->rank ||
                 atomic_load_explicit(&team->members[rank].slots[round % 2]->step,
                                      memory_order_relaxed) == (uint32_t)(team->step + 1);
+    return last;
+}
+
+/* The first round of a timed call. It looks before it posts, so that at most one rank is last. */
+__attribute__((noinline)) static enum status arrive(struct team *team)
+{
+    const bool last = comes_last(team);
     arrival_count(team->size > 1 && team->call_id.collective != COLLECTIVE_REDUCE, last);
     uint64_t since = last ? 0 : arrival_wait_begin();
     post(team);
@@ -99,6 +109,10 @@ enum status meeting_join(struct team *team, const struct call *call, unsigned fl
     enum status status = meeting_round(team);
     if (status != STATUS_OK)
         return status;
+    if (relays_are_used(team)) {
+        *everyone = team->everyone;
+        return STATUS_OK;
+    }
     *everyone = (struct everyone){.any = flags, .all = flags, .agree = true};
     for (int rank = 0; rank < team->size; rank++) {
         const struct record *record = &team_slot(team, rank)->record;
@@ -114,6 +128,10 @@ enum status meeting_vote(struct team *team, unsigned flags, unsigned *any)
     meeting_next(team)->record.flags = (uint8_t)flags;
     enum status status = meeting_round(team);
     *any = flags;
+    if (status == STATUS_OK && relays_are_used(team)) {
+        *any |= team->everyone.any;
+        return STATUS_OK;
+    }
     for (int rank = 0; status == STATUS_OK && rank < team->size; rank++)
         *any |= team_slot(team, rank)->record.flags;
     return status;

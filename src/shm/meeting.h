@@ -3,7 +3,7 @@
 #ifndef ALLFOLD_SHM_MEETING_H
 #define ALLFOLD_SHM_MEETING_H
 
-#include "src/shm/team.h"
+#include "src/shm/relay.h"
 
 #define MEETING_LINE_PAYLOAD_BYTES (CACHE_LINE - SLOT_HEADER_BYTES)
 
@@ -23,6 +23,9 @@ static inline struct slot *meeting_next(const struct team *team)
 static inline void meeting_prepare_next(const struct team *team, size_t payload_bytes)
 {
     prefetch_for_write(meeting_next(team), SLOT_HEADER_BYTES + payload_bytes);
+    for (int level = 1; relays_are_used(team) && level <= team->relay_levels; level++)
+        prefetch_for_write(relay_of(team, team->rank, level, team->round + 1),
+                           RELAY_HEADER_BYTES + payload_bytes);
 }
 
 /* Posts the next slot and waits for everyone's. */

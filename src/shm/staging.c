@@ -16,8 +16,8 @@ static bool await_readers(struct staging *staging)
     const struct team *user = staging->user;
     struct wait wait = wait_begin(user->runtime);
     wait.deadline = DEADLINE_EARLY;
-    for (int rank = 0; rank < user->size; rank++)
-        while (is_still_read(staging, rank)) {
+    for (size_t i = 0; i < staging->readers.count; i++)
+        while (is_still_read(staging, (int)(staging->readers.first + i))) {
             if (staging->overdue)
                 return false;
             staging->overdue = !wait_continue(&wait);
@@ -34,7 +34,7 @@ static bool hand_over(struct staging *staging, struct team *team)
     team_retain(team);
     staging_forget(staging);
     staging->user = team;
-    staging->last_round = 0;
+    staging->readers.count = 0;
     staging->by_rounds = true;
     return true;
 }
@@ -115,14 +115,25 @@ void staging_put_back(struct team *team)
         atomic_store_explicit(&area_of(team)->taken, false, memory_order_release);
 }
 
-void staging_finish(struct team *team, bool by_rounds)
+static void finish(struct team *team, struct range readers, bool by_rounds)
 {
     struct staging *staging = area_of(team);
     atomic_store_explicit(&team_mailbox(team)->finished, team->round, memory_order_release);
     staging->last_round = team->round;
+    staging->readers = readers;
     staging->by_rounds = by_rounds;
     staging->overdue = false;
     staging_put_back(team);
+}
+
+void staging_finish(struct team *team, bool by_rounds)
+{
+    finish(team, (struct range){0, (size_t)team->size}, by_rounds);
+}
+
+void staging_finish_among(struct team *team, struct range readers)
+{
+    finish(team, readers, true);
 }
 
 void staging_forget(struct staging *staging)

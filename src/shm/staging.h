@@ -17,11 +17,12 @@ struct team;
 /* All but `taken` belongs to the thread that has set it. */
 struct staging {
     atomic_bool taken;
-    size_t allocated;    /* bytes of each half */
-    struct team *user;   /* the last one, retained */
-    uint64_t last_round; /* in which `user` read from it */
-    bool by_rounds;      /* only the half of that round may still be read */
-    bool overdue;        /* its readers have been waited for in vain */
+    size_t allocated;     /* bytes of each half */
+    struct team *user;    /* the last one, retained */
+    uint64_t last_round;  /* in which `user` read from it */
+    struct range readers; /* the ranks of `user` that did so */
+    bool by_rounds;       /* only the half of that round may still be read */
+    bool overdue;         /* its readers have been waited for in vain */
 };
 
 /* Takes the area, with `bytes` in each half, unless another thread has it, a peer has stopped while
@@ -36,6 +37,9 @@ void staging_put_back(struct team *team);
 
 /* For a call that used it, once this rank has read all that it needs from its peers. */
 void staging_finish(struct team *team, bool by_rounds);
+
+/* The same by rounds, if only some ranks read this rank's half of the last one. */
+void staging_finish_among(struct team *team, struct range readers);
 
 void staging_forget(struct staging *staging);
 

@@ -185,6 +185,11 @@ static bool is_unattended(const struct doorbell *doorbell)
     return atomic_load_explicit(&doorbell->attendants, memory_order_relaxed) == 0;
 }
 
+bool tasks_are_attended(const struct runtime *runtime, int node_rank)
+{
+    return !is_unattended(doorbell_of(runtime, node_rank));
+}
+
 /* The service thread's part. It goes on while tasks move, and rests the longer the less they do. */
 static enum service_pace serve(void *unused)
 {

@@ -85,6 +85,9 @@ bool tasks_advance(struct turn turn);
 /* Around a loop of that, which makes the service thread needless. */
 void tasks_attend(bool attends);
 
+/* Whether a thread of a rank is in such a loop. */
+bool tasks_are_attended(const struct runtime *runtime, int node_rank);
+
 /* For a rank that has waited so long for its peers. */
 void tasks_ring_peers(uint64_t now, uint64_t waited_ns);
 

@@ -63,8 +63,14 @@ static void attach_mailboxes(struct team *team, const struct team_location *loca
                                               mailbox,
                                               {&mailbox->slots[0], &mailbox->slots[1]},
                                               arena_segment(arena, node_rank) + SEGMENT_STAGING,
+                                              NULL,
                                               NULL};
+        if (team->size > ORDER_GROUP)
+            team->members[rank].relays =
+                arena_relays(arena, team->runtime->node_size, node_rank, locations[rank].mailbox);
     }
+    team->relay_levels = (int)size_min((size_t)order_levels(team->size) - 1, RELAY_LEVELS);
+    mailbox_tie(&team->runtime->mailboxes, locations[team->rank].mailbox, team->members[0].mailbox);
     free(team->outgoing);
     team->outgoing = NULL;
 }
@@ -79,6 +85,24 @@ static void attach_without_mailboxes(struct team *team)
     }
 }
 
+/* With blank relays, if so many ranks need them and can be on this node. */
+static int take_mailbox(struct runtime *runtime, int members)
+{
+    const int index =
+        mailbox_take(&runtime->mailboxes, &runtime->arena, runtime->node_rank, members);
+    if (index == NO_MAILBOX || members <= ORDER_GROUP || members > runtime->node_size)
+        return index;
+    struct relay *relays =
+        arena_relays(&runtime->arena, runtime->node_size, runtime->node_rank, index);
+    if (!arena_allocate(&runtime->arena, relays, ARENA_RELAYS_BYTES)) {
+        mailbox_put_back(&runtime->mailboxes, index);
+        return NO_MAILBOX;
+    }
+    for (int i = 0; i < 2 * RELAY_LEVELS; i++)
+        atomic_store_explicit(&relays[i].step, 0, memory_order_relaxed);
+    return index;
+}
+
 struct team *team_propose(struct runtime *runtime, const struct group *group,
                           struct team_location *mine)
 {
@@ -86,8 +110,7 @@ struct team *team_propose(struct runtime *runtime, const struct group *group,
     *mine = (struct team_location){runtime->node_rank, made != NULL ? NO_MAILBOX : NO_TEAM};
     if (made != NULL && runtime->arena.base != NULL &&
         runtime->inputs.settings.route != ROUTE_EXCHANGE)
-        mine->mailbox =
-            mailbox_take(&runtime->mailboxes, &runtime->arena, runtime->node_rank, group->size);
+        mine->mailbox = take_mailbox(runtime, group->size);
     return made;
 }
 
@@ -146,8 +169,7 @@ void team_release(struct team *team)
         return;
     /* A communicator that the program never frees can outlive the arena. */
     if (team->unshared == REASON_NONE && team->runtime->arena.base != NULL)
-        for (int rank = 0; rank < team->size; rank++)
-            atomic_fetch_add_explicit(&team->members[rank].mailbox->left, 1, memory_order_release);
+        atomic_fetch_add_explicit(&team->members[0].mailbox->left, 1, memory_order_release);
     team_free(team);
 }
 

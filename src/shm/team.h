@@ -23,7 +23,8 @@ struct member {
     struct mailbox *mailbox; /* NULL without shared memory */
     struct slot *slots[2];   /* on the mailbox, or in `scratch` */
     char *staging;
-    struct entry *entry; /* in the step at hand, if that is no round */
+    struct entry *entry;  /* in the step at hand, if that is no round */
+    struct relay *relays; /* if the team has any */
 };
 
 /* What the ranks have found out about their GPUs. It holds until one of them offers another. */
@@ -68,6 +69,12 @@ struct team {
     /* Without mailboxes, the first line of everyone's slot; else for a route's use. */
     char *scratch;
     struct ahead ahead;
+
+    /* For relay.h. */
+    int relay_levels;           /* 0 within one group, and without mailboxes */
+    const struct call *carried; /* what the next round may fold, or NULL */
+    uint64_t partials_round;    /* the last that has */
+    struct everyone everyone;   /* of the last round */
 
     /* What earlier calls have taught, alike on all ranks. */
     uint64_t chained_chunks;

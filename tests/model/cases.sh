@@ -5,6 +5,8 @@ model=$SOURCE/tests/model/check
 
 test_case model/slots "$model" meeting holds CALLS=4 STRAYS
 test_case model/staging "$model" meeting holds CALLS=3 STRAYS STAGING
+test_case model/relays "$model" relay holds RANKS=4 CALLS=3
+test_case model/relays-of-a-short-group "$model" relay holds RANKS=3 CALLS=4
 test_case model/run-ahead "$model" run_ahead holds CALLS=3
 test_case model/inbox "$model" inbox holds TURNS=7
 test_case model/flags "$model" flags holds CALLS=2
@@ -21,6 +23,9 @@ for flaw in ONE_SLOT NO_FILL_FIRST; do
 done
 for flaw in ONE_HALF NO_HAND_OVER; do
     model_breaks meeting "$flaw" CALLS=3 STAGING
+done
+for flaw in ONE_RELAY NO_FILL_RELAY_FIRST NO_VERDICT_IN_RELAY NO_FOLLOWING NO_PASSING_BY; do
+    model_breaks relay "$flaw" RANKS=4 CALLS=3
 done
 for flaw in NO_WAIT_FOR_ROOM NO_DISSENT NO_TAKING_BACK NO_KEEPING_AFTER_MISMATCH NO_SETTLING \
     NO_WAIT_TO_SETTLE NO_LOOKING_AT_PEERS; do

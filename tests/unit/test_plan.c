@@ -285,9 +285,10 @@ static void each_share_has_a_box_in_the_staging_area(void **state)
         const struct outcome plan = outcome_of(&sample, &call);
         if (plan.sizes.staging == 0)
             continue;
-        assert_int_equal(plan.decision.algorithm, ALGORITHM_WHOLE);
+        const bool is_tree = plan.decision.algorithm == ALGORITHM_TREE;
+        assert_true(is_tree || plan.decision.algorithm == ALGORITHM_WHOLE);
         assert_true(plan.sizes.stride > 0);
-        assert_in_range(plan.sizes.staging, plan.sizes.stride * sample.size * ranks,
+        assert_in_range(plan.sizes.staging, plan.sizes.stride * sample.size * (is_tree ? 1 : ranks),
                         STAGING_HALF_BYTES);
     }
 }

@@ -70,6 +70,21 @@ BEHAVIOUR(an_element_may_be_larger_than_any_chunk)
     }
 }
 
+/* The same in brief, for many ranks. */
+BEHAVIOUR(one_large_element_folds_in_order)
+{
+    struct users_trial trial = users_trial_of(MPI_COMM_WORLD);
+    trial.shape = SHAPE_CONTIGUOUS;
+    trial.count = 1;
+    for (trial.words = 70001; trial.words < 200000; trial.words *= 2) {
+        trial.detail = trial.words > 70001 ? "serial" : NULL;
+        trial.kind = TRIAL_ALLREDUCE;
+        users_trial_run(&trial);
+        trial.kind = TRIAL_SCAN;
+        users_trial_run(&trial);
+    }
+}
+
 BEHAVIOUR(the_buffer_may_be_mpi_bottom)
 {
     struct users_trial trial = users_trial_of(MPI_COMM_WORLD);

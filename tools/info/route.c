@@ -68,6 +68,7 @@ static void tell(const struct walk *walk, const struct call *call, const struct 
         [ALGORITHM_WHOLE] = "each rank folds all that it wants by itself",
         [ALGORITHM_SLICED] = "each rank folds one slice for all",
         [ALGORITHM_CHAIN] = "chunks travel down the ranks, which fold onto them",
+        [ALGORITHM_TREE] = "groups of 8 ranks fold a slice each, and then groups of those",
         [ALGORITHM_PACKED] = "the elements are packed and folded a piece at a time",
         [ALGORITHM_COPY] = "no other rank takes part",
         [ALGORITHM_LOCAL] = "no other rank takes part"};

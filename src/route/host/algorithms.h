@@ -17,6 +17,11 @@ enum status sliced_execute(struct host_run *run);
 
 enum status chain_execute(struct host_run *run);
 
+void tree_post(struct host_run *run, size_t index);
+enum status tree_execute(struct host_run *run);
+/* Who reads this rank's staging area after the last round. */
+struct range tree_last_readers(const struct team *team);
+
 enum status serial_execute(struct host_run *run);
 
 enum status exchange_execute(struct host_run *run);

@@ -19,6 +19,8 @@ static void post_first_chunk(struct host_run *run, enum algorithm algorithm)
         whole_post(run, 0);
     else if (algorithm == ALGORITHM_SLICED)
         sliced_post(run, 0);
+    else if (algorithm == ALGORITHM_TREE)
+        tree_post(run, 0);
 }
 
 static unsigned stage(struct host_run *run, enum algorithm algorithm)
@@ -50,8 +52,10 @@ unsigned host_offer(struct run *run)
     }
     if (algorithm_is_staged(algorithm))
         return stage(host, algorithm);
-    if (call->count > 0 && fits_in_slot(host))
+    if (call->count > 0 && fits_in_slot(host)) {
         memcpy(meeting_next(run->team)->payload, call->send, call_span(call));
+        relays_carry(run->team, call);
+    }
     return 0;
 }
 
@@ -137,7 +141,10 @@ __attribute__((noinline)) static enum status stage_in_turn(struct run *run)
 
 static enum status finish(struct host_run *run, enum algorithm algorithm, enum status status)
 {
-    staging_finish(run->team, algorithm != ALGORITHM_CHAIN);
+    if (algorithm == ALGORITHM_TREE)
+        staging_finish_among(run->team, tree_last_readers(run->team));
+    else
+        staging_finish(run->team, algorithm != ALGORITHM_CHAIN);
     run->has_staging = false;
     return status;
 }
@@ -147,7 +154,11 @@ static enum status execute(struct host_run *run, enum algorithm algorithm)
     const struct call *call = run->call;
     switch (algorithm) {
     case ALGORITHM_BOARD:
-        return fold_slots(run);
+        /* The first rank's prefix is an exact copy. */
+        if (!relays_have_partials(run->team) || run_sources(run) == 1)
+            return fold_slots(run);
+        relays_finish_fold(run->team, call);
+        return STATUS_OK;
     case ALGORITHM_COPY:
         if (call->scaling != NULL)
             simd_scale(call->type, call->scaling, call->count, call->send, call->receive);
@@ -160,6 +171,8 @@ static enum status execute(struct host_run *run, enum algorithm algorithm)
         return finish(run, algorithm, sliced_execute(run));
     case ALGORITHM_CHAIN:
         return finish(run, algorithm, chain_execute(run));
+    case ALGORITHM_TREE:
+        return finish(run, algorithm, tree_execute(run));
     case ALGORITHM_SERIAL:
         return finish(run, algorithm, serial_execute(run));
     default: /* the exchange route */
