@@ -108,7 +108,7 @@ __attribute__((always_inline)) static inline enum status serve(const struct argu
         return leave_to_mpi(state, description->refusal, STATUS_OK);
     if (communicator == NULL)
         return local_run(arguments, &description->call, &state->decision);
-    status = communicator_begin_call(communicator, arguments->collective);
+    status = communicator_begin_call(communicator, arguments->collective, &description->call);
     return status == STATUS_OK
                ? communicator_run(communicator, &description->call, &state->decision)
                : status;

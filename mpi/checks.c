@@ -89,7 +89,7 @@ static enum status search_and_repeat(const struct check_context *context, struct
 static enum status run_and_search(struct check *check, struct call *call, struct decision *decision)
 {
     struct communicator *communicator = check->communicator;
-    enum status status = communicator_begin_call(communicator, check->arguments->collective);
+    enum status status = communicator_begin_call(communicator, check->arguments->collective, call);
     if (status == STATUS_OK && communicator->multinode != NULL &&
         (status = multinode_compare(communicator->multinode, call)) == STATUS_OK)
         status = check_by_vote(check, call);

@@ -6,9 +6,11 @@
 #include "mpi/entry/fortran.h"
 #include "mpi/lifecycle.h"
 #include "mpi/net/collectives.h"
+#include "mpi/net/mpi_gpus.h"
 #include "mpi/sessions.h"
 #include "src/base/tags.h"
 #include "src/cuda/pointer_kind.h"
+#include "src/route/nodes/engine.h"
 #include "src/shm/run_ahead.h"
 
 #include <stdlib.h>
@@ -117,6 +119,8 @@ void communicator_release(struct communicator *communicator)
         gpu_forget_team(node_runtime->gpu, communicator->team);
     if (communicator->team != NULL)
         team_release(communicator->team);
+    if (communicator->multinode != NULL && lifecycle.running)
+        engines_stop(communicator->multinode);
     if (communicator->multinode != NULL)
         multinode_destroy(communicator->multinode);
     free(communicator->starts);
@@ -294,6 +298,17 @@ static enum reason refusal_of(struct communicator *communicator, bool *on_this_n
     return communicator_spans_jobs(communicator) ? REASON_SEVERAL_JOBS : REASON_NONE;
 }
 
+static void locate(struct communicator *communicator)
+{
+    if (communicator->refusal != REASON_NONE || communicator->is_on_this_node ||
+        communicator->spans_nodes)
+        return;
+    bool on_this_node = false;
+    communicator->refusal = refusal_of(communicator, &on_this_node);
+    communicator->is_on_this_node = on_this_node;
+    communicator->spans_nodes = communicator->refusal == REASON_NONE && !on_this_node;
+}
+
 enum status communicator_set_up(struct communicator *communicator, struct call_id call_id)
 {
     communicator_drain(communicator);
@@ -301,10 +316,10 @@ enum status communicator_set_up(struct communicator *communicator, struct call_i
     if (communicator->team != NULL || communicator->multinode != NULL ||
         communicator->refusal != REASON_NONE)
         return STATUS_OK;
-    bool on_this_node = false;
-    communicator->refusal = refusal_of(communicator, &on_this_node);
+    locate(communicator);
     if (communicator->refusal != REASON_NONE)
         return STATUS_OK;
+    const bool on_this_node = communicator->is_on_this_node;
     const bool at_once = on_this_node && communicator->contact == ADDRESSES_UNKNOWN;
     enum status status = at_once ? STATUS_OK : communicator_connect(communicator);
     if (status == STATUS_OK)
@@ -318,6 +333,31 @@ enum status communicator_set_up(struct communicator *communicator, struct call_i
     if (status == STATUS_OK)
         communicator->group.call_id = &communicator->team->call_id;
     return status;
+}
+
+/* The checks compare the ranks' calls, which takes the set-up. */
+static enum reason refusal_before_set_up(struct communicator *communicator, const struct call *call)
+{
+    const struct settings *settings = &node_runtime->inputs.settings;
+    locate(communicator);
+    if (!communicator->spans_nodes || settings->check != FOLD_CHECK_OFF)
+        return communicator->refusal;
+    if (call->enqueued != NULL)
+        return REASON_NONE;
+    const struct nodes_layout *job =
+        world->multinode != NULL ? &world->multinode->placement.layout : NULL;
+    const int size = job != NULL && job->nodes == job->ranks ? communicator->group.size : 0;
+    return plan_nodes_refusal(settings, &(struct nodes_layout){.ranks = size, .nodes = size}, call);
+}
+
+enum status communicator_set_up_for(struct communicator *communicator, struct call_id call_id,
+                                    const struct call *call)
+{
+    *communicator->group.call_id = call_id;
+    communicator->passed_on = refusal_before_set_up(communicator, call);
+    return communicator->passed_on != REASON_NONE || communicator->multinode != NULL
+               ? STATUS_OK
+               : communicator_set_up(communicator, call_id);
 }
 
 static enum status adopt(MPI_Comm comm, struct communicator **communicator)
@@ -415,13 +455,11 @@ bool communicator_spans_jobs(struct communicator *communicator)
 
 enum reason communicator_refuses_requests(struct communicator *communicator)
 {
-    if (communicator->is_on_this_node)
+    if (communicator->group.name != NULL)
         return lifecycle.request_refusal;
-    if (communicator->refusal == REASON_NONE && !communicator->spans_nodes)
-        communicator->refusal = refusal_of(communicator, &communicator->is_on_this_node);
+    locate(communicator);
     if (communicator->refusal != REASON_NONE)
         return communicator->refusal;
-    communicator->spans_nodes = !communicator->is_on_this_node;
     if (communicator->spans_nodes)
         return REASON_REQUEST_ACROSS_NODES;
     node_runtime->transport->group_name(&communicator->group, communicator->name);
@@ -487,6 +525,16 @@ static enum status vote_at_start(const struct group *node)
                                                                             : status;
 }
 
+static enum status agree_on_gpus(struct runtime *runtime)
+{
+    int64_t least = mpi_gpus_find();
+    enum status status = communicator_connect(world);
+    if (status == STATUS_OK)
+        status = group_least(&world->group, &least, 1);
+    runtime->inputs.mpi_gpus = (enum mpi_gpus)least;
+    return status;
+}
+
 enum status communicators_start(struct runtime *runtime, MPI_Comm node)
 {
     node_runtime = runtime;
@@ -506,7 +554,13 @@ enum status communicators_start(struct runtime *runtime, MPI_Comm node)
         return status;
     world->members = MEMBERS_OF_THIS_JOB;
     runtime->job = &world->group;
-    status = communicator_set_up(world, (struct call_id){0});
+    status = runtime->node_size < job_size ? agree_on_gpus(runtime) : STATUS_OK;
+    if (status == STATUS_OK)
+        status = communicator_set_up(world, (struct call_id){0});
+    /* Now, since the program may start an MPI_Comm_idup before its first reduction. */
+    if (status == STATUS_OK && world->multinode != NULL &&
+        plan_refusal(&lifecycle.settings) == REASON_NONE)
+        status = multinode_split(world->multinode);
     return status == STATUS_NO_MEMORY ? STATUS_OK : status; /* the first call tries again */
 }
 

@@ -53,13 +53,19 @@ static inline void communicator_drain(const struct communicator *communicator)
                       communicator->queue->started);
 }
 
+/* The same for a call, unless that goes to the MPI wherever the ranks lie on several nodes. */
+enum status communicator_set_up_for(struct communicator *communicator, struct call_id call_id,
+                                    const struct call *call);
+
 /* Collective, for a call that has been counted: sets the communicator up, and numbers the call. */
 static inline enum status communicator_begin_call(struct communicator *communicator,
-                                                  enum collective_kind collective)
+                                                  enum collective_kind collective,
+                                                  const struct call *call)
 {
     const struct call_id call_id = {collective, communicator->calls[collective]};
-    enum status status =
-        communicator->team != NULL ? STATUS_OK : communicator_set_up(communicator, call_id);
+    enum status status = communicator->team != NULL
+                             ? STATUS_OK
+                             : communicator_set_up_for(communicator, call_id, call);
     if (communicator->team != NULL) {
         communicator->team->calls++;
         communicator->team->call_id = call_id;
@@ -74,9 +80,9 @@ static inline enum status communicator_begin_call(struct communicator *communica
 static inline enum status communicator_run(const struct communicator *communicator,
                                            const struct call *call, struct decision *decision)
 {
-    if (communicator->refusal == REASON_NONE)
+    if (communicator->passed_on == REASON_NONE)
         return run_call(communicator->team, communicator->multinode, call, decision);
-    *decision = decision_for(ROUTE_MPI, communicator->refusal);
+    *decision = decision_for(ROUTE_MPI, communicator->passed_on);
     return STATUS_OK;
 }
 

@@ -21,9 +21,12 @@ struct communicator {
         MEMBERS_OF_SEVERAL_JOBS,
         MEMBERS_OF_A_SESSION
     } members;
-    enum reason refusal; /* why it can have no team or multinode team, once that is known */
-    struct team *team;   /* from the first call that needs one */
+    enum reason refusal;   /* why it can have no team or multinode team, once that is known */
+    enum reason passed_on; /* why the present blocking call goes to the MPI without either */
+    struct team *team;     /* from the first call that needs one */
     struct multinode_team *multinode; /* likewise, in its place if there are several nodes */
+    bool is_on_this_node;             /* false says nothing */
+    bool spans_nodes;                 /* likewise */
     uint64_t calls[COUNTERS];         /* by collective, for messages */
     size_t *starts; /* room for the shares of MPI_Reduce_scatter; made at first need */
     enum { ADDRESSES_UNKNOWN, ADDRESSES_UNDER_WAY, ADDRESSES_SETTLED } contact;
@@ -34,8 +37,6 @@ struct communicator {
     /* For calls with requests. */
     _Atomic int references;   /* the attribute's, and one for each request */
     atomic_bool is_freed;     /* by the program */
-    bool is_on_this_node;     /* false says nothing */
-    bool spans_nodes;         /* likewise */
     struct task_queue *queue; /* of the team's; from the first */
     char name[TRANSPORT_NAME_BYTES];
     /* For early_team.h. */

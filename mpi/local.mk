@@ -43,6 +43,8 @@ back_end_sources = \
     mpi/net/group.h \
     mpi/net/handshake.c \
     mpi/net/job_settings.c \
+    mpi/net/leaders.c mpi/net/leaders.h \
+    mpi/net/mpi_gpus.c mpi/net/mpi_gpus.h \
     mpi/net/own_comm.c mpi/net/own_comm.h \
     mpi/net/rank_hosts.c mpi/net/rank_hosts.h \
     mpi/net/reporting.c \

@@ -62,7 +62,7 @@
     X(Error_class)            \
     X(Error_string)           \
     X(Gather)                 \
-    X(Get_count)              \
+    X(Get_library_version)    \
     X(Get_version)            \
     X(Grequest_complete)      \
     X(Grequest_start)         \
@@ -77,7 +77,9 @@
     X(Initialized)            \
     X(Iprobe)                 \
     X(Irecv)                  \
+    X(Ireduce)                \
     X(Isend)                  \
+    X(Op_create)              \
     X(Op_free)                \
     X(Pack)                   \
     X(Query_thread)           \
@@ -89,6 +91,7 @@
     X(Sendrecv)               \
     X(Test)                   \
     X(Type_commit)            \
+    X(Type_contiguous)        \
     X(Type_create_hindexed)   \
     X(Type_create_keyval)     \
     X(Type_free)              \

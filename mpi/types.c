@@ -309,6 +309,11 @@ const char *datatype_name(unsigned label)
     return label < LENGTH_OF(datatypes) ? datatypes[label].name : "?";
 }
 
+MPI_Op datatype_op_handle(enum fold_op op)
+{
+    return ops[op];
+}
+
 bool datatype_op_is_users(MPI_Op op)
 {
     for (size_t i = 0; i < LENGTH_OF(ops); i++)

@@ -28,6 +28,8 @@ enum fold_op datatype_op(const struct datatype *datatype, MPI_Op handle);
 /* Undoes datatype_op for the datatype with this label. Any other `op` comes back as it is. */
 unsigned datatype_op_passed(unsigned label, unsigned op);
 
+MPI_Op datatype_op_handle(enum fold_op op);
+
 bool datatype_op_is_users(MPI_Op op);
 
 const char *datatype_name(unsigned label);

@@ -37,7 +37,6 @@ src_libruntime_la_SOURCES = \
     src/plan/placement.c src/plan/placement.h \
     src/plan/plan.c src/plan/plan.h \
     src/plan/reasons.h \
-    src/plan/schedule.c src/plan/schedule.h \
     src/plan/thresholds.h \
     src/report/call_timer.c src/report/call_timer.h \
     src/report/counts.c src/report/counts.h \
@@ -57,6 +56,9 @@ src_libruntime_la_SOURCES = \
     src/route/host/small_reduce.c \
     src/route/host/tree.c \
     src/route/host/whole.c \
+    src/route/nodes/engine.c src/route/nodes/engine.h \
+    src/route/nodes/enqueued.c \
+    src/route/nodes/exchange.c \
     src/route/nodes/leader.c src/route/nodes/leader.h \
     src/route/nodes/mismatch.c \
     src/route/nodes/multinode_team.c src/route/nodes/multinode_team.h \

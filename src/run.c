@@ -154,8 +154,7 @@ enum status run_call(struct team *team, struct multinode_team *multinode, const 
         run_begin(&run, team->runtime, team, call);
         status = run_on_node(&run);
     } else if (call->enqueued != NULL) {
-        run.decision =
-            plan_decide(&multinode->runtime->inputs, call, &(struct plan_facts){.nodes = 2});
+        status = nodes_enqueue(&run, multinode, call);
     } else if ((status = nodes_begin(&run, multinode, call, &is_done)) == STATUS_OK && !is_done) {
         status = run_routes(&run);
     }

@@ -4,6 +4,7 @@
 #include "mpi/entry/fortran.h"
 #include "mpi/errors.h"
 #include "mpi/lifecycle.h"
+#include "mpi/net/leaders.h"
 #include "mpi/sessions.h"
 
 /* Parameter lists, as P(type, name). */
@@ -101,6 +102,7 @@
 
 static int prepare_for_idup(MPI_Comm comm)
 {
+    leaders_note_idup();
     enum status status = lifecycle.running && deadline_timeout() != 0
                              ? communicator_prepare_for_idup(comm)
                              : STATUS_OK;

@@ -1,6 +1,7 @@
 #include "mpi/fallback/host_copies.h"
 
 #include "mpi/lifecycle.h"
+#include "mpi/net/mpi_gpus.h"
 #include "mpi/pmpi.h"
 #include "mpi/types.h"
 #include "src/base/message.h"
@@ -10,13 +11,9 @@
 static bool mpi_is_aware;
 static bool is_mpi_5;
 
-/* An MPI that cannot be asked counts as unaware, which costs at most some speed. Open MPI 4 answers
- * for its build, even if the support is turned off. */
 void host_copies_start(void)
 {
-    int (*query)(void) = (int (*)(void))pmpi_symbol("MPIX_Query_cuda_support");
-    const bool *turned_on = pmpi_symbol("opal_cuda_support");
-    mpi_is_aware = query != NULL && (turned_on == NULL || *turned_on) && query() != 0;
+    mpi_is_aware = mpi_gpus_are_taken();
     int version = 0;
     pmpi.Get_version(&version, &(int){0});
     is_mpi_5 = version >= 5;
@@ -60,9 +57,12 @@ static enum status replace(char **data, const struct datatype_layout *elements, 
     return status;
 }
 
-/* A CUDA-aware Open MPI takes GPU memory for the host's in all other collectives. */
-static bool mpi_copes(enum collective_kind collective)
+/* A CUDA-aware Open MPI takes GPU memory for the host's in all other collectives. A call that
+ * stands for the `mpi` engine's has host memory on all ranks, as that has. */
+static bool mpi_copes(enum collective_kind collective, enum reason reason)
 {
+    if (reason == REASON_ALONE_ON_NODES)
+        return false;
 #ifdef ABI_MPICH
     (void)collective;
     return mpi_is_aware;
@@ -98,12 +98,12 @@ static bool may_hide_failure(MPI_Comm comm)
 }
 
 enum status host_copies_open(const struct arguments *call, const struct description *description,
-                             struct host_copies *copies)
+                             enum reason reason, struct host_copies *copies)
 {
     copies->sendbuf = call->sendbuf;
     copies->recvbuf = call->recvbuf;
     copies->send.allocation = copies->receive.allocation = NULL;
-    if (!lifecycle.running || drivers_are_absent() || mpi_copes(call->collective) ||
+    if (!lifecycle.running || drivers_are_absent() || mpi_copes(call->collective, reason) ||
         is_unread(call, description))
         return STATUS_OK;
 

@@ -27,9 +27,9 @@ struct host_copies {
 /* After MPI_Init: asks the MPI whether it is CUDA-aware. */
 void host_copies_start(void);
 
-/* After a failure there is nothing to finish. */
+/* `reason` is why the call goes to the MPI. After a failure there is nothing to finish. */
 enum status host_copies_open(const struct arguments *call, const struct description *description,
-                             struct host_copies *copies);
+                             enum reason reason, struct host_copies *copies);
 
 /* Copies the input again, for the start of a persistent request. */
 enum status host_copies_renew(struct host_copies *copies);

@@ -6,7 +6,7 @@ enum status fallback_pass_on(const struct arguments *arguments,
                              int *error)
 {
     struct host_copies copies;
-    enum status status = host_copies_open(arguments, description, &copies);
+    enum status status = host_copies_open(arguments, description, decision->reason, &copies);
     if (status != STATUS_OK)
         return status;
     const bool has_copies = host_copies_any(&copies);

@@ -44,7 +44,6 @@ static struct transfer shift(const struct group *group, int64_t distance, const 
         .to = outgoing_bytes > 0 ? &group->members[rank_at(group, distance)] : NULL,
         .from = incoming_bytes > 0 ? &group->members[rank_at(group, -distance)] : NULL,
         .tag = group->members[group->rank].tag,
-        .of_collective = true,
         .outgoing = outgoing,
         .outgoing_bytes = outgoing_bytes,
         .incoming = incoming,

@@ -1,12 +1,5 @@
 #include "mpi/net/own_comm.h"
 
-#include <string.h>
-
-enum { INCOMING, OUTGOING, DIRECTIONS };
-
-_Static_assert(sizeof(MPI_Request[DIRECTIONS]) <= sizeof((struct transfer){0}.requests),
-               "a transfer has room for its requests");
-
 static MPI_Comm comm = MPI_COMM_NULL;
 
 int own_comm_open(void)
@@ -27,46 +20,32 @@ MPI_Comm own_comm(void)
 
 enum status own_comm_start(struct transfer *transfer)
 {
-    MPI_Request requests[DIRECTIONS] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
     int error = MPI_SUCCESS;
+    transfer->receiving = transfer->sending = MPI_REQUEST_NULL;
     /* The receive is posted while the message travels. */
     if (transfer->to != NULL)
         error = pmpi.Isend(transfer->outgoing, (int)transfer->outgoing_bytes, MPI_BYTE,
-                           transfer->to->job_rank, 2 * transfer->to->tag + transfer->of_collective,
-                           comm, &requests[OUTGOING]);
+                           transfer->to->job_rank, transfer->to->tag, comm, &transfer->sending);
     if (transfer->from != NULL && error == MPI_SUCCESS)
         error = pmpi.Irecv(transfer->incoming, (int)transfer->incoming_bytes, MPI_BYTE,
-                           transfer->from->job_rank, 2 * transfer->tag + transfer->of_collective,
-                           comm, &requests[INCOMING]);
-    memcpy(transfer->requests, (void *)requests, sizeof(requests));
+                           transfer->from->job_rank, transfer->tag, comm, &transfer->receiving);
     return status_of_mpi(error);
-}
-
-static int test_incoming(struct transfer *transfer, MPI_Request *request)
-{
-    MPI_Status status;
-    int done = 0;
-    int bytes = 0;
-    int error = pmpi.Test(request, &done, &status);
-    if (error == MPI_SUCCESS && done) {
-        error = pmpi.Get_count(&status, MPI_BYTE, &bytes);
-        transfer->incoming_bytes = (size_t)bytes;
-    }
-    return error;
 }
 
 enum status own_comm_test(struct transfer *transfer, bool *done)
 {
-    MPI_Request requests[DIRECTIONS];
-    memcpy((void *)requests, transfer->requests, sizeof(requests));
     int sent = 0;
     int error = MPI_SUCCESS;
-    if (requests[INCOMING] != MPI_REQUEST_NULL)
-        error = test_incoming(transfer, &requests[INCOMING]);
-    if (requests[INCOMING] == MPI_REQUEST_NULL && error == MPI_SUCCESS)
-        error = pmpi.Test(&requests[OUTGOING], &sent, MPI_STATUS_IGNORE);
-    memcpy(transfer->requests, (void *)requests, sizeof(requests));
+    if (transfer->receiving != MPI_REQUEST_NULL)
+        error = pmpi.Test(&transfer->receiving, &(int){0}, MPI_STATUS_IGNORE);
+    if (transfer->receiving == MPI_REQUEST_NULL && error == MPI_SUCCESS)
+        error = pmpi.Test(&transfer->sending, &sent, MPI_STATUS_IGNORE);
     *done = sent;
+    return own_comm_status(error);
+}
+
+enum status own_comm_status(int error)
+{
     if (error == MPI_SUCCESS)
         return STATUS_OK;
     pmpi.Error_class(error, &error);

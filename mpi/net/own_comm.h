@@ -6,6 +6,19 @@
 #include "mpi/pmpi.h"
 #include "src/base/transport.h"
 
+/* A message out and one in, at once. Either address may be NULL. */
+struct transfer {
+    const struct address *to;
+    const struct address *from;
+    int tag; /* this rank's */
+    const void *outgoing;
+    size_t outgoing_bytes;
+    void *incoming;
+    size_t incoming_bytes;
+    MPI_Request receiving;
+    MPI_Request sending;
+};
+
 /* Collective over MPI_COMM_WORLD, before the program can have given it an attribute. */
 int own_comm_open(void);
 void own_comm_close(void);
@@ -15,5 +28,8 @@ MPI_Comm own_comm(void);
 
 enum status own_comm_start(struct transfer *transfer);
 enum status own_comm_test(struct transfer *transfer, bool *done);
+
+/* Of an error on a communicator of Allfold's: a message that exceeds its room is a mismatch. */
+enum status own_comm_status(int error);
 
 #endif

@@ -216,6 +216,8 @@ void roll_call_keep_time(const struct group *group, struct stopwatch *stopwatch)
     enum { QUIET_NS = 300000 };
     if (deadline_timeout() == 0)
         return;
+    if (group->whole != NULL)
+        group = group->whole;
     bool has_passed = deadline_has_passed(DEADLINE_PLAIN, stopwatch);
     if (stopwatch->elapsed > QUIET_NS)
         roll_call_answer(group);

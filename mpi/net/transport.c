@@ -1,6 +1,7 @@
 #include "mpi/net/transport.h"
 
 #include "mpi/net/collectives.h"
+#include "mpi/net/leaders.h"
 #include "mpi/net/own_comm.h"
 #include "mpi/net/roll_call.h"
 #include "mpi/pmpi.h"
@@ -29,6 +30,7 @@ int transport_start(void)
 
 void transport_stop(void)
 {
+    leaders_stop();
     roll_call_close();
     if (unmatched != MPI_REQUEST_NULL) {
         pmpi.Cancel(&unmatched);
@@ -110,8 +112,9 @@ static enum status copy(const void *from, void *to, size_t bytes)
 const struct transport mpi_transport = {.allgather = group_allgather,
                                         .alltoall = group_alltoall,
                                         .least = group_least,
-                                        .start = own_comm_start,
-                                        .test = own_comm_test,
+                                        .split = leaders_split,
+                                        .free_part = leaders_free,
+                                        .reduce = leaders_reduce,
                                         .copy = copy,
                                         .progress = progress,
                                         .abort = abort_job,

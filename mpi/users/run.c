@@ -142,7 +142,7 @@ enum status users_run(const struct arguments *arguments, struct communicator *co
     user.packed = user.allocation = user.operands.allocation = NULL;
     user.status = STATUS_OK;
     description.call.user = &user.fold;
-    if ((status = communicator_begin_call(communicator, arguments->collective)) != STATUS_OK)
+    if ((status = communicator_begin_call(communicator, arguments->collective, call)) != STATUS_OK)
         return status;
     if (communicator->team == NULL || call->invalid || call->count == 0)
         return communicator_run(communicator, call, decision);

@@ -2,6 +2,7 @@
 #ifndef ALLFOLD_BASE_TRANSPORT_H
 #define ALLFOLD_BASE_TRANSPORT_H
 
+#include "device/fold_types.h"
 #include "src/base/process.h"
 #include "src/base/shares.h"
 #include "src/base/status.h"
@@ -36,20 +37,21 @@ struct group {
     const struct address *members; /* NULL: all, and their addresses are not known */
     struct call_id *call_id;       /* of the present call; NULL on a group that serves MPI_Init */
     const char *name;              /* as last seen, for a task, which cannot ask MPI */
+    const struct group *whole;     /* if a wait among these ranks may be one for any of those */
     bool untimed; /* without addresses, only the MPI's blocking collectives are safe on it */
 };
 
-/* A message out and one in, at once. Either address may be NULL. */
-struct transfer {
-    const struct address *to;
-    const struct address *from;
-    int tag;            /* this rank's */
-    bool of_collective; /* such messages never match those between leaders */
-    const void *outgoing;
-    size_t outgoing_bytes;
-    void *incoming;
-    size_t incoming_bytes; /* the room; when it is done, what came */
-    uint64_t requests[2];
+enum { REDUCTION_TO_ALL = -1 };
+
+/* One of an engine's calls. */
+struct reduction {
+    const void *input; /* equals `result` in place */
+    void *result;
+    size_t count;
+    enum fold_type type;
+    enum fold_op op;
+    int root; /* the only member that needs the result, or REDUCTION_TO_ALL */
+    bool on_gpu;
 };
 
 typedef enum status transport_allgather(const struct group *group, const void *mine, void *all,
@@ -64,9 +66,13 @@ struct transport {
     /* Replaces each of `count` values by its least over the ranks, of both groups if there are
      * two. */
     enum status (*least)(const struct group *group, int64_t *values, int count);
-    /* For a job of several nodes. A message that exceeds its room is STATUS_MISMATCH. */
-    enum status (*start)(struct transfer *transfer);
-    enum status (*test)(struct transfer *transfer, bool *done);
+    /* Collective over a whole communicator: gives the ranks of each `colour` from 0 one of the
+     * MPI's, in the order of their keys. STATUS_BLOCKED on all ranks if one can have no more. */
+    enum status (*split)(const struct group *group, int colour, int key, uint64_t *part);
+    void (*free_part)(uint64_t part);
+    /* The MPI's collective on such a part. STATUS_MISMATCH if a message has exceeded its room. */
+    enum status (*reduce)(const struct group *whole, uint64_t part,
+                          const struct reduction *reduction);
     /* Within this process, from or to memory that only the MPI may know how to reach. */
     enum status (*copy)(const void *from, void *to, size_t bytes);
     /* Moves the program's own messages along, unless this thread may not call MPI. */

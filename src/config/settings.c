@@ -101,6 +101,12 @@ static void complain_of_name(const char *variable)
         message_say("%.*s is no setting, and is ignored; allfold-info lists them", shown, variable);
 }
 
+/* Job scripts keep what an earlier release's --tune has printed. */
+static bool was_tuned_once(const char *variable)
+{
+    return text_for(PREFIX "NODES_DOUBLING_UP_TO", variable) != NULL;
+}
+
 /* What is blank or not valid gives the default. */
 static bool parse_into(struct settings *settings, size_t index, const char *text)
 {
@@ -166,7 +172,11 @@ static bool read_variable(const char *variable, bool complain, struct settings *
     }
     if (describes_installation(variable))
         return true;
-    if (complain)
+    if (complain && was_tuned_once(variable))
+        message_say("%.*s is ignored: engines have replaced the algorithms that it chose between. "
+                    "Tune again, with allfold-bench --tune",
+                    (int)strcspn(variable, "="), variable);
+    else if (complain)
         complain_of_name(variable);
     return false;
 }

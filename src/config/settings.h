@@ -8,7 +8,7 @@
 
 #include <stddef.h>
 
-/* The choices of ALLFOLD_ROUTE and ALLFOLD_HOST_ALGORITHM. */
+/* The choices of ALLFOLD_ROUTE, ALLFOLD_HOST_ALGORITHM and ALLFOLD_ENGINE. */
 #define ROUTES(X)                     \
     X(HOST, "host")                   \
     X(EXCHANGE, "exchange")           \
@@ -23,6 +23,12 @@
     X(SLICED, "sliced")    \
     X(CHAIN, "chain")      \
     X(TREE, "tree")
+
+#define ENGINES(X)               \
+    X(ENGINE_MPI, "mpi")         \
+    X(ENGINE_MPI_GPU, "mpi-gpu") \
+    X(ENGINE_NCCL, "nccl")       \
+    X(ENGINE_EXCHANGE, "exchange")
 
 enum check_action { CHECK_ERROR, CHECK_WARN };
 

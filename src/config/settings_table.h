@@ -98,15 +98,17 @@
     X(GPU_MOST_BLOCKS, gpu_most_blocks, LAUNCH, COUNT(NULL, 1, 1 << 30), 1 << 30, \
       "the most blocks in a launch") \
     \
+    X(ENGINE, engine, NODES, CHOICE("auto" ENGINES(WORD)), 0, \
+      "what reduces between nodes") \
     /* From 1K no leader (lane) is idle, and a message that fits a slot has one. */ \
     X(NODES_LEAST_SHARE, nodes_least_share, NODES, SIZE(NULL, KIB, UNBOUNDED), 8 * KIB, \
       "another lane is used only if each then has this much") \
     X(NODES_CHUNK, nodes_chunk, NODES, SIZE(NULL, KIB, 512 * KIB), 512 * KIB, \
       "the most that a lane carries across at a time") \
-    X(NODES_DOUBLING_UP_TO, nodes_doubling_up_to, NODES, ANY_SIZE, 16 * KIB, \
-      "chunks up to this size cross in the fewest steps, larger ones in the fewest bytes") \
+    X(NODES_REDUCE_FROM, nodes_reduce_from, NODES, ONSET(NULL), 32 * KIB, \
+      "a smaller MPI_Reduce goes to the MPI, which lets ranks leave before the result is there") \
     X(NODES_VOTE_FIRST_FROM, nodes_vote_first_from, NODES, ONSET(NULL), 2 * MIB, \
-      "from this message size nodes vote first, and may then fold and spread on their GPUs")
+      "from this message size nodes vote first, and GPU buffers may stay on the GPUs")
 /* clang-format on */
 
 #endif

@@ -1,5 +1,6 @@
 /* A build without CUDA: what may be GPU memory cannot be read. */
 #include "src/cuda/gpu.h"
+#include "src/cuda/nccl.h"
 #include "src/cuda/pointer_kind.h"
 #include "src/simd/simd.h"
 
@@ -153,4 +154,52 @@ bool gpu_buffer_prepare(struct gpu_buffer *buffer)
 {
     (void)buffer;
     return false;
+}
+
+bool gpu_buffer_copy(const struct gpu_buffer *from, const struct gpu_buffer *to, size_t bytes)
+{
+    (void)from, (void)to, (void)bytes;
+    return false;
+}
+
+void gpu_buffer_enter(const struct gpu_buffer *buffer)
+{
+    (void)buffer;
+}
+
+void gpu_buffer_leave(void)
+{
+}
+
+/* No buffer suits NCCL, so it is never started. */
+
+bool nccl_suits(const struct nccl *nccl, const struct gpu_buffer *buffer, void *stream)
+{
+    (void)nccl, (void)buffer, (void)stream;
+    return false;
+}
+
+enum status nccl_start(const struct group *group, const struct gpu_buffer *buffer,
+                       struct nccl **nccl, enum reason *obstacle)
+{
+    (void)group, (void)buffer, (void)nccl;
+    *obstacle = REASON_NO_NCCL;
+    return STATUS_OK;
+}
+
+enum status nccl_run(struct nccl *nccl, const struct call *call, const struct gpu_buffer *buffer)
+{
+    (void)nccl, (void)call, (void)buffer;
+    return STATUS_GPU_FAILED;
+}
+
+enum status nccl_look_back(struct nccl *nccl, bool waits)
+{
+    (void)nccl, (void)waits;
+    return STATUS_OK;
+}
+
+void nccl_stop(struct nccl *nccl)
+{
+    (void)nccl;
 }

@@ -154,6 +154,16 @@ enum memory gpu_buffer_open(struct gpu *gpu, const void *data, struct gpu_buffer
     return memory == MEMORY_GPU && !gpu_buffer_prepare(buffer) ? MEMORY_FAILED : memory;
 }
 
+void gpu_buffer_enter(const struct gpu_buffer *buffer)
+{
+    context_enter(buffer->context);
+}
+
+void gpu_buffer_leave(void)
+{
+    context_leave();
+}
+
 void gpu_buffer_close(struct gpu_buffer *buffer)
 {
     if (buffer->stream_set != NULL)

@@ -127,6 +127,13 @@ void *gpu_buffer_read(const struct gpu_buffer *buffer, enum fold_type type, stru
     return copy_finish(buffer, started, "a copy from the GPU") ? bounce : NULL;
 }
 
+bool gpu_buffer_copy(const struct gpu_buffer *from, const struct gpu_buffer *to, size_t bytes)
+{
+    context_enter(to->context);
+    return copy_finish(to, copy_plain(to, to->address, from->address, bytes),
+                       "a copy within the GPU");
+}
+
 bool copy_via_host(const struct gpu_buffer *from, const struct gpu_buffer *to, enum fold_type type,
                    size_t count)
 {

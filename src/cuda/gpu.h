@@ -89,6 +89,13 @@ void *gpu_buffer_read(const struct gpu_buffer *buffer, enum fold_type type, stru
 /* The rest is for GPU memory only. This one is simd_scale in place. */
 bool gpu_buffer_scale(const struct gpu_buffer *buffer, const struct call *call);
 
+/* Between two buffers of one context, which do not overlap. */
+bool gpu_buffer_copy(const struct gpu_buffer *from, const struct gpu_buffer *to, size_t bytes);
+
+/* Makes the buffer's context current, for another library's use of it, and undoes that. */
+void gpu_buffer_enter(const struct gpu_buffer *buffer);
+void gpu_buffer_leave(void);
+
 /* For a reduce-scatter in place: moves elements that do not start the buffer to its start. */
 bool gpu_buffer_move_to_start(const struct gpu_buffer *buffer, enum fold_type type,
                               struct range range);

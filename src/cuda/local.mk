@@ -1,6 +1,7 @@
 # This folder and src/route/gpu/.
 src_libruntime_la_SOURCES += \
     src/cuda/gpu.h \
+    src/cuda/nccl.h \
     src/cuda/pointer_kind.c src/cuda/pointer_kind.h \
     src/route/gpu/route.h
 
@@ -27,6 +28,7 @@ src_libruntime_la_SOURCES += \
     src/cuda/lifecycle.c \
     src/cuda/mappings.c src/cuda/mappings.h \
     src/cuda/module.c src/cuda/module.h \
+    src/cuda/nccl.c \
     src/cuda/nvml.c \
     src/cuda/observer.c src/cuda/observer.h \
     src/cuda/start.c \

@@ -36,8 +36,6 @@ bool plan_pushes(const struct plan_inputs *inputs, const struct call *call,
 /* Why it cannot be enqueued. */
 static enum reason stream_obstacle(const struct call *call, const struct plan_facts *facts)
 {
-    if (facts->nodes > 1)
-        return REASON_STREAM_ACROSS_NODES;
     if (facts->any & (RECORD_INVALID | RECORD_UNKNOWN_MEMORY))
         return facts->any & RECORD_INVALID ? REASON_INVALID : REASON_UNKNOWN_MEMORY;
     if (!(facts->all & RECORD_ON_GPU))
@@ -69,47 +67,93 @@ on_stream(const struct plan_inputs *inputs, const struct call *call, const struc
                                              : ALGORITHM_MAPPED);
 }
 
-/* What only some nodes have posted must not count, since the others would not know. */
+static struct nodes_plan nodes_plan_of(const struct plan_inputs *inputs, const struct call *call,
+                                       const struct plan_facts *facts)
+{
+    return plan_nodes(&inputs->settings, &facts->layout, call->type, call->op, call->count);
+}
+
+/* It needs room for the whole result on every rank, and gives one result, rounded. */
+bool plan_folds_on_gpus(const struct plan_inputs *inputs, const struct call *call,
+                        const struct plan_facts *facts)
+{
+    const struct nodes_plan plan = nodes_plan_of(inputs, call, facts);
+    return call->shares == NULL && facts->size > 1 && plan.votes_first && plan.partials == 1 &&
+           plan.type == call->type && on_gpus(inputs, call, facts).route == ROUTE_GPU_DIRECT;
+}
+
+static struct decision on_stream_across_nodes(const struct plan_inputs *inputs,
+                                              const struct call *call,
+                                              const struct plan_facts *facts)
+{
+    const struct decision engine = plan_gpu_engine(inputs, call);
+    const enum reason obstacle = reason_later(engine.reason, facts->engine_obstacle);
+    if (call->enqueued->handle != NULL || obstacle != REASON_NONE)
+        return decision_for(ROUTE_WAITING,
+                            call->enqueued->handle != NULL ? REASON_HANDLE_ACROSS_NODES : obstacle);
+    return engine.algorithm != ALGORITHM_NONE && call->count > 0
+               ? engine
+               : decision_for(ROUTE_WAITING, REASON_STREAM_ACROSS_NODES);
+}
+
+/* `on_host` is the decision for host buffers. */
+static struct decision gpus_across_nodes(const struct plan_inputs *inputs, const struct call *call,
+                                         const struct plan_facts *facts, struct decision on_host)
+{
+    const bool folds = plan_folds_on_gpus(inputs, call, facts);
+    on_host.reason =
+        reason_later(on_host.reason, folds ? REASON_FOLDS_ON_GPUS : REASON_GPUS_VIA_HOST);
+    if (!nodes_plan_of(inputs, call, facts).votes_first)
+        return on_host;
+    const struct decision engine = plan_gpu_engine(inputs, call);
+    enum reason obstacle = engine.reason;
+    if (engine.algorithm != ALGORITHM_NONE) {
+        const bool has_leaders = engine.algorithm == ALGORITHM_ENGINE_MPI_GPU;
+        obstacle = facts->engine_obstacle;
+        if (!(facts->all & RECORD_ON_GPU) || (has_leaders && facts->size > 1 && !folds))
+            obstacle = reason_later(obstacle, REASON_ENGINE_BUFFERS);
+        if (has_leaders && facts->lacks_communicator)
+            obstacle = REASON_NO_COMMUNICATOR;
+        if (obstacle == REASON_NONE)
+            return engine;
+    }
+    on_host.reason = reason_later(on_host.reason, obstacle);
+    return on_host;
+}
+
+/* What only some nodes have posted must not choose the route, since the others would not know. */
 __attribute__((noinline)) static struct decision across_nodes(const struct plan_inputs *inputs,
                                                               const struct call *call,
                                                               const struct plan_facts *facts)
 {
     const struct settings *settings = &inputs->settings;
-    const enum reason refusal = plan_nodes_refusal(settings, call);
+    if (call->enqueued != NULL)
+        return on_stream_across_nodes(inputs, call, facts);
+    const enum reason refusal = plan_nodes_refusal(settings, &facts->layout, call);
     if (refusal != REASON_NONE)
         return decision_for(ROUTE_MPI, refusal);
     if (facts->unshared != REASON_NONE)
         return decision_for(ROUTE_EXCHANGE, facts->unshared);
     if (facts->obstacle == REASON_INVALID)
         return decision_for(ROUTE_MPI, REASON_INVALID);
-    const enum reason order = plan_nodes_call_order(settings, call);
+    enum reason order = plan_nodes_order(settings, &facts->layout, call->type, call->op);
+    if (order == REASON_NONE && call->scaling != NULL)
+        order = REASON_SCALED;
     if (order != REASON_NONE || facts->obstacle == REASON_NO_STAGING)
         return decision_for(ROUTE_EXCHANGE, order != REASON_NONE ? order : REASON_NO_STAGING);
     if (facts->obstacle == REASON_UNKNOWN_MEMORY)
         return decision_for(ROUTE_MPI, REASON_UNKNOWN_MEMORY);
-
-    struct decision decision = decision_of(ROUTE_NODES, ALGORITHM_DOUBLING);
-    if (call_bytes(call) > settings->nodes_doubling_up_to &&
-        plan_nodes(settings, facts->nodes, facts->leaders, call->type, call->count).algorithm ==
-            SCHEDULE_HALVING)
-        decision.algorithm = ALGORITHM_HALVING;
-    /* To fold and spread on its GPUs, a node needs room for the whole result on every rank. */
-    if (facts->any & RECORD_ON_GPU)
-        decision.reason = call->shares == NULL && facts->size > 1 &&
-                                  plan_nodes_vote_first(settings, call_bytes(call)) &&
-                                  on_gpus(inputs, call, facts).route == ROUTE_GPU_DIRECT
-                              ? REASON_FOLDS_ON_GPUS
-                              : REASON_GPUS_VIA_HOST;
-    return decision;
+    const struct decision on_host = plan_host_engine(settings, call, facts->lacks_communicator);
+    return facts->any & RECORD_ON_GPU ? gpus_across_nodes(inputs, call, facts, on_host) : on_host;
 }
 
 struct decision plan_decide(const struct plan_inputs *inputs, const struct call *call,
                             const struct plan_facts *facts)
 {
+    if (facts->layout.nodes > 1)
+        return across_nodes(inputs, call, facts);
     if (call->enqueued != NULL)
         return on_stream(inputs, call, facts);
-    if (facts->nodes > 1)
-        return across_nodes(inputs, call, facts);
     if (facts->any & RECORD_INVALID)
         return decision_for(ROUTE_MPI, REASON_INVALID);
     if (facts->any & RECORD_ON_GPU && facts->runs_ahead)

@@ -3,15 +3,16 @@
 #define ALLFOLD_PLAN_DECIDE_H
 
 #include "src/plan/gpu_plan.h"
+#include "src/plan/placement.h"
 #include "src/plan/plan.h"
 
 /* What is known of a call, beyond its description. Zeros stand for host buffers on one node. */
 struct plan_facts {
     /* The ranks. */
-    int size;             /* of those that meet; 0 in MPI_Reduce_local */
-    int nodes, leaders;   /* 0 unless they are one node of several */
-    enum reason unshared; /* why they have no mailboxes */
-    bool runs_ahead;      /* they hold no meeting: `any` is this rank's own */
+    int size;                   /* of those that meet; 0 in MPI_Reduce_local */
+    struct nodes_layout layout; /* zeros unless they are one node of several */
+    enum reason unshared;       /* why they have no mailboxes */
+    bool runs_ahead;            /* they hold no meeting: `any` is this rank's own */
 
     /* What they have posted. */
     unsigned any, all;     /* record flags */
@@ -19,11 +20,17 @@ struct plan_facts {
     int gpus;              /* once the ranks have learnt them */
     struct card_sharing sharing;
 
-    enum reason obstacle; /* what has blocked a route */
+    enum reason obstacle;        /* what has blocked a route */
+    enum reason engine_obstacle; /* and the engine for GPU memory */
+    bool lacks_communicator;     /* for the leaders */
 };
 
 struct decision plan_decide(const struct plan_inputs *inputs, const struct call *call,
                             const struct plan_facts *facts);
+
+/* Whether a node folds its ranks' buffers on its GPUs, before they cross. */
+bool plan_folds_on_gpus(const struct plan_inputs *inputs, const struct call *call,
+                        const struct plan_facts *facts);
 
 /* With a user's operator, each rank brings its GPU buffers to the host by itself. This is what such
  * a rank reports of the decision. */

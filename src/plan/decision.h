@@ -17,8 +17,7 @@
     X(MAPPED_SLICES, "mapped, one slice per GPU") \
     X(PUSH, "push")                               \
     X(STAGED, "staged")                           \
-    X(DOUBLING, "doubling")                       \
-    X(HALVING, "halving")                         \
+    ENGINES(X)                                    \
     X(HOST_COPIES, "GPU buffers are staged on the host")
 
 /* Those of calls on a stream, which no setting can ask for. */
@@ -48,6 +47,18 @@ static inline struct decision decision_of(enum route route, enum algorithm algor
 static inline struct decision decision_for(enum route route, enum reason reason)
 {
     return (struct decision){(uint8_t)route, ALGORITHM_NONE, (uint16_t)reason};
+}
+
+/* ALGORITHM_NONE for "auto". */
+static inline enum algorithm engine_asked(const struct settings *settings)
+{
+    return settings->engine == 0 ? ALGORITHM_NONE
+                                 : (enum algorithm)(ALGORITHM_ENGINE_MPI + settings->engine - 1);
+}
+
+static inline bool engine_is_for_gpus(enum algorithm engine)
+{
+    return engine == ALGORITHM_ENGINE_MPI_GPU || engine == ALGORITHM_ENGINE_NCCL;
 }
 
 /* Orders decisions by route, and then by reason. */

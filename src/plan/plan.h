@@ -8,10 +8,14 @@
 #include "src/plan/thresholds.h"
 #include "src/topo/topology.h"
 
+/* What the MPI of every rank does with GPU memory: nothing, takes it, or reduces it there. */
+enum mpi_gpus { MPI_GPUS_NONE, MPI_GPUS_AWARE, MPI_GPUS_COLLECTIVES };
+
 struct plan_inputs {
     struct settings settings;
     struct topology topology; /* read only for messages from HOST_TOPOLOGY_FROM */
     bool oversubscribed;      /* ranks share cores */
+    enum mpi_gpus mpi_gpus;   /* known in a job of several nodes */
 };
 
 /* Why all calls go to the MPI, or REASON_NONE. */

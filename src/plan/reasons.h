@@ -70,8 +70,19 @@
       "have the machine's peer access checked: PCIe ACS and the IOMMU") \
     X(REPRODUCIBLE, "ALLFOLD_REPRODUCIBLE asks for rank order", \
       "unset it, if the last bits may depend on the ranks' placement") \
-    X(NARROW, "narrow floats round once across nodes too", \
-      "reduce 32-bit floats where speed across nodes matters most") \
+    X(NO_COMMUNICATOR, "the leaders have no communicator of their own", \
+      "free the communicators that are no longer used, and avoid MPI_Comm_idup") \
+    X(ENGINE_BUFFERS, "a rank's buffers do not suit the GPU engine", \
+      "pass aligned buffers from cudaMalloc on all ranks, always on the same GPUs") \
+    X(ENGINE_LACKS_FOLD, "the GPU engine lacks this reduction", \
+      "use MPI_Allreduce, and sums of 32- or 64-bit numbers") \
+    X(ENGINE_CANNOT_CHECK, "NCCL cannot check a call on a stream", "unset ALLFOLD_CHECK") \
+    X(MPI_TAKES_NO_GPUS, "the MPI takes no GPU buffers", \
+      "turn its CUDA support on, or unset ALLFOLD_ENGINE") \
+    X(MANY_NCCL, "a rank has too many NCCL communicators", \
+      "make GPU calls across nodes on fewer communicators") \
+    X(NCCL_FAILED, "NCCL has failed to start", "see why with NCCL_DEBUG=WARN") \
+    X(NO_NCCL, "a rank could not load NCCL", "put libnccl.so.2 in LD_LIBRARY_PATH on all nodes") \
     X(SCALED, "weights apply in rank order across nodes too", \
       "scale the inputs first, and take a plain sum") \
     X(NOT_FOR_MPI, "it would go to MPI, which lacks this fold", \
@@ -105,15 +116,19 @@
     X(SESSION, "the communicator comes from an MPI session", \
       "derive the communicator from MPI_COMM_WORLD") \
     X(SEVERAL_NODES, "several nodes, and ALLFOLD_ACROSS_NODES is off", "unset it") \
-    X(SHARES_ACROSS_NODES, "several nodes, and not every rank wants the result", \
+    X(SHARES_ACROSS_NODES, "several nodes of few ranks, and not every rank wants the result", \
       "try ALLFOLD_ROUTE=nodes, and compare the times") \
+    X(SMALL_REDUCE_ACROSS_NODES, "several nodes, and a small MPI_Reduce", NULL) \
+    X(ALONE_ON_NODES, "each rank is alone on its node", NULL) \
     X(PREFIX_ACROSS_NODES, "several nodes, and the call is a scan", \
       "if these are many, scan on a communicator within a node") \
     X(USERS_OP_ACROSS_NODES, "several nodes, and the operator is user-defined", \
       "use a predefined operator, if one does the same") \
     X(STREAM_ON_HOST, "the buffers are on the host", "pass GPU buffers") \
     X(STREAM_ACROSS_NODES, "the ranks are on several nodes", \
-      "enqueue on a communicator within a node, or make the call outside the capture") \
+      "set ALLFOLD_ENGINE=nccl, or enqueue on a communicator within a node") \
+    X(HANDLE_ACROSS_NODES, "the ranks are on several nodes", \
+      "make the handle for a communicator within a node") \
     X(FIRST_CALLS, "a communicator's first nonblocking calls", \
       "if these are many, keep communicators for longer") \
     X(REQUEST_ACROSS_NODES, "several nodes, and the call has a request", \

@@ -28,6 +28,8 @@ tagged mpich,openmpi5,sanitize \
     api_job test_case api/nodes 3 ALLFOLD_SPLIT_NODE=2 -- largest=100 route=exchange \
     a_float_average_crosses_nodes_as_a_sum what_mpi_lacks_keeps_rank_order "${api_totals[@]}" \
     "${api_errors[@]}"
+api_job test_case api/nodes-in-groups 15 ALLFOLD_SPLIT_NODE=2 ALLFOLD_REPRODUCIBLE=1 -- largest=100 \
+    route=exchange what_mpi_lacks_keeps_rank_order
 api_job test_case api/nodes-left-to-mpi 3 ALLFOLD_SPLIT_NODE=2 ALLFOLD_ACROSS_NODES=0 \
     -- largest=20 route=exchange what_mpi_lacks_keeps_rank_order single_elements_are_seen
 api_job test_case api/disabled 3 ALLFOLD_DISABLE=1 -- largest=100 route=exchange \

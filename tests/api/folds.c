@@ -3,6 +3,7 @@
 #include "tests/mpi/stand_in.h"
 
 #include <fenv.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { MOST_RANKS = 40, WEIGHTED = 0 };
@@ -186,8 +187,11 @@ BEHAVIOUR(a_float_average_crosses_nodes_as_a_sum)
     bout_close(&bout);
 }
 
+/* Narrow sums cross as float32. With one rank on the second node, or whole groups, that is the
+ * order of one node. */
 BEHAVIOUR(what_mpi_lacks_keeps_rank_order)
 {
+    const bool is_split = getenv("ALLFOLD_SPLIT_NODE") && !getenv("ALLFOLD_ACROSS_NODES");
     uint64_t seed = job.seed;
     struct bout bout = bout_open(MPI_COMM_WORLD, 8 * job.largest);
     for (size_t i = 0; i < LENGTH(elements); i++) {
@@ -196,6 +200,7 @@ BEHAVIOUR(what_mpi_lacks_keeps_rank_order)
         const int ops[] = {WEIGHTED, ALLFOLD_AVG, ALLFOLD_SUM};
         for (size_t o = 0; fold_type_is_floating(elements[i].type) && o < (narrow ? 3 : 1); o++) {
             bout.op = ops[o];
+            bout.route = bout.op == ALLFOLD_SUM && is_split ? "nodes" : job.route;
             bout.count = (i + o) % 2 ? 5 : job.largest / 2;
             run(&bout, &seed);
         }

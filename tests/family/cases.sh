@@ -79,7 +79,7 @@ family_on_stand_in slices 4 ALLFOLD_SPLIT_GPU=3 -- memory=device route=gpu-direc
 family_on_stand_in nodes 3 ALLFOLD_SPLIT_NODE=2 ALLFOLD_ROUTE=nodes -- memory=device route=nodes \
     order=any steps=10 each_rank_gets_its_share largest=3072 "${family_large[@]}"
 family_on_stand_in nodes-by-the-mpi 3 ALLFOLD_SPLIT_NODE=2 -- route=mpi order=any \
-    'reason=several nodes, and' "${family_large[@]}" memory=device "${family_large[@]}"
+    'reason=several nodes' "${family_large[@]}" memory=device "${family_large[@]}"
 family_on_stand_in mapped-beside-workspace 3 FAKE_CUDA_DEVICES=3 ALLFOLD_GPU_WORKSPACE=3M \
     -- devices=3 memory=device route=gpu-workspace largest=20000 one_rank_has_pool_memory
 test_case family/beside-another-vendor bash "$SOURCE/tests/family/other_vendor.sh"

@@ -118,14 +118,14 @@ under_settings() {
 across_nodes() {
     job 5 0 --nodes=3
     family host
-    check doubling halving 'not every rank' 'narrow floats' weights
+    check 'nodes: mpi' 'not every rank' 'small MPI_Reduce' weights
     job 6 0 ALLFOLD_SPLIT_NODE=3 ALLFOLD_REPRODUCIBLE=1
     edges allreduce float sum host no
     edges reduce int sum host no
-    check 'rank order' halving
+    check 'rank order' 'nodes: mpi'
     job 4 0 --nodes=2 ALLFOLD_SHARED_MEMORY=0
     edges allreduce float sum host no
-    check halving
+    check 'alone on its node.*nodes: mpi'
     job 2 0 --nodes=2 ALLFOLD_ACROSS_NODES=0
     family host
     check ALLFOLD_ACROSS_NODES 'lacks this fold'
@@ -186,7 +186,7 @@ on_gpus_across_nodes() {
     edges allreduce double sum gpu no
     edges allreduce double sum pool yes
     edges api bfloat16 sum gpu no
-    check 'doubling; GPU buffers' 'halving; GPU buffers' 'on its GPUs' 'via-host: narrow floats'
+    check 'mpi; GPU buffers' 'on its GPUs'
 }
 
 "$@"

@@ -60,16 +60,14 @@ BEHAVIOUR(a_mismatch_fails_on_all_ranks)
     PMPI_Comm_free(&comm);
 }
 
-/* For two nodes, whose steps are then the same for both calls of a case: so the one can tell the
+/* For two nodes, and calls that all begin with a vote: so the one can tell the
  * other. The ranks are reversed, and the message must number them so. */
 BEHAVIOUR(a_mismatch_on_one_node_fails_on_both)
 {
     const struct arguments cases[][2] = {
-        {{10, MPI_INT, FOLD_SUM}, {11, MPI_INT, FOLD_SUM}},
-        {{10, MPI_INT, FOLD_SUM}, {10, MPI_FLOAT, FOLD_SUM}},
-        {{10, MPI_INT, FOLD_SUM}, {10, MPI_INT, FOLD_MAX}},
-        {{10, MPI_INT, FOLD_SUM}, {1000, MPI_INT, FOLD_SUM}},
-        {{200000, MPI_INT, FOLD_SUM}, {200001, MPI_INT, FOLD_SUM}},
+        {{600000, MPI_INT, FOLD_SUM}, {600001, MPI_INT, FOLD_SUM}},
+        {{600000, MPI_INT, FOLD_SUM}, {600000, MPI_FLOAT, FOLD_SUM}},
+        {{600000, MPI_INT, FOLD_SUM}, {600000, MPI_INT, FOLD_MAX}},
         {{600000, MPI_INT, FOLD_SUM}, {900000, MPI_INT, FOLD_SUM}}};
     MPI_Comm comm;
     PMPI_Comm_split(MPI_COMM_WORLD, 0, -job.rank, &comm);

@@ -21,6 +21,8 @@ static long double least_of(enum fold_type scalar)
 static long double term(const struct trial *trial, size_t index, uint64_t *seed)
 {
     long double value = reference_random(seed) % ((1U << 24) / (unsigned)trial->ranks);
+    if (fold_type_is_narrow(trial->type->fold)) /* sums then round, unless they stay float32 */
+        value = fmodl(value, 2048);
     if (trial->values == REFERENCE_SPECIAL && index % 4 == 2)
         value *= least_of(fold_traits(trial->type->fold)->scalar);
     return value;

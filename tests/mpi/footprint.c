@@ -125,6 +125,8 @@ BEHAVIOUR(over_1000_communicators_are_held)
         trial.comm = held[which];
         if (!job_spans_nodes()) /* where a rank without shared memory acts as a node */
             trial.route = which < 1000 ? "host" : which >= 1024 ? "exchange" : NULL;
+        else if (which >= 1000)
+            trial.route = NULL;
         trial_shuffle(&trial, random_size(&trial.seed, 16 * KIB));
         trial_run(&trial);
     }

@@ -46,10 +46,10 @@ int node_size(int rank)
     return size;
 }
 
-int node_count(MPI_Comm comm)
+/* Returns the number of ranks. */
+static int nodes_of(MPI_Comm comm, int of_rank[MOST_RANKS])
 {
     int ranks;
-    uint64_t seen = 0;
     MPI_Group group;
     MPI_Group world;
     PMPI_Comm_size(comm, &ranks);
@@ -58,9 +58,27 @@ int node_count(MPI_Comm comm)
     for (int rank = 0; rank < ranks; rank++) {
         int in_world;
         PMPI_Group_translate_ranks(group, 1, &rank, world, &in_world);
-        seen |= UINT64_C(1) << node_of(in_world);
+        of_rank[rank] = node_of(in_world);
     }
     PMPI_Group_free(&group);
     PMPI_Group_free(&world);
+    return ranks;
+}
+
+int node_count(MPI_Comm comm)
+{
+    int of_rank[MOST_RANKS];
+    uint64_t seen = 0;
+    for (int rank = nodes_of(comm, of_rank); rank-- > 0;)
+        seen |= UINT64_C(1) << of_rank[rank];
     return __builtin_popcountll(seen);
+}
+
+bool groups_are_whole(MPI_Comm comm)
+{
+    int of_rank[MOST_RANKS];
+    for (int rank = nodes_of(comm, of_rank); rank-- > 0;)
+        if (of_rank[rank] != of_rank[rank - rank % 8])
+            return false;
+    return true;
 }

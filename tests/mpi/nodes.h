@@ -15,4 +15,7 @@ int node_size(int rank);
 
 int node_count(MPI_Comm comm);
 
+/* Whether ranks 0-7 share a node, 8-15 do, and so on. */
+bool groups_are_whole(MPI_Comm comm);
+
 #endif

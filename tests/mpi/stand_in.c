@@ -311,3 +311,23 @@ BEHAVIOUR(one_invalid_buffer_sends_all_ranks_to_the_mpi)
     }
     trial_close(&trial);
 }
+
+/* For three nodes. Each fold tells of trouble in its own way, which two nodes' must not undo. */
+BEHAVIOUR(any_fold_tells_other_nodes_of_a_failed_copy)
+{
+    struct trial trial;
+    trial_open(&trial, MPI_COMM_WORLD, KIB);
+    trial.count = 3;
+    for (trial.type = mpi_types; trial.type < mpi_types + mpi_type_count; trial.type++)
+        for (trial.op = 0; trial.op < FOLD_OP_COUNT; trial.op++) {
+            if (!mpi_type_allows(trial.type, trial.op))
+                continue;
+            const int first_to_fail = job.ranks - 1 - (int)(reference_random(&trial.seed) % 2);
+            trial_prepare(&trial);
+            STAND_IN(fake_cuda_fail)(job.rank >= first_to_fail ? "cuMemcpyAsync" : "");
+            const int status = trial_call(&trial);
+            STAND_IN(fake_cuda_fail)("");
+            trial_check_failed(&trial, status);
+        }
+    trial_close(&trial);
+}

@@ -120,10 +120,9 @@ static bool order_can_show(const struct trial *trial)
            trial->op != FOLD_MAX;
 }
 
-/* Narrow floats are folded in rank order even across nodes. */
 static bool must_fold_in_rank_order(const struct trial *trial)
 {
-    return order_can_show(trial) && (!trial->any_order || fold_type_is_narrow(trial->type->fold));
+    return order_can_show(trial) && !trial->any_order;
 }
 
 static void fill_tile(const struct trial *trial, int rank, unsigned char *tile)
@@ -295,9 +294,15 @@ static bool check_detour(const struct trial *trial)
     else if (is_scan(trial))
         expect_of(trial, took("mpi") && strstr(last_detail(), "is a scan") != NULL,
                   "the route should be", "mpi");
+    else if (must_fold_in_rank_order(trial) && groups_are_whole(trial->comm))
+        expect_of(trial, took("nodes") && strncmp(last_detail(), "exchange", 8) == 0,
+                  "the route should be", "nodes, by exchange");
     else if (must_fold_in_rank_order(trial))
         expect_of(trial, took(job.memory == TEST_HOST ? "exchange" : "gpu-via-host"),
                   "the route should be", "one that keeps rank order");
+    else if (took("mpi") && trial->op == FOLD_SUM && node_count(trial->comm) == trial->ranks)
+        expect_of(trial, strstr(last_detail(), "alone on its node") != NULL, "the detail lacks",
+                  "that ranks are alone");
     else
         return false;
     return true;

@@ -12,4 +12,4 @@ OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader,tcp "$SOURCE/tests/nodes/hosts" "$@" 2,
 cat "$output"
 ((status == 0)) || exit $status
 grep -q '4 ranks of 3 nodes' "$output" &&
-    (($(grep -c 'nodes: doubling$' "$output") == 4 && $(grep -c 'nodes: halving$' "$output") == 4))
+    (($(grep -c 'nodes: mpi$' "$output") == 8))

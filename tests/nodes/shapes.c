@@ -22,11 +22,11 @@ static void run_around(struct trial *trial, size_t bytes)
 }
 
 /* The thresholds of src/plan/nodes_plan.c: a slot's payload, a round and the first vote; and for
- * each leader its least share, the end of doubling, and one, two and three chunks. */
+ * each leader its least share, and one, two and three chunks. */
 BEHAVIOUR(around_leaders_and_chunks)
 {
     const size_t in_all[] = {880, 256 * KIB, 2 * MIB};
-    const size_t per_leader[] = {16 * KIB, 512 * KIB, MIB, 3 * MIB / 2};
+    const size_t per_leader[] = {512 * KIB, MIB, 3 * MIB / 2};
     size_t leaders = ranks_on_smallest_node();
     struct trial trial;
     trial_open(&trial, MPI_COMM_WORLD, job.largest + sizeof(struct fold_long_double_complex));
@@ -39,7 +39,7 @@ BEHAVIOUR(around_leaders_and_chunks)
     trial_close(&trial);
 }
 
-/* Large enough for two leaders that halve. */
+/* Large enough for two leaders. */
 BEHAVIOUR(every_type_and_operator_with_several_leaders)
 {
     struct trial trial;
@@ -54,20 +54,6 @@ BEHAVIOUR(every_type_and_operator_with_several_leaders)
             if (mpi_type_allows(trial.type, trial.op))
                 trial_run(&trial);
         }
-    }
-    trial_close(&trial);
-}
-
-BEHAVIOUR(only_large_calls_among_three_nodes_or_more_halve)
-{
-    struct trial trial;
-    trial_open(&trial, MPI_COMM_WORLD, MIB);
-    trial.type = mpi_type_of(MPI_UINT8_T);
-    for (trial.count = KIB; trial.count <= MIB; trial.count *= 1024) {
-        bool halves = trial.count == MIB && node_count(trial.comm) > 2;
-        trial_run(&trial);
-        expect(strstr(last_detail(), halves ? "halving" : "doubling") != NULL, "%zu bytes go by %s",
-               trial.count, last_detail());
     }
     trial_close(&trial);
 }
@@ -112,6 +98,31 @@ BEHAVIOUR(any_placement)
         int colour = reference_random(&own) % 4 == 0;
         PMPI_Comm_split(MPI_COMM_WORLD, colour, (int)(reference_random(&own) % 100), &comm);
         run_small_to_large(comm, job.seed + round);
+    }
+}
+
+/* Under ALLFOLD_REPRODUCIBLE. The second communicator deals the first five groups to the nodes in
+ * turn, so that some node has fewer than the others. */
+BEHAVIOUR(groups_cross_as_partial_results)
+{
+    const int group = job.rank / 8;
+    const struct mpi_type types[] = {*mpi_type_of(MPI_FLOAT), *mpi_type_of(MPI_C_DOUBLE_COMPLEX),
+                                     *mpi_type_of(MPI_DOUBLE_INT)};
+    const enum fold_op ops[] = {FOLD_SUM, FOLD_PROD, FOLD_MINLOC};
+    for (int is_dealt = 0; is_dealt < 2; is_dealt++) {
+        MPI_Comm comm;
+        PMPI_Comm_split(MPI_COMM_WORLD, is_dealt && group >= 5, is_dealt ? group % 2 : 0, &comm);
+        struct trial trial;
+        trial_open(&trial, comm, job.largest);
+        for (size_t i = 0, bytes = job.largest; bytes > 100; i++, bytes /= 12) {
+            trial.type = &types[i % LENGTH(types)];
+            trial.op = ops[i % LENGTH(ops)];
+            trial.count = bytes / fold_traits(trial.type->fold)->size - 1;
+            trial.in_place = is_dealt;
+            trial_run(&trial);
+        }
+        trial_close(&trial);
+        PMPI_Comm_free(&comm);
     }
 }
 

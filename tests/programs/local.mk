@@ -14,9 +14,9 @@ tests_programs_fake_rewrite_la_LIBADD = tests/fake_cuda/libcuda.la
 
 check_LTLIBRARIES += tests/programs/libnccl.la
 tests_programs_libnccl_la_SOURCES = tests/programs/fake_nccl.c
-tests_programs_libnccl_la_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS) $(MPI_CPPFLAGS)
+tests_programs_libnccl_la_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS)
 tests_programs_libnccl_la_LDFLAGS = -rpath /nowhere -version-info 2
-tests_programs_libnccl_la_LIBADD = tests/fake_cuda/libcuda.la $(MPI_LIBS)
+tests_programs_libnccl_la_LIBADD = tests/fake_cuda/libcuda.la tests/support/libreference.la
 endif
 
 EXTRA_DIST += tests/programs/cases.sh tests/programs/common.sh tests/programs/applications.sh \

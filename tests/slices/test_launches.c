@@ -192,7 +192,8 @@ static void expect_fold(void)
 static void expect_spread(int nodes, int leaders)
 {
     const struct nodes_plan plan =
-        plan_nodes(&node.settings, nodes, leaders, call.type, call.count);
+        plan_nodes(&node.settings, &(struct nodes_layout){.nodes = nodes, .leaders = leaders},
+                   call.type, FOLD_MAX, call.count);
     int leader_ranks[PLACEMENT_MOST_LEADERS];
     for (int leader = 0; leader < plan.leaders; leader++)
         leader_ranks[leader] = placement_leader_rank(node.ranks, leaders, leader);

@@ -200,7 +200,6 @@ static _Thread_local struct receive {
     struct queue *queue; /* NULL: unused */
     void *buffer;
 } receives[RANKS];
-static _Thread_local size_t last_received;
 
 int PMPI_Isend(const void *buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
                MPI_Request *request)
@@ -252,7 +251,6 @@ int PMPI_Test(MPI_Request *request, int *done, MPI_Status *status)
     *done = letter != NULL;
     if (letter == NULL)
         return sched_yield();
-    last_received = letter->bytes;
     memcpy(receive->buffer, letter->contents, letter->bytes);
     free(letter);
     receive->queue = NULL;
@@ -373,7 +371,6 @@ ANSWERS(PMPI_Comm_set_errhandler, 0, MPI_Comm comm, MPI_Errhandler handler)
 ANSWERS(PMPI_Comm_size, *size = size_of(comm), MPI_Comm comm, int *size)
 ANSWERS(PMPI_Comm_test_inter, *inter = false, MPI_Comm comm, int *inter)
 ANSWERS(PMPI_Errhandler_free, 0, MPI_Errhandler *handler)
-ANSWERS(PMPI_Get_count, *got = (int)last_received, const MPI_Status *of, MPI_Datatype t, int *got)
 ANSWERS(PMPI_Grequest_complete, 0, MPI_Request request)
 ANSWERS(PMPI_Group_free, 0, MPI_Group *group)
 ANSWERS(PMPI_Init_thread, *got = level, int *argc, char ***argv, int level, int *got)

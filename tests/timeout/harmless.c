@@ -3,6 +3,7 @@
 
 #include "tests/faults/imports.h"
 #include "tests/mpi/harness.h"
+#include "tests/mpi/nodes.h"
 #include "tests/timeout/culprit.h"
 
 enum { ROUNDS = 12 };
@@ -119,6 +120,17 @@ static int refuse_collective(void)
     return MPI_ERR_OTHER;
 }
 
+static MPI_Comm programs;
+
+/* The leaders of nodes have a communicator of their own. */
+static int reduce_elsewhere(const void *send, void *receive, int count, MPI_Datatype datatype,
+                            MPI_Op op, MPI_Comm comm, MPI_Request *request)
+{
+    return comm == programs || !job_spans_nodes()
+               ? refuse_collective()
+               : PMPI_Iallreduce(send, receive, count, datatype, op, comm, request);
+}
+
 BEHAVIOUR(only_a_first_call_uses_the_programs_communicator)
 {
     static const char *const names[] = {"PMPI_Allgather",  "PMPI_Alltoall",  "PMPI_Allreduce",
@@ -128,10 +140,43 @@ BEHAVIOUR(only_a_first_call_uses_the_programs_communicator)
     expect_sum(comm, job.ranks);
     for (size_t i = 0; i < LENGTH(names); i++)
         import_replace(names[i], (any_function *)refuse_collective);
+    programs = comm;
+    import_replace("PMPI_Iallreduce", (any_function *)reduce_elsewhere);
     expect_sum(comm, job.ranks);
     MPI_Allreduce(MPI_IN_PLACE, values, LENGTH(values), MPI_DOUBLE, MPI_SUM, comm);
     for (size_t i = 0; i < LENGTH(names); i++)
         import_replace(names[i], import_original(names[i]));
+    MPI_Comm_free(&comm);
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): MPI sets the signature. */
+static void add(void *left, void *right, int *count, MPI_Datatype *type)
+{
+    (void)count, (void)type;
+    *(int *)right += *(int *)left;
+}
+
+BEHAVIOUR(calls_that_go_to_the_mpi_set_nothing_up)
+{
+    static const char *const names[] = {"PMPI_Allgather", "PMPI_Iallgather", "PMPI_Comm_split",
+                                        "PMPI_Isend", "PMPI_Allreduce"};
+    MPI_Comm comm = duplicate("program's");
+    MPI_Op op;
+    PMPI_Op_create(add, 1, &op);
+    for (size_t i = 0; i < LENGTH(names); i++)
+        import_replace(names[i], (any_function *)refuse_collective);
+    int sums[4] = {0, job.ranks, 0, job.ranks};
+    MPI_Scan(&(int){1}, &sums[0], 1, MPI_INT, MPI_SUM, comm);
+    MPI_Reduce(&(int){1}, &sums[1], 1, MPI_INT, MPI_SUM, 0, comm);
+    MPI_Allreduce(&(int){1}, &sums[2], 1, MPI_INT, op, comm);
+    if (node_count(comm) == job.ranks)
+        MPI_Allreduce(&(int){1}, &sums[3], 1, MPI_INT, MPI_SUM, comm);
+    expect(took("mpi") && sums[0] == job.rank + 1 && sums[1] == job.ranks && sums[2] == job.ranks &&
+               sums[3] == job.ranks,
+           "the sums are %d, %d, %d and %d", sums[0], sums[1], sums[2], sums[3]);
+    for (size_t i = 0; i < LENGTH(names); i++)
+        import_replace(names[i], import_original(names[i]));
+    PMPI_Op_free(&op);
     MPI_Comm_free(&comm);
 }
 

@@ -85,7 +85,9 @@ static void check_nodes(struct sample *sample)
     int leaders = 1 + (int)(reference_random(&sample->seed) % PLACEMENT_MOST_LEADERS);
     size_t count = sample->count;
     const struct nodes_plan plan =
-        plan_nodes(&sample->inputs.settings, sample->team.size, leaders, sample->type, count);
+        plan_nodes(&sample->inputs.settings,
+                   &(struct nodes_layout){.nodes = sample->team.size, .leaders = leaders},
+                   sample->type, FOLD_MAX, count);
     size_t room =
         count * sample->size <= SLOT_PAYLOAD_BYTES ? SLOT_PAYLOAD_BYTES : STAGING_HALF_BYTES;
     assert_in_range(plan.leaders, 1, leaders);

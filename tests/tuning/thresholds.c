@@ -14,7 +14,8 @@ size_t threshold_count(void)
     struct settings settings;
     struct message complaint = {0};
     for (size_t index = 0; settings_view(index, NULL, &view); index++)
-        if (settings_parse_threshold(view.name, "", &settings, &complaint))
+        if (view.form.kind != VALUE_CHOICE && /* each engine has tests of its own */
+            settings_parse_threshold(view.name, "", &settings, &complaint))
             thresholds[count++] = (struct threshold){view.name, view.form};
     return count;
 }

@@ -8,7 +8,7 @@ BENCH=$BUILD/tools/allfold-bench
 # A shell takes the output, and the library all that it exports.
 check_output() {
     has out '^# allfold-bench --tune, for 2 ranks'
-    ! grep -Ev '^(#|export ALLFOLD_[A-Z_]+=[0-9]+[KM]?$|unset ALLFOLD_[A-Z_]+$)' out ||
+    ! grep -Ev '^(#|export ALLFOLD_[A-Z_]+=([0-9]+[KM]?|exchange)$|unset ALLFOLD_[A-Z_]+$)' out ||
         fail "stdout is not for a shell"
     ! grep '^allfold: ' err || fail "the library complained"
 }
@@ -19,9 +19,12 @@ on_the_host() {
     has out '^(unset ALLFOLD_HOST_CHUNK$|export ALLFOLD_HOST_CHUNK=)'
     has err '^\[1/[34]\] ALLFOLD_HOST_.*WHOLE.*: .'
     ! grep -E 'GPU|NODES' err || fail "it turned other knobs"
-    ALLFOLD_SPLIT_NODE=2 launch 2 "$BENCH" --tune=0.5
+    ALLFOLD_NODES_DOUBLING_UP_TO=64K ALLFOLD_SPLIT_NODE=2 launch 2 "$BENCH" --tune=0.5
+    sed -i '/Tune again/d' err
     check_output
-    has err '^\[3/3\] ALLFOLD_NODES_CHUNK: .'
+    has err '^\[1/4\] ALLFOLD_ENGINE: .'
+    has err '^\[4/4\] ALLFOLD_NODES_CHUNK: .'
+    has out '^unset ALLFOLD_NODES_DOUBLING_UP_TO$'
 }
 
 refuses_what_it_cannot_tune() {

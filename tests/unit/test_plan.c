@@ -167,9 +167,9 @@ static void exchange_advances_in_bounded_steps(void **state)
 static void assert_decides(struct plan_facts facts, enum route route, const char *detail)
 {
     const struct plan_inputs inputs = {.settings = SETTINGS_DEFAULTS};
-    const struct call call = {.count = facts.nodes > 0 ? MIB : 1, .type = FOLD_F32};
+    const struct call call = {.count = facts.layout.nodes > 0 ? MIB : 1, .type = FOLD_F32};
     facts.size = 2;
-    facts.leaders = 1;
+    facts.layout.leaders = 1;
     const struct decision decision = plan_decide(&inputs, &call, &facts);
     assert_int_equal(decision.route, route);
     assert_string_equal(decision_detail(decision), detail);
@@ -205,14 +205,15 @@ static void an_obstacle_gives_the_next_route(void **state)
                    "mapped for one call: allocations do not fit in ALLFOLD_GPU_CACHE");
     facts.obstacle = REASON_OPEN_FAILED;
     assert_decides(facts, ROUTE_GPU_VIA_HOST, reason_text(REASON_OPEN_FAILED));
-    facts.nodes = 4;
-    assert_decides(facts, ROUTE_NODES, "halving; GPU buffers go through the host");
+    facts.layout = (struct nodes_layout){.ranks = 16, .nodes = 4, .leaders = 4};
+    assert_decides(facts, ROUTE_NODES, "mpi; GPU buffers go through the host");
     facts.obstacle = REASON_NONE;
-    assert_decides(facts, ROUTE_NODES, "halving; a node folds and spreads on its GPUs");
+    assert_decides(facts, ROUTE_NODES, "mpi; a node folds and spreads on its GPUs");
     facts.obstacle = REASON_NO_STAGING;
     assert_decides(facts, ROUTE_EXCHANGE, reason_text(REASON_NO_STAGING));
     /* The other nodes do not know of it before the vote. */
-    assert_decides((struct plan_facts){.nodes = 2, .any = RECORD_INVALID}, ROUTE_NODES, "doubling");
+    assert_decides((struct plan_facts){.layout = facts.layout, .any = RECORD_INVALID}, ROUTE_NODES,
+                   "mpi");
 }
 
 static void kernels_get_only_what_they_fold_right(void **state)

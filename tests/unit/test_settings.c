@@ -183,7 +183,6 @@ static void what_the_released_tuner_printed_is_accepted(void **state)
         TUNED("HOST_STREAM_FROM", "768K", "48M"),
         TUNED("HOST_ROOT_ALONE_TOTAL_UP_TO", "4608", "6289920K"),
         TUNED("NODES_LEAST_SHARE", "2K", "128K"),
-        TUNED("NODES_DOUBLING_UP_TO", "4K", "256K"),
         TUNED("NODES_CHUNK", "64K", "256K"),
         TUNED("NODES_VOTE_FIRST_FROM", "192K", "24M"),
         TUNED("GPU_SLICED_FROM", "96K", "24M"),
@@ -196,6 +195,7 @@ static void what_the_released_tuner_printed_is_accepted(void **state)
     /* clang-format on */
     assert_string_equal(reading.said, "");
     assert_int_equal(reading.faults, 0);
+    expect_one_complaint("ALLFOLD_NODES_DOUBLING_UP_TO=256K", "Tune again");
 }
 
 static void a_threshold_that_is_now_a_constant_gets_one_line(void **state)

@@ -22,14 +22,15 @@ static bool on_route(const char *route)
 static unsigned find_traits(const struct options *options, const struct memory *memory)
 {
     float token = 0;
-    MPI_Allreduce(MPI_IN_PLACE, &token, 1, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
+    /* Ranks that are alone on their nodes leave a small sum to the MPI. */
+    MPI_Allreduce(MPI_IN_PLACE, &token, 1, MPI_FLOAT, MPI_PROD, MPI_COMM_WORLD);
     if (job.ranks == 1 || !(on_route("host") || on_route("nodes")))
         return 0;
     unsigned traits = on_route("host") ? TRAIT_ONE_NODE : TRAIT_NODES;
     traits |= on_any_rank(job.oversubscribed) ? TRAIT_OVERSUBSCRIBED : TRAIT_OWN_CORES;
     traits |= job.ranks >= 4 ? TRAIT_FOUR_RANKS : 0;
     if (!options->gpu)
-        return traits;
+        return traits | TRAIT_HOST;
     /* A launcher may show each rank only its own GPU, which looks like one for all. */
     bool several = memory->devices > 1 || getenv("CUDA_VISIBLE_DEVICES") != NULL ||
                    getenv("ALLFOLD_SPLIT_GPU") != NULL;
@@ -55,6 +56,8 @@ static void print_tuning(const struct tune_rig *rig, const struct tuning *tuned)
         print_unset(tuned, knob_at(i)->name);
         print_unset(tuned, knob_at(i)->companion_name);
     }
+    if (rig->traits & TRAIT_NODES)
+        print_unset(tuned, "ALLFOLD_NODES_DOUBLING_UP_TO"); /* of release 0.1 */
     for (int i = 0; i < tuned->count; i++)
         printf("export %s=%s\n", tuned->items[i].name, tuned->items[i].value);
 }

@@ -40,10 +40,13 @@ static const struct knob knobs[] = {
     {"ALLFOLD_HOST_ROOT_ALONE_TOTAL_UP_TO", TRAIT_ONE_NODE | TRAIT_FOUR_RANKS,
      .first = {MEMORY_HOST, REDUCE, 2 * K}, M, .factor = 2, .is_total = true},
 
+    {"ALLFOLD_ENGINE", TRAIT_NODES | TRAIT_HOST, ON_HOST(K), 16 * M, .factor = 8,
+     .values = {"exchange"}},
+    {"ALLFOLD_ENGINE", TRAIT_NODES | TRAIT_GPU, ON_GPU(2 * M), 32 * M, .factor = 4,
+     .values = {"mpi", "mpi-gpu", "nccl", "exchange"}},
     {"ALLFOLD_NODES_LEAST_SHARE", TRAIT_NODES, ON_HOST(4 * K), 4 * M, .factor = 4,
      .values = {"2K", "32K", "128K"}},
-    {"ALLFOLD_NODES_DOUBLING_UP_TO", TRAIT_NODES, ON_HOST(4 * K), 4 * M, .factor = 4,
-     .values = {"4K", "64K", "256K"}},
+    {"ALLFOLD_NODES_REDUCE_FROM", TRAIT_NODES, .first = {MEMORY_HOST, REDUCE, K}, M, .factor = 2},
     {"ALLFOLD_NODES_CHUNK", TRAIT_NODES, ON_HOST(256 * K), 16 * M, .factor = 4,
      .values = {"64K", "128K", "256K"}},
     {"ALLFOLD_NODES_VOTE_FIRST_FROM", TRAIT_NODES | TRAIT_GPU, ON_GPU(256 * K), 16 * M,
@@ -100,7 +103,7 @@ int knob_probes(const struct knob *knob, int ranks, struct probe *probes)
 int knob_guards(const struct knob *knob, struct probe *probes)
 {
     static const size_t sizes[TUNE_GUARDS / 2] = {16 * K, 128 * K, 2 * M};
-    /* Across nodes the MPI takes them. */
+    /* Across nodes they take the same stages. */
     if (knob->first.collective != ALLREDUCE || (knob->traits & TRAIT_NODES))
         return 0;
     for (int i = 0; i < TUNE_GUARDS; i++)

@@ -6,7 +6,7 @@
 #include "tools/bench/tune_verdict.h"
 
 enum {
-    TUNE_MOST_KNOBS = 16,
+    TUNE_MOST_KNOBS = 20,
     TUNE_MOST_PROBES = 16,
     TUNE_LARGEST_PROBE = 64 << 20,
     TUNE_VALUE_BYTES = 24
@@ -41,7 +41,8 @@ enum trait {
     TRAIT_FOUR_RANKS = 1 << 4, /* or more */
     TRAIT_GPU = 1 << 5,        /* GPU settings are asked for */
     TRAIT_SEVERAL_GPUS = 1 << 6,
-    TRAIT_SHARED_GPU = 1 << 7
+    TRAIT_SHARED_GPU = 1 << 7,
+    TRAIT_HOST = 1 << 8 /* no GPU settings are asked for */
 };
 
 /* What a knob's second setting is, so that the first alone decides. */

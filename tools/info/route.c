@@ -84,12 +84,15 @@ static void tell(const struct walk *walk, const struct call *call, const struct 
                  SIZE_OF(plan.staging), plan.stream ? "bypass" : "go through");
         if (inputs->oversubscribed)
             walk_say(walk, "ranks outnumber cores, so the plan saves rounds");
+    } else if (decision.algorithm == ALGORITHM_ENGINE_NCCL) {
+        walk_say(walk, "NCCL reduces among all ranks, if it starts");
     } else if (decision.route == ROUTE_NODES) {
         const struct nodes_plan plan =
-            plan_nodes(&inputs->settings, facts->nodes, facts->leaders, call->type, call->count);
-        walk_say(
-            walk, "each of %d nodes folds first; %d of its ranks then cross%s, with %s at a time",
-            facts->nodes, plan.leaders, plan.leaders == 1 ? "es" : "", SIZE_OF(plan.chunk * size));
+            plan_nodes(&inputs->settings, &facts->layout, call->type, call->op, call->count);
+        walk_say(walk,
+                 "each of %d nodes folds first; %d of its ranks then cross%s, with %s at a time",
+                 facts->layout.nodes, plan.leaders, plan.leaders == 1 ? "es" : "",
+                 SIZE_OF(plan.chunk * fold_traits(plan.type)->size));
     } else if (facts->size > 0 &&
                (decision.route == ROUTE_GPU_DIRECT || decision.route == ROUTE_GPU_WORKSPACE)) {
         size_t count = call->count;
@@ -114,13 +117,13 @@ enum { OFF_THE_HOST = RECORD_UNKNOWN_MEMORY };
 /* Adds what the ranks would post. */
 static struct decision decide(struct walk *walk, const struct call *call, struct plan_facts facts)
 {
-    facts.runs_ahead = facts.nodes == 0 && plan_only_root_waits(&walk->inputs, call, &facts);
+    facts.runs_ahead = facts.layout.nodes == 0 && plan_only_root_waits(&walk->inputs, call, &facts);
     facts.any = facts.all = walk->question->memory == MEMORY_HOST ? 0 : OFF_THE_HOST;
     const bool packs_gpu = call->user != NULL && facts.any == RECORD_ON_GPU;
     if (call->user != NULL)
         facts.any = facts.all =
             (packs_gpu ? 0 : facts.any) | (facts.runs_ahead ? 0 : call->user->flags);
-    if (facts.nodes > 1 && facts.any == RECORD_UNKNOWN_MEMORY)
+    if (facts.layout.nodes > 1 && facts.any == RECORD_UNKNOWN_MEMORY)
         facts.obstacle = REASON_UNKNOWN_MEMORY;
     if (facts.any == RECORD_ON_GPU && !facts.runs_ahead) {
         facts.offer = offer_of(walk, call, &facts);
@@ -142,6 +145,16 @@ static struct decision over_mpi(struct walk *walk, const struct call *call, enum
                   (struct plan_facts){.size = walk->question->ranks, .unshared = reason});
 }
 
+/* Where the nodes hold consecutive ranks, `size` on the first. */
+static int partials_of(int ranks, int nodes, int size)
+{
+    int partials = size;
+    while (partials % ORDER_GROUP == 0)
+        partials /= ORDER_GROUP;
+    const bool splits_none = partials < size && (int64_t)nodes * size - ranks <= 1;
+    return splits_none && partials <= PLACEMENT_MOST_PARTIALS ? partials : 0;
+}
+
 /* What the library takes for nodes. The first has the most ranks. */
 static struct plan_facts ranks_of(const struct walk *walk)
 {
@@ -159,10 +172,12 @@ static struct plan_facts ranks_of(const struct walk *walk)
                                    .unshared = shares_memory ? REASON_NONE
                                                              : plan_unshared(settings, false)};
     if (!settings->shared_memory)
-        return (struct plan_facts){.size = 1, .nodes = question->ranks, .leaders = 1};
-    return (struct plan_facts){.size = (int)size_divide_up(first, parts),
-                               .nodes = (int)nodes,
-                               .leaders = (int)size_max(least / parts, 1)};
+        return (struct plan_facts){.size = 1, .layout = {question->ranks, question->ranks, 1, 0}};
+    const int size = (int)size_divide_up(first, parts);
+    return (struct plan_facts){.size = size,
+                               .layout = {question->ranks, (int)nodes,
+                                          (int)size_max(least / parts, 1),
+                                          partials_of(question->ranks, (int)nodes, size)}};
 }
 
 static struct decision serve(struct walk *walk, struct call call)
@@ -174,7 +189,7 @@ static struct decision serve(struct walk *walk, struct call call)
     if (walk->question->collective == REDUCE_LOCAL)
         return call.user != NULL ? decision_for(ROUTE_MPI, REASON_USERS_OP)
                                  : decide(walk, &call, (struct plan_facts){0});
-    if (ranks.nodes == 0) {
+    if (ranks.layout.nodes == 0) {
         if (call.shares == NULL && call.scaling == NULL && fold_type_is_floating(call.type))
             call.check = (enum fold_check)settings->check;
         return decide(walk, &call, ranks);
@@ -194,7 +209,7 @@ static struct decision serve_api(struct walk *walk, struct call call)
     const struct question *question = walk->question;
     const struct fold_type_traits *traits = fold_traits(call.type);
     bool divides_later = question->collective == API_AVERAGE &&
-                         traits->family != FOLD_FAMILY_NARROW && ranks_of(walk).nodes > 1 &&
+                         traits->family != FOLD_FAMILY_NARROW && ranks_of(walk).layout.nodes > 1 &&
                          plan_refusal(&walk->inputs.settings) == REASON_NONE;
     const struct scaling scaling = {0};
     if (question->collective != API && !divides_later)

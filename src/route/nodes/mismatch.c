@@ -1,5 +1,5 @@
-/* A mismatch among one node's ranks, in a call across nodes. The other nodes can be told only if it
- * is clear which steps they take. Else this node is out of step with them for good. */
+/* A mismatch among one node's ranks, in a call across nodes. The other nodes can be told only if
+ * all of its calls begin with a vote. Else this node is out of step with them for good. */
 #include "src/route/nodes/node_stage.h"
 #include "src/shm/meeting.h"
 
@@ -12,8 +12,8 @@ static enum way way_of(const struct multinode_team *multinode, const struct reco
     if (record_count(record) == 0)
         return WAY_EMPTY;
     if (record->op == CALL_AVERAGE || record->op == CALL_WEIGHTED_SUM ||
-        plan_nodes_order(&multinode->runtime->inputs.settings, (enum fold_type)record->type,
-                         (enum fold_op)record->op) != REASON_NONE)
+        plan_nodes_order(&multinode->runtime->inputs.settings, &multinode->placement.layout,
+                         (enum fold_type)record->type, (enum fold_op)record->op) != REASON_NONE)
         return WAY_IN_RANK_ORDER;
     return WAY_NODE_BY_NODE;
 }
@@ -45,9 +45,9 @@ enum status nodes_mismatch_report(struct node_stage *stage)
     bool alike = all_go_one_way(stage->multinode);
     for (int rank = 0; alike && rank < team->size; rank++) {
         const struct record *record = &team_slot(team, rank)->record;
-        const struct nodes_plan theirs =
-            multinode_plan(stage->multinode, (enum fold_type)record->type, record_count(record));
-        alike = plan_nodes_begin_alike(&stage->plan, &theirs);
+        alike = multinode_plan(stage->multinode, (enum fold_type)record->type,
+                               (enum fold_op)record->op, record_count(record))
+                    .votes_first;
     }
     stage->trouble |= TROUBLE_MISMATCH;
     enum status status = meeting_report_mismatch(team);

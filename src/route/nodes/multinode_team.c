@@ -20,7 +20,8 @@ static enum status join_node(struct multinode_team *multinode, struct address *a
     const struct transport *transport = multinode->runtime->transport;
     const struct placement *placement = &multinode->placement;
     bool placed =
-        placement_make(all, multinode->group->size, multinode->group->rank, &multinode->placement);
+        placement_make(all, multinode->group->size, multinode->group->rank,
+                       multinode->runtime->inputs.settings.reproducible, &multinode->placement);
     enum status status = transport_all_allocated(transport, multinode->group, placed);
     if (status != STATUS_OK)
         return status;
@@ -28,6 +29,11 @@ static enum status join_node(struct multinode_team *multinode, struct address *a
     multinode->neighbours.rank = placement->rank;
     multinode->neighbours.size = placement->size;
     multinode->neighbours.members = placement->members;
+    multinode->leaders = *multinode->group;
+    multinode->leaders.rank = placement->node;
+    multinode->leaders.size = placement->layout.nodes;
+    multinode->leaders.members = placement->leader_peers;
+    multinode->leaders.whole = multinode->group;
     status = team_create(multinode->runtime, &multinode->neighbours, transport->allgather,
                          &multinode->team);
     if (status != STATUS_OK && status != STATUS_NO_MEMORY)
@@ -81,6 +87,16 @@ enum status multinode_create(struct runtime *runtime, const struct group *group,
     return status;
 }
 
+enum status multinode_split(struct multinode_team *multinode)
+{
+    if (multinode->split != SPLIT_UNTRIED || multinode->team == NULL)
+        return STATUS_OK;
+    const enum status status = multinode->runtime->transport->split(
+        multinode->group, multinode->placement.leader, multinode->placement.node, &multinode->part);
+    multinode->split = status == STATUS_OK ? SPLIT_MADE : SPLIT_REFUSED;
+    return status == STATUS_BLOCKED ? STATUS_OK : status;
+}
+
 static struct team *make_whole(struct multinode_team *multinode)
 {
     struct team *whole = NULL;
@@ -103,22 +119,61 @@ struct team *multinode_whole(struct multinode_team *multinode)
     return multinode->whole;
 }
 
-enum status multinode_compare(struct multinode_team *multinode, const struct call *call)
+enum status multinode_vote(const struct multinode_team *multinode, const struct group *voters,
+                           const struct call *call, unsigned *votes)
 {
     const struct record record = record_of(call, 0);
     int64_t count = (int64_t)call->count;
     int64_t collective =
         (int64_t)record_signature(&record) * RECORD_COLLECTIVES + record_collective(&record);
     int64_t kind = collective << 16 | record.type << 8 | record.op;
-    int64_t bounds[] = {count, -count, kind, -kind};
-    enum status status =
-        multinode->runtime->transport->least(multinode->group, bounds, LENGTH_OF(bounds));
-    if (status != STATUS_OK || (bounds[0] == -bounds[1] && bounds[2] == -bounds[3]))
+    enum { BOUNDS = 4, VOTES = 3 };
+    int64_t ballot[BOUNDS + VOTES] = {count, -count, kind, -kind};
+    for (int vote = 0; vote < VOTES; vote++)
+        ballot[BOUNDS + vote] = !(*votes >> vote & 1);
+    const enum status status = multinode->runtime->transport->least(voters, ballot, BOUNDS + VOTES);
+    *votes = ballot[0] == -ballot[1] && ballot[2] == -ballot[3] ? 0 : VOTE_DIFFERS;
+    for (int vote = 0; vote < VOTES; vote++)
+        *votes |= (unsigned)!ballot[BOUNDS + vote] << vote;
+    return status;
+}
+
+enum status multinode_compare_and_vote(struct multinode_team *multinode, const struct call *call,
+                                       unsigned *votes)
+{
+    enum status status = multinode_vote(multinode, multinode->group, call, votes);
+    if (status != STATUS_OK || !(*votes & VOTE_DIFFERS))
         return status;
     struct team *whole = multinode_whole(multinode);
     struct everyone everyone;
     status = whole != NULL ? meeting_join(whole, call, 0, &everyone) : STATUS_NO_MEMORY;
     return status == STATUS_OK ? meeting_report_mismatch(whole) : status;
+}
+
+void multinode_require(const struct multinode_team *multinode, enum status status)
+{
+    static const char *const causes[STATUS_COUNT] = {
+        [STATUS_MISMATCH] =
+            "got a message of the wrong size from another node: a mismatch of count or datatype",
+        [STATUS_NO_MEMORY] = "is out of memory",
+        [STATUS_GPU_FAILED] = "could not reduce between the GPUs of the nodes",
+        [STATUS_MPI_FAILED] = "got an error from the MPI between the nodes"};
+    if (status == STATUS_OK)
+        return;
+    const struct transport *transport = multinode->runtime->transport;
+    struct message message;
+    if (status == STATUS_TIMEOUT) {
+        transport->hold_roll_call(multinode->group, &message);
+    } else {
+        message_begin_call(&message, transport, multinode->group,
+                           collective_kind_name(multinode->call_id.collective),
+                           multinode->call_id.number);
+        message_add(&message, "rank %d %s", multinode->group->rank, causes[status]);
+    }
+    message_add(&message, "; aborting, since other nodes cannot be told");
+    message_send(&message);
+    transport->abort();
+    abort();
 }
 
 void multinode_destroy(struct multinode_team *multinode)

@@ -10,9 +10,15 @@ static size_t bytes_of(const struct node_stage *stage, size_t count)
     return count * fold_traits(stage->call->type)->size;
 }
 
+/* Up to the engine, narrow floats are float32. */
+static size_t wide_bytes_of(const struct node_stage *stage, size_t count)
+{
+    return count * fold_traits(stage->plan.type)->size;
+}
+
 static bool fits_in_slot(const struct node_stage *stage)
 {
-    return call_bytes(stage->call) <= SLOT_PAYLOAD_BYTES;
+    return wide_bytes_of(stage, stage->call->count) <= SLOT_PAYLOAD_BYTES;
 }
 
 static char *mailbox(const struct node_stage *stage, int rank, uint64_t round)
@@ -24,7 +30,7 @@ static char *mailbox(const struct node_stage *stage, int rank, uint64_t round)
 
 static char *box(const struct node_stage *stage, int rank, uint64_t round, int leader)
 {
-    return mailbox(stage, rank, round) + bytes_of(stage, (size_t)leader * stage->plan.box);
+    return mailbox(stage, rank, round) + wide_bytes_of(stage, (size_t)leader * stage->plan.box);
 }
 
 static struct range chunk_of(const struct node_stage *stage, int leader, size_t chunk)
@@ -35,10 +41,10 @@ static struct range chunk_of(const struct node_stage *stage, int leader, size_t 
 static struct gpu_piece own_piece(const struct node_stage *stage, size_t chunk)
 {
     return (struct gpu_piece){chunk_of(stage, stage->multinode->placement.leader, chunk),
-                              leader_chunk(&stage->leader, chunk)};
+                              stage->memory};
 }
 
-static void read_pieces(struct node_stage *stage, const struct gpu_piece *pieces, int count)
+static void copy_pieces(struct node_stage *stage, const struct gpu_piece *pieces, int count)
 {
     const struct call *call = stage->call;
     const struct gpu_buffer *buffer = stage->folded ? &stage->gpu->receive : &stage->gpu->send;
@@ -50,6 +56,31 @@ static void read_pieces(struct node_stage *stage, const struct gpu_piece *pieces
         if (piece->range.count > 0)
             simd_copy(call->type, piece->range.count, call_part(call, piece->range).send,
                       piece->host, SIMD_CACHED);
+}
+
+static void widen_piece(struct node_stage *stage, struct gpu_piece piece)
+{
+    const struct call *call = stage->call;
+    if (piece.range.count == 0 || stage->failed)
+        return;
+    const void *narrow = stage->gpu->located
+                             ? gpu_buffer_read(&stage->gpu->send, call->type, piece.range)
+                             : call_part(call, piece.range).send;
+    stage->failed = narrow == NULL;
+    if (!stage->failed)
+        simd_fold_to_partial(
+            &(struct fold){call->type, call->op, piece.range.count, 1, 1, &narrow, &piece.host},
+            NULL);
+}
+
+static void read_pieces(struct node_stage *stage, const struct gpu_piece *pieces, int count)
+{
+    if (stage->plan.type == stage->call->type) {
+        copy_pieces(stage, pieces, count);
+        return;
+    }
+    for (int index = 0; index < count; index++)
+        widen_piece(stage, pieces[index]);
 }
 
 /* Cuts pieces of the result down to what is wanted, counted in the receive buffer. In place, other
@@ -128,7 +159,7 @@ unsigned node_stage_offer(struct node_stage *stage, bool post)
         return 0;
     if (!fits_in_slot(stage)) {
         size_t elements = size_max(plan->box * (size_t)plan->leaders, plan->chunk);
-        stage->has_staging = staging_take(stage->team, bytes_of(stage, elements));
+        stage->has_staging = staging_take(stage->team, wide_bytes_of(stage, elements));
         if (!stage->has_staging)
             return RECORD_NO_STAGING;
     }
@@ -137,16 +168,22 @@ unsigned node_stage_offer(struct node_stage *stage, bool post)
     return 0;
 }
 
-/* Folds a part of the boxes that all ranks have posted for a leader. */
-static void fold_boxes(const struct node_stage *stage, int leader, struct range part, void *result)
+/* Folds a part of the boxes that all ranks have posted for a leader, to each partial result. */
+static void fold_boxes(const struct node_stage *stage, int leader, struct range part, char *result)
 {
     const struct team *team = stage->team;
+    const struct nodes_plan *plan = &stage->plan;
+    const int most = plan->by_groups ? stage->multinode->placement.group_ranks : team->size;
     for (int rank = 0; rank < team->size; rank++)
-        team->sources[rank] = box(stage, rank, team->round, leader) + bytes_of(stage, part.first);
-    if (part.count > 0)
-        simd_fold(&(struct fold){stage->call->type, stage->call->op, part.count, team->size, 1,
-                                 team->sources, &result},
+        team->sources[rank] =
+            box(stage, rank, team->round, leader) + wide_bytes_of(stage, part.first);
+    for (int first = 0; part.count > 0 && first < team->size; first += most) {
+        void *partial = result + (size_t)(first / most) * plan_pitch(plan);
+        const int sources = team->size - first < most ? team->size - first : most;
+        simd_fold(&(struct fold){plan->type, stage->call->op, part.count, sources, 1,
+                                 team->sources + first, &partial},
                   SIMD_CACHED);
+    }
 }
 
 /* Each leader has as many helpers as there are ranks for it. They write over the leader's own box.
@@ -162,35 +199,34 @@ static void help_leader(const struct node_stage *stage, size_t chunk, size_t ind
         range_part((struct range){0, count}, stride, (size_t)(team->rank / stage->plan.leaders));
     fold_boxes(stage, leader, part,
                box(stage, node_stage_leader_rank(stage, leader), team->round, leader) +
-                   bytes_of(stage, part.first));
+                   wide_bytes_of(stage, part.first));
 }
 
 static enum status collect_boxes(struct node_stage *stage, size_t chunk, size_t index)
 {
     struct team *team = stage->team;
-    bool shared = plan_nodes_share_fold(&stage->plan, stage->call->type, team->size);
+    bool shared = plan_nodes_share_fold(&stage->plan, team->size);
     if (shared)
         help_leader(stage, chunk, index);
     enum status status = shared ? meeting_round(team) : STATUS_OK;
-    if (status != STATUS_OK || !stage->is_leader)
+    if (status != STATUS_OK || stage->memory == NULL)
         return status;
 
     int leader = stage->multinode->placement.leader;
     size_t count = box_range(stage, leader, chunk, index).count;
-    char *result = leader_chunk(&stage->leader, chunk) + bytes_of(stage, index * stage->plan.box);
+    char *result = stage->memory + wide_bytes_of(stage, index * stage->plan.box);
     if (!shared)
         fold_boxes(stage, leader, (struct range){0, count}, result);
     else if (count > 0)
-        simd_copy(stage->call->type, count, box(stage, team->rank, team->round - 1, leader), result,
+        simd_copy(stage->plan.type, count, box(stage, team->rank, team->round - 1, leader), result,
                   SIMD_CACHED);
-    leader_advance(&stage->leader);
     return STATUS_OK;
 }
 
 enum status node_stage_gather(struct node_stage *stage, size_t chunk)
 {
     if (stage->team->size == 1 || stage->folded) {
-        if (stage->is_leader && stage->trouble == 0) {
+        if (stage->memory != NULL && stage->trouble == 0) {
             const struct gpu_piece piece = own_piece(stage, chunk);
             read_pieces(stage, &piece, 1);
         }
@@ -211,14 +247,25 @@ enum status node_stage_gather(struct node_stage *stage, size_t chunk)
     return status;
 }
 
+static void round_piece(const struct node_stage *stage, struct gpu_piece *piece)
+{
+    const void *wide = piece->host;
+    piece->host = stage->memory + LEADER_CHUNK_ROOM;
+    simd_fold_partials(&(struct fold){stage->call->type, stage->call->op, piece->range.count, 1, 1,
+                                      &wide, &piece->host},
+                       NULL);
+}
+
 enum status node_stage_spread(struct node_stage *stage, size_t chunk, bool *crossed)
 {
     struct team *team = stage->team;
     bool shares = team->size > 1 && !stage->keeps;
     struct gpu_piece own = {0};
-    if (stage->is_leader)
+    if (stage->memory != NULL)
         own = own_piece(stage, chunk);
-    if (shares && *crossed && own.range.count > 0)
+    if (stage->memory != NULL && stage->plan.type != stage->call->type && !stage->is_unwanted)
+        round_piece(stage, &own);
+    if (shares && *crossed && own.range.count > 0 && !stage->is_unwanted)
         simd_copy(stage->call->type, own.range.count, own.host,
                   mailbox(stage, team->rank, team->round + 1), SIMD_CACHED);
     unsigned stopped = *crossed ? 0 : RECORD_SPARE;
@@ -227,7 +274,7 @@ enum status node_stage_spread(struct node_stage *stage, size_t chunk, bool *cros
     if (!*crossed)
         return status;
     if (!shares) {
-        write_pieces(stage, &own, stage->is_leader);
+        write_pieces(stage, &own, stage->memory != NULL);
         return STATUS_OK;
     }
     struct gpu_piece pieces[PLACEMENT_MOST_LEADERS];
@@ -242,4 +289,16 @@ enum status node_stage_spread(struct node_stage *stage, size_t chunk, bool *cros
 enum status node_stage_agree(struct node_stage *stage)
 {
     return meeting_agree(stage->team, stage->failed ? RECORD_FAILED : 0);
+}
+
+enum status node_stage_vote(struct node_stage *stage, unsigned *votes)
+{
+    struct multinode_team *multinode = stage->multinode;
+    const bool has_neighbours = stage->team->size > 1;
+    enum status status = has_neighbours ? meeting_vote(stage->team, *votes, votes) : STATUS_OK;
+    if (status == STATUS_OK && multinode->placement.leader == 0)
+        multinode_require(multinode,
+                          multinode_vote(multinode, &multinode->leaders, stage->call, votes));
+    return status == STATUS_OK && has_neighbours ? meeting_vote(stage->team, *votes, votes)
+                                                 : status;
 }

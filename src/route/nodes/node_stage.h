@@ -7,6 +7,7 @@
 #include "src/plan/nodes_plan.h"
 #include "src/route/gpu/route.h"
 #include "src/route/nodes/leader.h"
+#include "src/route/nodes/multinode_team.h"
 
 /* One rank's part in a call. */
 struct node_stage {
@@ -15,13 +16,13 @@ struct node_stage {
     const struct call *call;
     struct nodes_plan plan;
     struct gpu_run *gpu;
-    struct leader leader;
-    bool is_leader;
+    char *memory; /* of leader.h; NULL unless this rank leads in this call */
     bool has_staging;
     bool streams;     /* results bypass the caches */
     bool posted;      /* the last round holds every rank's first boxes */
     bool folded;      /* the node's fold is in the receive buffers already */
     bool keeps;       /* leaders write only their own receive buffers */
+    bool is_unwanted; /* nobody on this node reads the leader's present chunk */
     bool failed;      /* one of this rank's GPU copies */
     unsigned trouble; /* record flags, alike on the node: why it cannot contribute */
 };
@@ -29,14 +30,15 @@ struct node_stage {
 /* The node's rank that is a leader. */
 static inline int node_stage_leader_rank(const struct node_stage *stage, int leader)
 {
-    return placement_leader_rank(stage->team->size, stage->multinode->placement.leaders, leader);
+    return placement_leader_rank(stage->team->size, stage->multinode->placement.layout.leaders,
+                                 leader);
 }
 
 /* Before the meeting. Takes the staging area if it is needed, and with `post` hands over the first
  * boxes. Returns record flags. */
 unsigned node_stage_offer(struct node_stage *stage, bool post);
 
-/* Leaves the node's fold of a chunk with each leader. */
+/* Leaves the node's fold of a chunk, or its groups' folds, with each leader. */
 enum status node_stage_gather(struct node_stage *stage, size_t chunk);
 
 /* Writes a chunk of each leader to the receive buffers, unless one of them says that it has not
@@ -49,8 +51,15 @@ void node_stage_move_share(struct node_stage *stage);
 /* A round: STATUS_GPU_FAILED if a copy has failed on the node. */
 enum status node_stage_agree(struct node_stage *stage);
 
+/* Collective over all nodes, through their first leaders: gives the union of all ranks' votes. */
+enum status node_stage_vote(struct node_stage *stage, unsigned *votes);
+
 /* Before the first chunk, once no node can ask for the call to be repeated. */
 enum status on_gpus_fold(struct node_stage *stage);
+
+/* In place of the chunks, for the engine `mpi-gpu`. STATUS_BLOCKED on all ranks unless every
+ * node's fold lies on its GPUs. */
+enum status on_gpus_cross(struct node_stage *stage);
 
 /* After the last chunk, if the leaders have kept their shares. */
 enum status on_gpus_spread(struct node_stage *stage);

@@ -1,9 +1,9 @@
-/* The `nodes` route. A node meets, and then three stages overlap: it gathers one chunk while the
- * one before crosses, and spreads that while the next crosses. What a node cannot do, all learn in
- * the first inter-node allreduce, before anything is written; they then vote on what to do. */
+/* The `nodes` route. A node meets, and then for each chunk it gathers, an engine reduces among the
+ * leaders, and it spreads. What a node cannot do, all learn before anything is written: with the
+ * first chunk or, in a large call, by a vote. */
 #include "src/route/nodes/route.h"
 
-#include "src/route/nodes/node_stage.h"
+#include "src/route/nodes/engine.h"
 #include "src/shm/meeting.h"
 #include "src/shm/run_ahead.h"
 
@@ -12,7 +12,7 @@ enum { TROUBLES = RECORD_NO_STAGING | RECORD_INVALID | RECORD_UNKNOWN_MEMORY | R
 static enum status meet(struct node_stage *stage, struct run *run)
 {
     unsigned flags = stage->call->invalid ? RECORD_INVALID : gpu_offer(stage->gpu);
-    flags |= node_stage_offer(stage, flags == 0);
+    flags |= node_stage_offer(stage, flags == 0 && !stage->plan.votes_first);
     /* No peer acts on this offer. */
     stage->team->buffers_offered = false;
     struct everyone everyone = {flags, flags, true};
@@ -22,7 +22,7 @@ static enum status meet(struct node_stage *stage, struct run *run)
     if (status != STATUS_OK)
         return status;
     stage->trouble = everyone.any & TROUBLES;
-    stage->posted = everyone.any == 0;
+    stage->posted = everyone.any == 0 && !stage->plan.votes_first;
     if (!everyone.agree)
         return nodes_mismatch_report(stage);
     run->facts.any = everyone.any;
@@ -35,93 +35,116 @@ static enum status meet(struct node_stage *stage, struct run *run)
     return STATUS_OK;
 }
 
-static enum status vote_first(struct node_stage *stage, bool *crossed)
+static enum algorithm host_engine(const struct run *run)
 {
-    unsigned stopped = 0;
-    if (stage->multinode->placement.leader == 0) {
-        leader_begin(&stage->leader, SCHEDULE_DOUBLING, 0, 0, stage->trouble != 0);
-        stopped = leader_finish(&stage->leader) ? 0 : RECORD_SPARE;
-    }
-    enum status status = meeting_vote(stage->team, stopped, &stopped);
-    stage->posted = false;
-    *crossed = stopped == 0;
-    return status;
-}
-
-static enum status gather(struct node_stage *stage, size_t chunk)
-{
-    return chunk < stage->plan.chunks ? node_stage_gather(stage, chunk) : STATUS_OK;
-}
-
-static void begin_schedule(struct node_stage *stage, size_t chunk)
-{
-    const struct nodes_plan *plan = &stage->plan;
-    if (stage->is_leader && chunk < plan->chunks)
-        leader_begin(
-            &stage->leader, plan->algorithm, chunk,
-            plan_chunk(plan, stage->call->count, stage->multinode->placement.leader, chunk).count,
-            stage->trouble != 0 || stage->failed);
+    return plan_host_engine(&run->inputs->settings, run->call, run->facts.lacks_communicator)
+        .algorithm;
 }
 
 /* Every leader of every node stops after the same chunk. */
-static enum status run_chunks(struct node_stage *stage, bool *crossed)
+static enum status run_chunks(struct node_stage *stage, enum algorithm engine, bool *crossed)
 {
-    enum status status = gather(stage, 0);
-    if (status == STATUS_OK)
-        begin_schedule(stage, 0);
+    enum status status = STATUS_OK;
     for (size_t chunk = 0; status == STATUS_OK && *crossed && chunk < stage->plan.chunks; chunk++) {
-        status = gather(stage, chunk + 1);
-        if (status != STATUS_OK)
-            break;
-        *crossed = !stage->is_leader || leader_finish(&stage->leader);
-        begin_schedule(stage, chunk + 1);
+        if ((status = node_stage_gather(stage, chunk)) != STATUS_OK)
+            return status;
+        *crossed = stage->memory == NULL || engine_cross_chunk(engine, stage, chunk);
         status = node_stage_spread(stage, chunk, crossed);
     }
-    if (status == STATUS_OK && stage->is_leader)
-        leader_finish(&stage->leader);
+    if (status == STATUS_OK && *crossed && call_shifts(stage->call))
+        node_stage_move_share(stage);
     return status;
 }
 
-/* A rank that is alone on its node has nothing to gather or spread. MPI must not see padding. */
+/* Ranks that are all alone on their nodes have nothing to gather or spread. MPI must not see
+ * padding. */
 static bool needs_no_copies(const struct node_stage *stage)
 {
-    return stage->team->size == 1 && !stage->gpu->located && stage->trouble == 0 &&
-           call_wanted(stage->call).count == stage->call->count &&
-           stage->plan.algorithm == SCHEDULE_DOUBLING && !fold_type_is_padded(stage->call->type);
+    const struct nodes_layout *layout = &stage->multinode->placement.layout;
+    return layout->nodes == layout->ranks && stage->call->shares == NULL &&
+           stage->plan.type == stage->call->type && !fold_type_is_padded(stage->call->type);
 }
 
-/* After trouble it still joins one inter-node allreduce, which the other nodes have begun by then.
- */
-static bool cross_in_buffers(struct node_stage *stage)
+static void cross_in_buffers(struct node_stage *stage, enum algorithm engine)
 {
-    bool crossed = true;
     for (size_t chunk = 0; chunk < stage->plan.chunks; chunk++) {
         const struct call part =
             call_part(stage->call, plan_chunk(&stage->plan, stage->call->count, 0, chunk));
-        bool last = !crossed;
-        leader_begin_in_buffers(&stage->leader, part.send, part.receive, part.count, last);
-        crossed = leader_finish(&stage->leader);
-        if (last)
-            break;
+        engine_reduce(engine, stage,
+                      &(struct reduction){part.send, part.receive, part.count, part.type, part.op,
+                                          REDUCTION_TO_ALL, false});
     }
-    return crossed;
 }
 
-static enum status execute(struct node_stage *stage, const struct run *run, bool *crossed)
+static void do_without_gpu_engine(struct run *run)
 {
-    bool on_gpus = run->decision.reason == REASON_FOLDS_ON_GPUS;
-    enum status status = stage->plan.votes_first ? vote_first(stage, crossed) : STATUS_OK;
-    if (status == STATUS_OK && *crossed && on_gpus)
+    run->facts.engine_obstacle = REASON_ENGINE_BUFFERS;
+    run_decide(run);
+}
+
+/* After a vote, for a call in which some rank has GPU buffers. A node that fails on the way keeps
+ * in step, and tells the others at the end. */
+static enum status execute_on_gpus(struct node_stage *stage, struct run *run)
+{
+    enum status status = STATUS_OK;
+    if (run->decision.algorithm == ALGORITHM_ENGINE_NCCL &&
+        (status = engine_start(ALGORITHM_ENGINE_NCCL, run)) != STATUS_OK)
+        return status;
+    if (run->decision.algorithm == ALGORITHM_ENGINE_NCCL) {
+        engine_reduce(ALGORITHM_ENGINE_NCCL, stage, NULL);
+        return STATUS_OK;
+    }
+    if (run->facts.any & RECORD_ON_GPU && plan_folds_on_gpus(run->inputs, run->call, &run->facts))
         status = on_gpus_fold(stage);
-    if (status == STATUS_OK && *crossed && needs_no_copies(stage))
-        *crossed = cross_in_buffers(stage);
-    else if (status == STATUS_OK && *crossed)
-        status = run_chunks(stage, crossed);
-    if (status == STATUS_OK && *crossed && call_shifts(stage->call))
-        node_stage_move_share(stage);
-    if (status == STATUS_OK && *crossed && (run->facts.any & RECORD_ON_GPU))
-        status = node_stage_agree(stage);
-    return status == STATUS_OK && *crossed && stage->keeps ? on_gpus_spread(stage) : status;
+    if (status == STATUS_OK && run->decision.algorithm == ALGORITHM_ENGINE_MPI_GPU &&
+        (status = on_gpus_cross(stage)) == STATUS_BLOCKED) {
+        do_without_gpu_engine(run);
+        status = STATUS_OK;
+    }
+    if (status == STATUS_OK && run->decision.algorithm != ALGORITHM_ENGINE_MPI_GPU)
+        status = run_chunks(stage, host_engine(run), &(bool){true});
+    unsigned votes = stage->trouble != 0 || stage->failed ? VOTE_TROUBLE : 0;
+    if (status != STATUS_OK || (status = node_stage_vote(stage, &votes)) != STATUS_OK)
+        return status;
+    if (votes != 0)
+        return STATUS_GPU_FAILED;
+    return stage->keeps ? on_gpus_spread(stage) : STATUS_OK;
+}
+
+static enum status vote_and_execute(struct node_stage *stage, struct run *run, bool *crossed)
+{
+    const enum algorithm engine = run->decision.algorithm;
+    const bool suits = engine_is_for_gpus(engine) && engine_takes_buffers(engine, run);
+    unsigned votes = (stage->trouble != 0 ? VOTE_TROUBLE : 0) | (suits ? 0 : VOTE_UNSUITED) |
+                     (run->facts.any & RECORD_ON_GPU ? VOTE_ON_GPU : 0);
+    const enum status status = node_stage_vote(stage, &votes);
+    *crossed = !(votes & VOTE_TROUBLE);
+    if (status != STATUS_OK || !*crossed)
+        return status;
+    if (votes & VOTE_DIFFERS)
+        return multinode_compare(stage->multinode, stage->call);
+    if (votes & VOTE_UNSUITED && engine_is_for_gpus(engine))
+        do_without_gpu_engine(run);
+    if (votes & VOTE_ON_GPU)
+        return execute_on_gpus(stage, run);
+    if (!needs_no_copies(stage))
+        return run_chunks(stage, engine, crossed);
+    cross_in_buffers(stage, engine);
+    return STATUS_OK;
+}
+
+/* Nodes agree on the host's engine, wherever their buffers lie. */
+static enum status execute(struct node_stage *stage, struct run *run, bool *crossed)
+{
+    enum status status = engine_start(host_engine(run), run);
+    if (status != STATUS_OK)
+        return status;
+    if (stage->plan.votes_first)
+        return vote_and_execute(stage, run, crossed);
+    status = run_chunks(stage, host_engine(run), crossed);
+    return status == STATUS_OK && *crossed && run->facts.any & RECORD_ON_GPU
+               ? node_stage_agree(stage)
+               : status;
 }
 
 static void release(struct node_stage *stage, bool staging_was_read)
@@ -130,8 +153,8 @@ static void release(struct node_stage *stage, bool staging_was_read)
         staging_finish(stage->team, true);
     else if (stage->has_staging)
         staging_put_back(stage->team);
-    if (stage->is_leader)
-        leader_close(&stage->leader);
+    if (stage->memory != NULL)
+        leader_put_back(stage->memory);
     if (stage->gpu->located)
         gpu_release(stage->gpu);
 }
@@ -176,12 +199,12 @@ enum status nodes_route(struct run *run)
                                .team = run->team,
                                .call = call,
                                .gpu = &run->gpu,
-                               .plan = multinode_plan(multinode, call->type, call->count),
+                               .plan = multinode_plan(multinode, call->type, call->op, call->count),
                                .streams = streams(run)};
-    stage.is_leader = multinode->placement.leader != PLACEMENT_NO_LEADER &&
-                      multinode->placement.leader < stage.plan.leaders;
-    if (stage.is_leader)
-        leader_open(&stage.leader, multinode, call);
+    const int leader = multinode->placement.leader;
+    if (leader != PLACEMENT_NO_LEADER && leader < stage.plan.leaders &&
+        (stage.memory = leader_take_memory()) == NULL)
+        multinode_require(multinode, STATUS_NO_MEMORY);
 
     bool crossed = true;
     enum status status = meet(&stage, run);
@@ -199,21 +222,28 @@ enum status nodes_route(struct run *run)
     return resolve_trouble(run, stage.trouble | (stage.failed ? RECORD_FAILED : 0));
 }
 
-enum status nodes_begin(struct run *run, struct multinode_team *multinode, const struct call *call,
-                        bool *is_done)
+void nodes_decide(struct run *run, struct multinode_team *multinode, const struct call *call)
 {
     struct team *team = multinode->team;
     run_begin(run, multinode->runtime, team, call);
     run->multinode = multinode;
-    run->facts.nodes = team != NULL ? multinode->placement.nodes : multinode->group->size;
+    run->facts.layout = team != NULL ? multinode->placement.layout
+                                     : (struct nodes_layout){.nodes = multinode->group->size};
     /* Not the team's own: a rank that is alone on its node needs no mailbox. */
     run->facts.unshared = team != NULL ? REASON_NONE : REASON_NO_MAILBOX;
-    run->facts.leaders = multinode->placement.leaders;
     if (multinode->calls < multinode->retry)
         run->facts.obstacle = REASON_UNKNOWN_MEMORY;
     run_decide(run);
-    if (team == NULL || (run->decision.route == ROUTE_MPI &&
-                         plan_nodes_refusal(&run->inputs->settings, call) != REASON_NONE))
+}
+
+enum status nodes_begin(struct run *run, struct multinode_team *multinode, const struct call *call,
+                        bool *is_done)
+{
+    struct team *team = multinode->team;
+    nodes_decide(run, multinode, call);
+    if (team == NULL ||
+        (run->decision.route == ROUTE_MPI &&
+         plan_nodes_refusal(&run->inputs->settings, &run->facts.layout, call) != REASON_NONE))
         return STATUS_OK;
     team->calls = multinode->calls;
     team->call_id = multinode->call_id;
