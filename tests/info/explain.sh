@@ -125,7 +125,7 @@ across_nodes() {
     check 'rank order' 'nodes: mpi'
     job 4 0 --nodes=2 ALLFOLD_SHARED_MEMORY=0
     edges allreduce float sum host no
-    check 'alone on its node.*nodes: mpi'
+    check 'alone on its node' 'nodes: mpi'
     job 2 0 --nodes=2 ALLFOLD_ACROSS_NODES=0
     family host
     check ALLFOLD_ACROSS_NODES 'lacks this fold'

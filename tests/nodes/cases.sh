@@ -36,7 +36,7 @@ tagged sanitize \
     largest=3072 "${by_size[@]}" random_sizes "${by_placement[@]}"
 on_nodes four 8 4 -- "${across[@]}" "${by_size[@]}" "${by_placement[@]}"
 on_nodes five 6 5 -- "${across[@]}" "${by_size[@]}" random_sizes
-on_nodes seven 7 7 -- "${across[@]}" "${by_size[@]}" any_placement
+on_nodes seven 7 7 ALLFOLD_ROUTE=nodes -- "${across[@]}" "${by_size[@]}" any_placement
 on_nodes many-lanes 10 2 -- "${across[@]}" largest=2560 "${by_size[@]}" \
     largest=1536 one_node_is_larger_than_the_others ranks_dealt_round_robin
 

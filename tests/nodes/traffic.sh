@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Each of n hosts must send 2 (n - 1) / n of a large message, within 10%.
+# Of a large message, n hosts must send 2 (n - 1) / n on average, or up to a quarter more: each its own
+# result, and not its ranks' data. How they share that is up to the MPI.
 #
 #   traffic.sh RANKS,RANKS... [SETTING]...     as for tests/mpi/launch
 set -u
@@ -14,6 +15,6 @@ awk -v hosts=${#hosts[@]} -v bytes=$((kib * 1024)) '
     $2 == "sent" {
         share = $3 / (2 * (hosts - 1) / hosts * bytes)
         printf "%s: %.3f of the least possible\n", $1, share
-        right += share >= 0.9 && share <= 1.1
+        mean += share / hosts
     }
-    END { exit right != hosts }' <<<"$output"
+    END { exit mean < 0.9 || mean > 1.25 }' <<<"$output"

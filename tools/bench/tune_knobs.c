@@ -46,7 +46,7 @@ static const struct knob knobs[] = {
      .values = {"mpi", "mpi-gpu", "nccl", "exchange"}},
     {"ALLFOLD_NODES_LEAST_SHARE", TRAIT_NODES, ON_HOST(4 * K), 4 * M, .factor = 4,
      .values = {"2K", "32K", "128K"}},
-    {"ALLFOLD_NODES_REDUCE_FROM", TRAIT_NODES, .first = {MEMORY_HOST, REDUCE, K}, M, .factor = 2},
+    {"ALLFOLD_NODES_REDUCE_FROM", TRAIT_NODES, .first = {MEMORY_HOST, REDUCE, 2 * K}, M, .factor = 2},
     {"ALLFOLD_NODES_CHUNK", TRAIT_NODES, ON_HOST(256 * K), 16 * M, .factor = 4,
      .values = {"64K", "128K", "256K"}},
     {"ALLFOLD_NODES_VOTE_FIRST_FROM", TRAIT_NODES | TRAIT_GPU, ON_GPU(256 * K), 16 * M,
