@@ -156,6 +156,11 @@ bool gpu_buffer_prepare(struct gpu_buffer *buffer)
     return false;
 }
 
+enum memory gpu_buffer_locate_captured(struct gpu *gpu, const void *data, struct gpu_buffer *buffer)
+{
+    return gpu_buffer_open(gpu, data, buffer);
+}
+
 bool gpu_buffer_copy(const struct gpu_buffer *from, const struct gpu_buffer *to, size_t bytes)
 {
     (void)from, (void)to, (void)bytes;

@@ -8,7 +8,8 @@ sessions_job() {
         "${@:3}"
 }
 
-sessions_job across-nodes 2 ALLFOLD_SPLIT_NODE=2 -- route=nodes a_sessions_groups_stay_apart
+sessions_job across-nodes 2 ALLFOLD_SPLIT_NODE=2 ALLFOLD_ROUTE=nodes \
+    -- route=nodes a_sessions_groups_stay_apart
 sessions_job checks-and-timeout 2 ALLFOLD_CHECK=nan ALLFOLD_TIMEOUT=100s \
     -- a_sessions_groups_stay_apart
 sessions_job before-init 2 TEST_SESSION_FIRST=1 -- a_sessions_groups_stay_apart
