@@ -117,15 +117,14 @@ static enum reason refusal_of_shares(const struct settings *settings,
     return layout->ranks < 2 * layout->nodes ? REASON_SHARES_ACROSS_NODES : REASON_NONE;
 }
 
-/* Where every rank leads, the engine's call is the program's own. Only chunks that stay in the
- * caches gain on it; and the checks and the timeout need the route. */
+/* Where every rank leads, the engine's call is the program's own. Only a large one gains by pieces,
+ * on GPU buffers most; and the checks and the timeout need the route. */
 static bool is_the_engines_call(const struct settings *settings, const struct nodes_layout *layout,
                                 const struct call *call)
 {
     return layout->nodes > 0 && layout->ranks == layout->nodes && call->op == FOLD_SUM &&
-           call_bytes(call) < settings->nodes_vote_first_from &&
-           call_bytes(call) < NODES_ALONE_BELOW && settings->timeout == 0 &&
-           settings->check == FOLD_CHECK_OFF &&
+           call_bytes(call) < size_min(settings->nodes_vote_first_from, NODES_ALONE_PIECE) &&
+           settings->timeout == 0 && settings->check == FOLD_CHECK_OFF &&
            engine_asked(settings) != ALGORITHM_ENGINE_EXCHANGE && mpi_may_serve(settings, call) &&
            plan_engine_folds(ALGORITHM_ENGINE_MPI, call->type, call->op);
 }

@@ -85,9 +85,9 @@
 #define NODES_SHARED_FOLD_FROM (128 * KIB)
 /* What the MPI gets of GPU memory at a time. It may allocate as much again. */
 #define NODES_GPU_PIECE (256 * MIB)
-/* Ranks that are alone on their nodes gain on the MPI only once its temporary buffers leave the
- * caches, and a smaller message's host copy is cheap. */
-#define NODES_ALONE_BELOW (8 * MIB)
+/* And of the host buffers of ranks that are all alone on their nodes. Smaller pieces cost more
+ * handshakes; for larger ones the MPI's temporary buffers are mapped anew in every call. */
+#define NODES_ALONE_PIECE (8 * MIB)
 
 /* From here a task is worth waking the service thread at its start. */
 #define TASK_EAGER_FROM MIB

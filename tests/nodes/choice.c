@@ -33,12 +33,15 @@ BEHAVIOUR(all_shares_but_a_small_reduce_take_the_stages)
 BEHAVIOUR(ranks_alone_on_their_nodes_leave_small_sums_to_the_mpi)
 {
     struct trial trial;
-    trial_open(&trial, MPI_COMM_WORLD, 2 * MIB);
+    trial_open(&trial, MPI_COMM_WORLD, 17 * MIB);
     trial.route = NULL;
     trial.count = 2 * MIB / sizeof(float) - 1;
     trial_run(&trial);
     expect_way(&trial, "mpi", "alone on its node");
     trial.count++;
+    trial_run(&trial);
+    expect_way(&trial, "nodes", "mpi");
+    trial.count = 17 * MIB / sizeof(float); /* several pieces */
     trial_run(&trial);
     expect_way(&trial, "nodes", "mpi");
     trial.count = 100;

@@ -256,12 +256,13 @@ static int enqueue(struct call wanted, int type, int op, const void *send, void 
     call->result = call->inputs + ranks * call->supplied;
     char *own = call->inputs + call->comm->rank * call->supplied;
     CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
-    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the stream owns it. */
+    /* NOLINTBEGIN(clang-analyzer-unix.Malloc): the stream owns it. */
     return cuStreamIsCapturing(stream, &capture) ||
            cuMemcpyAsync((CUdeviceptr)own, (CUdeviceptr)send, call->supplied, stream) ||
            cuLaunchHostFunc(stream, compute, call) ||
            cuMemcpyAsync((CUdeviceptr)receive, (CUdeviceptr)call->result, received, stream) ||
            (capture == CU_STREAM_CAPTURE_STATUS_NONE && cuLaunchHostFunc(stream, free, call));
+    /* NOLINTEND(clang-analyzer-unix.Malloc) */
 }
 
 int ncclAllReduce(const void *send, void *receive, size_t count, int type, int op,

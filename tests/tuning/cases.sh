@@ -39,4 +39,5 @@ tuning_job gpu_case gpu/tuning 3 ALLFOLD_SPLIT_GPU=2 "${tuning_checks[@]}" -- "$
 tagged sanitize test_case tuning/tune-on-the-host bash "$SOURCE/tests/tuning/tune.sh" on_the_host
 test_case tuning/tune-refuses bash "$SOURCE/tests/tuning/tune.sh" refuses_what_it_cannot_tune
 cuda_case tuning/stand-in/tune bash "$SOURCE/tests/tuning/tune.sh" on_the_stand_in
+cuda_case tuning/stand-in/engines bash "$SOURCE/tests/tuning/tune.sh" among_engines_on_the_stand_in
 gpu_case gpu/tune bash "$SOURCE/tests/tuning/tune.sh" on_a_gpu

@@ -124,8 +124,8 @@ static void it_turns_the_gpu_only_if_asked(void **state)
     assert_string_equal(tuning_value(&tuned, "ALLFOLD_GPU_THREADS"), "512");
 }
 
-/* Chance wins about one search in thirty here, so which seeds are spared depends on the knobs. Every
- * value that any knob tries must be valid too, at any number of ranks. */
+/* Chance wins about one search in thirty here, so which seeds are spared depends on the knobs.
+ * Every value that any knob tries must be valid too, at any number of ranks. */
 static void noise_alone_seldom_changes_anything(void **state)
 {
     (void)state;

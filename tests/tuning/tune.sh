@@ -8,7 +8,7 @@ BENCH=$BUILD/tools/allfold-bench
 # A shell takes the output, and the library all that it exports.
 check_output() {
     has out '^# allfold-bench --tune, for 2 ranks'
-    ! grep -Ev '^(#|export ALLFOLD_[A-Z_]+=([0-9]+[KM]?|exchange)$|unset ALLFOLD_[A-Z_]+$)' out ||
+    ! grep -Ev '^(#|export ALLFOLD_[A-Z_]+=([0-9]+[KM]?|exchange|mpi|mpi-gpu|nccl)$|unset ALLFOLD_[A-Z_]+$)' out ||
         fail "stdout is not for a shell"
     ! grep '^allfold: ' err || fail "the library complained"
 }
@@ -52,6 +52,15 @@ on_a_gpu() { on_gpu "$BENCH"; }
 on_the_stand_in() {
     on_gpu env "LD_PRELOAD=$BUILD/tests/programs/.libs/fake_rewrite.so" \
         "LD_LIBRARY_PATH=$BUILD/tests/fake_cuda/.libs${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}" "$BENCH"
+}
+
+among_engines_on_the_stand_in() {
+    local path=$BUILD/tests/fake_cuda/.libs:$BUILD/tests/programs/.libs
+    launch 2 env ALLFOLD_SPLIT_NODE=2 \
+        "LD_PRELOAD=$BUILD/tests/programs/.libs/fake_rewrite.so" \
+        "LD_LIBRARY_PATH=$path${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}" "$BENCH" --memory gpu --tune=3
+    check_output
+    has err '^\[1/5\] ALLFOLD_ENGINE: .'
 }
 
 "$@"

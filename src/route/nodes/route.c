@@ -67,9 +67,12 @@ static bool needs_no_copies(const struct node_stage *stage)
 
 static void cross_in_buffers(struct node_stage *stage, enum algorithm engine)
 {
-    for (size_t chunk = 0; chunk < stage->plan.chunks; chunk++) {
-        const struct call part =
-            call_part(stage->call, plan_chunk(&stage->plan, stage->call->count, 0, chunk));
+    const struct range all = {0, stage->call->count};
+    const size_t stride = engine == ALGORITHM_ENGINE_MPI
+                              ? NODES_ALONE_PIECE / call_element_size(stage->call)
+                              : stage->plan.chunk;
+    for (size_t index = 0; range_part(all, stride, index).count > 0; index++) {
+        const struct call part = call_part(stage->call, range_part(all, stride, index));
         engine_reduce(engine, stage,
                       &(struct reduction){part.send, part.receive, part.count, part.type, part.op,
                                           REDUCTION_TO_ALL, false});
