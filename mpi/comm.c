@@ -338,16 +338,16 @@ enum status communicator_set_up(struct communicator *communicator, struct call_i
 /* The checks compare the ranks' calls, which takes the set-up. */
 static enum reason refusal_before_set_up(struct communicator *communicator, const struct call *call)
 {
-    const struct settings *settings = &node_runtime->inputs.settings;
     locate(communicator);
-    if (!communicator->spans_nodes || settings->check != FOLD_CHECK_OFF)
+    if (!communicator->spans_nodes || lifecycle.check != FOLD_CHECK_OFF)
         return communicator->refusal;
     if (call->enqueued != NULL)
         return REASON_NONE;
     const struct nodes_layout *job =
         world->multinode != NULL ? &world->multinode->placement.layout : NULL;
     const int size = job != NULL && job->nodes == job->ranks ? communicator->group.size : 0;
-    return plan_nodes_refusal(settings, &(struct nodes_layout){.ranks = size, .nodes = size}, call);
+    return plan_nodes_refusal(&node_runtime->inputs,
+                              &(struct nodes_layout){.ranks = size, .nodes = size}, call);
 }
 
 enum status communicator_set_up_for(struct communicator *communicator, struct call_id call_id,

@@ -129,7 +129,7 @@ __attribute__((noinline)) static struct decision across_nodes(const struct plan_
     const struct settings *settings = &inputs->settings;
     if (call->enqueued != NULL)
         return on_stream_across_nodes(inputs, call, facts);
-    const enum reason refusal = plan_nodes_refusal(settings, &facts->layout, call);
+    const enum reason refusal = plan_nodes_refusal(inputs, &facts->layout, call);
     if (refusal != REASON_NONE)
         return decision_for(ROUTE_MPI, refusal);
     if (facts->unshared != REASON_NONE)

@@ -117,19 +117,31 @@ static enum reason refusal_of_shares(const struct settings *settings,
     return layout->ranks < 2 * layout->nodes ? REASON_SHARES_ACROSS_NODES : REASON_NONE;
 }
 
-/* Where every rank leads, the engine's call is the program's own. Only a large one gains by pieces,
- * on GPU buffers most; and the checks and the timeout need the route. */
-static bool is_the_engines_call(const struct settings *settings, const struct nodes_layout *layout,
+/* The one that was asked for, or else the one for GPU memory that the MPI brings. */
+static enum algorithm preferred_engine(const struct plan_inputs *inputs)
+{
+    const enum algorithm asked = engine_asked(&inputs->settings);
+    return asked == ALGORITHM_NONE && inputs->mpi_gpus == MPI_GPUS_COLLECTIVES
+               ? ALGORITHM_ENGINE_MPI_GPU
+               : asked;
+}
+
+/* Where every rank leads, the engine's call is the program's own. Only a call in pieces, or on the
+ * GPUs, gains on it; and the checks and the timeout need the route. */
+static bool is_the_engines_call(const struct plan_inputs *inputs, const struct nodes_layout *layout,
                                 const struct call *call)
 {
+    const struct settings *settings = &inputs->settings;
+    const enum algorithm engine = preferred_engine(inputs);
     return layout->nodes > 0 && layout->ranks == layout->nodes && call->op == FOLD_SUM &&
-           call_bytes(call) < size_min(settings->nodes_vote_first_from, NODES_ALONE_PIECE) &&
+           call_bytes(call) < NODES_ALONE_BELOW && engine != ALGORITHM_ENGINE_EXCHANGE &&
+           !(engine_is_for_gpus(engine) && call_bytes(call) >= settings->nodes_vote_first_from) &&
            settings->timeout == 0 && settings->check == FOLD_CHECK_OFF &&
-           engine_asked(settings) != ALGORITHM_ENGINE_EXCHANGE && mpi_may_serve(settings, call) &&
+           mpi_may_serve(settings, call) &&
            plan_engine_folds(ALGORITHM_ENGINE_MPI, call->type, call->op);
 }
 
-enum reason plan_nodes_refusal(const struct settings *settings, const struct nodes_layout *layout,
+enum reason plan_nodes_refusal(const struct plan_inputs *inputs, const struct nodes_layout *layout,
                                const struct call *call)
 {
     if (call->user != NULL)
@@ -137,8 +149,8 @@ enum reason plan_nodes_refusal(const struct settings *settings, const struct nod
     if (call_is_prefix(call))
         return REASON_PREFIX_ACROSS_NODES;
     if (call->shares != NULL)
-        return refusal_of_shares(settings, layout, call);
-    return is_the_engines_call(settings, layout, call) ? REASON_ALONE_ON_NODES : REASON_NONE;
+        return refusal_of_shares(&inputs->settings, layout, call);
+    return is_the_engines_call(inputs, layout, call) ? REASON_ALONE_ON_NODES : REASON_NONE;
 }
 
 struct decision plan_host_engine(const struct settings *settings, const struct call *call,
@@ -172,10 +184,7 @@ static enum reason gpu_engine_obstacle(const struct plan_inputs *inputs, enum al
 struct decision plan_gpu_engine(const struct plan_inputs *inputs, const struct call *call)
 {
     const enum algorithm asked = engine_asked(&inputs->settings);
-    const enum algorithm engine =
-        asked == ALGORITHM_NONE && inputs->mpi_gpus == MPI_GPUS_COLLECTIVES
-            ? ALGORITHM_ENGINE_MPI_GPU
-            : asked;
+    const enum algorithm engine = preferred_engine(inputs);
     if (engine != ALGORITHM_ENGINE_NCCL &&
         (engine != ALGORITHM_ENGINE_MPI_GPU || call->enqueued != NULL))
         return decision_for(ROUTE_NODES, REASON_NONE);

@@ -43,7 +43,7 @@ enum reason plan_nodes_order(const struct settings *settings, const struct nodes
                              enum fold_type type, enum fold_op op);
 
 /* Why a call is left to the MPI, if it is. With a layout of zeros: whatever the layout is. */
-enum reason plan_nodes_refusal(const struct settings *settings, const struct nodes_layout *layout,
+enum reason plan_nodes_refusal(const struct plan_inputs *inputs, const struct nodes_layout *layout,
                                const struct call *call);
 
 /* Whether an engine's own operator gives what Allfold promises. The host's engines are given

@@ -88,6 +88,8 @@
 /* And of the host buffers of ranks that are all alone on their nodes. Smaller pieces cost more
  * handshakes; for larger ones the MPI's temporary buffers are mapped anew in every call. */
 #define NODES_ALONE_PIECE (8 * MIB)
+/* Below this their vote would cost some percent, and a host copy of a whole GPU buffer is cheap. */
+#define NODES_ALONE_BELOW (4 * MIB)
 
 /* From here a task is worth waking the service thread at its start. */
 #define TASK_EAGER_FROM MIB

@@ -35,7 +35,7 @@ BEHAVIOUR(ranks_alone_on_their_nodes_leave_small_sums_to_the_mpi)
     struct trial trial;
     trial_open(&trial, MPI_COMM_WORLD, 17 * MIB);
     trial.route = NULL;
-    trial.count = 2 * MIB / sizeof(float) - 1;
+    trial.count = 4 * MIB / sizeof(float) - 1;
     trial_run(&trial);
     expect_way(&trial, "mpi", "alone on its node");
     trial.count++;

@@ -244,9 +244,8 @@ enum status nodes_begin(struct run *run, struct multinode_team *multinode, const
 {
     struct team *team = multinode->team;
     nodes_decide(run, multinode, call);
-    if (team == NULL ||
-        (run->decision.route == ROUTE_MPI &&
-         plan_nodes_refusal(&run->inputs->settings, &run->facts.layout, call) != REASON_NONE))
+    if (team == NULL || (run->decision.route == ROUTE_MPI &&
+                         plan_nodes_refusal(run->inputs, &run->facts.layout, call) != REASON_NONE))
         return STATUS_OK;
     team->calls = multinode->calls;
     team->call_id = multinode->call_id;
