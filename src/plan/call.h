@@ -7,7 +7,7 @@
 #include "src/base/scaling.h"
 #include "src/base/shares.h"
 #include "src/base/status.h"
-#include "src/simd/simd.h"
+#include "src/simd/fold.h"
 
 /* The room that a call has in shared memory. */
 #define SLOT_BYTES (14 * CACHE_LINE)

@@ -1,6 +1,6 @@
 #include "src/plan/nodes_plan.h"
 
-#include "src/simd/simd.h"
+#include "src/simd/fold.h"
 
 /* Sums and products round. Of two pairs that differ only in a zero's sign, the first wins. */
 static bool order_shows(enum fold_type type, enum fold_op op)

@@ -2,8 +2,9 @@ noinst_LTLIBRARIES += src/simd/libsimd.la
 src_simd_libsimd_la_SOURCES = \
     src/simd/brief.c \
     src/simd/convert.c \
+    src/simd/fold.c \
+    src/simd/fold.h \
     src/simd/format.h \
-    src/simd/groups.c \
     src/simd/kernels.h \
     src/simd/lanes.h \
     src/simd/mode.h \

@@ -3,8 +3,8 @@
 #ifndef ALLFOLD_SIMD_ONTO_H
 #define ALLFOLD_SIMD_ONTO_H
 
+#include "src/simd/fold.h"
 #include "src/simd/mode.h"
-#include "src/simd/simd.h"
 
 /* Returns false, and does nothing, if the type or the floating-point mode needs simd_fold. */
 SIMD_INLINE bool simd_try_onto(enum fold_type type, enum fold_op op, size_t count, const void *left,

@@ -4,7 +4,6 @@
 #define ALLFOLD_SIMD_SIMD_H
 
 #include "src/base/fold.h"
-#include "src/base/order.h"
 #include "src/base/scaling.h"
 
 enum simd_set { SIMD_BEST, SIMD_PORTABLE, SIMD_AVX2, SIMD_AVX512 };
@@ -24,49 +23,17 @@ enum simd_stores {
     SIMD_STREAMING
 };
 
-/* The ways of simd_fold and simd_fold_scaled. */
+/* For at most a group of sources, or where the order cannot show: see fold.h. */
 void simd_fold_from_left(const struct fold *fold, enum simd_stores stores);
 void simd_fold_scaled_from_left(const struct fold *fold, const struct scaling *scaling);
-void simd_fold_in_groups(const struct fold *fold, const struct scaling *scaling,
-                         enum simd_stores stores);
-
-/* Needs a source, a destination and an operator that applies to the type. */
-static inline void simd_fold(const struct fold *fold, enum simd_stores stores)
-{
-    if (fold->sources <= ORDER_GROUP)
-        simd_fold_from_left(fold, stores);
-    else
-        simd_fold_in_groups(fold, NULL, stores);
-}
 
 /* A fold of one source into one destination. */
 void simd_copy(enum fold_type type, size_t count, const void *source, void *destination,
                enum simd_stores stores);
 
-/* A sum with scaling, of any number of sources; and of one source into one destination. */
-static inline void simd_fold_scaled(const struct fold *fold, const struct scaling *scaling)
-{
-    if (fold->sources <= ORDER_GROUP)
-        simd_fold_scaled_from_left(fold, scaling);
-    else
-        simd_fold_in_groups(fold, scaling, SIMD_CACHED);
-}
-
+/* The same with scaling. */
 void simd_scale(enum fold_type type, const struct scaling *scaling, size_t count,
                 const void *source, void *destination);
-
-/* A fold in stages, for ranks that each do a part. Its partial results have this type, and
- * simd_fold joins them. `scaling` may be NULL. */
-static inline enum fold_type simd_partial_type(enum fold_type type)
-{
-    return !fold_type_is_narrow(type) ? type : type == FOLD_C16 ? FOLD_C32 : FOLD_F32;
-}
-
-/* The first stage: the inputs of one group, whose weights come first, into one partial result. */
-void simd_fold_to_partial(const struct fold *fold, const struct scaling *scaling);
-
-/* The last: partial results into destinations of the fold's type. It divides and rounds. */
-void simd_fold_partials(const struct fold *fold, const struct scaling *scaling);
 
 /* All elements into one, in double, in an order that depends on `count` alone. For integers and for
  * real and narrow floats, of up to 64 bits. */

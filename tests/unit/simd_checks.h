@@ -3,7 +3,7 @@
 #ifndef ALLFOLD_TESTS_SIMD_CHECKS_H
 #define ALLFOLD_TESTS_SIMD_CHECKS_H
 
-#include "src/simd/simd.h"
+#include "src/simd/fold.h"
 #include "tests/support/reference.h"
 
 #define SIMD_CHECKS(X)                           \

@@ -6,7 +6,7 @@
 #include "src/check/search.h"
 #include "src/route/host/route.h"
 #include "src/shm/meeting.h"
-#include "src/simd/simd.h"
+#include "src/simd/fold.h"
 
 /* Returns whether any rank has such a chunk. */
 bool whole_post(struct host_run *run, size_t index);

@@ -1,7 +1,7 @@
 /* The `exchange` engine: the nodes' partial results travel as they are, and are folded here, in the
  * order of their groups or else of the nodes. It needs no communicator of the MPI's. */
 #include "src/route/nodes/engine.h"
-#include "src/simd/simd.h"
+#include "src/simd/fold.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "src/route/nodes/node_stage.h"
 
 #include "src/shm/meeting.h"
-#include "src/simd/simd.h"
+#include "src/simd/fold.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Folds of more sources than a group has, and their stages. Each takes a block of elements at a
  * time, whose partial results stay in the nearest cache. */
+#include "src/simd/fold.h"
 #include "src/simd/mode.h"
-#include "src/simd/simd.h"
 
 #include <stdalign.h>
 
