@@ -18,6 +18,9 @@
 
 #define IDUP(P) PARENT(P), CHILD(P), P(MPI_Request *, request)
 #define IDUP_WITH_INFO(P) PARENT(P), INFO(P), CHILD(P), P(MPI_Request *, request)
+#define PARTITIONED(P)                                                                          \
+    P(void *, buffer), INT(P, parts), P(MPI_Count, count), P(MPI_Datatype, type), INT(P, peer), \
+        INT(P, tag), PARENT(P), INFO(P), P(MPI_Request *, request)
 #define SESSION(P) P(void *, session)
 #define NEW_SESSION(P) HANDLER(P), SESSION(P)
 #define FROM_GROUP(P) P(MPI_Group, group), P(const char *, tag), HANDLER(P), CHILD(P)
@@ -54,6 +57,8 @@
 /* What happens before a call, which is an error code, and after one that has succeeded. */
 #define BEFORE_IDUP(language) prepare_for_idup(language##_PARENT)
 #define AFTER_IDUP(language) (void)0
+#define BEFORE_HIDDEN_IDUP(language) (leaders_note_idup(), MPI_SUCCESS)
+#define AFTER_HIDDEN_IDUP(language) (void)0
 #define BEFORE_OPEN(language) MPI_SUCCESS
 #define AFTER_OPEN(language) sessions_retain()
 #define BEFORE_CLOSE(language) MPI_SUCCESS
@@ -93,11 +98,14 @@
     X(Comm_spawn, comm_spawn, COMM_SPAWN, SPAWN, 2, INHERIT)                                       \
     X(Comm_spawn_multiple, comm_spawn_multiple, COMM_SPAWN_MULTIPLE, SPAWN_MULTIPLE, 2, INHERIT)
 
-/* MPICH fixes the place of an idup among the nonblocking collectives when it starts. */
+/* MPICH fixes the place of an idup among the nonblocking collectives when it starts. Open MPI
+ * starts one of its own for partitioned messages. */
 #ifndef ABI_MPICH
 #define CONSTRUCTORS(X)                                                                       \
     X(Comm_idup, comm_idup, COMM_IDUP, IDUP, 0, IDUP)                                         \
     X(Comm_idup_with_info, comm_idup_with_info, COMM_IDUP_WITH_INFO, IDUP_WITH_INFO, 0, IDUP) \
+    X(Precv_init, precv_init, PRECV_INIT, PARTITIONED, 0, HIDDEN_IDUP)                        \
+    X(Psend_init, psend_init, PSEND_INIT, PARTITIONED, 0, HIDDEN_IDUP)                        \
     OF_SESSIONS(X)
 
 static int prepare_for_idup(MPI_Comm comm)

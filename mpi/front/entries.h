@@ -55,6 +55,8 @@
     X(c, Intercomm_create_from_groups, intercomm_create_from_groups, INTERCOMM_CREATE_FROM_GROUPS, \
       8, 10)                                                                                       \
     X(c, Intercomm_merge, intercomm_merge, INTERCOMM_MERGE, 3, 4)                                  \
+    X(c, Precv_init, precv_init, PRECV_INIT, 9, 10)                                                \
+    X(c, Psend_init, psend_init, PSEND_INIT, 9, 10)                                                \
     X(c, Session_finalize, session_finalize, SESSION_FINALIZE, 1, 2)                               \
     X(c, Session_init, session_init, SESSION_INIT, 3, 4)
 

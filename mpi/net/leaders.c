@@ -1,5 +1,6 @@
 #include "mpi/net/leaders.h"
 
+#include "mpi/lifecycle.h"
 #include "mpi/net/collectives.h"
 #include "mpi/net/own_comm.h"
 #include "mpi/types.h"
@@ -72,6 +73,18 @@ void leaders_note_idup(void)
     atomic_store_explicit(&has_seen_idup, true, memory_order_relaxed);
 }
 
+/* Another thread's constructor can hold a split up as an idup does. In MPI_Init there is none. */
+static bool may_split(const struct group *group)
+{
+    int level = MPI_THREAD_SINGLE;
+#ifndef ABI_MPICH
+    pmpi.Query_thread(&level);
+#endif
+    return !atomic_load_explicit(&has_seen_idup, memory_order_relaxed) &&
+           (level != MPI_THREAD_MULTIPLE ||
+            (group_comm(group) == MPI_COMM_WORLD && !lifecycle.running));
+}
+
 static MPI_Comm comm_of(uint64_t part)
 {
     MPI_Comm comm = MPI_COMM_NULL;
@@ -104,7 +117,7 @@ enum status leaders_split(const struct group *group, int colour, int key, uint64
     const int wanted = colour >= 0;
     int64_t works = atomic_fetch_add_explicit(&held, wanted, memory_order_relaxed) + wanted <=
                         MOST_COMMUNICATORS &&
-                    has_operators && !atomic_load_explicit(&has_seen_idup, memory_order_relaxed);
+                    has_operators && may_split(group);
     MPI_Comm comm = MPI_COMM_NULL;
     enum status status = group_least(group, &works, 1);
     if (status == STATUS_OK && works) {

@@ -71,7 +71,7 @@
     X(REPRODUCIBLE, "ALLFOLD_REPRODUCIBLE asks for rank order", \
       "unset it, if the last bits may depend on the ranks' placement") \
     X(NO_COMMUNICATOR, "the leaders have no communicator of their own", \
-      "free the communicators that are no longer used, and avoid MPI_Comm_idup") \
+      "free unused communicators; under Open MPI, avoid MPI_Comm_idup and MPI_THREAD_MULTIPLE") \
     X(ENGINE_BUFFERS, "a rank's buffers do not suit the GPU engine", \
       "pass aligned buffers from cudaMalloc on all ranks, always on the same GPUs") \
     X(ENGINE_LACKS_FOLD, "the GPU engine lacks this reduction", \

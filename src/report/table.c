@@ -13,7 +13,7 @@ struct text {
 };
 
 /* The table is laid out twice: to measure the columns, and to print. */
-struct nodes_layout {
+struct layout {
     bool prints;
     int widths[COLUMNS];
 };
@@ -76,8 +76,7 @@ static struct text sizes(const struct report_row *row)
     return text;
 }
 
-static void put_line(struct nodes_layout *layout, const struct text cells[COLUMNS],
-                     const char *detail)
+static void put_line(struct layout *layout, const struct text cells[COLUMNS], const char *detail)
 {
     struct message message;
     message_begin(&message);
@@ -94,7 +93,7 @@ static void put_line(struct nodes_layout *layout, const struct text cells[COLUMN
         message_send(&message);
 }
 
-static void put_row(struct nodes_layout *layout, const char *route, const struct report_row *row,
+static void put_row(struct layout *layout, const char *route, const struct report_row *row,
                     const char *detail)
 {
     const uint64_t *sums = row->sums;
@@ -110,7 +109,7 @@ static void put_row(struct nodes_layout *layout, const char *route, const struct
 }
 
 /* Its sum, and below that its size classes if there are several. */
-static void put_counts(struct nodes_layout *layout, const struct counts_line *line)
+static void put_counts(struct layout *layout, const struct counts_line *line)
 {
     const struct report_row sum = counts_sum(line);
     put_row(layout, report_route_name(line->decision), &sum,
@@ -128,7 +127,7 @@ static const char *plural(uint64_t count)
     return count == 1 ? "" : "s";
 }
 
-static void put_table(struct nodes_layout *layout, const struct report *report)
+static void put_table(struct layout *layout, const struct report *report)
 {
     static const struct text head[COLUMNS] = {{"route"},   {"calls"},   {"bytes"}, {"seconds"},
                                               {"waiting"}, {"us/call"}, {"size"}};
@@ -187,7 +186,7 @@ static void print_ranks(const struct report *report)
 static void print_calls(const struct report *report)
 {
     const struct report_totals *totals = &report->totals;
-    struct nodes_layout layout = {.prints = false};
+    struct layout layout = {.prints = false};
     put_table(&layout, report);
     layout.prints = true;
     put_table(&layout, report);

@@ -31,10 +31,22 @@ static void convert(simd_convert *const *kernels, enum fold_type type, size_t co
         simd_mode_restore(FOLD_F32, &saved);
 }
 
+/* The stack may be small, so a block gets no more of it than it needs. */
+static size_t room_for(const struct fold *fold, struct range block)
+{
+    return size_round_up(
+        size_max(block.count, 1) * fold_traits(simd_partial_type(fold->type))->size, CACHE_LINE);
+}
+
+static size_t room_if_narrow(const struct fold *fold, struct range block)
+{
+    return fold_type_is_narrow(fold->type) ? room_for(fold, block) : 1;
+}
+
 static void fold_group(const struct fold *fold, const struct scaling *scaling, struct range group,
                        struct range block, void *partial)
 {
-    alignas(CACHE_LINE) char widened[ORDER_GROUP][BLOCK_BYTES];
+    alignas(CACHE_LINE) char widened[ORDER_GROUP][room_if_narrow(fold, block)];
     const void *sources[ORDER_GROUP];
     for (size_t i = 0; i < group.count; i++) {
         sources[i] = start_in(fold->source[group.first + i], fold->type, block);
@@ -60,7 +72,8 @@ static void fold_group(const struct fold *fold, const struct scaling *scaling, s
 static void finish(const struct fold *fold, const struct scaling *scaling, struct range block,
                    int count, const void *const *partials, enum simd_stores stores)
 {
-    alignas(CACHE_LINE) char total[BLOCK_BYTES], rounded[BLOCK_BYTES];
+    alignas(CACHE_LINE) char total[room_if_narrow(fold, block)];
+    alignas(CACHE_LINE) char rounded[sizeof(total)];
     void *const wide = total;
     void *destinations[fold->destinations];
     for (int i = 0; i < fold->destinations; i++)
@@ -88,8 +101,8 @@ static void finish(const struct fold *fold, const struct scaling *scaling, struc
 static void fold_block(const struct fold *fold, const struct scaling *scaling, struct range block,
                        enum simd_stores stores)
 {
-    alignas(CACHE_LINE) char pending[ORDER_MOST_PENDING][BLOCK_BYTES];
     const int groups = (fold->sources - 1) / ORDER_GROUP + 1;
+    alignas(CACHE_LINE) char pending[order_pending(groups)][room_for(fold, block)];
     int top = -1;
     for (int group = 0; group < groups; group++) {
         fold_group(fold, scaling, order_block(group * ORDER_GROUP, ORDER_GROUP, fold->sources),

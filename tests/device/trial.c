@@ -14,7 +14,7 @@ enum {
 };
 
 /* A trial before it has memory. Shifts count from the start of a cache line. */
-struct nodes_layout {
+struct layout {
     size_t count;
     uint32_t sources, destinations;
     unsigned source_shift[KERNEL_MAX_POINTERS], destination_shift[KERNEL_MAX_POINTERS];
@@ -72,7 +72,7 @@ static size_t take(struct offsets *at, unsigned shift, size_t bytes)
     return start;
 }
 
-static struct offsets lay_out(const struct nodes_layout *layout, size_t bytes)
+static struct offsets lay_out(const struct layout *layout, size_t bytes)
 {
     struct offsets at = {.end = LINE};
     for (uint32_t i = 0; i < layout->sources; i++)
@@ -84,7 +84,7 @@ static struct offsets lay_out(const struct nodes_layout *layout, size_t bytes)
     return at;
 }
 
-static void write_inputs(struct series *series, const struct nodes_layout *layout,
+static void write_inputs(struct series *series, const struct layout *layout,
                          const struct offsets *at)
 {
     size_t size = fold_traits(series->type)->size;
@@ -103,7 +103,7 @@ static void write_inputs(struct series *series, const struct nodes_layout *layou
     }
 }
 
-static bool holds_bad(enum fold_type type, const struct nodes_layout *layout, const char *data)
+static bool holds_bad(enum fold_type type, const struct layout *layout, const char *data)
 {
     for (size_t i = 0; i < layout->count; i++)
         if (reference_is_bad(type, layout->check, data + i * fold_traits(type)->size))
@@ -113,8 +113,8 @@ static bool holds_bad(enum fold_type type, const struct nodes_layout *layout, co
 
 /* Takes the actual NaN wherever any NaN would be right, so that all the rest can compare by bits.
  */
-static void expect_result(enum fold_type type, const struct nodes_layout *layout,
-                          const char *result, size_t offset)
+static void expect_result(enum fold_type type, const struct layout *layout, const char *result,
+                          size_t offset)
 {
     const struct fold_type_traits *traits = fold_traits(type);
     bool free_nans =
@@ -132,7 +132,7 @@ static void expect_result(enum fold_type type, const struct nodes_layout *layout
     }
 }
 
-static void expect(const struct series *series, const struct nodes_layout *layout,
+static void expect(const struct series *series, const struct layout *layout,
                    const struct offsets *at)
 {
     static char result[MOST_BYTES];
@@ -168,7 +168,7 @@ static void fail(const struct trial *trial, const struct offsets *at)
     exit(EXIT_FAILURE);
 }
 
-static void try_layout(struct series *series, struct nodes_layout layout)
+static void try_layout(struct series *series, struct layout layout)
 {
     const struct subject *subject = series->subject;
     layout.sources = subject->sources ? subject->sources : layout.sources;
@@ -203,7 +203,7 @@ void trials_of_alignments(const struct subject *subject, enum fold_type type, en
     series_start(&series, subject, type, op);
     for (unsigned from = 0; from < 16; from++)
         for (unsigned to = 0; to < 16; to++)
-            try_layout(&series, (struct nodes_layout){
+            try_layout(&series, (struct layout){
                                     .count = (1200 + below(&series, 64)) / fold_traits(type)->size,
                                     .sources = 2,
                                     .destinations = 1 + below(&series, 2),
@@ -218,7 +218,7 @@ void trials_of_counts(const struct subject *subject, enum fold_type type, enum f
     series_start(&series, subject, type, op);
     unsigned size = (unsigned)fold_traits(type)->size;
     for (size_t count = 0; count * size <= LINE + 2 * 512 + 48; count++) {
-        struct nodes_layout layout = {.count = count, .sources = 2, .destinations = 1};
+        struct layout layout = {.count = count, .sources = 2, .destinations = 1};
         layout.source_shift[0] = layout.source_shift[1] = layout.destination_shift[0] = 96 + size;
         try_layout(&series, layout);
         layout.source_shift[1] += 1 + count % 15;
@@ -228,7 +228,7 @@ void trials_of_counts(const struct subject *subject, enum fold_type type, enum f
 }
 
 /* Mostly the cases that have a path of their own: all alike, or apart by whole elements. */
-static void choose_shifts(struct series *series, struct nodes_layout *layout)
+static void choose_shifts(struct series *series, struct layout *layout)
 {
     const unsigned size = (unsigned)fold_traits(series->type)->size;
     const unsigned steps[] = {LINE, LINE, 16, size, 1};
@@ -248,7 +248,7 @@ void trials_at_random(const struct subject *subject, enum fold_type type, enum f
     series_start(&series, subject, type, op);
     for (int i = 0; i < trials; i++) {
         size_t most_pointers = i % 10 == 9 ? KERNEL_MAX_POINTERS : 9;
-        struct nodes_layout layout = {.in_place = below(&series, 3) == 0};
+        struct layout layout = {.in_place = below(&series, 3) == 0};
         layout.count = below(&series, (i % 4 == 0 ? 200 : MOST_BYTES) / fold_traits(type)->size);
         layout.sources = i == 9 ? KERNEL_MAX_POINTERS : 1 + below(&series, most_pointers);
         layout.destinations = i == 9 ? KERNEL_MAX_POINTERS : 1 + below(&series, most_pointers);

@@ -300,7 +300,8 @@ static bool check_detour(const struct trial *trial)
     else if (must_fold_in_rank_order(trial))
         expect_of(trial, took(job.memory == TEST_HOST ? "exchange" : "gpu-via-host"),
                   "the route should be", "one that keeps rank order");
-    else if (took("mpi") && trial->op == FOLD_SUM && node_count(trial->comm) == trial->ranks)
+    else if (took("mpi") && trial->op == FOLD_SUM && node_count(trial->comm) == trial->ranks &&
+             getenv("ALLFOLD_ROUTE") == NULL)
         expect_of(trial, strstr(last_detail(), "alone on its node") != NULL, "the detail lacks",
                   "that ranks are alone");
     else

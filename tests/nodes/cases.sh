@@ -49,7 +49,7 @@ tagged openmpi5 on_nodes with-a-timeout 5 3 ALLFOLD_TIMEOUT=100s ALLFOLD_ROUTE=n
     steps=60 stress
 on_nodes voting-first 5 3 ALLFOLD_NODES_VOTE_FIRST_FROM=0 ALLFOLD_ROUTE=nodes -- "${across[@]}" \
     every_type_and_operator largest=256 steps=200 stress
-tagged openmpi5,sanitize on_nodes shares 7 3 -- "${across[@]}" largest=6000 \
+tagged mpich,openmpi5,sanitize on_nodes shares 7 3 -- "${across[@]}" largest=6000 \
     all_shares_but_a_small_reduce_take_the_stages
 tagged mpich,openmpi5 on_nodes alone 2 2 -- "${across[@]}" \
     ranks_alone_on_their_nodes_leave_small_sums_to_the_mpi
@@ -62,6 +62,10 @@ on_nodes stored-tuning 4 2 ALLFOLD_NODES_LEAST_SHARE=32K ALLFOLD_NODES_DOUBLING_
     --says-once 'ALLFOLD_NODES_DOUBLING_UP_TO is ignored: .* Tune again' -- "${across[@]}" random_sizes
 tagged mpich,openmpi5 on_nodes communicators 2 2 -- "${across[@]}" patience=150 \
     leaders_take_few_of_the_mpis_communicators an_mpi_without_a_communicator_left_is_no_error
+tagged mpich,openmpi5 on_nodes beside-a-thread 4 2 TEST_THREADS=1 \
+    -- "${across[@]}" a_first_call_passes_another_threads_constructor
+tagged mpich,openmpi5 on_nodes beside-an-idup 4 2 -- "${across[@]}" a_first_call_passes_an_idup
+tagged openmpi5 on_nodes beside-partitions 4 2 -- "${across[@]}" a_first_call_passes_a_partitioned_send
 
 on_nodes rules 3 2 -- "${across[@]}" waiting_drives_progress count_0_needs_no_buffers \
     wildcard_receives_match_nothing_of_ours attribute_callbacks_are_not_run \

@@ -1,4 +1,5 @@
 /* Which calls take the stages and the MPI's engine, and what the others cost. */
+#include <pthread.h>
 #include <string.h>
 
 #include "tests/mpi/nodes.h"
@@ -103,6 +104,90 @@ BEHAVIOUR(an_mpi_without_a_communicator_left_is_no_error)
     while (count > 0)
         MPI_Comm_free(&held[--count]);
     trial_close(&trial);
+}
+
+/* In these, some ranks have begun to make a communicator, which the others join only afterwards. */
+static void reduce_and_free(MPI_Comm *comm)
+{
+    struct trial trial;
+    trial_open(&trial, *comm, KIB);
+    reduce_on(&trial, *comm);
+#ifdef OPEN_MPI
+    expect_way(&trial, "nodes", "exchange");
+#else
+    expect_way(&trial, "nodes", "mpi");
+#endif
+    trial_close(&trial);
+    MPI_Comm_free(comm);
+}
+
+static void *duplicate_the_world(void *twin)
+{
+    PMPI_Comm_dup(MPI_COMM_WORLD, twin);
+    return NULL;
+}
+
+BEHAVIOUR(a_first_call_passes_another_threads_constructor)
+{
+    MPI_Comm comm;
+    MPI_Comm twin;
+    pthread_t thread = {0};
+    require_threads();
+    PMPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    if (job.rank == 0 && pthread_create(&thread, NULL, duplicate_the_world, &twin) != 0)
+        give_up("cannot start a thread");
+    sleep_microseconds(200000);
+    reduce_and_free(&comm);
+    if (job.rank == 0)
+        pthread_join(thread, NULL);
+    else
+        duplicate_the_world(&twin);
+    PMPI_Comm_free(&twin);
+    struct trial trial;
+    trial_open(&trial, MPI_COMM_WORLD, KIB);
+    reduce_on(&trial, MPI_COMM_WORLD);
+    expect_way(&trial, "nodes", "mpi");
+    trial_close(&trial);
+}
+
+BEHAVIOUR(a_first_call_passes_an_idup)
+{
+    MPI_Comm comm;
+    MPI_Comm twin;
+    MPI_Request request = MPI_REQUEST_NULL;
+    PMPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    if (job.rank == 0)
+        MPI_Comm_idup(MPI_COMM_WORLD, &twin, &request);
+    reduce_and_free(&comm);
+    if (job.rank != 0)
+        MPI_Comm_idup(MPI_COMM_WORLD, &twin, &request);
+    PMPI_Wait(&request, MPI_STATUS_IGNORE);
+    PMPI_Comm_free(&twin);
+}
+
+/* For an even number of ranks. */
+BEHAVIOUR(a_first_call_passes_a_partitioned_send)
+{
+#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
+    MPI_Comm comm;
+    MPI_Request request = MPI_REQUEST_NULL;
+    int sender = job.rank;
+    const int peer = job.rank ^ 1;
+    PMPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    if (job.rank < peer)
+        MPI_Psend_init(&sender, 1, 1, MPI_INT, peer, 0, MPI_COMM_WORLD, MPI_INFO_NULL, &request);
+    reduce_and_free(&comm);
+    if (job.rank > peer)
+        MPI_Precv_init(&sender, 1, 1, MPI_INT, peer, 0, MPI_COMM_WORLD, MPI_INFO_NULL, &request);
+    MPI_Start(&request);
+    if (job.rank < peer)
+        MPI_Pready(0, request);
+    PMPI_Wait(&request, MPI_STATUS_IGNORE);
+    expect(sender == (job.rank & ~1), "the message says %d", sender);
+    MPI_Request_free(&request);
+#else
+    skip_job("this MPI has no partitioned messages");
+#endif
 }
 
 /* For two nodes. The last passes one more element, in a call that begins with a vote. */

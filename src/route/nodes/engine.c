@@ -167,8 +167,12 @@ bool engine_cross_chunk(enum algorithm engine, struct node_stage *stage, size_t 
                  flag + (size_t)partial * plan_pitch(plan));
     const int root = has_flag ? REDUCTION_TO_ALL : root_of(stage, range);
     stage->is_unwanted = root != REDUCTION_TO_ALL && root != stage->multinode->placement.node;
+    const char *input = stage->memory;
+    /* MPICH 4.0 crashes in place at any root but the first. */
+    if (engine == ALGORITHM_ENGINE_MPI && root > 0 && !stage->is_unwanted)
+        input = memcpy(stage->memory + LEADER_CHUNK_ROOM, input, (size_t)(flag - input));
     engine_reduce(engine, stage,
-                  &(struct reduction){.input = stage->memory,
+                  &(struct reduction){.input = input,
                                       .result = stage->memory,
                                       .count = range.count + has_flag,
                                       .type = plan->type,
