@@ -61,7 +61,9 @@ static enum algorithm fastest_algorithm(const struct plan_inputs *inputs, const 
                                                     settings->host_whole_total_up_to / peers);
     if (bytes <= most)
         return ALGORITHM_WHOLE;
-    if (has_many && !call_is_prefix(call))
+    const bool suits_groups = plan_meets_in_groups(inputs, ranks) && bytes >= HOST_TREE_FROM &&
+                              bytes < settings->host_chain_from;
+    if ((has_many || suits_groups) && !call_is_prefix(call))
         return ALGORITHM_TREE;
     bool chains = (uint64_t)ranks >= settings->host_chain_from_ranks &&
                   bytes >= settings->host_chain_from && !inputs->oversubscribed;

@@ -11,6 +11,9 @@
 /* The chain's chunk: large enough to pay for its hand-over, small enough to fill the pipeline. */
 #define HOST_CHAIN_LEAST_CHUNK (16 * KIB)
 #define HOST_CHAIN_MOST_CHUNK (64 * KIB)
+/* Among two groups, from here up to the chain's sizes, fewer peers repay the tree's further rounds.
+ */
+#define HOST_TREE_FROM (16 * KIB)
 /* Where ranks share cores, each level of a meeting costs context switches. The value is a guess. */
 #define HOST_CROWDED_GROUPS_FROM_RANKS 65
 /* The cache lines that a rank claims for its next call. More would hold up the present one. */

@@ -15,6 +15,7 @@ groups_chunks=(ALLFOLD_HOST_CHUNK=8K ALLFOLD_HOST_STREAM_FROM=16K)
 
 tagged sanitize groups_results 9-ranks 9 280 board,whole,sliced
 tagged sanitize groups_results 17-ranks 17 280 board,sliced,tree "${groups_chunks[@]}"
+groups_results 16-ranks 16 140 board,sliced,tree ALLFOLD_HOST_GROUPS_FROM_RANKS=9
 groups_results 64-ranks 64 84 board,sliced,tree
 groups_results 65-ranks 65 84 board,sliced,tree "${groups_chunks[@]}"
 groups_results 260-ranks 260 28 board,sliced,tree
