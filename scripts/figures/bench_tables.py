@@ -150,6 +150,14 @@ def node_times(memory: str, sizes: Sequence[int]) -> Callable[[Sheet], str]:
                                (row for hosts in HOSTS for row in rows(sheet, hosts)))
 
 
+def reproducible_cost(sheet: Sheet) -> str:
+    plain = sheet.file("nodes-host-8,8")
+    costs = [run.allfold / plain[case].allfold
+             for case, run in sheet.file("nodes-reproducible").items()]
+    return (f"With `ALLFOLD_REPRODUCIBLE=1`, 2 × 8 takes {digits(statistics.geometric_mean(costs))}"
+            f" times as long in geometric mean, and at most {digits(max(costs))}.\n")
+
+
 def by_memory(rows: Iterable[tuple[str, str, str]]) -> Callable[[Sheet], str]:
     """Each row is a title, the name of its files, and a collective."""
     return lambda sheet: table([""], ["host, 2 ranks", "host, 8", "GPU, 2", "GPU, 8"], (
@@ -241,6 +249,7 @@ TABLES: dict[str, Callable[[Sheet], str]] = {
     "host-modes": host_modes,
     "nodes-host": node_times("host", (8, 2 * KIB, 32 * KIB, 512 * KIB, 2 * MIB, 64 * MIB)),
     "nodes-gpu": node_times("gpu", (16, 4 * KIB, 64 * KIB, MIB, 4 * MIB, 64 * MIB)),
+    "nodes-reproducible": reproducible_cost,
     "family": by_memory(named_calls("family", FAMILY)),
     "scans-and-users": by_memory([*named_calls("scans", ("scan", "exscan")),
                                   ("`MPI_Allreduce` with a user's sum", "users", "allreduce")]),

@@ -98,6 +98,7 @@ def nodes(jobs: Jobs) -> None:
     for hosts in HOSTS:
         jobs.bench(f"nodes-host-{hosts}", "tcp", hosts, "--time 0.03")
         jobs.bench(f"nodes-gpu-{hosts}", "ucx", hosts, f"{ON_GPU} --sizes 16:64M")
+    jobs.bench("nodes-reproducible", "tcp", "8,8", "--time 0.03", ALLFOLD_REPRODUCIBLE="1")
 
 
 def family(jobs: Jobs) -> None:

@@ -33,8 +33,9 @@ class Sheet:
                  if all(getattr(result.case, key) == value for key, value in where.items())]
         for file in names:
             for case, run in self.file(file).items():
-                # Such a row would compare the MPI with itself.
-                if run.route == "mpi" and case.mode != "pass-through":
+                # Such a row would compare the MPI with itself. Ranks that are alone on their nodes
+                # leave small sums to it, and the row shows what that costs.
+                if run.route == "mpi" and case.mode != "pass-through" and not file.endswith("-1,1"):
                     raise BadFile(f"{self.folder / file}.csv: Allfold left {case} to the MPI")
         if not found:
             raise BadFile(f"{self.folder / names[0]}.csv: no row has {where}")
