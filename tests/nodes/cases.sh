@@ -121,14 +121,18 @@ on_nodes checks-warn 4 3 "${checked[@]}" ALLFOLD_CHECK=nan ALLFOLD_CHECK_ACTION=
 
 on_gpus=("${across[@]}" memory=device)
 mixed=(kinds_of_memory_mix nodes_differ_in_their_kind_of_memory)
+# Not with threads, under which the detail names the engine's reason instead.
 large=(a_node_folds_and_spreads_on_its_gpus it_does_so_beside_a_node_without_gpus)
 on_nodes_stand_in values 4 2 TEST_THREADS=1 -- "${on_gpus[@]}" every_type_and_operator \
     largest=3072 "${by_size[@]}" default_stream_work_comes_first a_thread_needs_no_context \
-    the_context_stack_is_kept "${mixed[@]}" "${large[@]}"
+    the_context_stack_is_kept "${mixed[@]}"
+on_nodes_stand_in large 4 2 -- "${on_gpus[@]}" largest=3072 "${large[@]}"
+on_nodes_stand_in large-uneven 5 3 FAKE_CUDA_DEVICES=2 -- devices=2 "${on_gpus[@]}" largest=3072 \
+    "${large[@]}"
 on_nodes_stand_in three-uneven 5 3 FAKE_CUDA_DEVICES=2 TEST_THREADS=1 ALLFOLD_ROUTE=nodes \
     -- devices=2 "${on_gpus[@]}" \
     largest=3072 "${by_size[@]}" "${by_placement[@]}" nodes_differ_in_their_kind_of_memory \
-    "${large[@]}" largest=1024 steps=60 stress steps=20 stress_in_threads
+    largest=1024 steps=60 stress steps=20 stress_in_threads
 on_nodes_stand_in reproducible-in-groups 15 2 "${in_groups[@]}" ALLFOLD_ROUTE=gpu-direct \
     -- "${in_rank_order[@]}" memory=device 'reason=exchange; a node folds' largest=2048 one_large_call
 on_nodes_stand_in reproducible 3 2 ALLFOLD_REPRODUCIBLE=1 -- "${in_rank_order[@]}" memory=device \
@@ -193,7 +197,8 @@ tagged openmpi5 on_nodes_gpu mpi-gpu-by-ucc 4 2 --cuda-aware ucx OMPI_MCA_coll_u
     "${by_engine[@]}"
 on_nodes_gpu values 4 2 TEST_THREADS=1 -- "${on_gpus[@]}" largest=16384 around_leaders_and_chunks \
     random_sizes inexact_results_have_equal_bits_on_all_ranks default_stream_work_comes_first \
-    a_thread_needs_no_context "${mixed[@]}" "${large[@]}"
+    a_thread_needs_no_context "${mixed[@]}"
+on_nodes_gpu large 4 2 -- "${on_gpus[@]}" largest=16384 "${large[@]}"
 on_nodes_gpu three-uneven 5 3 -- "${on_gpus[@]}" largest=16384 a_few_calls ranks_dealt_round_robin \
     "${by_size[@]}" largest=4096 a_node_folds_and_spreads_on_its_gpus
 on_nodes_gpu reproducible 3 2 ALLFOLD_REPRODUCIBLE=1 ALLFOLD_CHECK=nan ALLFOLD_CHECK_ACTION=warn \
