@@ -29,19 +29,8 @@ ALLFOLD_HOST_DEVICE unsigned disagreement(const List &list, unsigned anchor)
 }
 
 // All kinds of region number their units from 0, and know at which byte each starts.
-struct Body {
-    size_t start;
-    size_t units;
-
-    ALLFOLD_HOST_DEVICE size_t offset(size_t unit) const
-    {
-        return start + unit * max_pack_bytes;
-    }
-};
-
-// A body in smaller units.
 template <int Bytes>
-struct FineBody {
+struct Stretch {
     size_t start;
     size_t units;
 
@@ -51,8 +40,11 @@ struct FineBody {
     }
 };
 
+using Body = Stretch<max_pack_bytes>;
+
+// A body in smaller units.
 template <int Bytes>
-ALLFOLD_HOST_DEVICE FineBody<Bytes> units_of(const Body &body)
+ALLFOLD_HOST_DEVICE Stretch<Bytes> units_of(const Body &body)
 {
     return {body.start, body.units * (max_pack_bytes / Bytes)};
 }
