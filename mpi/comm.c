@@ -345,7 +345,7 @@ static enum reason refusal_before_set_up(struct communicator *communicator, cons
         return REASON_NONE;
     const struct nodes_layout *job =
         world->multinode != NULL ? &world->multinode->placement.layout : NULL;
-    const int size = job != NULL && job->nodes == job->ranks ? communicator->group.size : 0;
+    const int size = job != NULL && layout_ranks_are_alone(job) ? communicator->group.size : 0;
     return plan_nodes_refusal(&node_runtime->inputs,
                               &(struct nodes_layout){.ranks = size, .nodes = size}, call);
 }

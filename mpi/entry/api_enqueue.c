@@ -124,7 +124,7 @@ static int check_arguments(const struct request *request, const struct enqueued 
                            MPI_Count count, MPI_Comm comm)
 {
     const char *name = collective_kind_name(enqueued->collective);
-    const bool folds = enqueued->pattern <= KERNEL_REDUCE_SCATTER;
+    const bool folds = enqueued_folds(enqueued);
     if (!api_op_applies(request->type, request->op))
         return api_refuse_pair(comm, name, request->type, folds ? &request->op : NULL);
     if (count < 0)

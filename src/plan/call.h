@@ -33,6 +33,12 @@ struct enqueued {
     struct allfold_device_comm *handle; /* to fill in, in place of any elements; or NULL */
 };
 
+/* The other patterns only copy. */
+static inline bool enqueued_folds(const struct enqueued *enqueued)
+{
+    return enqueued->pattern <= KERNEL_REDUCE_SCATTER;
+}
+
 struct call;
 
 /* What a call with a user's operator adds. Routes see its elements packed, `size` bytes each, so

@@ -133,7 +133,7 @@ static bool is_the_engines_call(const struct plan_inputs *inputs, const struct n
 {
     const struct settings *settings = &inputs->settings;
     const enum algorithm engine = preferred_engine(inputs);
-    return layout->nodes > 0 && layout->ranks == layout->nodes && call->op == FOLD_SUM &&
+    return layout_ranks_are_alone(layout) && call->op == FOLD_SUM &&
            call_bytes(call) < NODES_ALONE_BELOW && engine != ALGORITHM_ENGINE_EXCHANGE &&
            !(engine_is_for_gpus(engine) && call_bytes(call) >= settings->nodes_vote_first_from) &&
            settings->timeout == 0 && settings->check == FOLD_CHECK_OFF &&
@@ -170,7 +170,7 @@ static enum reason gpu_engine_obstacle(const struct plan_inputs *inputs, enum al
     const struct enqueued *enqueued = call->enqueued;
     if (engine == ALGORITHM_ENGINE_MPI_GPU && inputs->mpi_gpus == MPI_GPUS_NONE)
         return REASON_MPI_TAKES_NO_GPUS;
-    if (enqueued != NULL && enqueued->pattern > KERNEL_REDUCE_SCATTER) /* it only copies */
+    if (enqueued != NULL && !enqueued_folds(enqueued))
         return REASON_NONE;
     if (keeps_order(&inputs->settings, call->type, call->op))
         return REASON_REPRODUCIBLE;

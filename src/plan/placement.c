@@ -124,7 +124,7 @@ void placement_free(struct placement *placement)
 /* Where each rank counts as a node, its address may name one that it shares. */
 int placement_node_of(const struct placement *placement, const struct address *rank)
 {
-    const bool by_rank = placement->layout.nodes == placement->layout.ranks;
+    const bool by_rank = layout_ranks_are_alone(&placement->layout);
     int node = 0;
     while (by_rank ? placement->leader_peers[node].rank != rank->rank
                    : placement->leader_peers[node].node != rank->node)

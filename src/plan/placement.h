@@ -16,6 +16,12 @@ struct nodes_layout {
     int partials; /* the most groups on a node, if these were asked for and none is split; or 0 */
 };
 
+/* Whether each has a node to itself. False for a layout of zeros, which says nothing. */
+static inline bool layout_ranks_are_alone(const struct nodes_layout *layout)
+{
+    return layout->nodes > 0 && layout->nodes == layout->ranks;
+}
+
 /* One rank's view. */
 struct placement {
     struct nodes_layout layout;

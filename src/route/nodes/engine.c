@@ -86,7 +86,7 @@ bool engine_takes_buffers(enum algorithm engine, const struct run *run)
     const struct gpu_buffer *send = &run->gpu.send;
     const struct gpu_buffer *receive = &run->gpu.receive;
     const struct enqueued *enqueued = run->call->enqueued;
-    const bool copies = enqueued != NULL && enqueued->pattern > KERNEL_REDUCE_SCATTER;
+    const bool copies = enqueued != NULL && !enqueued_folds(enqueued);
     const size_t size = copies ? 1 : fold_traits(fold_traits(run->call->type)->scalar)->size;
     if (send->context == NULL || send->context != receive->context ||
         (send->address | receive->address) % size != 0)
@@ -145,7 +145,7 @@ static int root_of(const struct node_stage *stage, struct range range)
     plan_receivers(stage->call->shares, group->size, range, &first, &last);
     const struct nodes_layout *layout = &stage->multinode->placement.layout;
     for (int rank = first + 1; rank <= last; rank++)
-        if (layout->nodes == layout->ranks ||
+        if (layout_ranks_are_alone(layout) ||
             group->members[rank].node != group->members[first].node)
             return REDUCTION_TO_ALL;
     return placement_node_of(&stage->multinode->placement, &group->members[first]);

@@ -61,7 +61,7 @@ static enum status run_chunks(struct node_stage *stage, enum algorithm engine, b
 static bool needs_no_copies(const struct node_stage *stage)
 {
     const struct nodes_layout *layout = &stage->multinode->placement.layout;
-    return layout->nodes == layout->ranks && stage->call->shares == NULL &&
+    return layout_ranks_are_alone(layout) && stage->call->shares == NULL &&
            stage->plan.type == stage->call->type && !fold_type_is_padded(stage->call->type);
 }
 
