@@ -188,14 +188,11 @@ enum status leaders_reduce(const struct group *whole, uint64_t part,
     if (!plan_engine_folds(ALGORITHM_ENGINE_MPI, type, reduction->op))
         return call_mpi(whole, comm_of(part), reduction, (int)reduction->count, elements[type],
                         operators[reduction->op]);
-    const bool is_default = simd_mode_is_default(FOLD_F64);
-    struct simd_mode saved = {0};
-    if (!is_default)
-        simd_mode_enter_default(FOLD_F64, &saved);
+    struct simd_mode_guard mode = {0};
+    simd_mode_begin(FOLD_F64, &mode);
     const enum status status =
         call_mpi(whole, comm_of(part), reduction, (int)reduction->count * (scalar == type ? 1 : 2),
                  datatype_of(scalar), datatype_op_handle(reduction->op));
-    if (!is_default)
-        simd_mode_restore(FOLD_F64, &saved);
+    simd_mode_end(FOLD_F64, &mode);
     return status;
 }

@@ -53,19 +53,7 @@ bool tasks_open(struct runtime *runtime)
 
 /* The x87 control word travels with a fiber, but its flags stay with the thread, where one that is
  * unmasked would trap. So fibers are made and run in the default mode. */
-static bool enter_default_mode(struct simd_mode *saved)
-{
-    const bool changes = !simd_mode_is_default(FOLD_LONG_DOUBLE);
-    if (changes)
-        simd_mode_enter_default(FOLD_LONG_DOUBLE, saved);
-    return changes;
-}
-
-static void leave_default_mode(bool has_changed, const struct simd_mode *saved)
-{
-    if (has_changed)
-        simd_mode_restore(FOLD_LONG_DOUBLE, saved);
-}
+#define FIBER_MODE FOLD_LONG_DOUBLE
 
 static void run_tasks(struct fiber *fiber)
 {
@@ -82,10 +70,10 @@ static void run_tasks(struct fiber *fiber)
 struct task_queue *task_queue_create(void)
 {
     struct task_queue *queue = calloc(1, sizeof(*queue));
-    struct simd_mode mode;
-    const bool has_changed = enter_default_mode(&mode);
+    struct simd_mode_guard mode;
+    simd_mode_begin(FIBER_MODE, &mode);
     const bool is_made = queue != NULL && fiber_create(&queue->fiber, run_tasks);
-    leave_default_mode(has_changed, &mode);
+    simd_mode_end(FIBER_MODE, &mode);
     if (is_made)
         return queue;
     free(queue);
@@ -121,11 +109,11 @@ static bool resume(struct task_queue *queue, struct task *task, struct turn turn
     queue->fiber.spins = turn.spins;
     queue->fiber.has_errands_run = turn.runs_errands;
     do {
-        struct simd_mode mode;
-        const bool has_changed = enter_default_mode(&mode);
+        struct simd_mode_guard mode;
+        simd_mode_begin(FIBER_MODE, &mode);
         queue->fiber.errand = NULL;
         fiber_resume(&queue->fiber);
-        leave_default_mode(has_changed, &mode);
+        simd_mode_end(FIBER_MODE, &mode);
         if (queue->fiber.errand != NULL)
             queue->fiber.errand(queue->fiber.errand_argument);
     } while (queue->fiber.errand != NULL);

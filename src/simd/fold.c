@@ -22,13 +22,10 @@ static void convert(simd_convert *const *kernels, enum fold_type type, size_t co
                     const void *from, void *to)
 {
     const enum fold_type scalar = fold_traits(type)->scalar;
-    const bool is_default = simd_mode_is_default(FOLD_F32);
-    struct simd_mode saved = {0};
-    if (!is_default)
-        simd_mode_enter_default(FOLD_F32, &saved);
+    struct simd_mode_guard mode = {0};
+    simd_mode_begin(FOLD_F32, &mode);
     kernels[scalar](scalar == type ? count : 2 * count, from, to);
-    if (!is_default)
-        simd_mode_restore(FOLD_F32, &saved);
+    simd_mode_end(FOLD_F32, &mode);
 }
 
 /* The stack may be small, so a block gets no more of it than it needs. */

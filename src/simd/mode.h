@@ -88,4 +88,23 @@ static inline void simd_mode_restore(enum fold_type scalar, const struct simd_mo
 }
 #endif
 
+/* Around work in the default mode, which a thread is nearly always in already. */
+struct simd_mode_guard {
+    bool has_changed;
+    struct simd_mode saved;
+};
+
+static inline void simd_mode_begin(enum fold_type scalar, struct simd_mode_guard *guard)
+{
+    guard->has_changed = !simd_mode_is_default(scalar);
+    if (guard->has_changed)
+        simd_mode_enter_default(scalar, &guard->saved);
+}
+
+static inline void simd_mode_end(enum fold_type scalar, const struct simd_mode_guard *guard)
+{
+    if (guard->has_changed)
+        simd_mode_restore(scalar, &guard->saved);
+}
+
 #endif

@@ -159,13 +159,10 @@ void simd_copy(enum fold_type type, size_t count, const void *source, void *dest
 
 void simd_fold_scaled_from_left(const struct fold *fold, const struct scaling *scaling)
 {
-    bool is_default = simd_mode_is_default(fold->type);
-    struct simd_mode saved = {0};
-    if (!is_default)
-        simd_mode_enter_default(fold->type, &saved);
+    struct simd_mode_guard mode = {0};
+    simd_mode_begin(fold->type, &mode);
     simd_chosen.scaled->fold[fold->type](fold, scaling);
-    if (!is_default)
-        simd_mode_restore(fold->type, &saved);
+    simd_mode_end(fold->type, &mode);
 }
 
 void simd_scale(enum fold_type type, const struct scaling *scaling, size_t count,
@@ -179,13 +176,10 @@ double simd_total(enum fold_type type, enum fold_total total, size_t count, cons
 {
     if (count == 0)
         return fold_total_identity(total);
-    bool is_default = simd_mode_is_default(FOLD_F64);
-    struct simd_mode saved = {0};
-    if (!is_default)
-        simd_mode_enter_default(FOLD_F64, &saved);
+    struct simd_mode_guard mode = {0};
+    simd_mode_begin(FOLD_F64, &mode);
     double result = simd_chosen.totals->total[type][total](count, data);
-    if (!is_default)
-        simd_mode_restore(FOLD_F64, &saved);
+    simd_mode_end(FOLD_F64, &mode);
     return result;
 }
 
