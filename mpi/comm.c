@@ -14,10 +14,8 @@
 #include "src/shm/run_ahead.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static struct runtime *node_runtime;
-static MPI_Group node_group = MPI_GROUP_NULL;
 static int keyval = MPI_KEYVAL_INVALID;
 static struct communicator *world; /* spares the most common calls a look-up */
 
@@ -221,145 +219,6 @@ __attribute__((unused)) static int free_in_fortran(any_function *next, void *com
 
 FREES(FORTRAN_WRAPPERS)
 
-/* Needs no messages, and has the same answer on all ranks. */
-static bool lies_on_this_node(MPI_Comm comm, int size)
-{
-    if (size > node_runtime->node_size)
-        return false;
-    MPI_Group group = MPI_GROUP_NULL;
-    pmpi.Comm_group(comm, &group);
-    int node_rank = 0;
-    for (int rank = 0; rank < size && node_rank != MPI_UNDEFINED; rank++)
-        pmpi.Group_translate_ranks(group, 1, &rank, node_group, &node_rank);
-    pmpi.Group_free(&group);
-    return node_rank != MPI_UNDEFINED;
-}
-
-static bool can_have_addresses(struct communicator *communicator)
-{
-    return communicator->remote_size == 0 && !communicator_spans_jobs(communicator);
-}
-
-/* MPI has no name for a communicator on which its ranks agree, so nothing on own_comm could tell
- * two with the same members apart. That takes this one allgather on the program's. */
-enum status communicator_connect(struct communicator *communicator)
-{
-    struct group *group = &communicator->group;
-    if (communicator->contact == ADDRESSES_SETTLED)
-        return STATUS_OK;
-    enum status status = STATUS_OK;
-    bool reaches_all = can_have_addresses(communicator);
-    if (communicator->contact == ADDRESSES_UNDER_WAY) {
-        status = group_await(group, MPI_SUCCESS, &communicator->gathering);
-    } else if (reaches_all) {
-        const struct address mine = addresses_take_own(communicator);
-        status = group_allgather(group, &mine, communicator->addresses, sizeof(mine));
-    } else if (deadline_timeout() != 0 && communicator_spans_jobs(communicator)) {
-        group->untimed = true; /* another job may have no timeout */
-    }
-    if (status == STATUS_OK)
-        addresses_settle(communicator, reaches_all);
-    return status;
-}
-
-/* The allgather of a team's set-up, which takes the addresses along and so saves one. */
-static enum status connect_and_gather(const struct group *group, const void *mine, void *all,
-                                      size_t bytes)
-{
-    struct communicator *communicator = group->communicator;
-    const size_t stride = sizeof(struct address) + bytes;
-    const struct address address = addresses_take_own(communicator);
-    char own[stride];
-    char gathered[group->size][stride];
-    memcpy(own, &address, sizeof(address));
-    memcpy(own + sizeof(address), mine, bytes);
-    enum status status = group_allgather(group, own, gathered, stride);
-    if (status != STATUS_OK)
-        return status;
-    for (int rank = 0; rank < group->size; rank++) {
-        memcpy(&communicator->addresses[rank], gathered[rank], sizeof(address));
-        memcpy((char *)all + (size_t)rank * bytes, gathered[rank] + sizeof(address), bytes);
-    }
-    addresses_settle(communicator, true);
-    return STATUS_OK;
-}
-
-static enum reason refusal_of(struct communicator *communicator, bool *on_this_node)
-{
-    if (communicator->remote_size > 0)
-        return REASON_INTERCOMMUNICATOR;
-    if (communicator->members == MEMBERS_OF_A_SESSION)
-        return REASON_SESSION;
-    *on_this_node = lies_on_this_node(communicator->comm, communicator->group.size);
-    if (*on_this_node)
-        communicator->members = MEMBERS_OF_THIS_JOB;
-    else if (!lifecycle.settings.across_nodes)
-        return REASON_SEVERAL_NODES;
-    return communicator_spans_jobs(communicator) ? REASON_SEVERAL_JOBS : REASON_NONE;
-}
-
-static void locate(struct communicator *communicator)
-{
-    if (communicator->refusal != REASON_NONE || communicator->is_on_this_node ||
-        communicator->spans_nodes)
-        return;
-    bool on_this_node = false;
-    communicator->refusal = refusal_of(communicator, &on_this_node);
-    communicator->is_on_this_node = on_this_node;
-    communicator->spans_nodes = communicator->refusal == REASON_NONE && !on_this_node;
-}
-
-enum status communicator_set_up(struct communicator *communicator, struct call_id call_id)
-{
-    communicator_drain(communicator);
-    *communicator->group.call_id = call_id;
-    if (communicator->team != NULL || communicator->multinode != NULL ||
-        communicator->refusal != REASON_NONE)
-        return STATUS_OK;
-    locate(communicator);
-    if (communicator->refusal != REASON_NONE)
-        return STATUS_OK;
-    const bool on_this_node = communicator->is_on_this_node;
-    const bool at_once = on_this_node && communicator->contact == ADDRESSES_UNKNOWN;
-    enum status status = at_once ? STATUS_OK : communicator_connect(communicator);
-    if (status == STATUS_OK)
-        status = early_team_finish(communicator);
-    if (status != STATUS_OK || communicator->team != NULL)
-        return status;
-    if (!on_this_node)
-        return multinode_create(node_runtime, &communicator->group, &communicator->multinode);
-    status = team_create(node_runtime, &communicator->group,
-                         at_once ? connect_and_gather : group_allgather, &communicator->team);
-    if (status == STATUS_OK)
-        communicator->group.call_id = &communicator->team->call_id;
-    return status;
-}
-
-/* The checks compare the ranks' calls, which takes the set-up. */
-static enum reason refusal_before_set_up(struct communicator *communicator, const struct call *call)
-{
-    locate(communicator);
-    if (!communicator->spans_nodes || lifecycle.check != FOLD_CHECK_OFF)
-        return communicator->refusal;
-    if (call->enqueued != NULL)
-        return REASON_NONE;
-    const struct nodes_layout *job =
-        world->multinode != NULL ? &world->multinode->placement.layout : NULL;
-    const int size = job != NULL && layout_ranks_are_alone(job) ? communicator->group.size : 0;
-    return plan_nodes_refusal(&node_runtime->inputs,
-                              &(struct nodes_layout){.ranks = size, .nodes = size}, call);
-}
-
-enum status communicator_set_up_for(struct communicator *communicator, struct call_id call_id,
-                                    const struct call *call)
-{
-    *communicator->group.call_id = call_id;
-    communicator->passed_on = refusal_before_set_up(communicator, call);
-    return communicator->passed_on != REASON_NONE || communicator->multinode != NULL
-               ? STATUS_OK
-               : communicator_set_up(communicator, call_id);
-}
-
 static enum status adopt(MPI_Comm comm, struct communicator **communicator)
 {
     int size = 0;
@@ -420,67 +279,6 @@ enum status communicator_find(MPI_Comm comm, struct communicator **communicator)
     return STATUS_OK;
 }
 
-/* Open MPI searches a group for each member, but sees at once that a duplicate's is the job's. */
-static bool lies_in_this_job(MPI_Comm comm, int (*group_of)(MPI_Comm, MPI_Group *))
-{
-    MPI_Group group = MPI_GROUP_NULL;
-    MPI_Group job = MPI_GROUP_NULL;
-    MPI_Group others = MPI_GROUP_EMPTY;
-    int likeness = MPI_UNEQUAL;
-    int outsiders = 0;
-    group_of(comm, &group);
-    pmpi.Comm_group(MPI_COMM_WORLD, &job);
-    pmpi.Group_compare(group, job, &likeness);
-    if (likeness == MPI_UNEQUAL)
-        pmpi.Group_difference(group, job, &others);
-    pmpi.Group_size(others, &outsiders);
-    if (others != MPI_GROUP_EMPTY)
-        pmpi.Group_free(&others);
-    pmpi.Group_free(&job);
-    pmpi.Group_free(&group);
-    return outsiders == 0;
-}
-
-bool communicator_spans_jobs(struct communicator *communicator)
-{
-    MPI_Comm comm = communicator->comm;
-    if (communicator->members == MEMBERS_UNKNOWN)
-        communicator->members = lies_in_this_job(comm, pmpi.Comm_group) &&
-                                        (communicator->remote_size == 0 ||
-                                         lies_in_this_job(comm, pmpi.Comm_remote_group))
-                                    ? MEMBERS_OF_THIS_JOB
-                                    : MEMBERS_OF_SEVERAL_JOBS;
-    return communicator->members != MEMBERS_OF_THIS_JOB;
-}
-
-enum reason communicator_refuses_requests(struct communicator *communicator)
-{
-    if (communicator->group.name != NULL)
-        return lifecycle.request_refusal;
-    locate(communicator);
-    if (communicator->refusal != REASON_NONE)
-        return communicator->refusal;
-    if (communicator->spans_nodes)
-        return REASON_REQUEST_ACROSS_NODES;
-    node_runtime->transport->group_name(&communicator->group, communicator->name);
-    communicator->group.name = communicator->name;
-    return lifecycle.request_refusal;
-}
-
-enum status communicator_admit(struct communicator *communicator, enum reason *refusal)
-{
-    enum status status = STATUS_OK;
-    if (communicator->team == NULL)
-        status = communicator->group.size > 1
-                     ? early_team_approach(communicator)
-                     : communicator_set_up(communicator, communicator->call_id);
-    *refusal = communicator->team != NULL ? communicator->team->unshared : REASON_FIRST_CALLS;
-    if (status != STATUS_OK || *refusal != REASON_NONE || communicator->queue != NULL)
-        return status;
-    communicator->queue = task_queue_create();
-    return communicator->queue != NULL ? STATUS_OK : STATUS_NO_MEMORY;
-}
-
 enum status communicator_prepare_for_idup(MPI_Comm comm)
 {
     struct communicator *communicator = NULL;
@@ -488,7 +286,8 @@ enum status communicator_prepare_for_idup(MPI_Comm comm)
     if (status != STATUS_OK || communicator == NULL)
         return status;
     communicator->group.untimed = true;
-    if (communicator->contact != ADDRESSES_UNKNOWN || !can_have_addresses(communicator))
+    if (communicator->contact != ADDRESSES_UNKNOWN ||
+        !communicator_can_have_addresses(communicator))
         return STATUS_OK;
     return addresses_send(communicator);
 }
@@ -538,10 +337,9 @@ static enum status agree_on_gpus(struct runtime *runtime)
 enum status communicators_start(struct runtime *runtime, MPI_Comm node)
 {
     node_runtime = runtime;
-    if (pmpi.Comm_group(node, &node_group) != MPI_SUCCESS ||
+    if (communicator_set_up_start(node) != STATUS_OK ||
         pmpi.Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget, &keyval, NULL) != MPI_SUCCESS)
         return STATUS_MPI_FAILED;
-    addresses_start(node_group);
     int job_size = 0;
     pmpi.Comm_size(MPI_COMM_WORLD, &job_size);
     if (reserve == NULL)
@@ -578,7 +376,7 @@ void communicators_stop(void)
         communicator_release(communicator);
     }
     pmpi.Comm_free_keyval(&keyval);
-    pmpi.Group_free(&node_group);
+    communicator_set_up_stop();
     node_runtime->job = NULL;
     world = NULL;
 }

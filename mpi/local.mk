@@ -8,6 +8,7 @@ back_end_sources = \
     mpi/call.c mpi/call.h \
     mpi/checks.c mpi/checks.h \
     mpi/comm.c mpi/comm.h mpi/comm_state.h \
+    mpi/comm_set_up.c mpi/comm_set_up.h \
     mpi/contribution.c mpi/contribution.h \
     mpi/describe.c mpi/describe.h \
     mpi/early_team.c mpi/early_team.h \
