@@ -3,6 +3,7 @@
 #define ALLFOLD_MPI_COMM_SET_UP_H
 
 #include "mpi/comm_state.h"
+#include "mpi/lifecycle.h"
 #include "src/shm/wait.h"
 
 /* Around all the others. `node` holds the job's ranks on this node. */
@@ -41,8 +42,7 @@ enum status communicator_admit(struct communicator *communicator, enum reason *r
 static inline void communicator_drain(const struct communicator *communicator)
 {
     if (communicator->queue != NULL)
-        wait_for_task(communicator->team->runtime, communicator->queue,
-                      communicator->queue->started);
+        wait_for_task(&lifecycle.runtime, communicator->queue, communicator->queue->started);
 }
 
 #endif
