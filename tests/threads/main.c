@@ -3,7 +3,7 @@
  *
  *     [ALLFOLD_SETTING=VALUE]... ranks CALLS LARGEST_KIB DETAIL...
  *
- * Some call must have had each detail. */
+ * Some call must have had each detail, of those that no other thread could disturb. */
 #include "tests/support/reference.h"
 #include "tests/threads/call.h"
 #include "tests/threads/fake_mpi.h"
@@ -19,6 +19,7 @@ static const unsigned members[COMMS] = {0xf, 0x7, 0xa, 0xd}; /* bit r: rank r */
 
 static struct worker {
     int rank, thread;
+    pthread_t second; /* of a rank's first thread */
     bool had[MOST_DETAILS];
 } workers[RANKS][THREADS];
 
@@ -47,8 +48,12 @@ static void *work(void *argument)
     uint64_t common = (uint64_t)worker->thread + 1;
     size_t which = 0;
     fake_mpi_rank = worker->rank;
-    /* While both threads run, most calls find some rank's staging area busy. */
+    /* While both threads run, most calls find some rank's staging area busy. Only once the second
+     * has ended does the seed alone decide a call's detail. */
+    const unsigned long alone_from = calls / 2;
     for (unsigned long i = 0; i < (worker->thread == 0 ? calls : calls / 3); i++) {
+        if (i == alone_from)
+            pthread_join(worker->second, NULL);
         if (reference_random(&common) % 3 == 0)
             which = reference_random(&common) % COMMS;
         bool renew = reference_random(&common) % 16 == 0;
@@ -59,7 +64,7 @@ static void *work(void *argument)
             free_comm(worker, which);
         MPI_Comm comm = fake_mpi_comm(members[which], worker->thread);
         const char *detail = call_at_random(&libraries[worker->rank], comm, seed, largest);
-        for (int d = 0; details[d] != NULL; d++)
+        for (int d = 0; i >= alone_from && details[d] != NULL; d++)
             worker->had[d] |= strstr(detail, details[d]) != NULL;
     }
     for (size_t i = 0; i < COMMS; i++)
@@ -83,17 +88,16 @@ static void *run_rank(void *argument)
     require(libraries[own->rank].init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level) ==
                 MPI_SUCCESS,
             "MPI_Init_thread fails");
-    pthread_t second = start(work, &own[1]);
-    work(&own[0]);
-    pthread_join(second, NULL);
+    own->second = start(work, &own[1]);
+    work(own);
     PMPI_Finalize();
     return NULL;
 }
 
 static bool some_call_had(int detail)
 {
-    for (int i = 0; i < RANKS * THREADS; i++)
-        if (workers[i / THREADS][i % THREADS].had[detail])
+    for (int rank = 0; rank < RANKS; rank++)
+        if (workers[rank][0].had[detail])
             return true;
     fprintf(stderr, "no call had the detail '%s'\n", details[detail]);
     return false;
