@@ -112,6 +112,10 @@ const char *allfold_last_route(void);
  */
 const char *allfold_last_detail(void);
 
+/* The same two for its last MPI_Barrier, MPI_Bcast, MPI_Allgather or MPI_Allgatherv. */
+const char *allfold_last_move_route(void);
+const char *allfold_last_move_detail(void);
+
 #ifdef __cplusplus
 }
 #endif

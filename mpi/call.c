@@ -2,6 +2,7 @@
 #include "mpi/call.h"
 
 #include "mpi/checks.h"
+#include "mpi/contribution.h"
 #include "mpi/entry/wrapper.h"
 #include "mpi/errors.h"
 #include "mpi/fallback/fallback.h"
@@ -70,6 +71,15 @@ __attribute__((noinline)) static enum status serve_with_request(const struct arg
     return leave_to_mpi(state, description->refusal, STATUS_OK);
 }
 
+/* A rank with a bad value still takes part, so that no other is left waiting. */
+static enum status serve_unfolded(const struct arguments *arguments,
+                                  struct communicator *communicator, struct state *state)
+{
+    if (lifecycle.check != FOLD_CHECK_OFF)
+        state->verdict = contribution_check(arguments, communicator);
+    return leave_to_mpi(state, REASON_NOT_SERVED, STATUS_OK);
+}
+
 /* If the decision comes back on the `mpi` or `waiting` route, the call is still to be made. */
 __attribute__((always_inline)) static inline enum status serve(const struct arguments *arguments,
                                                                struct state *state)
@@ -85,6 +95,8 @@ __attribute__((always_inline)) static inline enum status serve(const struct argu
         if (communicator == NULL)
             return leave_to_mpi(state, REASON_INVALID, status);
         communicator->calls[arguments->collective]++;
+        if (arguments->sides != NULL)
+            return serve_unfolded(arguments, communicator, state);
         if (collective_has_request(arguments->collective))
             return serve_with_request(arguments, communicator, state);
         communicator_drain(communicator);
@@ -125,6 +137,14 @@ static uint64_t bytes_supplied(const struct arguments *arguments,
     return (uint64_t)size * (uint64_t)description->supplied;
 }
 
+static inline void note(const struct arguments *arguments, struct decision decision)
+{
+    if (arguments->sides == NULL)
+        last_decision = decision;
+    else if (collective_is_move(arguments->collective))
+        last_move_decision = decision;
+}
+
 static enum status fall_back(const struct arguments *arguments, struct state *state, int *error)
 {
     if (arguments->own == NULL)
@@ -144,7 +164,7 @@ __attribute__((noinline)) static int finish(const struct arguments *arguments, s
     if (status != STATUS_OK)
         state->decision = (struct decision){0};
     /* Only now: a user's operator or a tool may have made calls of its own. */
-    last_decision = state->decision;
+    note(arguments, state->decision);
     if (status != STATUS_OK || (error == MPI_SUCCESS && state->verdict != STATUS_OK))
         error = error_raise(arguments->comm, status != STATUS_OK ? status : state->verdict);
     return error;
@@ -161,7 +181,7 @@ __attribute__((always_inline)) static inline int enter(const struct arguments *a
     if (status != STATUS_OK || route_is_callers(state->decision.route) ||
         state->verdict != STATUS_OK)
         return finish(arguments, state, status);
-    last_decision = state->decision;
+    note(arguments, state->decision);
     return MPI_SUCCESS;
 }
 
@@ -192,4 +212,14 @@ WRAPPER(const char *, allfold_last_route, void)
 WRAPPER(const char *, allfold_last_detail, void)
 {
     return decision_detail(last_decision);
+}
+
+WRAPPER(const char *, allfold_last_move_route, void)
+{
+    return route_name(last_move_decision.route);
+}
+
+WRAPPER(const char *, allfold_last_move_detail, void)
+{
+    return decision_detail(last_move_decision);
 }

@@ -4,6 +4,14 @@
 #define ALLFOLD_MPI_CALL_H
 
 #include "mpi/describe.h"
+#include "mpi/lifecycle.h"
+#include "src/report/call_timer.h"
+
+/* Whether nothing would come of call_enter but to hand the call on. */
+static inline bool call_is_unheeded(enum collective_kind collective)
+{
+    return collective_is_only_watched(collective) && !lifecycle.watches && !call_timer_is_on();
+}
 
 /* Returns MPI's error code. */
 int call_enter(const struct arguments *arguments);

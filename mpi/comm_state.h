@@ -7,9 +7,6 @@
 
 #include <sys/queue.h>
 
-/* The first go by enum collective_kind, and the rest are those of entry/unserved_collectives.c. */
-enum { COUNTERS = 48 };
-
 struct communicator {
     MPI_Comm comm; /* comes first, so that the group points to the whole */
     struct group group;
@@ -27,7 +24,7 @@ struct communicator {
     struct multinode_team *multinode; /* likewise, in its place if there are several nodes */
     bool is_on_this_node;             /* false says nothing */
     bool spans_nodes;                 /* likewise */
-    uint64_t calls[COUNTERS];         /* by collective, for messages */
+    uint64_t calls[COLLECTIVE_KINDS]; /* by collective, for messages */
     size_t *starts; /* room for the shares of MPI_Reduce_scatter; made at first need */
     enum { ADDRESSES_UNKNOWN, ADDRESSES_UNDER_WAY, ADDRESSES_SETTLED } contact;
     int tag;                   /* in this rank's address */

@@ -7,24 +7,56 @@
 #include "mpi/types.h"
 #include "src/check/search.h"
 
-static bool is_root(const struct contribution *contribution, const struct communicator *comm)
-{
-    return contribution->root == (comm->remote_size > 0 ? MPI_ROOT : comm->group.rank);
-}
+enum senders { SENDERS_NONE, SENDERS_ALL, SENDERS_TO_ROOT, SENDERS_ROOT };
 
-/* NULL if this rank brings nothing: its buffers may then be anything. */
-static const struct blocks *blocks_of(const struct contribution *contribution,
-                                      const struct communicator *comm)
+enum layout {
+    LAYOUT_ONE,
+    LAYOUT_OWN,      /* of a block for each rank, this rank's */
+    LAYOUT_EACH_PEER /* a block for each rank; on an intercommunicator, of the other group */
+};
+
+static const struct contribution {
+    enum senders senders;
+    enum layout sent;
+    enum layout in_place; /* in the receive buffer */
+} contributions[COLLECTIVE_IALLREDUCE] = {
+    [COLLECTIVE_BCAST] = {SENDERS_ROOT, LAYOUT_ONE, LAYOUT_ONE},
+    [COLLECTIVE_ALLGATHER] = {SENDERS_ALL, LAYOUT_ONE, LAYOUT_OWN},
+    [COLLECTIVE_ALLGATHERV] = {SENDERS_ALL, LAYOUT_ONE, LAYOUT_OWN},
+    [COLLECTIVE_GATHER] = {SENDERS_TO_ROOT, LAYOUT_ONE, LAYOUT_OWN},
+    [COLLECTIVE_GATHERV] = {SENDERS_TO_ROOT, LAYOUT_ONE, LAYOUT_OWN},
+    [COLLECTIVE_SCATTER] = {SENDERS_ROOT, LAYOUT_EACH_PEER, LAYOUT_ONE},
+    [COLLECTIVE_SCATTERV] = {SENDERS_ROOT, LAYOUT_EACH_PEER, LAYOUT_ONE},
+    [COLLECTIVE_ALLTOALL] = {SENDERS_ALL, LAYOUT_EACH_PEER, LAYOUT_EACH_PEER},
+    [COLLECTIVE_ALLTOALLV] = {SENDERS_ALL, LAYOUT_EACH_PEER, LAYOUT_EACH_PEER},
+};
+
+struct blocks {
+    enum layout layout;
+    const void *buffer; /* NULL if this rank brings nothing: its buffers may then be anything */
+    const struct side *side;
+    bool in_place;
+    bool keeps_own_block; /* which is then not sent */
+};
+
+static struct blocks blocks_of(const struct arguments *call, const struct communicator *comm)
 {
-    if (contribution->senders == SENDERS_ROOT && !is_root(contribution, comm))
-        return NULL;
-    if (contribution->senders == SENDERS_TO_ROOT && contribution->root < 0)
-        return NULL;
-    const struct blocks *blocks = &contribution->sent;
-    if (blocks->buffer == MPI_IN_PLACE && comm->remote_size == 0 &&
-        (contribution->senders == SENDERS_ALL || is_root(contribution, comm)))
-        blocks = &contribution->in_place;
-    return blocks->buffer == NULL || blocks->buffer == MPI_IN_PLACE ? NULL : blocks;
+    const enum collective_kind row = collective_blocking(call->collective);
+    const struct contribution *contribution = &contributions[row];
+    const enum senders senders = contribution->senders;
+    const bool is_root = call->root == (comm->remote_size > 0 ? MPI_ROOT : comm->group.rank);
+    if (senders == SENDERS_NONE || (senders == SENDERS_ROOT && !is_root) ||
+        (senders == SENDERS_TO_ROOT && call->root < 0) ||
+        collective_manner(call->collective) == MANNER_PERSISTENT)
+        return (struct blocks){0};
+    if (row == COLLECTIVE_BCAST)
+        return (struct blocks){LAYOUT_ONE, call->recvbuf, &call->sides->receive, false, false};
+    if (call->sendbuf == MPI_IN_PLACE && comm->remote_size == 0 &&
+        (senders == SENDERS_ALL || (senders == SENDERS_TO_ROOT && is_root)))
+        return (struct blocks){contribution->in_place, call->recvbuf, &call->sides->receive, true,
+                               false};
+    return (struct blocks){contribution->sent, call->sendbuf, &call->sides->send, false,
+                           senders == SENDERS_ROOT && call->recvbuf == MPI_IN_PLACE};
 }
 
 static int number_of_blocks(const struct blocks *blocks, const struct communicator *comm)
@@ -79,19 +111,17 @@ static void add_block(struct search *search, int64_t start, int64_t count)
 }
 
 static void search_blocks(struct search *search, const struct blocks *blocks,
-                          const struct communicator *comm, bool keeps_own_block)
+                          const struct communicator *comm)
 {
-    int64_t next = 0;
     for (int block = 0; block < number_of_blocks(blocks, comm); block++) {
-        int64_t count = blocks->counts != NULL ? blocks->counts[block] : blocks->count;
-        int64_t start = blocks->displacements != NULL ? blocks->displacements[block] : next;
+        const int64_t count = side_count(blocks->side, block);
+        const int64_t start = side_displacement(blocks->side, block);
         if (count <= 0)
             continue;
-        next = start + count;
-        if (next > search->event.elements)
-            search->event.elements = next;
+        if (start + count > search->event.elements)
+            search->event.elements = start + count;
         bool own = block == comm->group.rank && comm->remote_size == 0;
-        if (own ? !keeps_own_block : blocks->layout != LAYOUT_OWN)
+        if (own ? !blocks->keeps_own_block : blocks->layout != LAYOUT_OWN)
             add_block(search, start, count);
     }
     scan_run(search);
@@ -133,22 +163,16 @@ static enum status conclude(struct search *search, const struct check_context *c
     return status;
 }
 
-enum status contribution_check(const struct contribution *contribution, const char *collective,
-                               int counter, MPI_Comm comm)
+enum status contribution_check(const struct arguments *arguments, struct communicator *communicator)
 {
-    struct communicator *communicator = NULL;
-    enum status status = communicator_find(comm, &communicator);
-    if (status != STATUS_OK || communicator == NULL)
-        return only_if_fatal(status, comm);
-    communicator->calls[counter]++;
-    const struct blocks *blocks = blocks_of(contribution, communicator);
+    const struct blocks blocks = blocks_of(arguments, communicator);
     struct search search;
-    if (blocks == NULL ||
-        !begin_search(&search, blocks->buffer, blocks->datatype, blocks != &contribution->sent))
+    if (blocks.buffer == NULL || blocks.buffer == MPI_IN_PLACE ||
+        !begin_search(&search, blocks.buffer, blocks.side->datatype, blocks.in_place))
         return STATUS_OK;
-    search_blocks(&search, blocks, communicator, contribution->keeps_own_block);
-    const struct check_context context =
-        communicator_check_context(communicator, collective, counter);
+    search_blocks(&search, &blocks, communicator);
+    const struct check_context context = communicator_check_context(
+        communicator, collective_kind_name(arguments->collective), (int)arguments->collective);
     return conclude(&search, &context);
 }
 

@@ -5,6 +5,42 @@
 
 #include "mpi/comm.h"
 
+/* What lies in one buffer of a collective that folds nothing. That of a broadcast is the receive
+ * buffer. */
+struct side {
+    MPI_Count count; /* of each block, unless they are listed */
+    MPI_Datatype datatype;
+    const int *counts, *displacements;
+    const MPI_Count *counts_c;
+    const MPI_Aint *displacements_c;
+    /* In place of `datatype`, one for each block. Displacements are then in bytes. */
+    const MPI_Datatype *datatypes;
+    const MPI_Fint *datatypes_f;
+};
+
+struct sides {
+    struct side send, receive;
+};
+
+static inline bool side_is_listed(const struct side *side)
+{
+    return side->counts != NULL || side->counts_c != NULL;
+}
+
+static inline MPI_Count side_count(const struct side *side, int block)
+{
+    if (side->counts != NULL)
+        return side->counts[block];
+    return side->counts_c != NULL ? side->counts_c[block] : side->count;
+}
+
+static inline MPI_Count side_displacement(const struct side *side, int block)
+{
+    if (side->displacements != NULL)
+        return side->displacements[block];
+    return side->displacements_c != NULL ? side->displacements_c[block] : block * side->count;
+}
+
 /* A call as the program has made it, in any language. What its collective lacks is 0. */
 struct arguments {
     enum collective_kind collective;
@@ -17,31 +53,13 @@ struct arguments {
     MPI_Comm comm; /* whose handler gets Allfold's errors */
     const int *counts;
     const MPI_Count *counts_c;
+    const struct sides *sides; /* in place of the counts, the datatype and the operator */
     MPI_Info info;
     MPI_Request *request;
     /* Hands the call on, in the form in which the program made it, but on these buffers. */
     int (*forward)(const struct arguments *arguments, const void *sendbuf, void *recvbuf);
     const struct call *own; /* instead of all but `comm`, for a call that MPI cannot say */
 };
-
-/* Each collective's parameters behind its buffers, as P(type, name, suffix of its field). */
-#define FOLDING(P) P(MPI_Datatype, datatype, ), P(MPI_Op, op, )
-#define PARAMETERS_REDUCE_LOCAL(P, Count, c) P(Count, count, ), FOLDING(P)
-#define PARAMETERS_ALLREDUCE(P, Count, c) P(Count, count, ), FOLDING(P), P(MPI_Comm, comm, )
-#define PARAMETERS_REDUCE(P, Count, c) \
-    P(Count, count, ), FOLDING(P), P(int, root, ), P(MPI_Comm, comm, )
-#define PARAMETERS_SCAN PARAMETERS_ALLREDUCE
-#define PARAMETERS_EXSCAN PARAMETERS_ALLREDUCE
-#define PARAMETERS_REDUCE_SCATTER_BLOCK PARAMETERS_ALLREDUCE
-#define PARAMETERS_REDUCE_SCATTER(P, Count, c) \
-    P(const Count *, counts, c), FOLDING(P), P(MPI_Comm, comm, )
-
-/* And those of each of its forms. */
-#define ENDING_BLOCKING(P)
-#define ENDING_LOCAL(P)
-#define ENDING_NONBLOCKING(P) , P(MPI_Request *, request, )
-#define ENDING_PERSISTENT(P) , P(MPI_Info, info, ) ENDING_NONBLOCKING(P)
-#define PARAMETERS(ROW, manner, P, Count, c) PARAMETERS_##ROW(P, Count, c) ENDING_##manner(P)
 
 struct description {
     MPI_Count supplied, received; /* elements; 0 for a buffer that this rank does not use */

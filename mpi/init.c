@@ -40,6 +40,7 @@ static int stop(MPI_Comm comm, int key, void *value, void *extra)
     threads_stop();
     lifecycle.running = false;
     lifecycle.check = FOLD_CHECK_OFF;
+    lifecycle.watches = false;
     lifecycle.refusal = REASON_NOT_STARTED;
     return MPI_SUCCESS;
 }
@@ -128,6 +129,7 @@ static enum status start_on(MPI_Comm node)
         return status;
     lifecycle.running = true;
     lifecycle.check = (enum fold_check)settings->check;
+    lifecycle.watches = lifecycle.check != FOLD_CHECK_OFF || settings->timeout != 0;
     lifecycle.refusal = plan_refusal(settings);
     return STATUS_OK;
 }

@@ -12,14 +12,17 @@ struct lifecycle {
     enum reason request_refusal;    /* likewise those with requests, alike on the node's ranks */
     bool (*sees_completions)(void); /* the front's */
     enum fold_check check;          /* off unless it is running */
+    bool watches;                   /* all collectives, for the checks or the timeout */
     struct settings settings;
     struct runtime runtime;
 };
 
 extern struct lifecycle lifecycle __attribute__((visibility("hidden")));
 
-/* Of this thread's last call. */
+/* Of this thread's last reduction, and its last move. */
 extern _Thread_local struct decision last_decision
+    __attribute__((visibility("hidden"), tls_model("initial-exec")));
+extern _Thread_local struct decision last_move_decision
     __attribute__((visibility("hidden"), tls_model("initial-exec")));
 
 #endif

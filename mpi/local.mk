@@ -29,12 +29,12 @@ back_end_sources = \
     mpi/entry/api_names.c mpi/entry/api_names.h \
     mpi/entry/api_set.c \
     mpi/entry/api_state.c \
-    mpi/entry/unserved_collectives.c \
+    mpi/entry/collectives.c \
     mpi/entry/completions.c \
     mpi/entry/constructors.c \
     mpi/entry/fortran.c mpi/entry/fortran.h \
-    mpi/entry/fortran_reductions.c \
-    mpi/entry/reductions.c \
+    mpi/entry/fortran_collectives.c \
+    mpi/entry/parameters.h \
     mpi/entry/wrapper.h \
     mpi/fallback/datatype_layout.c mpi/fallback/datatype_layout.h \
     mpi/fallback/own_fold.c mpi/fallback/fallback.h mpi/fallback/pass_on.c \

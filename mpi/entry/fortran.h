@@ -40,19 +40,6 @@ static inline void give(MPI_Fint *ierror, int error)
 /* After a library has been loaded. */
 void fortran_note_load(void);
 
-extern _Thread_local bool fortran_is_forwarding
-    __attribute__((visibility("hidden"), tls_model("initial-exec")));
-
-/* Whether a collective in C is the Fortran one that Allfold has just handed on: a tool's Fortran
- * wrapper may call the C function. Ranks that use C will not meet a second time. */
-static inline bool fortran_has_served(void)
-{
-    if (__builtin_expect(!fortran_is_forwarding, 1))
-        return false;
-    fortran_is_forwarding = false;
-    return true;
-}
-
 #else
 
 #ifdef ABI_MPICH
@@ -73,11 +60,19 @@ static inline void fortran_note_load(void)
 {
 }
 
+#endif
+
+extern _Thread_local bool fortran_is_forwarding
+    __attribute__((visibility("hidden"), tls_model("initial-exec")));
+
+/* Whether a collective in C is the Fortran one that Allfold has just handed on: a tool's Fortran
+ * wrapper may call the C function. Ranks that use C will not meet a second time. */
 static inline bool fortran_has_served(void)
 {
-    return false;
+    if (__builtin_expect(!fortran_is_forwarding, 1))
+        return false;
+    fortran_is_forwarding = false;
+    return true;
 }
-
-#endif
 
 #endif

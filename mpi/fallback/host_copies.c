@@ -103,8 +103,8 @@ enum status host_copies_open(const struct arguments *call, const struct descript
     copies->sendbuf = call->sendbuf;
     copies->recvbuf = call->recvbuf;
     copies->send.allocation = copies->receive.allocation = NULL;
-    if (!lifecycle.running || drivers_are_absent() || mpi_copes(call->collective, reason) ||
-        is_unread(call, description))
+    if (!lifecycle.running || drivers_are_absent() || call->sides != NULL ||
+        mpi_copes(call->collective, reason) || is_unread(call, description))
         return STATUS_OK;
 
     /* Aliases stay aliases. */

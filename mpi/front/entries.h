@@ -3,7 +3,7 @@
 #ifndef ALLFOLD_MPI_FRONT_ENTRIES_H
 #define ALLFOLD_MPI_FRONT_ENTRIES_H
 
-#include "mpi/front/interface.h"
+#include "mpi/front/words.h"
 #include "src/base/collectives.h"
 
 #include <stdbool.h>
@@ -61,27 +61,7 @@
     X(c, Session_init, session_init, SESSION_INIT, 3, 4)
 
 /* X(symbol, arguments) */
-#define IN_C_ALONE(X)                  \
-    COLLECTIVES(ENTRIES_LARGE_NAME, X) \
-    EXTENSIONS(ENTRIES_EXTENSION, X)   \
-    X(MPI_Allgather, 7)                \
-    X(MPI_Iallgather, 8)               \
-    X(MPI_Allgatherv, 8)               \
-    X(MPI_Iallgatherv, 9)              \
-    X(MPI_Alltoall, 7)                 \
-    X(MPI_Ialltoall, 8)                \
-    X(MPI_Alltoallv, 9)                \
-    X(MPI_Ialltoallv, 10)              \
-    X(MPI_Bcast, 5)                    \
-    X(MPI_Ibcast, 6)                   \
-    X(MPI_Gather, 8)                   \
-    X(MPI_Igather, 9)                  \
-    X(MPI_Gatherv, 9)                  \
-    X(MPI_Igatherv, 10)                \
-    X(MPI_Scatter, 8)                  \
-    X(MPI_Iscatter, 9)                 \
-    X(MPI_Scatterv, 9)                 \
-    X(MPI_Iscatterv, 10)
+#define IN_C_ALONE(X) WITH_COUNTS(ENTRIES_LARGE_NAME, X) EXTENSIONS(ENTRIES_EXTENSION, X)
 
 /* allfold.h's, but for allfold_weighted_sum, which takes a double, and allfold_version. */
 #define OWN_FUNCTIONS(X)                 \
@@ -93,6 +73,8 @@
     X(allfold_device_comm_create, 2)     \
     X(allfold_device_comm_free, 1)       \
     X(allfold_last_detail, 1)            \
+    X(allfold_last_move_detail, 1)       \
+    X(allfold_last_move_route, 1)        \
     X(allfold_last_route, 1)             \
     X(allfold_reduce_scatter_enqueue, 7) \
     X(allfold_release, 1)                \
@@ -150,9 +132,8 @@ static inline bool entry_is_own(enum entry entry)
 static inline enum entry entry_int_form(enum entry entry)
 {
     const unsigned collective = entry - ENTRY_MPI_Allreduce_c;
-    return collective < ENTRY_MPI_Request_free - ENTRY_MPI_Allreduce
-               ? ENTRY_MPI_Allreduce + collective
-               : entry;
+    return collective < ENTRY_MPI_Barrier - ENTRY_MPI_Allreduce ? ENTRY_MPI_Allreduce + collective
+                                                                : entry;
 }
 
 /* dlsym asks before a sanitizer is ready. */
@@ -171,16 +152,5 @@ const char *entry_file_ahead(enum entry entry);
 
 /* One for which `entry_is_own` if the front exports no such function of MPI's. */
 enum entry entry_of_mpis(const char *name);
-
-typedef intptr_t word;
-enum { MOST_ARGUMENTS = 12 };
-
-/* One array serves all: a function ignores arguments beyond its own. */
-static inline word call_with_words(any_function *function, const word a[MOST_ARGUMENTS])
-{
-    return (
-        (word(*)(word, word, word, word, word, word, word, word, word, word, word, word))function)(
-        a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11]);
-}
 
 #endif

@@ -14,6 +14,7 @@ liballfold_la_SOURCES = \
     mpi/front/lookup.c mpi/front/lookup.h \
     mpi/front/rebind.c mpi/front/rebind.h \
     mpi/front/scope.c mpi/front/scope.h \
+    mpi/front/words.h \
     src/base/message.c src/base/objects.c src/base/output.c src/config/settings.c src/config/parse.c
 if HAVE_CUDA
 # A program may use the driver before MPI_Init.

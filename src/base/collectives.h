@@ -1,5 +1,5 @@
-/* The one table of the collectives that Allfold serves. The front's exports and the wrappers in C,
- * for large counts and in Fortran come from it. mpi/describe.h says what each takes and means. */
+/* The one table of MPI's collectives. The front's exports and the wrappers in C, for large counts
+ * and in Fortran come from it. mpi/entry/parameters.h says what each takes. */
 #ifndef ALLFOLD_BASE_COLLECTIVES_H
 #define ALLFOLD_BASE_COLLECTIVES_H
 
@@ -15,14 +15,39 @@
     FORM(X, c, Scan, scan, SCAN, 6)                                                 \
     FORM(X, c, Exscan, exscan, EXSCAN, 6)
 
+/* Those that fold nothing. Allfold serves the blocking form of the first two kinds, its moves. */
+#define BARRIER(FORM, X, c) FORM(X, c, Barrier, barrier, BARRIER, 1)
+#define TO_ALL(FORM, X, c)                         \
+    FORM(X, c, Bcast, bcast, BCAST, 5)             \
+    FORM(X, c, Allgather, allgather, ALLGATHER, 7) \
+    FORM(X, c, Allgatherv, allgatherv, ALLGATHERV, 8)
+#define WATCHED(FORM, X, c)                                                      \
+    FORM(X, c, Gather, gather, GATHER, 8)                                        \
+    FORM(X, c, Gatherv, gatherv, GATHERV, 9)                                     \
+    FORM(X, c, Scatter, scatter, SCATTER, 8)                                     \
+    FORM(X, c, Scatterv, scatterv, SCATTERV, 9)                                  \
+    FORM(X, c, Alltoall, alltoall, ALLTOALL, 7)                                  \
+    FORM(X, c, Alltoallv, alltoallv, ALLTOALLV, 9)                               \
+    FORM(X, c, Alltoallw, alltoallw, ALLTOALLW, 9)                               \
+    FORM(X, c, Neighbor_allgather, neighbor_allgather, NEIGHBOR_ALLGATHER, 7)    \
+    FORM(X, c, Neighbor_allgatherv, neighbor_allgatherv, NEIGHBOR_ALLGATHERV, 8) \
+    FORM(X, c, Neighbor_alltoall, neighbor_alltoall, NEIGHBOR_ALLTOALL, 7)       \
+    FORM(X, c, Neighbor_alltoallv, neighbor_alltoallv, NEIGHBOR_ALLTOALLV, 9)    \
+    FORM(X, c, Neighbor_alltoallw, neighbor_alltoallw, NEIGHBOR_ALLTOALLW, 9)
+#define UNFOLDED(FORM, X, c) BARRIER(FORM, X, c) TO_ALL(FORM, X, c) WATCHED(FORM, X, c)
+
 /* The preprocessor cannot add, and the front pastes these numbers into names. */
-#define PLUS(n, more) PLUS_##n##_##more
-#define PLUS_6_1 7
-#define PLUS_6_2 8
-#define PLUS_6_3 9
-#define PLUS_7_1 8
-#define PLUS_7_2 9
-#define PLUS_7_3 10
+#define PLUS(n, more) PLUS_OF(more, AFTER_##n)
+#define PLUS_OF(more, after) PLUS_##more(after)
+#define PLUS_1(one, two, three) one
+#define PLUS_2(one, two, three) two
+#define PLUS_3(one, two, three) three
+#define AFTER_1 2, 3, 4
+#define AFTER_5 6, 7, 8
+#define AFTER_6 7, 8, 9
+#define AFTER_7 8, 9, 10
+#define AFTER_8 9, 10, 11
+#define AFTER_9 10, 11, 12
 
 /* X(context, Name, lower, UPPER, arguments in C, arguments in Fortran, manner, the row's UPPER) */
 #define BLOCKING_FORM(X, c, Name, lower, UPPER, n) \
@@ -35,11 +60,18 @@
 #define RETURNING_DONE(X, c)        \
     REDUCTIONS(BLOCKING_FORM, X, c) \
     X(c, Reduce_local, reduce_local, REDUCE_LOCAL, 5, 6, LOCAL, REDUCE_LOCAL)
-#define WITH_REQUESTS(X, c) REDUCTIONS(NONBLOCKING_FORM, X, c) REDUCTIONS(PERSISTENT_FORM, X, c)
-#define COLLECTIVES(X, c) RETURNING_DONE(X, c) WITH_REQUESTS(X, c)
+#define REQUEST_FORMS(ROWS, X, c) ROWS(NONBLOCKING_FORM, X, c) ROWS(PERSISTENT_FORM, X, c)
+#define ALL_FORMS(ROWS, X, c) ROWS(BLOCKING_FORM, X, c) REQUEST_FORMS(ROWS, X, c)
+#define WITH_REQUESTS(X, c) REQUEST_FORMS(REDUCTIONS, X, c) REQUEST_FORMS(UNFOLDED, X, c)
+
+/* Each of these has a form for large counts. */
+#define WITH_COUNTS(X, c) \
+    RETURNING_DONE(X, c)  \
+    REQUEST_FORMS(REDUCTIONS, X, c) ALL_FORMS(TO_ALL, X, c) ALL_FORMS(WATCHED, X, c)
+#define COLLECTIVES(X, c) WITH_COUNTS(X, c) ALL_FORMS(BARRIER, X, c)
 
 /* Open MPI 4 has these with MPIX_ in place of MPI_. */
-#define EXTENSIONS(X, c) REDUCTIONS(PERSISTENT_FORM, X, c)
+#define EXTENSIONS(X, c) REDUCTIONS(PERSISTENT_FORM, X, c) UNFOLDED(PERSISTENT_FORM, X, c)
 
 /* allfold.h's, which MPI lacks. The first four go by enum kernel_pattern. */
 #define STREAM_COLLECTIVES(X, c)                                         \
@@ -56,8 +88,9 @@
 #define COLLECTIVE_NAME(c, Name, ...) "MPI_" #Name,
 #define COLLECTIVE_OWN_NAME(c, Name, lower, ...) "allfold_" #lower,
 
-/* Those with requests come last: a record has no room for their numbers. */
-#define ALL_KINDS(X, OWN) RETURNING_DONE(X, ) STREAM_COLLECTIVES(OWN, ) WITH_REQUESTS(X, )
+/* A record has room only for the numbers of those before MPI_Gather. */
+#define ALL_KINDS(X, OWN) \
+    RETURNING_DONE(X, ) STREAM_COLLECTIVES(OWN, ) UNFOLDED(BLOCKING_FORM, X, ) WITH_REQUESTS(X, )
 
 enum collective_kind { ALL_KINDS(COLLECTIVE_ENUMERATOR, COLLECTIVE_ENUMERATOR) COLLECTIVE_KINDS };
 
@@ -88,6 +121,24 @@ static inline enum collective_kind collective_blocking(enum collective_kind coll
                : collective;
 }
 
+static inline bool collective_folds(enum collective_kind collective)
+{
+    return collective < COLLECTIVE_BARRIER ||
+           (collective_has_request(collective) && collective < COLLECTIVE_IBARRIER);
+}
+
+static inline bool collective_is_move(enum collective_kind collective)
+{
+    return collective >= COLLECTIVE_BARRIER && collective < COLLECTIVE_GATHER;
+}
+
+/* Whether it always goes to the MPI. */
+static inline bool collective_is_only_watched(enum collective_kind collective)
+{
+    return !collective_folds(collective) && !collective_is_move(collective);
+}
+
+/* Of a reduction. */
 static inline enum collective_kind collective_nonblocking(enum collective_kind blocking)
 {
     return (enum collective_kind)(COLLECTIVE_IALLREDUCE + blocking);

@@ -263,12 +263,12 @@ static inline enum status record_status(unsigned any)
 enum {
     RECORD_HIGH_BITS = 8,
     RECORD_HIGH_MASK = (1 << RECORD_HIGH_BITS) - 1,
-    RECORD_SIGNATURE_BITS = 19,
+    RECORD_SIGNATURE_BITS = 18,
     RECORD_TASK_BIT = 31 - RECORD_SIGNATURE_BITS,
     RECORD_COLLECTIVES = 1 << (RECORD_TASK_BIT - RECORD_HIGH_BITS)
 };
 
-_Static_assert(COLLECTIVE_ALLREDUCE == 0 && (int)COLLECTIVE_IALLREDUCE <= (int)RECORD_COLLECTIVES,
+_Static_assert(COLLECTIVE_ALLREDUCE == 0 && (int)COLLECTIVE_GATHER <= (int)RECORD_COLLECTIVES,
                "a record's shape holds the collective");
 
 /* The count is split so that a record packs behind a slot's 32-bit step. */

@@ -25,15 +25,15 @@ struct enqueued_finding {
     bool is_infinite;
 };
 
-static inline struct enqueued_finding finding_read(uint64_t word)
+static inline struct enqueued_finding finding_read(uint64_t bits)
 {
-    const uint64_t tag = word >> ALLFOLD_FINDING_TAG_SHIFT;
+    const uint64_t tag = bits >> ALLFOLD_FINDING_TAG_SHIFT;
     return (struct enqueued_finding){
         .collective = (enum collective_kind)(tag >> 9),
         .label = (uint8_t)tag,
-        .rank = (int)(word >> ALLFOLD_FINDING_RANK_SHIFT & ALLFOLD_FINDING_OF_THE_FOLD),
-        .element = word % (UINT64_C(1) << ALLFOLD_FINDING_RANK_SHIFT) >> (tag >> 8 & 1),
-        .is_infinite = word >> ALLFOLD_FINDING_INFINITE_SHIFT & 1};
+        .rank = (int)(bits >> ALLFOLD_FINDING_RANK_SHIFT & ALLFOLD_FINDING_OF_THE_FOLD),
+        .element = bits % (UINT64_C(1) << ALLFOLD_FINDING_RANK_SHIFT) >> (tag >> 8 & 1),
+        .is_infinite = bits >> ALLFOLD_FINDING_INFINITE_SHIFT & 1};
 }
 
 #endif

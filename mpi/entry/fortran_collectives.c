@@ -1,15 +1,19 @@
-/* The collectives of src/base/collectives.h in Open MPI's Fortran. */
+/* The collectives of src/base/collectives.h in Fortran: all of Open MPI's, and MPICH's barriers. */
 #include "mpi/entry/fortran.h"
 
-#ifdef ABI_OPEN_MPI
+#ifndef ABI_STANDARD
 
 #include "mpi/call.h"
+#include "mpi/entry/parameters.h"
+#include "mpi/front/words.h"
 #include "mpi/local.h"
 #include "src/base/objects.h"
 #include "src/base/sizes.h"
 
 #include <stdatomic.h>
 #include <string.h>
+
+#ifdef ABI_OPEN_MPI
 
 /* Fortran's MPI_IN_PLACE and MPI_BOTTOM are common blocks, known by their addresses. Only the
  * spelling of the MPI's own compiler exists. */
@@ -96,89 +100,118 @@ CONVERSION(c_datatype, MPI_Datatype, pmpi.Type_f2c, datatype_find(handle) != NUL
 CONVERSION(c_op, MPI_Op, pmpi.Op_f2c, false FOLD_OPS(IS_OP, handle))
 CONVERSION(c_comm, MPI_Comm, pmpi.Comm_f2c, handle == MPI_COMM_WORLD)
 
-/* A call as Fortran has made it. Those that it lacks are NULL. */
-struct original {
-    any_function *next;
-    void *sendbuf, *recvbuf;
-    MPI_Fint *count, *counts, *datatype, *op, *root, *comm, *info, *request;
-};
+#else
+#define c_comm COMM_F2C
+#endif
 
+/* A call as Fortran has made it. */
 struct fortran_call {
     struct arguments in_c; /* first */
-    const struct original *original;
+    any_function *next;
+    const uint8_t *kinds; /* of enum parameter */
+    void *const *given;
 };
 
 /* Buffers that have not been replaced keep Fortran's own MPI_IN_PLACE and MPI_BOTTOM. */
 static int forward(const struct arguments *in_c, const void *sendbuf, void *recvbuf)
 {
-    const struct original *call = ((const struct fortran_call *)in_c)->original;
+    const struct fortran_call *call = (const struct fortran_call *)in_c;
     MPI_Fint error = MPI_SUCCESS;
-    MPI_Fint *rest[] = {call->root, call->comm, call->info, call->request, &error};
-    for (size_t i = 0, kept = 0; i < LENGTH_OF(rest); i++)
-        if (rest[i] != NULL)
-            rest[kept++] = rest[i];
-    fortran_is_forwarding = call->comm != NULL;
-    /* A procedure ignores arguments beyond its own. */
-    ((void (*)(const void *, void *, MPI_Fint *, MPI_Fint *, MPI_Fint *, MPI_Fint *, MPI_Fint *,
-               MPI_Fint *, MPI_Fint *, MPI_Fint *))call->next)(
-        sendbuf == in_c->sendbuf ? call->sendbuf : sendbuf,
-        recvbuf == in_c->recvbuf ? call->recvbuf : recvbuf,
-        call->count != NULL ? call->count : call->counts, call->datatype, call->op, rest[0],
-        rest[1], rest[2], rest[3], rest[4]);
+    word words[MOST_ARGUMENTS] = {0};
+    size_t count = 0;
+    for (; call->kinds[count] != PARAMETERS_END; count++) {
+        words[count] = (word)call->given[count];
+        if (call->kinds[count] == PARAMETER_INPUT && sendbuf != in_c->sendbuf)
+            words[count] = (word)sendbuf;
+        if (call->kinds[count] == PARAMETER_OUTPUT && recvbuf != in_c->recvbuf)
+            words[count] = (word)recvbuf;
+    }
+    words[count] = (word)&error;
+    fortran_is_forwarding = collective_manner(in_c->collective) != MANNER_LOCAL;
+    call_with_words(call->next, words);
     fortran_is_forwarding = false;
-    if (call->request != NULL && error == MPI_SUCCESS)
-        *in_c->request = pmpi.Request_f2c(*call->request);
+    if (in_c->request != NULL && error == MPI_SUCCESS)
+        *in_c->request = REQUEST_F2C(*(MPI_Fint *)call->given[count - 1]);
     return error;
 }
 
 /* NOLINTNEXTLINE(misc-redundant-expression) */
 _Static_assert(sizeof(MPI_Fint) == sizeof(int), "a list of counts needs no conversion");
 
-static int enter(enum collective_kind collective, const struct original *original)
+/* `last` is the last argument before the error. */
+static inline int enter(struct fortran_call *call, MPI_Fint *last)
 {
-    MPI_Request request = MPI_REQUEST_NULL;
-    const struct fortran_call call = {
-        .in_c = {.collective = collective,
-                 .root = original->root != NULL ? *original->root : 0,
-                 .sendbuf = c_buffer(original->sendbuf),
-                 .recvbuf = c_buffer(original->recvbuf),
-                 .count = original->count != NULL ? *original->count : 0,
-                 .datatype = c_datatype(*original->datatype),
-                 .op = c_op(*original->op),
-                 .comm = original->comm != NULL ? c_comm(*original->comm) : MPI_COMM_WORLD,
-                 .counts = original->counts,
-                 .request = &request,
-                 .forward = forward},
-        .original = original};
-    const struct arguments *in_c = &call.in_c;
-    if (original->request != NULL)
-        *original->request = pmpi.Request_c2f(MPI_REQUEST_NULL); /* if the call does not start */
-    if (collective_manner(collective) == MANNER_LOCAL &&
+    struct arguments *in_c = &call->in_c;
+    if (collective_manner(in_c->collective) == MANNER_LOCAL &&
         local_repeat(in_c->sendbuf, in_c->recvbuf, in_c->count, in_c->datatype, in_c->op))
         return MPI_SUCCESS;
+    if (!collective_has_request(in_c->collective))
+        return call_enter(in_c);
+    MPI_Request request = MPI_REQUEST_NULL; /* if the call does not start */
+    in_c->request = &request;
     const int error = call_enter(in_c);
-    if (original->request != NULL && request != MPI_REQUEST_NULL)
-        *original->request = pmpi.Request_c2f(request);
+    in_c->request = NULL;
+    *last = REQUEST_C2F(request);
     return error;
 }
 
-#define PARAMETER(type, name, suffix) MPI_Fint *name
-#define STORED(type, name, suffix) .name = name
-#define FORTRAN_WRAPPER(symbol, UPPER, manner, ROW)                                             \
-    WRAPPER(void, symbol, void *sendbuf, void *recvbuf, PARAMETERS(ROW, manner, PARAMETER, , ), \
-            MPI_Fint *ierror)                                                                   \
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define INTEGER(name) (*(MPI_Fint *)name)
+#define STORED_INPUT(name, place) place = c_buffer(name)
+#define STORED_OUTPUT STORED_INPUT
+#define STORED_COUNT(name, place) place = INTEGER(name)
+#define STORED_COUNTS(name, place) place = name
+#define STORED_DISPLACEMENTS STORED_COUNTS
+#define STORED_ADDRESSES(name, place) place##_c = name
+#define STORED_DATATYPE(name, place) place = c_datatype(INTEGER(name))
+#define STORED_DATATYPES(name, place) place##_f = name
+#define STORED_OP(name, place) place = c_op(INTEGER(name))
+#define STORED_ROOT STORED_COUNT
+#define STORED_COMM(name, place) place = c_comm(INTEGER(name))
+#define STORED_INFO(name, place) (void)name
+#define STORED_REQUEST STORED_INFO
+#define STORED(kind, name, place) STORED_##kind(name, place)
+#define DECLARED(kind, name, place) void *name
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* One function for all spellings of a form. */
+#define BODY(unused, Name, lower, UPPER, in_c, in_fortran, manner, ROW)                         \
+    static int enter_##lower(any_function *next, PARAMETERS(ROW, manner, DECLARED))             \
     {                                                                                           \
-        give(ierror, enter(COLLECTIVE_##UPPER,                                                  \
-                           &(struct original){(any_function *)NEXT(symbol), sendbuf, recvbuf,   \
-                                              PARAMETERS(ROW, manner, STORED, , )}));           \
+        static const uint8_t kinds[] = PARAMETER_KINDS(ROW, manner);                            \
+        void *const given[] = {PARAMETERS(ROW, manner, PARAMETER_NAME)};                        \
+        struct sides sides = {0};                                                               \
+        struct arguments call = {.collective = COLLECTIVE_##UPPER,                              \
+                                 .comm = MPI_COMM_WORLD,                                        \
+                                 .sides = collective_folds(COLLECTIVE_##UPPER) ? NULL : &sides, \
+                                 .forward = forward};                                           \
+        PARAMETERS(ROW, manner, STORED);                                                        \
+        return enter(&(struct fortran_call){call, next, kinds, given}, given[(in_c)-1]);        \
+    }
+
+#define FORTRAN_WRAPPER(symbol, lower, UPPER, manner, ROW)                        \
+    WRAPPER(void, symbol, PARAMETERS(ROW, manner, DECLARED), MPI_Fint *ierror)    \
+    {                                                                             \
+        if (call_is_unheeded(COLLECTIVE_##UPPER))                                 \
+            NEXT(symbol)(PARAMETERS(ROW, manner, PARAMETER_NAME), ierror);        \
+        else                                                                      \
+            give(ierror, enter_##lower((any_function *)NEXT(symbol),              \
+                                       PARAMETERS(ROW, manner, PARAMETER_NAME))); \
     }
 #define FORMS(unused, Name, lower, UPPER, in_c, in_fortran, manner, ROW) \
-    FORTRAN_WRAPPERS(, lower, UPPER, UPPER, manner, ROW)
-#define EXTENSION(unused, Name, lower, UPPER, in_c, in_fortran, manner, ROW)   \
-    SPELLINGS(FORTRAN_WRAPPER, mpix_##lower, MPIX_##UPPER, UPPER, manner, ROW) \
-    SPELLINGS(FORTRAN_WRAPPER, mpix_##lower##_f08, MPIX_##UPPER##_F08, UPPER, manner, ROW)
+    FORTRAN_WRAPPERS(, lower, UPPER, lower, UPPER, manner, ROW)
 
+#ifdef ABI_OPEN_MPI
+#define EXTENSION(unused, Name, lower, UPPER, in_c, in_fortran, manner, ROW)          \
+    SPELLINGS(FORTRAN_WRAPPER, mpix_##lower, MPIX_##UPPER, lower, UPPER, manner, ROW) \
+    SPELLINGS(FORTRAN_WRAPPER, mpix_##lower##_f08, MPIX_##UPPER##_F08, lower, UPPER, manner, ROW)
+
+COLLECTIVES(BODY, )
 COLLECTIVES(FORMS, )
 EXTENSIONS(EXTENSION, )
+#else
+ALL_FORMS(BARRIER, BODY, )
+ALL_FORMS(BARRIER, FORMS, )
+#endif
 
 #endif
