@@ -7,6 +7,7 @@
 #include "mpi/errors.h"
 #include "mpi/fallback/fallback.h"
 #include "mpi/local.h"
+#include "mpi/moves/run.h"
 #include "mpi/requests/served.h"
 #include "mpi/users/run.h"
 
@@ -77,7 +78,10 @@ static enum status serve_unfolded(const struct arguments *arguments,
 {
     if (lifecycle.check != FOLD_CHECK_OFF)
         state->verdict = contribution_check(arguments, communicator);
-    return leave_to_mpi(state, REASON_NOT_SERVED, STATUS_OK);
+    if (!collective_is_move(arguments->collective))
+        return leave_to_mpi(state, REASON_NOT_SERVED, STATUS_OK);
+    return lifecycle.refusal != REASON_NONE ? leave_to_mpi(state, lifecycle.refusal, STATUS_OK)
+                                            : moves_run(arguments, communicator, &state->decision);
 }
 
 /* If the decision comes back on the `mpi` or `waiting` route, the call is still to be made. */

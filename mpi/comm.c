@@ -380,3 +380,10 @@ void communicators_stop(void)
     node_runtime->job = NULL;
     world = NULL;
 }
+
+size_t *communicator_starts(struct communicator *communicator)
+{
+    if (communicator->starts == NULL)
+        communicator->starts = calloc(2 * ((size_t)communicator->group.size + 1), sizeof(size_t));
+    return communicator->starts;
+}

@@ -66,4 +66,8 @@ enum status communicator_prepare_for_idup(MPI_Comm comm);
 struct check_context communicator_check_context(struct communicator *communicator,
                                                 const char *collective, int counter);
 
+/* Room for the starts of a block for each rank and the end of the last, and behind those for as
+ * many more. NULL if memory runs out. */
+size_t *communicator_starts(struct communicator *communicator);
+
 #endif

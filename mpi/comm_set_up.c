@@ -194,15 +194,20 @@ enum status communicator_set_up_for(struct communicator *communicator, struct ca
                : communicator_set_up(communicator, call_id);
 }
 
+enum reason communicator_refuses_team(struct communicator *communicator, enum reason across_nodes)
+{
+    locate(communicator);
+    return communicator->spans_nodes ? across_nodes : communicator->refusal;
+}
+
 enum reason communicator_refuses_requests(struct communicator *communicator)
 {
     if (communicator->group.name != NULL)
         return lifecycle.request_refusal;
-    locate(communicator);
-    if (communicator->refusal != REASON_NONE)
-        return communicator->refusal;
-    if (communicator->spans_nodes)
-        return REASON_REQUEST_ACROSS_NODES;
+    const enum reason refusal =
+        communicator_refuses_team(communicator, REASON_REQUEST_ACROSS_NODES);
+    if (refusal != REASON_NONE)
+        return refusal;
     lifecycle.runtime.transport->group_name(&communicator->group, communicator->name);
     communicator->group.name = communicator->name;
     return lifecycle.request_refusal;

@@ -30,6 +30,10 @@ enum status communicator_set_up(struct communicator *communicator, struct call_i
 enum status communicator_set_up_for(struct communicator *communicator, struct call_id call_id,
                                     const struct call *call);
 
+/* Why its ranks can have no team, or REASON_NONE; `across_nodes` if they lie on several. Needs no
+ * other rank, and has the same answer on all. */
+enum reason communicator_refuses_team(struct communicator *communicator, enum reason across_nodes);
+
 /* Why none of its calls with requests is Allfold's, or REASON_NONE. Needs no other rank, and has
  * the same answer on all. */
 enum reason communicator_refuses_requests(struct communicator *communicator);

@@ -25,7 +25,7 @@ struct communicator {
     bool is_on_this_node;             /* false says nothing */
     bool spans_nodes;                 /* likewise */
     uint64_t calls[COLLECTIVE_KINDS]; /* by collective, for messages */
-    size_t *starts; /* room for the shares of MPI_Reduce_scatter; made at first need */
+    size_t *starts;                   /* room for listed blocks; made at first need */
     enum { ADDRESSES_UNKNOWN, ADDRESSES_UNDER_WAY, ADDRESSES_SETTLED } contact;
     int tag;                   /* in this rank's address */
     MPI_Request gathering;     /* while the addresses are under way */

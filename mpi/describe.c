@@ -3,8 +3,6 @@
 #include "mpi/net/transport.h"
 #include "mpi/types.h"
 
-#include <stdlib.h>
-
 /* Each of these fills in who supplies and who receives what, and whether the buffers are doubtful.
  * False if the counts or the root are invalid. */
 static bool to_all(const struct arguments *arguments, struct description *description)
@@ -172,9 +170,7 @@ enum status describe(const struct arguments *arguments, struct communicator *com
     }
     description->call = (struct call){0};
     if (collective_blocking(arguments->collective) == COLLECTIVE_REDUCE_SCATTER &&
-        communicator->starts == NULL &&
-        (communicator->starts = calloc((size_t)communicator->group.size + 1, sizeof(size_t))) ==
-            NULL)
+        communicator_starts(communicator) == NULL)
         return STATUS_NO_MEMORY;
     if (describe_ranks(arguments, communicator, description)) {
         description->refusal = describe_fold(arguments, description);

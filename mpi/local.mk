@@ -40,6 +40,8 @@ back_end_sources = \
     mpi/fallback/own_fold.c mpi/fallback/fallback.h mpi/fallback/pass_on.c \
     mpi/fallback/host_copies.c mpi/fallback/host_copies.h \
     mpi/fallback/wait_for_stream.c \
+    mpi/moves/blocks.c mpi/moves/blocks.h \
+    mpi/moves/run.c mpi/moves/run.h \
     mpi/net/collectives.c mpi/net/collectives.h \
     mpi/net/group.h \
     mpi/net/handshake.c \

@@ -53,6 +53,7 @@ src_libruntime_la_SOURCES = \
     src/route/host/route.c src/route/host/route.h \
     src/route/host/serial.c \
     src/route/host/sliced.c \
+    src/route/host/move.c src/route/host/small_bcast.c \
     src/route/host/small_reduce.c \
     src/route/host/tree.c \
     src/route/host/whole.c \

@@ -57,13 +57,15 @@ static enum status meet(struct run *run)
         status = gather_weights(run);
     if (status != STATUS_OK)
         return status;
-    unsigned flags = run->call->invalid      ? RECORD_INVALID
-                     : run->call->is_on_host ? gpu_offer_nothing(&run->gpu)
-                                             : gpu_offer(&run->gpu);
+    const struct move *move = run->call->move;
+    unsigned flags = run->call->invalid                 ? RECORD_INVALID
+                     : move != NULL && move->flags != 0 ? move->flags
+                     : run->call->is_on_host            ? gpu_offer_nothing(&run->gpu)
+                                                        : gpu_offer(&run->gpu);
     if (run->call->enqueued != NULL)
         flags |= gpu_stream_findings(run->team);
     else if (flags == 0)
-        flags = host_offer(run);
+        flags = move != NULL ? move_offer(run) : host_offer(run);
     run->has_met = true;
     status = meeting_open(run->team, run->call, flags | call_check_flags(run->call), &run->facts);
     if (status != STATUS_OK || (run->facts.any & ~RECORD_IN_PLACE) == 0)
@@ -90,6 +92,8 @@ static enum status run_route(struct run *run)
         run_change_call(run, *run->call);
         run->changed.check = FOLD_CHECK_OFF;
     }
+    if (run->call->move != NULL && run->decision.route == ROUTE_HOST)
+        return move_on_host(run);
     return run->decision.algorithm == ALGORITHM_PACKED ? packed_execute(run->team, run->call)
                                                        : route->run(run);
 }
@@ -100,8 +104,10 @@ static enum status leave(struct run *run, enum status status)
     host_withdraw(&run->host);
     if (run->gpu.located)
         gpu_release(&run->gpu);
-    meeting_prepare_next(team,
-                         run->decision.algorithm == ALGORITHM_BOARD ? call_bytes(run->call) : 0);
+    const size_t posted = run->call->move != NULL
+                              ? size_min(call_supplied(run->call), SLOT_PAYLOAD_BYTES)
+                              : call_bytes(run->call);
+    meeting_prepare_next(team, run->decision.algorithm == ALGORITHM_BOARD ? posted : 0);
     if (team->ahead.first_left != 0 && status == STATUS_OK && run->decision.route != ROUTE_MPI)
         return run_ahead_audit(team);
     return status;
@@ -121,14 +127,30 @@ static enum status run_routes(struct run *run)
     return run->has_met ? leave(run, status) : status;
 }
 
-/* A call with a count of 0 and a small MPI_Reduce need no meeting: see run_ahead.h. */
+static enum status run_broadcast(struct run *run)
+{
+    const enum status status = small_bcast_run(run);
+    run_decide(run);
+    return status == STATUS_OK && !run->facts.runs_ahead ? run_routes(run) : status;
+}
+
+static bool is_empty(const struct call *call)
+{
+    return call->count == 0 && call->enqueued == NULL && !call_is_move_of(call, COLLECTIVE_BARRIER);
+}
+
+/* A call with a count of 0, a small MPI_Reduce and a small MPI_Bcast need no meeting: see
+ * run_ahead.h. */
 static enum status run_on_node(struct run *run)
 {
     const struct call *call = run->call;
     enum status status = call->enqueued != NULL ? gpu_stream_health(run->team) : STATUS_OK;
     if (status != STATUS_OK || (status = team_health(run->team)) != STATUS_OK)
         return status;
-    if (!((call->count == 0 && call->enqueued == NULL) ||
+    if (call_is_move_of(call, COLLECTIVE_BCAST) && call->count > 0 &&
+        run->team->unshared == REASON_NONE)
+        return run_broadcast(run);
+    if (!(is_empty(call) ||
           (call->shares != NULL && plan_only_root_waits(run->inputs, call, &run->facts))) ||
         !run_ahead_is_possible(run->team)) {
         run_decide(run);

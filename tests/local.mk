@@ -11,6 +11,7 @@ include tests/slices/local.mk
 include tests/workspace/local.mk
 include tests/staging/local.mk
 include tests/family/local.mk
+include tests/moves/local.mk
 include tests/groups/local.mk
 include tests/users/local.mk
 include tests/requests/local.mk

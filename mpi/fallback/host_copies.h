@@ -1,4 +1,4 @@
-/* Host copies that stand in for one rank's GPU buffers in a reduction that goes to the MPI. No
+/* Host copies that stand in for one rank's GPU buffers in a call that goes to the MPI. No
  * other rank is needed. What the MPI will reject reaches it in a form that it still rejects. */
 #ifndef ALLFOLD_MPI_FALLBACK_HOST_COPIES_H
 #define ALLFOLD_MPI_FALLBACK_HOST_COPIES_H
@@ -22,6 +22,7 @@ struct host_copies {
     struct host_copy send;
     struct host_copy receive;
     struct datatype_layout result;
+    bool owns_datatype; /* the result's */
 };
 
 /* After MPI_Init: asks the MPI whether it is CUDA-aware. */
@@ -30,6 +31,11 @@ void host_copies_start(void);
 /* `reason` is why the call goes to the MPI. After a failure there is nothing to finish. */
 enum status host_copies_open(const struct arguments *call, const struct description *description,
                              enum reason reason, struct host_copies *copies);
+
+/* The same for a broadcast or an allgather, whatever the MPI can reach. */
+enum status host_copies_open_move(const struct arguments *call,
+                                  const struct communicator *communicator,
+                                  struct host_copies *copies);
 
 /* Copies the input again, for the start of a persistent request. */
 enum status host_copies_renew(struct host_copies *copies);

@@ -1,5 +1,4 @@
-/* The datatype of a call with a user's operator, and the way between its layout and packed bytes.
- */
+/* Any datatype, and the way between its layout and packed bytes. */
 #ifndef ALLFOLD_MPI_USERS_ELEMENT_H
 #define ALLFOLD_MPI_USERS_ELEMENT_H
 

@@ -54,6 +54,21 @@ struct users_fold {
     bool (*unpack)(struct users_fold *user, struct range output, const struct call *part);
 };
 
+/* What a barrier, a broadcast or an allgather adds. Its elements are bytes, and its `count` is that
+ * of all blocks. `send` is this rank's block, or `receive` if that is empty. */
+struct move {
+    struct shares blocks; /* who supplies which, where a reduction has who wants which */
+    size_t longest;
+    const size_t *places; /* of each in the receive buffer; NULL if each follows the last */
+    size_t granule;       /* a broadcast that is shorter than this rank expects has whole ones */
+    unsigned flags;       /* for this rank's record */
+};
+
+static inline size_t move_place(const struct move *move, int rank)
+{
+    return move->places != NULL ? move->places[rank] : shares_of(&move->blocks, rank).first;
+}
+
 struct call {
     /* What each rank supplies. */
     const void *send; /* equals `receive` in place */
@@ -78,6 +93,7 @@ struct call {
     struct users_fold *user;       /* NULL but for a user's operator */
 
     const struct enqueued *enqueued; /* NULL: the call blocks */
+    struct move *move;               /* NULL in a reduction */
 };
 
 /* In a record, these follow the folds' operators. */
@@ -149,6 +165,11 @@ static inline bool call_is_rooted(const struct call *call)
     return call->shares != NULL && call->shares->receivers == RECEIVERS_ROOT;
 }
 
+static inline bool call_is_move_of(const struct call *call, enum collective_kind collective)
+{
+    return call->move != NULL && call->move->blocks.collective == collective;
+}
+
 /* MPI_Scan or MPI_Exscan. Elsewhere a scan is the checks' look at a buffer. */
 static inline bool call_is_prefix(const struct call *call)
 {
@@ -193,9 +214,11 @@ static inline bool call_is_captured(const struct call *call)
     return call->enqueued != NULL && call->enqueued->graph != NULL;
 }
 
-/* The elements in every rank's send buffer, and in one rank's receive buffer. */
+/* The elements in this rank's send buffer, and in any rank's receive buffer. */
 static inline size_t call_supplied(const struct call *call)
 {
+    if (call->move != NULL)
+        return call->move->blocks.own.count;
     return call->enqueued != NULL ? call->count * call->enqueued->blocks_supplied : call->count;
 }
 
@@ -242,7 +265,8 @@ enum record_flag {
     RECORD_LEAVES = RECORD_SPARE, /* in an entry: the rank has not waited */
     /* With a user's operator, which no route checks. */
     RECORD_PACKS = RECORD_IN_PLACE, /* a piece at a time */
-    RECORD_NO_ROOM = RECORD_SPARE   /* for the operands */
+    RECORD_NO_ROOM = RECORD_SPARE,  /* for the operands, or for a move's packed bytes */
+    RECORD_MEETS = RECORD_IN_PLACE  /* in a broadcast's entry: the data comes in rounds */
 };
 
 static inline unsigned call_check_flags(const struct call *call)
@@ -290,9 +314,10 @@ static inline struct record record_of(const struct call *call, unsigned flags)
     uint64_t count = call_units(call, call->count);
     uint32_t shape = ((uint32_t)(count >> 32) & RECORD_HIGH_MASK) | (uint32_t)call->is_task
                                                                         << RECORD_TASK_BIT;
-    if (call->shares != NULL)
-        shape |= (uint32_t)call->shares->collective << RECORD_HIGH_BITS |
-                 call->shares->signature << (32 - RECORD_SIGNATURE_BITS);
+    const struct shares *shares = call->move != NULL ? &call->move->blocks : call->shares;
+    if (shares != NULL)
+        shape |= (uint32_t)shares->collective << RECORD_HIGH_BITS |
+                 shares->signature << (32 - RECORD_SIGNATURE_BITS);
     else if (call->enqueued != NULL)
         shape |= (uint32_t)call->enqueued->collective << RECORD_HIGH_BITS |
                  ((uint32_t)call->enqueued->root << 1 | call_is_captured(call))

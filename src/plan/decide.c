@@ -147,9 +147,34 @@ __attribute__((noinline)) static struct decision across_nodes(const struct plan_
     return facts->any & RECORD_ON_GPU ? gpus_across_nodes(inputs, call, facts, on_host) : on_host;
 }
 
+static struct decision for_move(const struct plan_inputs *inputs, const struct call *call,
+                                const struct plan_facts *facts)
+{
+    if (facts->unshared != REASON_NONE)
+        return decision_for(ROUTE_MPI, facts->unshared);
+    if (facts->any & RECORD_INVALID)
+        return decision_for(ROUTE_MPI, REASON_INVALID);
+    if (facts->runs_ahead)
+        return facts->any & RECORD_ON_GPU ? decision_for(ROUTE_GPU_VIA_HOST, REASON_SMALL_BCAST)
+                                          : decision_of(ROUTE_HOST, ALGORITHM_RING);
+    if (facts->any & (RECORD_NO_ROOM | RECORD_UNKNOWN_MEMORY))
+        return decision_for(ROUTE_MPI, facts->any & RECORD_NO_ROOM ? REASON_MUCH_TO_PACK
+                                                                   : REASON_UNKNOWN_MEMORY);
+    if (facts->any & RECORD_ON_GPU)
+        return on_gpus(inputs, call, facts);
+    if (facts->any & RECORD_NO_STAGING)
+        return (struct decision){ROUTE_HOST, ALGORITHM_BOARD, REASON_NO_STAGING};
+    if (facts->size == 1)
+        return decision_of(ROUTE_HOST, ALGORITHM_COPY);
+    return decision_of(ROUTE_HOST, call->move->longest <= SLOT_PAYLOAD_BYTES ? ALGORITHM_BOARD
+                                                                             : ALGORITHM_STAGED);
+}
+
 struct decision plan_decide(const struct plan_inputs *inputs, const struct call *call,
                             const struct plan_facts *facts)
 {
+    if (call->move != NULL)
+        return for_move(inputs, call, facts);
     if (facts->layout.nodes > 1)
         return across_nodes(inputs, call, facts);
     if (call->enqueued != NULL)
@@ -191,6 +216,13 @@ bool plan_only_root_waits(const struct plan_inputs *inputs, const struct call *c
     return call_is_rooted(call) && call_bytes(call) <= SLOT_PAYLOAD_BYTES && facts->size > 1 &&
            facts->unshared == REASON_NONE && asked != ROUTE_GPU_DIRECT &&
            asked != ROUTE_GPU_WORKSPACE;
+}
+
+bool plan_root_may_leave(const struct plan_inputs *inputs, const struct call *call, bool is_on_host)
+{
+    return call->move->flags == 0 &&
+           call->count <= (is_on_host ? BCAST_RING_UP_TO : SLOT_PAYLOAD_BYTES) &&
+           (is_on_host || inputs->settings.route != ROUTE_GPU_DIRECT);
 }
 
 bool plan_writes_in_pieces(const struct plan_inputs *inputs, const struct call *call,

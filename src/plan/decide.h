@@ -40,6 +40,11 @@ struct decision plan_users_on_gpu(struct decision decision);
 bool plan_only_root_waits(const struct plan_inputs *inputs, const struct call *call,
                           const struct plan_facts *facts);
 
+/* Whether the root of an MPI_Bcast may post its data and return. From a GPU, more than a slot
+ * is faster by the GPU's own route. */
+bool plan_root_may_leave(const struct plan_inputs *inputs, const struct call *call,
+                         bool is_on_host);
+
 /* Whether a call on a stream has no use for its buffers' mappings. */
 bool plan_pushes(const struct plan_inputs *inputs, const struct call *call,
                  struct card_sharing sharing);

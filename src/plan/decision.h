@@ -9,6 +9,7 @@
 #define ALGORITHMS(X)                             \
     HOST_ALGORITHMS(X)                            \
     X(BOARD, "board")                             \
+    X(RING, "ring")                               \
     X(SERIAL, "serial")                           \
     X(PACKED, "packed")                           \
     X(COPY, "copy")                               \

@@ -157,6 +157,13 @@ struct host_plan plan_host(const struct plan_inputs *inputs, const struct call *
     return (struct host_plan){stride, stride * size * boxes, plan_streams(inputs, ranks, bytes)};
 }
 
+size_t plan_move_stride(const struct call *call)
+{
+    const size_t pieces = call_is_move_of(call, COLLECTIVE_BCAST) ? MOVE_PIECES : 1;
+    const size_t stride = size_round_up(call->move->longest / pieces, CACHE_LINE);
+    return size_min(size_max(stride, MOVE_LEAST_PIECE), MOVE_MOST_PIECE);
+}
+
 size_t plan_exchange_stride(int ranks, size_t element_size, size_t count)
 {
     if (count * element_size <= EXCHANGE_WHOLE_UP_TO / (size_t)ranks)

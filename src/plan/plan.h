@@ -54,6 +54,9 @@ bool plan_streams(const struct plan_inputs *inputs, int ranks, size_t bytes);
 struct host_plan plan_host(const struct plan_inputs *inputs, const struct call *call, int ranks,
                            enum algorithm algorithm);
 
+/* The bytes of each block that a move stages in a round. */
+size_t plan_move_stride(const struct call *call);
+
 /* The exchange route's stride; the whole count if every rank is to fold everything. */
 size_t plan_exchange_stride(int ranks, size_t element_size, size_t count);
 

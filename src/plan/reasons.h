@@ -8,6 +8,7 @@
     X(GPUS_VIA_HOST, "GPU buffers go through the host", NULL) \
     X(FOLDS_ON_GPUS, "a node folds and spreads on its GPUs", NULL) \
     X(SMALL_REDUCE, "so small that only the root need wait", NULL) \
+    X(SMALL_BCAST, "so small that the root need not wait", NULL) \
     X(UNEARNED, "buffers not yet used enough to map them", \
       "if these are many, reuse GPU buffers from call to call") \
     X(OVER_CACHE, "allocations do not fit in ALLFOLD_GPU_CACHE", \
@@ -30,6 +31,8 @@
       "check the count, and keep each buffer within one allocation") \
     X(MIXED, "host and GPU buffers, or two contexts, in one call", \
       "pass GPU buffers on all ranks, each rank's from one context") \
+    X(SCATTERED_BLOCKS, "a rank's blocks have gaps, or are out of order", \
+      "let each block follow the last") \
     X(OTHER_CONTEXT, "the stream belongs to another context than the buffers", \
       "pass a stream of the buffers' GPU") \
     X(NO_KERNEL, "no kernel serves this type and number of ranks", \
@@ -106,6 +109,8 @@
       "pass the same count on all ranks") \
     X(NO_ROOM, "a rank has no room for the operands of a user's operator", \
       "use a datatype that spans less memory") \
+    X(MUCH_TO_PACK, "a large message, and a rank's datatype has holes", \
+      "pass a count of a predefined datatype") \
     X(OTHER_OP, "the operator is not one for this datatype", \
       "use a datatype that the standard allows for the operator") \
     X(OTHER_TYPE, "the datatype is derived, or not one that Allfold folds", \
@@ -124,6 +129,7 @@
       "if these are many, scan on a communicator within a node") \
     X(USERS_OP_ACROSS_NODES, "several nodes, and the operator is user-defined", \
       "use a predefined operator, if one does the same") \
+    X(MOVE_ACROSS_NODES, "several nodes: Allfold leaves this collective to the MPI", NULL) \
     X(STREAM_ON_HOST, "the buffers are on the host", "pass GPU buffers") \
     X(STREAM_ACROSS_NODES, "the ranks are on several nodes", \
       "set ALLFOLD_ENGINE=nccl, or enqueue on a communicator within a node") \

@@ -29,6 +29,18 @@
 /* Of an element that fits in no box: one part is read while the next is posted, each in a cache. */
 #define HOST_SERIAL_CHUNK (128 * KIB)
 
+/* MPIs send up to 8 KiB without waiting for the receiver. Above this, a round's pieces are faster.
+ */
+#define BCAST_RING_UP_TO (16 * KIB)
+/* Clearing a ring costs as much as this many broadcasts save by it. */
+#define BCAST_RING_AFTER_CALLS 16
+/* A broadcast's receivers copy one piece while the root posts the next; but each costs a round. */
+#define MOVE_PIECES 8
+#define MOVE_LEAST_PIECE (32 * KIB)
+#define MOVE_MOST_PIECE (256 * KIB)
+/* It bounds the memory that a move allocates for datatypes with holes. */
+#define MOVE_PACKS_UP_TO (4 * MIB)
+
 /* The operands that a user's operator gets at a time. Three such stay in the nearest caches, and
  * the call's own cost is small beside them. */
 #define USERS_BLOCK (16 * KIB)

@@ -36,6 +36,11 @@ struct gpu_run {
     struct gpu_buffer receive;
 };
 
+static inline bool gpu_run_copies(const struct gpu_run *run)
+{
+    return run->owners != NULL || run->call->move != NULL;
+}
+
 struct run {
     struct team *team; /* the ranks that meet */
     struct multinode_team *multinode;

@@ -26,6 +26,18 @@ static const struct record *record_at(const struct calls *calls, int rank)
     return entry != NULL ? &entry->record : calls->empty;
 }
 
+static bool has_equal_blocks(const struct record *record)
+{
+    return record_collective(record) == COLLECTIVE_REDUCE_SCATTER_BLOCK ||
+           record_collective(record) == COLLECTIVE_ALLGATHER;
+}
+
+static bool has_listed_blocks(const struct record *record)
+{
+    return record_collective(record) == COLLECTIVE_REDUCE_SCATTER ||
+           record_collective(record) == COLLECTIVE_ALLGATHERV;
+}
+
 static uint64_t passed(const struct calls *calls, int rank, enum argument argument)
 {
     const struct record *record = record_at(calls, rank);
@@ -38,7 +50,7 @@ static uint64_t passed(const struct calls *calls, int rank, enum argument argume
     if (argument == ARGUMENT_CAPTURE)
         return record_signature(record) & on_stream;
     /* The program passes the count of one block. */
-    if (argument == ARGUMENT_COUNT && record_collective(record) == COLLECTIVE_REDUCE_SCATTER_BLOCK)
+    if (argument == ARGUMENT_COUNT && has_equal_blocks(record))
         return record_count(record) / size_max(record_signature(record), 1);
     if (argument == ARGUMENT_COUNT)
         return record_count(record);
@@ -74,7 +86,8 @@ static void add_value(const struct calls *calls, int rank, enum argument argumen
                       struct message *message)
 {
     const struct record *record = record_at(calls, rank);
-    bool listed = record_collective(record) == COLLECTIVE_REDUCE_SCATTER;
+    bool listed = has_listed_blocks(record);
+    bool in_bytes = record->op == CALL_USERS_OP || collective_is_move(record_collective(record));
     uint64_t value = passed(calls, rank, argument);
     if (argument == ARGUMENT_COLLECTIVE)
         message_add(message, "%s", collective_kind_name(record_called(record)));
@@ -82,7 +95,7 @@ static void add_value(const struct calls *calls, int rank, enum argument argumen
         message_add(message, "a list with digest %05x", (unsigned)record_signature(record));
     else if (argument == ARGUMENT_COUNT || argument == ARGUMENT_SIGNATURE)
         message_add(message, "%" PRIu64 "%s%s", value,
-                    argument == ARGUMENT_COUNT && record->op == CALL_USERS_OP ? " bytes" : "",
+                    argument == ARGUMENT_COUNT && in_bytes ? " bytes" : "",
                     listed ? " in all" : "");
     else if (argument == ARGUMENT_CAPTURE)
         message_add(message,
@@ -102,7 +115,7 @@ static void say_who_passed_what(const struct calls *calls, enum argument argumen
 {
     static const char *const names[] = {"collective", "count",    "root",
                                         "capture",    "datatype", "operator"};
-    bool listed = record_collective(record_at(calls, 0)) == COLLECTIVE_REDUCE_SCATTER;
+    bool listed = has_listed_blocks(record_at(calls, 0));
     const char *verb = argument == ARGUMENT_COLLECTIVE ? "called" : "passed";
     struct message message;
     team_begin_message(calls->team, &message);
@@ -156,11 +169,17 @@ void mismatch_tell_of_round(const struct team *team)
 void mismatch_tell_of_entries(const struct team *team)
 {
     const struct record empty = {0};
-    const struct calls calls = {team, &empty};
-    int rank = 0;
-    while (rank < team->size && team->members[rank].entry != NULL)
-        rank++;
-    if (rank == team->size)
+    struct calls calls = {team, &empty};
+    bool all = true;
+    for (int rank = 0; rank < team->size; rank++) {
+        const struct entry *entry = team->members[rank].entry;
+        all &= entry != NULL;
+        /* A rank that has received a broadcast leaves no entry either. */
+        if (entry != NULL && record_collective(&entry->record) == COLLECTIVE_BCAST &&
+            entry->record.flags & RECORD_LEAVES)
+            calls.empty = &entry->record;
+    }
+    if (all || calls.empty != &empty)
         say_what_differs(&calls);
     else
         say_who_passed_what(&calls, ARGUMENT_COUNT); /* nothing else is known of that rank's call */

@@ -12,7 +12,8 @@ enum entry_state {
     ENTRY_FREE,
     ENTRY_OPEN,
     ENTRY_FAILED, /* a mismatch in its step has been named, and its owner has yet to fail */
-    ENTRY_STATES = 4
+    ENTRY_SHOWN,  /* a broadcast's: it is free once all ranks have passed its step */
+    ENTRY_STATES
 };
 
 struct entry {
@@ -36,6 +37,8 @@ enum {
 
 #define NARROW_ENTRY_BYTES (2 * CACHE_LINE)
 #define WIDE_ENTRY_BYTES (15 * CACHE_LINE)
+
+#define WIDE_PAYLOAD_BYTES (WIDE_ENTRY_BYTES - sizeof(struct entry))
 
 _Static_assert((NARROW_RINGS * NARROW_ENTRY_BYTES + WIDE_RINGS * WIDE_ENTRY_BYTES) * RING_ENTRIES <=
                    SEGMENT_RINGS_BYTES,

@@ -33,11 +33,17 @@ static void mark(struct entry *entry, uint64_t step, enum entry_state state)
     atomic_store_explicit(&entry->tag, entry_tag(step, state), memory_order_release);
 }
 
+static inline bool holds(const struct entry *entry, uint64_t step, enum entry_state state)
+{
+    return entry != NULL && tag_of(entry) == entry_tag(step, state);
+}
+
+/* Or shown. */
 static inline struct entry *find_open(const struct team *team, int rank, uint64_t step)
 {
     for (int place = 0; place < PLACES; place++) {
         struct entry *entry = entry_at(team, rank, place, step);
-        if (entry != NULL && tag_of(entry) == entry_tag(step, ENTRY_OPEN))
+        if (holds(entry, step, ENTRY_OPEN) || holds(entry, step, ENTRY_SHOWN))
             return entry;
     }
     return NULL;
@@ -48,12 +54,16 @@ static bool has_passed(const struct team *team, int rank, uint64_t step)
     return atomic_load_explicit(&team->members[rank].mailbox->passed, memory_order_acquire) >= step;
 }
 
-static bool all_have_passed(const struct team *team, uint64_t step)
+static bool all_have_passed(struct team *team, uint64_t step)
 {
+    if (team->ahead.passed_by_all >= step)
+        return true;
+    uint64_t least = UINT64_MAX;
     for (int rank = 0; rank < team->size; rank++)
-        if (!has_passed(team, rank, step))
-            return false;
-    return true;
+        least = size_min(least, atomic_load_explicit(&team->members[rank].mailbox->passed,
+                                                     memory_order_acquire));
+    team->ahead.passed_by_all = least;
+    return least >= step;
 }
 
 bool run_ahead_has_reached(const struct team *team, int rank, uint64_t step)
@@ -116,6 +126,8 @@ static void settle(struct team *team, const struct entry *entry)
 static bool is_free(struct team *team, struct entry *entry)
 {
     uint64_t tag = tag_of(entry);
+    if (tag % ENTRY_STATES == ENTRY_SHOWN)
+        return all_have_passed(team, tag / ENTRY_STATES);
     if (tag % ENTRY_STATES == ENTRY_FAILED) {
         team->ahead.must_fail = true;
         mark(entry, tag / ENTRY_STATES, ENTRY_FREE);
@@ -154,15 +166,20 @@ static enum status await_free(struct team *team, struct entry *entry)
     return STATUS_OK;
 }
 
-static struct entry *choose_entry(struct team *team, enum ring_kind kind)
+static bool take_ring(struct team *team, enum ring_kind kind)
 {
     struct runtime *runtime = team->runtime;
+    return mailbox_take_ring(&runtime->mailboxes, &runtime->arena, runtime->node_rank,
+                             team_mailbox(team), kind);
+}
+
+static struct entry *choose_entry(struct team *team, enum ring_kind kind)
+{
     struct entry *entry = entry_at(team, team->rank, (int)kind, team->step);
     if (entry != NULL)
         return entry;
     entry = mailbox_spare(team_mailbox(team), team->step);
-    if (!is_free(team, entry) && mailbox_take_ring(&runtime->mailboxes, &runtime->arena,
-                                                   runtime->node_rank, team_mailbox(team), kind))
+    if (!is_free(team, entry) && take_ring(team, kind))
         return entry_at(team, team->rank, (int)kind, team->step);
     return entry;
 }
@@ -183,12 +200,12 @@ enum status run_ahead_reserve(struct team *team, size_t payload_bytes)
     return status;
 }
 
-static void open_entry(struct team *team, struct record record)
+static void post_entry(struct team *team, struct record record, enum entry_state state)
 {
     struct entry *entry = team->members[team->rank].entry;
     entry->number = team->call_id.number;
     entry->record = record;
-    mark(entry, team->step, ENTRY_OPEN);
+    mark(entry, team->step, state);
 }
 
 static enum status take_failure(struct team *team)
@@ -198,7 +215,7 @@ static enum status take_failure(struct team *team)
     return fails ? STATUS_MISMATCH : STATUS_OK;
 }
 
-static enum status pass(struct team *team)
+enum status run_ahead_pass(struct team *team)
 {
     atomic_store_explicit(&team_mailbox(team)->passed, team->step, memory_order_release);
     if (++team->ahead.quiet_steps >= STEPS_PER_PROGRESS) {
@@ -208,20 +225,24 @@ static enum status pass(struct team *team)
     return take_failure(team);
 }
 
-enum status run_ahead_leave(struct team *team, const struct call *call, unsigned flags)
+static void claim_later_entry(const struct team *team, size_t bytes)
 {
-    enum { CLAIMED_AHEAD = 2 }; /* a root that keeps up polls the very next entry */
-    open_entry(team, record_of(call, flags | RECORD_LEAVES));
-    if (team->ahead.first_left == 0)
-        team->ahead.first_left = team->step;
-    team->ahead.last_left = team->step;
-    size_t bytes = call_bytes(call);
+    enum { CLAIMED_AHEAD = 2 }; /* a reader that keeps up polls the very next entry */
     const struct entry *later =
         entry_at(team, team->rank, (int)ring_kind_for(bytes), team->step + CLAIMED_AHEAD);
     if (later == NULL)
         later = mailbox_spare(team_mailbox(team), team->step + 1);
     prefetch_for_write(later, sizeof(*later) + bytes);
-    return pass(team);
+}
+
+enum status run_ahead_leave(struct team *team, const struct call *call, unsigned flags)
+{
+    post_entry(team, record_of(call, flags | RECORD_LEAVES), ENTRY_OPEN);
+    if (team->ahead.first_left == 0)
+        team->ahead.first_left = team->step;
+    team->ahead.last_left = team->step;
+    claim_later_entry(team, call_bytes(call));
+    return run_ahead_pass(team);
 }
 
 /* It looks at every rank, so that the cache misses overlap. */
@@ -261,7 +282,7 @@ static enum status await_entries(struct team *team)
 static enum status name_mismatch(struct team *team)
 {
     mismatch_tell_of_entries(team);
-    pass(team);
+    run_ahead_pass(team);
     return STATUS_MISMATCH;
 }
 
@@ -269,7 +290,7 @@ enum status run_ahead_stay(struct team *team, const struct call *call, unsigned 
                            unsigned *any)
 {
     const struct entry *mine = team->members[team->rank].entry;
-    open_entry(team, record_of(call, flags));
+    post_entry(team, record_of(call, flags), ENTRY_OPEN);
     bool timed = arrival_is_pending && !all_have_entries(team);
     uint64_t since = timed ? arrival_wait_begin() : 0;
     enum status status = await_entries(team);
@@ -286,19 +307,88 @@ enum status run_ahead_release(struct team *team)
 {
     for (int rank = 0; rank < team->size; rank++)
         mark(team->members[rank].entry, team->step, ENTRY_FREE);
-    return pass(team);
+    return run_ahead_pass(team);
+}
+
+static enum status dissent(struct team *team, struct record record)
+{
+    team->step--;
+    enum status status = run_ahead_reserve(team, 0);
+    if (status != STATUS_OK)
+        return status;
+    post_entry(team, record, ENTRY_OPEN);
+    status = await_entries(team);
+    return status == STATUS_OK ? name_mismatch(team) : status;
 }
 
 enum status run_ahead_dissent(struct team *team, struct record record)
 {
     team->round--;
-    team->step--;
-    enum status status = run_ahead_reserve(team, 0);
-    if (status != STATUS_OK)
-        return status;
-    open_entry(team, record);
-    status = await_entries(team);
-    return status == STATUS_OK ? name_mismatch(team) : status;
+    return dissent(team, record);
+}
+
+/* With its spares alone, a root would have to look at every rank in every other call. */
+bool run_ahead_has_room(struct team *team, size_t bytes)
+{
+    const enum ring_kind kind = ring_kind_for(bytes);
+    const bool needs_ring = bytes > SPARE_ENTRIES * WIDE_PAYLOAD_BYTES;
+    if (entry_at(team, team->rank, (int)kind, 0) != NULL)
+        return true;
+    return (++team->ahead.shown % BCAST_RING_AFTER_CALLS == 0 && take_ring(team, kind)) ||
+           !needs_ring;
+}
+
+enum status run_ahead_show(struct team *team, const struct call *call, unsigned flags)
+{
+    post_entry(team, record_of(call, flags | RECORD_LEAVES), ENTRY_SHOWN);
+    if (!(flags & RECORD_MEETS))
+        claim_later_entry(team, size_min(call_bytes(call), WIDE_PAYLOAD_BYTES));
+    return run_ahead_pass(team);
+}
+
+static bool is_root(const struct team *team, int rank)
+{
+    return rank == team->ahead.root;
+}
+
+static bool is_in_a_round(const struct team *team, int rank)
+{
+    return atomic_load_explicit(&team->members[rank].slots[(team->round + 1) % 2]->step,
+                                memory_order_relaxed) == (uint32_t)team->step;
+}
+
+static enum status await_shown(struct team *team, const struct call *call,
+                               const struct entry **entry)
+{
+    const int root = call->move->blocks.root;
+    for (struct wait wait = wait_begin_among(team->runtime, team->group);;) {
+        const bool has_reached =
+            run_ahead_looks_closer(&wait) &&
+            (is_in_a_round(team, root) || run_ahead_has_reached(team, root, team->step));
+        if (holds(*entry = find_open(team, root, team->step), team->step, ENTRY_SHOWN))
+            return STATUS_OK;
+        if (has_reached)
+            return dissent(team, record_of(call, 0));
+        if (!wait_continue(&wait)) {
+            team->ahead.root = root;
+            return team_give_up(team, is_root);
+        }
+    }
+}
+
+enum status run_ahead_view(struct team *team, const struct call *call, size_t payload_bytes,
+                           const struct entry **entry)
+{
+    *entry =
+        entry_at(team, call->move->blocks.root, (int)ring_kind_for(payload_bytes), ++team->step);
+    if (holds(*entry, team->step, ENTRY_SHOWN))
+        return STATUS_OK;
+    const bool timed = arrival_is_pending;
+    const uint64_t since = timed ? arrival_wait_begin() : 0;
+    const enum status status = await_shown(team, call, entry);
+    if (timed)
+        arrival_wait_end(since);
+    return status;
 }
 
 /* The earliest of the steps from `first` to `last` that has an entry to itself in a place. */

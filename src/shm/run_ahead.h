@@ -1,5 +1,6 @@
 /* Calls that hold no round, so that ranks can run ahead of each other: a small MPI_Reduce, in which
- * only the root waits, and a count of 0, in which nobody does. The protocol:
+ * only the root waits; a small MPI_Bcast, in which only the others do; and a count of 0, in which
+ * nobody does. The protocol:
  *
  * Steps. Such calls and the rounds of mailbox.h are numbered together, as steps. A rank that is
  * done with such a call stores the step in its mailbox's `passed` (release). For a count of 0 that
@@ -9,9 +10,14 @@
  * the root then leave. The root waits until each rank has opened an entry or passed the step,
  * folds, and frees the entries (release). A rank waits only if the entry that it needs is not free.
  *
+ * Broadcasts. The root fills an entry, shows it (release) and leaves. The others wait for that,
+ * copy it and pass the step. Once all have, the entry is free. A longer message takes several
+ * steps.
+ *
  * Mismatches. A rank that waits in a round, and sees that a peer has an entry for the step or has
  * passed it, takes its round back, opens an entry and waits as a root does. So a step is a round on
- * all ranks or on none. Every rank that has stayed names the mismatch, fails, and frees nothing.
+ * all ranks or on none. A rank whose root has reached the step and shows nothing does likewise.
+ * Every rank that has stayed names the mismatch, fails, and frees nothing.
  *
  * Settling. An entry that is still open when all ranks have passed its step has had no root that
  * agreed. Whoever finds one takes the team's lock and closes all entries of the step. If nobody had
@@ -59,6 +65,20 @@ enum status run_ahead_stay(struct team *team, const struct call *call, unsigned 
 
 /* STATUS_MISMATCH is for an earlier call. */
 enum status run_ahead_release(struct team *team);
+
+/* For the root of a broadcast, once: whether it has entries for so many bytes without waiting for
+ * the receivers to read the first. */
+bool run_ahead_has_room(struct team *team, size_t bytes);
+
+/* Ends a step as that root, after run_ahead_reserve. */
+enum status run_ahead_show(struct team *team, const struct call *call, unsigned flags);
+
+/* Begins one as a receiver, who expects so much payload. The entry lasts until run_ahead_pass. */
+enum status run_ahead_view(struct team *team, const struct call *call, size_t payload_bytes,
+                           const struct entry **entry);
+
+/* STATUS_MISMATCH is for an earlier call. */
+enum status run_ahead_pass(struct team *team);
 
 /* Whether a rank has opened an entry for a step, or passed it. */
 bool run_ahead_has_reached(const struct team *team, int rank, uint64_t step);

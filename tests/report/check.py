@@ -213,7 +213,7 @@ def shows_any_names_and_a_huge_job():
     same(len({line.index(" 1.5 KiB") for line in output.splitlines() if " 1.5 KiB" in line}), 1)
     for path in report["rows"]:
         slower = path["route"] in ("mpi", "exchange", "gpu-workspace", "gpu-via-host")
-        is_best = re.search("only the root|a small MPI_Reduce|alone on its node|leaves this collective", path["detail"])
+        is_best = re.search("only the root|the root need not|a small MPI_Reduce|alone on its node|leaves this collective", path["detail"])
         assert path["advice"] or not slower or is_best, \
             f"src/plan/reasons.h has no cure for: {path['detail']}"
 

@@ -141,7 +141,7 @@ static enum status write_slices(struct gpu_run *run, int slices)
     /* Before the round: a peer may free its buffers as soon as it returns. */
     peers_put_back(run);
     enum status status = agree(run, flags);
-    return status == STATUS_BLOCKED && slices > 1 && run->owners == NULL
+    return status == STATUS_BLOCKED && slices > 1 && !gpu_run_copies(run)
                ? redo_withdrawn(run, slices)
                : status;
 }

@@ -77,21 +77,24 @@ unsigned executor_prescan(const struct gpu_run *run, struct range slice)
     return flags;
 }
 
+/* Copies each block to all ranks: a move's from its rank's send buffer, an owner's in place. */
 static unsigned spread(const struct gpu_run *run, struct range slice)
 {
     const struct gpu_owners *owners = run->owners;
     const struct range whole = {0, run->call->count};
+    const int blocks = owners != NULL ? owners->count : run->team->size;
     CUresult result = CUDA_SUCCESS;
-    for (int index = 0; result == CUDA_SUCCESS && index < owners->count; index++) {
-        struct range piece = range_part(whole, owners->stride, (size_t)index);
-        size_t first = size_max(piece.first, slice.first);
-        size_t end = size_min(piece.first + piece.count, slice.first + slice.count);
-        if (first >= end)
+    for (int index = 0; result == CUDA_SUCCESS && index < blocks; index++) {
+        const struct range block = owners != NULL ? range_part(whole, owners->stride, (size_t)index)
+                                                  : shares_of(&run->call->move->blocks, index);
+        const struct range within = range_within(slice, block);
+        if (within.count == 0)
             continue;
-        const struct call part = call_part(run->call, (struct range){first, end - first});
-        const CUdeviceptr *places = peers_at(run, OFFER_RECEIVE, first);
-        result =
-            launch_copy(&run->send, &part, places[owners->ranks[index]], run->team->size, places);
+        const struct call part = call_part(run->call, (struct range){0, within.count});
+        const CUdeviceptr *places = peers_at(run, OFFER_RECEIVE, block.first + within.first);
+        const CUdeviceptr source = owners != NULL ? places[owners->ranks[index]]
+                                                  : peers_at(run, OFFER_SEND, within.first)[index];
+        result = launch_copy(&run->send, &part, source, run->team->size, places);
     }
     result = launch_await(&run->send, result);
     if (result == GATE_WITHDRAWN)
@@ -199,7 +202,7 @@ unsigned executor_write(const struct gpu_run *run, struct range slice)
         return call_is_prefix(run->call) ? write_prefixes(run, slice) : write_shares(run, slice);
     const struct call part = call_part(run->call, slice);
     context_enter(run->send.context);
-    unsigned flags = run->owners != NULL ? spread(run, slice)
+    unsigned flags = gpu_run_copies(run) ? spread(run, slice)
                                          : launch_fold(&run->send, &part, run->team->size,
                                                        peers_at(run, OFFER_SEND, slice.first),
                                                        peers_at(run, OFFER_RECEIVE, slice.first));

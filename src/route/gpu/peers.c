@@ -28,6 +28,8 @@ static inline uint64_t reach_of(const struct gpu_run *run, int rank, int buffer,
     const struct call *call = run->call;
     if (buffer == OFFER_RECEIVE && (call->shares != NULL || call->enqueued != NULL))
         span = fold_span(call->type, call_received(call, rank));
+    if (buffer == OFFER_SEND && call->move != NULL)
+        span = shares_of(&call->move->blocks, rank).count;
     uint64_t reach = 0;
     if (span > 0 &&
         __builtin_add_overflow(peers_of(run)[rank].offer.buffers[buffer].offset, span, &reach))

@@ -37,6 +37,8 @@ static enum reason find_obstacle(struct gpu_run *run)
         return obstacle;
     if (run->send.context != run->receive.context)
         return REASON_MIXED;
+    if (call->move != NULL && call->move->places != NULL)
+        return REASON_SCATTERED_BLOCKS;
     if (!stream_set_has_own(run->send.stream_set))
         return REASON_NO_STREAM;
     if (!idle_is_known(run->team->runtime->gpu))
@@ -117,6 +119,8 @@ static struct decision make_offer(struct gpu_run *run)
     }
     if (on_stream) /* through the channel */
         return decision_for(ROUTE_GPU_WORKSPACE, offer.reason);
+    if (run->call->move != NULL)
+        return offer;
     const struct decision better = team_gpus_offer_workspace(run, offer);
     if (better.route != ROUTE_GPU_WORKSPACE)
         return better;

@@ -36,5 +36,5 @@ enum status gpu_via_host_execute(const struct gpu_run *run)
 enum status gpu_via_host_route(struct run *run)
 {
     gpu_withdraw(&run->gpu);
-    return gpu_via_host_execute(&run->gpu);
+    return run->call->move != NULL ? move_via_host(run) : gpu_via_host_execute(&run->gpu);
 }

@@ -1,4 +1,4 @@
-/* Reductions on host memory: the `host` route, and `exchange` where shared memory is lacking. */
+/* Calls on host memory: the `host` route, and `exchange` where shared memory is lacking. */
 #ifndef ALLFOLD_ROUTE_HOST_ROUTE_H
 #define ALLFOLD_ROUTE_HOST_ROUTE_H
 
@@ -25,5 +25,14 @@ enum status host_allreduce(struct team *team, const struct call *call, bool fail
 /* An MPI_Reduce that fits in a slot, with a count other than 0. It adds RECORD_ON_GPU to `own` if
  * that is where a buffer of this rank lies. */
 enum status small_reduce_run(struct team *team, const struct call *call, unsigned *own);
+
+/* For a move: host_offer, host_route, and a route that takes ranks with GPU buffers too. */
+unsigned move_offer(struct run *run);
+enum status move_on_host(struct run *run);
+enum status move_via_host(struct run *run);
+
+/* Comes first in an MPI_Bcast with a count other than 0. The call is done if this sets
+ * `facts.runs_ahead`. It may shorten the call to what the root sends. */
+enum status small_bcast_run(struct run *run);
 
 #endif

@@ -1,0 +1,118 @@
+#include "mpi/moves/run.h"
+
+#include "mpi/fallback/host_copies.h"
+#include "mpi/moves/blocks.h"
+
+#include <stdlib.h>
+
+static enum status run(const struct arguments *arguments, struct communicator *communicator,
+                       const struct call *call, struct decision *decision)
+{
+    const enum status status = communicator_begin_call(communicator, arguments->collective, call);
+    return status == STATUS_OK ? communicator_run(communicator, call, decision) : status;
+}
+
+static bool pack(const struct arguments *arguments, const struct move_description *description,
+                 const struct host_copies *copies, int rank)
+{
+    const struct element *element =
+        description->in_place ? &description->received : &description->sent;
+    const size_t bytes = description->move.blocks.own.count;
+    const void *block = description->in_place
+                            ? move_block_at(arguments, description, copies->recvbuf, rank)
+                            : copies->sendbuf;
+    return bytes == 0 || element_pack(element, block, bytes / (size_t)element->layout.size,
+                                      (void *)description->call.send);
+}
+
+static bool unpack(const struct arguments *arguments, const struct move_description *description,
+                   const struct host_copies *copies, const struct group *group)
+{
+    const struct element *element = &description->received;
+    bool works = true;
+    for (int rank = 0; works && rank < group->size; rank++) {
+        const struct range block = shares_of(&description->move.blocks, rank);
+        if (block.count > 0 && !(description->in_place && rank == group->rank))
+            works = element_unpack(element, (char *)description->call.receive + block.first,
+                                   block.count / (size_t)element->layout.size,
+                                   move_block_at(arguments, description, copies->recvbuf, rank));
+    }
+    return works;
+}
+
+/* On a host buffer of the packed bytes of all blocks. */
+static enum status run_on(char *packed, const struct arguments *arguments,
+                          struct communicator *communicator, struct move_description *description,
+                          struct decision *decision)
+{
+    struct call *call = &description->call;
+    struct move *move = &description->move;
+    struct host_copies copies;
+    enum status status = host_copies_open_move(arguments, communicator, &copies);
+    if (status != STATUS_OK)
+        return status;
+    call->send = call->receive = packed;
+    if (move->flags == 0 && move->blocks.own.count > 0 && !call->invalid) {
+        call->send = packed + move->blocks.own.first;
+        if (!pack(arguments, description, &copies, communicator->group.rank))
+            status = STATUS_MPI_FAILED;
+    }
+    if (status == STATUS_OK)
+        status = run(arguments, communicator, call, decision);
+    if (status == STATUS_OK && decision->route != ROUTE_MPI) {
+        if (call_is_move_of(call, COLLECTIVE_BCAST) && copies.result.count > 0)
+            copies.result.count = (MPI_Count)(move->blocks.block / move->granule);
+        status = unpack(arguments, description, &copies, &communicator->group)
+                     ? host_copies_survey(&copies)
+                     : STATUS_MPI_FAILED;
+        if (status == STATUS_OK)
+            status = host_copies_upload(&copies);
+    }
+    if (host_copies_any(&copies))
+        host_copies_free(&copies);
+    return status;
+}
+
+/* A rank with too much to pack asks all to go to the MPI. A broadcast may yet turn out shorter. */
+__attribute__((noinline)) static enum status run_packed(const struct arguments *arguments,
+                                                        struct communicator *communicator,
+                                                        struct move_description *description,
+                                                        struct decision *decision)
+{
+    const size_t bytes = description->call.count;
+    description->move.places = NULL;
+    description->move.granule = size_max((size_t)description->received.layout.size, 1);
+    description->move.flags = bytes > MOVE_PACKS_UP_TO ? RECORD_NO_ROOM : 0;
+    char *packed = malloc(bytes > MOVE_PACKS_UP_TO ? BCAST_RING_UP_TO : size_max(bytes, 1));
+    const enum status status = packed != NULL
+                                   ? run_on(packed, arguments, communicator, description, decision)
+                                   : STATUS_NO_MEMORY;
+    free(packed);
+    return status;
+}
+
+enum status moves_run(const struct arguments *arguments, struct communicator *communicator,
+                      struct decision *decision)
+{
+    const enum collective_kind collective = arguments->collective;
+    struct move_description description;
+    *decision = decision_for(
+        ROUTE_MPI, communicator->team != NULL
+                       ? REASON_NONE
+                       : communicator_refuses_team(communicator, REASON_MOVE_ACROSS_NODES));
+    if (decision->reason != REASON_NONE)
+        return STATUS_OK;
+    if (collective == COLLECTIVE_ALLGATHERV && communicator_starts(communicator) == NULL)
+        return STATUS_NO_MEMORY;
+    if (!move_describe(arguments, communicator, &description)) {
+        decision->reason = REASON_INVALID;
+        return STATUS_OK;
+    }
+    if (communicator->group.size == 1 && description.in_place && !description.call.invalid) {
+        *decision = decision_of(ROUTE_HOST, ALGORITHM_COPY);
+        return STATUS_OK;
+    }
+    communicator_drain(communicator);
+    return description.is_dense ? run(arguments, communicator, &description.call, decision)
+                                : run_packed(arguments, communicator, &description, decision);
+}
