@@ -52,6 +52,7 @@ tools_allfold_bench_SOURCES = tools/bench/main.c tools/bench/help.c \
     tools/bench/loop.c tools/bench/loop.h \
     tools/bench/measure.c tools/bench/measure.h \
     tools/bench/memory.h tools/bench/memory_gpu.c tools/bench/memory_host.c \
+    tools/bench/move.c tools/bench/move.h \
     tools/bench/nccl.c tools/bench/nccl.h \
     tools/bench/options.c tools/bench/options.h \
     tools/bench/output.c tools/bench/output.h \

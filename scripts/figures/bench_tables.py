@@ -3,7 +3,8 @@
 import statistics
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from figures.groups import API, API_TYPES, FAMILY, GPU_RANKS, HOST_RANKS, HOSTS, REQUEST_MODES
+from figures.groups import (API, API_TYPES, FAMILY, GPU_RANKS, HOST_RANKS, HOSTS, MOVE_GPU_RANKS,
+                            MOVE_RANKS, MOVES, REQUEST_MODES)
 from figures.results import Result, size_text
 from figures.sheet import KIB, MIB, Sheet, by_ranks, digits, factor, mean_and_least, table
 
@@ -169,6 +170,32 @@ def named_calls(name: str, calls: Sequence[str]) -> list[tuple[str, str, str]]:
     return [(f"`MPI_{call.capitalize().replace('-', '_')}`", name, call) for call in calls]
 
 
+def move_gains(sheet: Sheet) -> str:
+    files = [f"moves-host-{peer}" for peer in ("ob1", "ucc", "mpich")]
+    rows = [*((title, call, "collective") for title, _, call in named_calls("moves", MOVES)),
+            ("a late root: from its coming until all have the data", "bcast", "late-root"),
+            ("a late root: its own time", "bcast", "late-root-late"),
+            ("late receivers: the root's time", "bcast", "late-receivers"),
+            ("late receivers: their own time", "bcast", "late-receivers-late")]
+    return table(["host"], [f"{n} ranks, against {peer}" for n in MOVE_RANKS
+                            for peer in ("Open MPI", "the best peer")], (
+        [title, *(over(sheet.results(files, ranks=n, collective=call, mode=mode))
+                  for n in MOVE_RANKS for over in (over_stock, over_best))]
+        for title, call, mode in rows))
+
+
+def gpu_move_gains(sheet: Sheet) -> str:
+    return table(["GPU, against the best peer"], [f"{n} ranks" for n in MOVE_GPU_RANKS], (
+        [title, *(over_best(sheet.results(gpu_files("moves-gpu")[:2], ranks=n, collective=call))
+                  for n in MOVE_GPU_RANKS)] for title, _, call in named_calls("moves", MOVES[1:])))
+
+
+def watched_cost(sheet: Sheet) -> str:
+    run = sheet.run("watched", call="float")
+    return (f"With no option set, a collective that is only watched takes "
+            f"{(run.allfold - run.peer) * 1000:z.0f} ns longer.\n")
+
+
 def request_gains(sheet: Sheet) -> str:
     def over_mpi(mode: str) -> Callable[[int], str]:
         return lambda n: over_stock(sheet.results(["requests-host"], ranks=n, mode=mode))
@@ -253,6 +280,9 @@ TABLES: dict[str, Callable[[Sheet], str]] = {
     "family": by_memory(named_calls("family", FAMILY)),
     "scans-and-users": by_memory([*named_calls("scans", ("scan", "exscan")),
                                   ("`MPI_Allreduce` with a user's sum", "users", "allreduce")]),
+    "moves-host": move_gains,
+    "moves-gpu": gpu_move_gains,
+    "watched": watched_cost,
     "requests": request_gains,
     "overlap": overlap,
     "api": api_rates,

@@ -11,6 +11,9 @@ GPU_RANKS = (2, 4, 8)
 HOST_RANKS = (2, 3, 7, 8, 16)
 HOSTS = ("1,1", "8,8", "4,4,4,4")
 FAMILY = ("reduce", "reduce-scatter", "reduce-scatter-block", "reduce-local")
+MOVES = ("barrier", "bcast", "allgather", "allgatherv")
+MOVE_RANKS = (8, 16)
+MOVE_GPU_RANKS = (2, 8)
 REQUEST_MODES = ("nonblocking", "persistent")
 API = ("api", "api-weighted", "api-average")
 API_TYPES = ("float", "half", "bfloat16", "fp8-e4m3", "fp8-e5m2")
@@ -122,6 +125,21 @@ def scans_and_users(jobs: Jobs) -> None:
                        f"--memory gpu --time 0.02 {options} --sizes 16:1M:16")
 
 
+def moves(jobs: Jobs) -> None:
+    calls = f"--collective {','.join(MOVES)} --contestants allfold,peer"
+    for ranks in MOVE_RANKS:
+        for peer in ("ob1", "ucc", "mpich") if jobs.mpich else ("ob1", "ucc"):
+            jobs.bench(f"moves-host-{peer}", peer, ranks, f"--time 0.01 {calls} --sizes 8:8M:4 "
+                       "--mode collective,late-root,late-receivers")
+    for ranks in MOVE_GPU_RANKS:
+        for peer in ("ucx", "ucc"):
+            jobs.bench(f"moves-gpu-{peer}", peer, ranks,
+                       f"{ON_GPU} --time 0.02 --collective {','.join(MOVES[1:])} "
+                       "--contestants allfold,peer --sizes 16:4M:64")
+    for _ in range(REPEATS):
+        jobs.bench("watched", "ob1", 1, "--time 0.05 --collective alltoall --mode pass-through")
+
+
 def requests(jobs: Jobs) -> None:
     modes = f"--mode {','.join(REQUEST_MODES)}"
     for ranks in (2, 8):
@@ -195,7 +213,8 @@ def lammps(jobs: Jobs) -> None:
 
 Group = Callable[[Jobs], None]
 OF_GPU_HOST: tuple[Group, ...] = (gpu, mps, streams, streams_in_turns, pools, host, host_modes,
-                                  nodes, family, scans_and_users, requests, checks, solver, device)
+                                  nodes, family, scans_and_users, moves, requests, checks, solver,
+                                  device)
 OF_SMALL_HOST: tuple[Group, ...] = (small_host, fortran, lammps)
 
 

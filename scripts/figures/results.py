@@ -31,7 +31,7 @@ class Case(NamedTuple):
         return self.collective + ("" if self.mode == "collective" else f" {self.mode}")
 
     def __str__(self) -> str:
-        return f"{self.call}, {size_text(self.size)}, {self.ranks} ranks"
+        return f"{self.call or self.collective}, {size_text(self.size)}, {self.ranks} ranks"
 
 
 @dataclass
@@ -57,7 +57,7 @@ class Result:
 
 def size_text(size: int) -> str:
     for unit in ("B", "KiB", "MiB"):
-        if size % 1024:
+        if size % 1024 or size == 0:
             return f"{size} {unit}"
         size //= 1024
     return f"{size} GiB"
@@ -67,7 +67,7 @@ def parse_row(name: str, row: dict[str, str]) -> tuple[Case, Run]:
     def number(column: str) -> float:
         return float(row[column] or "nan")
 
-    call = f"{row['type']} {row['op']}{' in place' if row['in_place'] == 'yes' else ''}"
+    call = " ".join(filter(None, (row["type"], row["op"], "in place" * (row["in_place"] == "yes"))))
     case = Case(row["mode"], row["memory"], int(row["ranks"]), call, int(row["bytes"]),
                 row.get("collective", "allreduce"))
     nccl = [number(column) for column in ("nccl_us", "nccl_window_us") if row.get(column)]

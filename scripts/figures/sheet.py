@@ -34,8 +34,10 @@ class Sheet:
         for file in names:
             for case, run in self.file(file).items():
                 # Such a row would compare the MPI with itself. Ranks that are alone on their nodes
-                # leave small sums to it, and the row shows what that costs.
-                if run.route == "mpi" and case.mode != "pass-through" and not file.endswith("-1,1"):
+                # leave small sums to it, and the row shows what that costs. So may a move.
+                expected = (case.mode == "pass-through" or file.endswith("-1,1")
+                            or file.startswith("moves-"))
+                if run.route == "mpi" and not expected:
                     raise BadFile(f"{self.folder / file}.csv: Allfold left {case} to the MPI")
         if not found:
             raise BadFile(f"{self.folder / names[0]}.csv: no row has {where}")

@@ -45,6 +45,9 @@ explains_itself_and_bad_input() {
     rejects "--mode stream takes" --mode step,stream --memory gpu --type double
     rejects "--mode kernel takes .* up to 64K" --mode kernel --memory gpu --sizes 1M
     rejects "reduce-local needs --mode collective" --collective reduce-local --mode step
+    rejects "--mode late-root needs --collective bcast" --mode late-root
+    rejects "bcast needs --mode collective, late-root or .*, not in place" --collective bcast --in-place
+    rejects "alltoall needs --mode pass-through" --collective alltoall
     rejects "no call of --collective takes half.*try --collective api" --type half
     rejects "no call of --collective takes a --type" --collective api-average --type all --op band
     exits 2 "$MPIEXEC" -np 2 "$BENCH" --bogus
@@ -129,6 +132,29 @@ runs_every_collective() {
 2 reduce-local:4 2 reduce-local:5004"
 }
 
+runs_every_move() {
+    launch 3 "$BENCH" "${BRIEFLY[@]}" --collective barrier,bcast,allgather,allgatherv,alltoall \
+        --mode all --in-place=all --type double,short-int --op max --sizes 8,5008
+    same "$(columns collective mode | sort | uniq -c | xargs)" "8 allgather:collective \
+8 allgatherv:collective 4 alltoall:pass-through 1 barrier:collective 4 bcast:collective \
+4 bcast:late-receivers 4 bcast:late-receivers-late 4 bcast:late-root 4 bcast:late-root-late"
+    has out '^collective,host,3,,,no,0,'
+    has out '^late-root,host,3,double,,no,5008,'
+    mv out moves.csv
+    exits 0 "$SOURCE/scripts/bench-summary" moves.csv
+    same "$(cat err)" ""
+}
+
+fails_on_a_wrong_move() {
+    local call faulty=("$MPIEXEC" -np 2 env "LD_PRELOAD=$BUILD/tests/programs/.libs/faulty_allreduce.so")
+    for call in bcast allgather; do
+        exits 1 "${faulty[@]}" "$BENCH" --sizes 4K --collective $call
+        has err "wrong result from Allfold on rank .: $call of float, element 0 is"
+    done
+    exits 1 "${faulty[@]}" "$BENCH" "${BRIEFLY[@]}" --collective barrier
+    has err 'wrong result from Allfold: a rank left a barrier before all had come'
+}
+
 # Three ranks, so that an average rounds. MPI has none of the four narrow types.
 runs_the_api() {
     launch 3 "$BENCH" --time 0.001 --max-calls 1 --csv --collective api,api-average,api-weighted \
@@ -158,6 +184,15 @@ on_gpu() {
 
 runs_on_a_gpu() { on_gpu "$BENCH"; }
 
+# moves_on_gpu COMMAND...: likewise.
+moves_on_gpu() {
+    launch 2 "$@" "${BRIEFLY[@]}" --memory gpu --collective barrier,bcast,allgather,allgatherv \
+        --mode collective,late-root,late-receivers --in-place=all --sizes 20,5004 --peer staged
+    same "$(columns allfold_us peer_us | grep -vc -e -)" 19
+}
+
+runs_moves_on_a_gpu() { moves_on_gpu "$BENCH"; }
+
 # A kernel can wait for another rank's only under MPS, or with a GPU for each.
 runs_loops_on_a_gpu() {
     local ranks
@@ -179,11 +214,13 @@ STAND_IN=(env "LD_PRELOAD=$BUILD/tests/programs/.libs/fake_rewrite.so"
 
 runs_on_the_stand_in() { on_gpu "${STAND_IN[@]}" --peer staged; }
 
+runs_moves_on_the_stand_in() { moves_on_gpu "${STAND_IN[@]}"; }
+
 runs_every_call_and_memory_on_the_stand_in() {
-    local kind
-    launch 2 "${STAND_IN[@]}" "${BRIEFLY[@]}" --memory gpu --collective all --in-place=all --sizes 5004
+    local kind all=$FAMILY,api,api-average,api-weighted
+    launch 2 "${STAND_IN[@]}" "${BRIEFLY[@]}" --memory gpu --collective "$all" --in-place=all --sizes 5004
     same "$(columns route | grep -c '^gpu-')" 19
-    ALLFOLD_ROUTE=gpu-direct launch 2 "${STAND_IN[@]}" "${BRIEFLY[@]}" --memory gpu --collective all \
+    ALLFOLD_ROUTE=gpu-direct launch 2 "${STAND_IN[@]}" "${BRIEFLY[@]}" --memory gpu --collective "$all" \
         --in-place=all --sizes 5004 --mode nonblocking,persistent,overlap,collective
     same "$(columns mode route | grep -Ec '^(nonblocking|persistent|overlap):gpu-direct$')" 36
     for kind in pool vmm managed; do

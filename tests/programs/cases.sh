@@ -27,6 +27,10 @@ tagged mpich,sanitize program_case test_case bench explains_itself_and_bad_input
 tagged mpich,openmpi5,sanitize program_case test_case bench runs_every_mode
 tagged mpich,openmpi5 program_case test_case bench runs_every_collective
 tagged mpich,openmpi5 program_case test_case bench runs_the_api
+tagged openmpi5,sanitize program_case test_case bench runs_every_move
+program_case test_case bench fails_on_a_wrong_move
+program_case cuda_case bench runs_moves_on_the_stand_in
+program_case gpu_case bench runs_moves_on_a_gpu
 for behaviour in prints_csv_that_scripts_can_rely_on prints_a_table runs_every_type_and_operator \
     fails_on_a_wrong_result draws_a_plot keeps_a_plot_if_gnuplot_fails; do
     tagged mpich program_case test_case bench "$behaviour"

@@ -17,3 +17,23 @@ int MPI_Allreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype da
         *last = stale;
     return status;
 }
+
+/* The next two do nothing, and the last swaps the blocks of two ranks. */
+int MPI_Barrier(MPI_Comm comm)
+{
+    (void)comm;
+    return MPI_SUCCESS;
+}
+
+int MPI_Bcast(void *buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm)
+{
+    (void)count;
+    return PMPI_Bcast(buffer, 0, datatype, root, comm);
+}
+
+int MPI_Allgather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
+                  int recvcount, MPI_Datatype recvtype, MPI_Comm comm)
+{
+    return PMPI_Allgatherv(sendbuf, sendcount, sendtype, recvbuf, (int[]){recvcount, recvcount},
+                           (int[]){recvcount, 0}, recvtype, comm);
+}

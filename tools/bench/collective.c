@@ -1,6 +1,7 @@
 #include "tools/bench/collective.h"
 
 #include "tools/bench/job.h"
+#include "tools/bench/move.h"
 
 #include <math.h>
 
@@ -17,6 +18,8 @@ bool collective_gives(const struct arguments *arguments, double folded, double g
 
 int collective_count(enum collective collective, size_t elements)
 {
+    if (collective == BARRIER)
+        return 0;
     size_t unit = collective == REDUCE_SCATTER_BLOCK ? (size_t)job.ranks : 1;
     return (int)(elements < unit ? unit : elements - elements % unit);
 }
@@ -41,6 +44,12 @@ double collective_traffic(enum collective collective)
 {
     if (collective == ALLREDUCE || collective == SCAN || collective_is_api(collective))
         return 1;
+    if (collective == BCAST)
+        return 0.5;
+    if (collective_gathers(collective)) {
+        const int halved = collective == ALLGATHERV ? job.ranks / 2 : 0;
+        return (job.ranks + 1.0) / 2 * (job.ranks - halved / 2.0) / job.ranks;
+    }
     if (collective == EXSCAN)
         return (job.ranks - 1.0) / job.ranks;
     return collective == REDUCE_LOCAL ? 1.5 : (job.ranks + 1.0) / (2.0 * job.ranks);
@@ -103,16 +112,20 @@ static void call(const struct arguments *a, bool peer)
 
 void collective_call_allfold(const struct arguments *arguments)
 {
-    call(arguments, false);
+    (collective_reduces(arguments->collective) ? call : move_call)(arguments, false);
 }
 
 void collective_call_peer(const struct arguments *arguments)
 {
-    call(arguments, true);
+    (collective_reduces(arguments->collective) ? call : move_call)(arguments, true);
 }
 
 void collective_call_staged(const struct arguments *arguments, const struct memory *memory)
 {
+    if (!collective_reduces(arguments->collective)) {
+        move_call_staged(arguments, memory);
+        return;
+    }
     size_t size = fold_traits(arguments->type->layout)->size;
     size_t bytes = (size_t)arguments->count * size;
     size_t result = (size_t)arguments->counts[job.rank] * size;

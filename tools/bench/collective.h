@@ -16,6 +16,12 @@ enum collective {
     API,
     API_AVERAGE,
     API_WEIGHTED,
+    /* These fold nothing: see move.h. */
+    BARRIER,
+    BCAST, /* from rank 0 */
+    ALLGATHER,
+    ALLGATHERV,
+    ALLTOALL, /* of one rank: it shows what a call costs that Allfold only watches */
     COLLECTIVE_COUNT
 };
 
@@ -28,17 +34,35 @@ struct arguments {
     MPI_Comm comm;
     bool in_place; /* the input is in `receive` */
     int count;     /* of a rank's input */
-    int *counts;   /* of each rank's result */
+    int *counts;   /* of each rank's result; where nothing is folded, of each block */
+    int *offsets;  /* of those blocks */
     size_t first;  /* the element of the whole result with which this rank's begins */
     void *send, *receive;
 };
 
 /* NULL past the last. */
 const char *collective_name(int collective);
+const char *collective_reduction_name(int collective);
 
 static inline bool collective_is_api(enum collective collective)
 {
-    return collective >= API;
+    return collective >= API && collective <= API_WEIGHTED;
+}
+
+static inline bool collective_reduces(enum collective collective)
+{
+    return collective < BARRIER;
+}
+
+static inline bool collective_gathers(enum collective collective)
+{
+    return collective == ALLGATHER || collective == ALLGATHERV;
+}
+
+static inline bool collective_can_be_in_place(enum collective collective)
+{
+    return collective_reduces(collective) ? collective != REDUCE_LOCAL
+                                          : collective_gathers(collective);
 }
 
 bool collective_allows(enum collective collective, const struct element_type *type,

@@ -4,9 +4,15 @@
 const char *collective_name(int collective)
 {
     static const char *const names[COLLECTIVE_COUNT + 1] = {
-        "allreduce",    "reduce", "reduce-scatter", "reduce-scatter-block", "scan", "exscan",
-        "reduce-local", "api",    "api-average",    "api-weighted"};
+        "allreduce",    "reduce",     "reduce-scatter", "reduce-scatter-block", "scan",    "exscan",
+        "reduce-local", "api",        "api-average",    "api-weighted",         "barrier", "bcast",
+        "allgather",    "allgatherv", "alltoall"};
     return names[collective];
+}
+
+const char *collective_reduction_name(int collective)
+{
+    return collective_reduces((enum collective)collective) ? collective_name(collective) : NULL;
 }
 
 bool collective_allows(enum collective collective, const struct element_type *type, enum fold_op op)

@@ -4,13 +4,15 @@
 
 static const char USAGE[] =
     "Usage: mpirun -np N allfold-bench [OPTION]...\n"
-    "Times Allfold's reductions beside the MPI's own (the peer) and a plain copy. They take\n"
+    "Times Allfold's collectives beside the MPI's own (the peer) and a plain copy. They take\n"
     "turns on the same buffers; a time is the median, over calls, of the slowest rank's.\n"
     "\n"
     "  --collective LIST      allreduce, reduce (to rank 0), reduce-scatter, scan, exscan,\n"
     "                         reduce-scatter-block, reduce-local (allreduce); or from allfold.h,\n"
     "                         with Allfold's own MPI_Allreduce as the peer: api, api-average,\n"
-    "                         api-weighted. Only these take half, bfloat16 and fp8\n"
+    "                         api-weighted. Only these take half, bfloat16 and fp8. Without an\n"
+    "                         operator: barrier, bcast (from rank 0), allgather, allgatherv (odd\n"
+    "                         ranks give half as much); and alltoall, for --mode pass-through\n"
     "  --memory KIND          host, or on a GPU: gpu (cudaMalloc), pool (cudaMallocAsync),\n"
     "                         vmm (cuMemCreate), managed (cudaMallocManaged) (host)\n"
     "  --mode LIST            what to time: see below (collective)\n"
@@ -26,6 +28,7 @@ static const char USAGE[] =
     "                         around it (auto: direct if the MPI says that it is CUDA-aware,\n"
     "                         but for reduce-scatter, scans, reduce-local, and blocks in place)\n"
     "  --time SECONDS         for each row and contestant (0.2)\n"
+    "  --late SECONDS         how late the late ranks are (100us)\n"
     "  --min-calls N          at least this many timed calls, however slow (3)\n"
     "  --max-calls N          at most this many, however fast (4000)\n"
     "  --seed N               for the random inputs (1)\n"
@@ -51,7 +54,16 @@ static const char USAGE[] =
     "16:16M)\n"
     "  pass-through  an allreduce on an intercommunicator, which Allfold hands to the MPI (8; "
     "host\n"
-    "                only, 2 ranks or more)\n";
+    "                only, 2 ranks or more). With --collective alltoall, a call that it only\n"
+    "                watches, on MPI_COMM_SELF\n";
+
+static const char LATE_MODES[] =
+    "\n"
+    "All ranks start each call at one instant, so a broadcast lasts until the last rank has the\n"
+    "data. In these modes some come late to it (8:8M; GPU 16:16M). The rows MODE-late have the\n"
+    "time that those spend in the call, and the others:\n"
+    "  late-root       from the root's coming until all ranks have returned\n"
+    "  late-receivers  the time that the root spends in the call\n";
 
 static const char REQUEST_MODES[] =
     "\n"
@@ -75,6 +87,7 @@ static const char LOOP_MODES[] =
 void options_print_help(void)
 {
     fputs(USAGE, stdout);
+    fputs(LATE_MODES, stdout);
     fputs(REQUEST_MODES, stdout);
     fputs(LOOP_MODES, stdout);
     words_list("Types", element_type_name);

@@ -125,6 +125,14 @@ static void gate_wait(unsigned round)
     }
 }
 
+double job_work_until(double instant)
+{
+    double now = job_clock();
+    while (now < instant)
+        now = job_clock();
+    return now;
+}
+
 double job_line_up(void)
 {
     if (!gate) {
@@ -139,11 +147,7 @@ double job_line_up(void)
     } else {
         gate_wait(round);
     }
-    double start = gate->start;
-    double now = job_clock();
-    while (now < start)
-        now = job_clock();
-    return now;
+    return job_work_until(gate->start);
 }
 
 void job_slowest(double *seconds, int count)

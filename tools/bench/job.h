@@ -29,6 +29,9 @@ double job_line_up(void);
 /* Seconds, on a clock that a node's ranks share. */
 double job_clock(void);
 
+/* Stays out of the MPI until job_clock() has reached `instant`, and returns its reading. */
+double job_work_until(double instant);
+
 /* Replaces each value by the largest that any rank has. */
 void job_slowest(double *seconds, int count);
 

@@ -1,4 +1,4 @@
-/* allfold-bench: Allfold beside the MPI's own reductions and a plain copy, in one process. */
+/* allfold-bench: Allfold beside the MPI's own collectives and a plain copy, in one process. */
 #include "config.h"
 
 #include "mpi/allfold.h"
@@ -25,7 +25,7 @@ static bool mpi_is_cuda_aware(void)
 
 static bool peer_is_staged(const struct options *options, const struct arguments *call)
 {
-    if (collective_is_api(call->collective))
+    if (collective_is_api(call->collective) || call->collective == BARRIER)
         return false;
     if (options->peer != PEER_AUTO)
         return options->peer == PEER_STAGED;
@@ -55,7 +55,7 @@ static void run_row(const struct options *options, struct trial *trial, size_t b
     measure(options, trial, new_buffers, &measurement);
     if (job.rank == 0)
         output_measurement(options, trial, &measurement);
-    if (job.rank == 0 && options->plot != NULL)
+    if (job.rank == 0 && options->plot != NULL && trial->bytes > 0)
         plot_add(trial, &measurement);
 }
 
@@ -63,7 +63,7 @@ static bool runs_placement(const struct options *options, const struct trial *tr
                            enum placement placement)
 {
     bool can_be_in_place =
-        trial->mode != MODE_PASS_THROUGH && trial->call.collective != REDUCE_LOCAL;
+        trial->mode != MODE_PASS_THROUGH && collective_can_be_in_place(trial->call.collective);
     return set_has(options->placements, (int)placement) &&
            (can_be_in_place || placement == OUT_OF_PLACE);
 }
@@ -86,17 +86,20 @@ enum { KEPT_GPU_BYTES = 1 << 20 };
 /* All types and operators share one pair of buffers, which Allfold then maps only once. */
 static void run_size(const struct options *options, struct trial *trial, size_t bytes)
 {
-    size_t least = (size_t)collective_count(trial->call.collective, 0) * PATTERN_LARGEST_ELEMENT;
+    const enum collective collective = trial->call.collective;
+    size_t least = (size_t)collective_count(collective, 0) * PATTERN_LARGEST_ELEMENT;
     size_t capacity = bytes < least ? least : bytes;
+    size_t result = collective_gathers(collective) ? capacity * (size_t)job.ranks : capacity;
     bool new_buffers = true;
     if (trial->mode != MODE_FRESH) {
         trial->call.send = trial->memory->allocate(capacity);
-        trial->call.receive = trial->memory->allocate(capacity);
+        trial->call.receive = trial->memory->allocate(result);
     }
     for (int type = 0; (trial->call.type = element_type(type)); type++) {
         for (trial->op = 0; trial->op < FOLD_OP_COUNT; trial->op++) {
             for (enum placement placement = OUT_OF_PLACE; placement <= IN_PLACE; placement++) {
-                if (!options_select(options, trial->call.collective, type, trial->op) ||
+                if (!options_select(options, collective, type, trial->op) ||
+                    (collective == BARRIER && !new_buffers) ||
                     !options_mode_takes(trial->mode, trial->call.type, trial->op) ||
                     !runs_placement(options, trial, placement) ||
                     !mpi_has(options, trial->call.type))
@@ -109,21 +112,22 @@ static void run_size(const struct options *options, struct trial *trial, size_t 
     }
     if (trial->mode != MODE_FRESH && !(options->gpu && capacity <= KEPT_GPU_BYTES)) {
         trial->memory->release(trial->call.send, capacity);
-        trial->memory->release(trial->call.receive, capacity);
+        trial->memory->release(trial->call.receive, result);
     }
 }
 
 static void run_mode(const struct options *options, struct trial *trial)
 {
-    struct sizes sizes = options_sizes(options, trial->mode);
-    if (trial->mode == MODE_PASS_THROUGH && job.ranks == 1) {
-        if (options->modes != UINT64_MAX && set_has(options->modes, MODE_PASS_THROUGH))
-            job_fail("--mode pass-through needs 2 ranks or more");
-        return;
-    }
     for (enum collective collective = 0; collective < COLLECTIVE_COUNT; collective++) {
         if (!options_have_row(options, trial->mode, collective))
             continue;
+        if (job.ranks == 1 && (mode_is_late(trial->mode) ||
+                               (trial->mode == MODE_PASS_THROUGH && collective == ALLREDUCE))) {
+            if (options->modes != UINT64_MAX)
+                job_fail("--mode %s needs 2 ranks or more", options_mode_name(trial->mode));
+            continue;
+        }
+        const struct sizes sizes = options_sizes(options, trial->mode, collective);
         trial->call.collective = collective;
         if (job.rank == 0)
             output_mode(options, trial);
@@ -136,7 +140,7 @@ static size_t largest_loop_bytes(const struct options *options)
 {
     size_t largest = sizeof(float);
     for (enum mode mode = MODE_BLOCKING; mode < MODE_COUNT; mode++) {
-        struct sizes sizes = options_sizes(options, mode);
+        struct sizes sizes = options_sizes(options, mode, ALLREDUCE);
         for (int i = 0; set_has(options->modes, (int)mode) && i < sizes.count; i++)
             largest = sizes.bytes[i] > largest ? sizes.bytes[i] : largest;
     }
@@ -148,6 +152,7 @@ static void run(const struct options *options, const struct memory *memory)
     static struct trial trial;
     bool staged = peer_is_staged(options, &(struct arguments){.collective = ALLREDUCE});
     trial.memory = memory;
+    trial.late_seconds = options->late_seconds;
     trial.largest_loop_bytes = largest_loop_bytes(options);
     if (staged && !mpi_is_cuda_aware() && set_has(options->contestants, ALLFOLD))
         require_own_route();

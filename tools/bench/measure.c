@@ -58,10 +58,10 @@ static int turn_length(const struct runner *runner, double seconds)
 static void warm_up(const struct options *options, struct trial *trial, bool new_buffers,
                     struct runner *runner)
 {
-    bool maps =
-        runner->who == ALLFOLD && options->gpu && new_buffers &&
-        (trial->mode == MODE_COLLECTIVE || mode_has_requests(trial->mode) ||
-         trial->mode == MODE_STEP || trial->mode == MODE_BLOCKING || trial->mode == MODE_STREAM);
+    bool maps = runner->who == ALLFOLD && options->gpu && new_buffers &&
+                (trial->mode == MODE_COLLECTIVE || mode_has_requests(trial->mode) ||
+                 mode_is_late(trial->mode) || trial->mode == MODE_STEP ||
+                 trial->mode == MODE_BLOCKING || trial->mode == MODE_STREAM);
     int calls = maps ? MAPPING_CALLS / runner->sample_calls : WARM_UP_CALLS;
     double seconds = maps ? MAPPING_SECONDS : options->seconds / 4;
 
@@ -113,11 +113,15 @@ static bool is_asked_for(const struct options *options, const struct trial *tria
 
 static void note_route(const struct trial *trial, struct measurement *measurement)
 {
-    /* A sum inside a kernel is no call of the library's. */
-    if (trial->mode == MODE_KERNEL)
+    /* A sum inside a kernel is no call of the library's, and it tells nothing of one that it only
+     * watches. */
+    if (trial->mode == MODE_KERNEL || trial->call.collective == ALLTOALL)
         return;
-    snprintf(measurement->route, sizeof measurement->route, "%s", allfold_last_route());
-    snprintf(measurement->detail, sizeof measurement->detail, "%s", allfold_last_detail());
+    const bool reduces = collective_reduces(trial->call.collective);
+    snprintf(measurement->route, sizeof measurement->route, "%s",
+             reduces ? allfold_last_route() : allfold_last_move_route());
+    snprintf(measurement->detail, sizeof measurement->detail, "%s",
+             reduces ? allfold_last_detail() : allfold_last_move_detail());
 }
 
 static void alternate(const struct options *options, struct trial *trial, struct runner *runners,
@@ -157,6 +161,9 @@ void measure(const struct options *options, struct trial *trial, bool new_buffer
             note_route(trial, measurement);
     }
     alternate(options, trial, runners, measurement);
+    for (enum contestant who = ALLFOLD; who < CONTESTANT_COUNT; who++)
+        if (runners[who].sample_calls > 0)
+            trial_leave(trial, who);
     trial_end(trial);
 
     for (enum contestant who = ALLFOLD; who < CONTESTANT_COUNT; who++) {

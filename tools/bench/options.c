@@ -13,6 +13,9 @@ static const char LOOP_SIZES[] = "16,4K,64K,1M,16M,256M";
 /* One block does all the work of MODE_KERNEL. */
 enum { KERNEL_MOST_BYTES = 64 << 10 };
 
+/* Of the default sizes: each rank holds the blocks of all. */
+enum { GATHER_MOST_BYTES = 16 << 20 };
+
 static const struct {
     const char *name;
     const char *host_sizes;
@@ -25,6 +28,8 @@ static const struct {
     [MODE_COMMUNICATOR] = {"communicator", "8", "8"},
     [MODE_USER_OP] = {"user-op", "8:8M", "16:16M"},
     [MODE_PASS_THROUGH] = {"pass-through", "8", NULL},
+    [MODE_LATE_ROOT] = {"late-root", "8:8M", "16:16M"},
+    [MODE_LATE_RECEIVERS] = {"late-receivers", "8:8M", "16:16M"},
     [MODE_NONBLOCKING] = {"nonblocking", "8:8M", "16:64M"},
     [MODE_PERSISTENT] = {"persistent", "8:8M", "16:64M"},
     [MODE_OVERLAP] = {"overlap", "1M,16M", "1M,16M,256M"},
@@ -34,17 +39,27 @@ static const struct {
     [MODE_KERNEL] = {"kernel", NULL, "16,4K"},
 };
 
-static const struct option flags[] = {
-    {"memory", required_argument, NULL, 'm'},    {"collective", required_argument, NULL, 'k'},
-    {"mode", required_argument, NULL, 'M'},      {"sizes", required_argument, NULL, 's'},
-    {"type", required_argument, NULL, 't'},      {"op", required_argument, NULL, 'o'},
-    {"in-place", optional_argument, NULL, 'i'},  {"contestants", required_argument, NULL, 'c'},
-    {"peer", required_argument, NULL, 'p'},      {"peer-up-to", required_argument, NULL, 'u'},
-    {"time", required_argument, NULL, 'T'},      {"min-calls", required_argument, NULL, 'n'},
-    {"max-calls", required_argument, NULL, 'N'}, {"seed", required_argument, NULL, 'S'},
-    {"tune", optional_argument, NULL, 'U'},      {"csv", no_argument, NULL, 'C'},
-    {"plot", required_argument, NULL, 'P'},      {"help", no_argument, NULL, 'h'},
-    {"version", no_argument, NULL, 'V'},         {NULL, 0, NULL, 0}};
+static const struct option flags[] = {{"memory", required_argument, NULL, 'm'},
+                                      {"collective", required_argument, NULL, 'k'},
+                                      {"mode", required_argument, NULL, 'M'},
+                                      {"sizes", required_argument, NULL, 's'},
+                                      {"type", required_argument, NULL, 't'},
+                                      {"op", required_argument, NULL, 'o'},
+                                      {"in-place", optional_argument, NULL, 'i'},
+                                      {"contestants", required_argument, NULL, 'c'},
+                                      {"peer", required_argument, NULL, 'p'},
+                                      {"peer-up-to", required_argument, NULL, 'u'},
+                                      {"time", required_argument, NULL, 'T'},
+                                      {"min-calls", required_argument, NULL, 'n'},
+                                      {"max-calls", required_argument, NULL, 'N'},
+                                      {"seed", required_argument, NULL, 'S'},
+                                      {"tune", optional_argument, NULL, 'U'},
+                                      {"csv", no_argument, NULL, 'C'},
+                                      {"plot", required_argument, NULL, 'P'},
+                                      {"help", no_argument, NULL, 'h'},
+                                      {"version", no_argument, NULL, 'V'},
+                                      {"late", required_argument, NULL, 'L'},
+                                      {NULL, 0, NULL, 0}};
 
 const char *options_mode_name(int mode)
 {
@@ -137,6 +152,8 @@ static bool parse_value(struct options *options, int flag, const char *text)
         return true;
     case 'T':
         return parse_seconds(options, text, &options->seconds);
+    case 'L':
+        return parse_seconds(options, text, &options->late_seconds);
     case 'U':
         return parse_seconds(options, text ? text : "45", &options->tune_seconds);
     case 'n':
@@ -154,9 +171,13 @@ static bool parse_value(struct options *options, int flag, const char *text)
 bool options_select(const struct options *options, enum collective collective, int type,
                     enum fold_op op)
 {
-    return set_has(options->types, type) && set_has(options->ops, (int)op) &&
+    /* A call without an operator has one row for each type. */
+    const bool exists = collective_reduces(collective)
+                            ? set_has(options->ops, (int)op) &&
+                                  collective_allows(collective, element_type(type), op)
+                            : op == FOLD_SUM && element_type(type)->datatype != MPI_DATATYPE_NULL;
+    return exists && set_has(options->types, type) &&
            set_has(options->collectives, (int)collective) &&
-           collective_allows(collective, element_type(type), op) &&
            (!options->gpu || fold_type_on_device(element_type(type)->layout));
 }
 
@@ -166,10 +187,14 @@ static bool options_run(const struct options *options, enum mode mode, enum coll
         return false;
     if (mode_is_loop(mode))
         return options->gpu && collective == ALLREDUCE;
+    if (!collective_can_be_in_place(collective) && !set_has(options->placements, OUT_OF_PLACE))
+        return false;
     if (mode == MODE_PASS_THROUGH)
-        return collective == ALLREDUCE;
-    if (collective == REDUCE_LOCAL)
-        return mode == MODE_COLLECTIVE && set_has(options->placements, OUT_OF_PLACE);
+        return collective == ALLREDUCE || collective == ALLTOALL;
+    if (mode_is_late(mode))
+        return collective == BCAST;
+    if (collective == REDUCE_LOCAL || !collective_reduces(collective))
+        return mode == MODE_COLLECTIVE && collective != ALLTOALL;
     return mode == MODE_COLLECTIVE || !collective_is_api(collective);
 }
 
@@ -215,7 +240,7 @@ bool options_have_row(const struct options *options, enum mode mode, enum collec
         for (enum fold_op op = 0; op < FOLD_OP_COUNT; op++)
             selected |= options_select(options, collective, type, op) &&
                         options_mode_takes(mode, element_type(type), op);
-    return selected && options_sizes(options, mode).count > 0 &&
+    return selected && options_sizes(options, mode, collective).count > 0 &&
            options_run(options, mode, collective);
 }
 
@@ -228,6 +253,21 @@ static bool check_rows(struct options *options)
     return complain(options, "no call of --collective takes a --type with an operator of --op");
 }
 
+/* Of the calls that few modes take. */
+static bool check_modes_of(struct options *options, enum collective collective)
+{
+    bool runs =
+        options->collectives == UINT64_MAX || !set_has(options->collectives, (int)collective);
+    for (enum mode mode = 0; mode < MODE_COUNT; mode++)
+        runs |= options_run(options, mode, collective);
+    return runs ||
+           complain(options, "--collective %s needs --mode %s%s", collective_name(collective),
+                    collective == ALLTOALL ? "pass-through"
+                    : collective == BCAST  ? "collective, late-root or late-receivers"
+                                           : "collective",
+                    collective_can_be_in_place(collective) ? "" : ", not in place");
+}
+
 static bool check_together(struct options *options)
 {
     for (int type = 0; element_type(type); type++) {
@@ -238,8 +278,13 @@ static bool check_together(struct options *options)
         (options->gpu || !set_has(options->placements, OUT_OF_PLACE)))
         return complain(options, "--mode pass-through takes host buffers, not in place");
     if (options->modes != UINT64_MAX && set_has(options->modes, MODE_PASS_THROUGH) &&
-        !set_has(options->collectives, ALLREDUCE))
-        return complain(options, "--mode pass-through takes an allreduce");
+        !set_has(options->collectives, ALLREDUCE) && !set_has(options->collectives, ALLTOALL))
+        return complain(options, "--mode pass-through takes an allreduce or an alltoall");
+    for (enum mode mode = MODE_LATE_ROOT; options->modes != UINT64_MAX && mode_is_late(mode);
+         mode++) {
+        if (set_has(options->modes, (int)mode) && !set_has(options->collectives, BCAST))
+            return complain(options, "--mode %s needs --collective bcast", modes[mode].name);
+    }
     for (enum mode mode = MODE_BLOCKING; options->modes != UINT64_MAX && mode < MODE_COUNT;
          mode++) {
         if (set_has(options->modes, (int)mode) && !options_have_row(options, mode, ALLREDUCE))
@@ -248,11 +293,8 @@ static bool check_together(struct options *options)
                             modes[mode].name, mode == MODE_KERNEL ? ", up to 64K" : "");
     }
     for (enum collective collective = REDUCE_LOCAL; collective < COLLECTIVE_COUNT; collective++) {
-        if (options->collectives != UINT64_MAX && set_has(options->collectives, (int)collective) &&
-            !options_run(options, MODE_COLLECTIVE, collective))
-            return complain(options, "--collective %s needs --mode collective%s",
-                            collective_name(collective),
-                            collective == REDUCE_LOCAL ? ", not in place" : "");
+        if (!check_modes_of(options, collective))
+            return false;
     }
     if (options->tune_seconds > 0 && options->not_for_tuning)
         return complain(options, "--tune takes --memory and --seed, not --%s",
@@ -271,6 +313,7 @@ enum request options_parse(int argc, char **argv, struct options *options)
                                 .placements = 1U << OUT_OF_PLACE,
                                 .peer_up_to = SIZE_MAX,
                                 .seconds = 0.2,
+                                .late_seconds = 100e-6,
                                 .min_calls = 3,
                                 .max_calls = 4000,
                                 .seed = 1};
@@ -296,7 +339,8 @@ enum request options_parse(int argc, char **argv, struct options *options)
     return optind == argc && check_together(options) ? REQUEST_RUN : REQUEST_INVALID;
 }
 
-struct sizes options_sizes(const struct options *options, enum mode mode)
+struct sizes options_sizes(const struct options *options, enum mode mode,
+                           enum collective collective)
 {
     const char *defaults = options->gpu ? modes[mode].gpu_sizes : modes[mode].host_sizes;
     struct sizes sizes = options->sizes;
@@ -304,9 +348,12 @@ struct sizes options_sizes(const struct options *options, enum mode mode)
         sizes.count = 0;
     else if (sizes.count == 0)
         sizes_parse(defaults, &sizes);
+    size_t most = mode == MODE_KERNEL ? KERNEL_MOST_BYTES : SIZE_MAX;
+    if (collective_gathers(collective) && options->sizes.count == 0)
+        most = GATHER_MOST_BYTES;
     int kept = 0;
     for (int i = 0; i < sizes.count; i++)
-        if (mode != MODE_KERNEL || sizes.bytes[i] <= KERNEL_MOST_BYTES)
+        if (sizes.bytes[i] <= most && (collective != BARRIER || kept == 0))
             sizes.bytes[kept++] = sizes.bytes[i];
     sizes.count = kept;
     return sizes;

@@ -15,6 +15,8 @@ enum mode {
     MODE_COMMUNICATOR,
     MODE_USER_OP,
     MODE_PASS_THROUGH,
+    MODE_LATE_ROOT,
+    MODE_LATE_RECEIVERS,
     MODE_NONBLOCKING,
     MODE_PERSISTENT,
     MODE_OVERLAP,
@@ -29,6 +31,11 @@ enum mode {
 static inline bool mode_is_loop(enum mode mode)
 {
     return mode >= MODE_BLOCKING;
+}
+
+static inline bool mode_is_late(enum mode mode)
+{
+    return mode == MODE_LATE_ROOT || mode == MODE_LATE_RECEIVERS;
 }
 
 static inline bool mode_has_requests(enum mode mode)
@@ -61,6 +68,7 @@ struct options {
     enum peer peer;
     size_t peer_up_to;
     double seconds;
+    double late_seconds;
     double tune_seconds;        /* 0 without --tune */
     const char *not_for_tuning; /* a flag that was given, or NULL */
     int min_calls, max_calls, seed;
@@ -84,7 +92,8 @@ bool options_have_row(const struct options *options, enum mode mode, enum collec
 /* Whether the mode takes this pair. */
 bool options_mode_takes(enum mode mode, const struct element_type *type, enum fold_op op);
 
-struct sizes options_sizes(const struct options *options, enum mode mode);
+struct sizes options_sizes(const struct options *options, enum mode mode,
+                           enum collective collective);
 
 /* NULL past the last mode. */
 const char *options_mode_name(int mode);

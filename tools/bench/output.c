@@ -98,7 +98,7 @@ static void csv_row(const struct row *row)
                               peer->first * MICRO,  ours->mean * MICRO,
                               peer->mean * MICRO};
     printf("%s,%s,%d,%s,%s,%s,%zu", row->mode, trial->memory->name, job.ranks,
-           trial->call.type->name, fold_op_name(trial->op), trial->call.in_place ? "yes" : "no",
+           trial_type_name(trial), trial_op_name(trial), trial->call.in_place ? "yes" : "no",
            trial->bytes);
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
         csv_number(numbers[i]);
@@ -128,12 +128,13 @@ static void table_row(const struct row *row)
 {
     const struct trial *trial = row->trial;
     char size[SIZE_TEXT];
+    char title[TRIAL_TITLE_BYTES];
     char what[96];
     size_format(trial->bytes, size);
     /* A mode's extra rows are named "MODE-KIND". */
     const char *kind = row->mode + strlen(options_mode_name(trial->mode));
-    snprintf(what, sizeof what, "%s %s%s%s%s", trial->call.type->name, fold_op_name(trial->op),
-             trial->call.in_place ? " in place" : "", *kind ? ", " : "", *kind ? kind + 1 : "");
+    trial_title(trial, title);
+    snprintf(what, sizeof what, "%s%s%s", title, *kind ? ", " : "", *kind ? kind + 1 : "");
     printf("%-25s %9s", what, size);
     table_time(row->timing[ALLFOLD].median);
     if (mode_is_loop(trial->mode)) {
@@ -225,6 +226,10 @@ void output_measurement(const struct options *options, const struct trial *trial
     print(&(struct row){options_mode_name(trial->mode), trial, measurement->call, route, detail});
     if (trial->mode == MODE_FRESH)
         print(&(struct row){"fresh-cycle", trial, measurement->cycle, route, detail});
+    if (mode_is_late(trial->mode))
+        print(
+            &(struct row){trial->mode == MODE_LATE_ROOT ? "late-root-late" : "late-receivers-late",
+                          trial, measurement->cycle, route, detail});
     earlier_rows = true;
     if (fflush(stdout) != 0)
         job_fail("cannot write the results: %m");

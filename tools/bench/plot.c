@@ -14,7 +14,7 @@
 enum { PANEL_WIDTH = 640, PANEL_HEIGHT = 400, MOST_TICS = 9 };
 
 struct point {
-    char title[128]; /* of its panel; made of our own names, never of the user's text */
+    char title[160]; /* of its panel; made of our own names, never of the user's text */
     enum mode mode;
     size_t bytes;
     double seconds[CONTESTANT_COUNT];
@@ -76,11 +76,12 @@ void plot_add(const struct trial *trial, const struct measurement *measurement)
     points = more;
     struct point *point = &points[point_count++];
     bool plain = trial->mode == MODE_COLLECTIVE;
-    snprintf(point->title, sizeof point->title, "%s%s%s, %s %s%s, %s buffers, %d rank%s",
+    char call[TRIAL_TITLE_BYTES];
+    trial_title(trial, call);
+    snprintf(point->title, sizeof point->title, "%s%s%s, %s, %s buffers, %d rank%s",
              collective_name(trial->call.collective), plain ? "" : ", ",
-             plain ? "" : options_mode_name(trial->mode), trial->call.type->name,
-             fold_op_name(trial->op), trial->call.in_place ? " in place" : "", trial->memory->name,
-             job.ranks, job.ranks == 1 ? "" : "s");
+             plain ? "" : options_mode_name(trial->mode), call, trial->memory->name, job.ranks,
+             job.ranks == 1 ? "" : "s");
     point->mode = trial->mode;
     point->bytes = trial->bytes;
     for (int who = 0; who < CONTESTANT_COUNT; who++)

@@ -75,7 +75,7 @@ void size_format(size_t bytes, char text[SIZE_TEXT])
 {
     static const char *const names[] = {"B", "KiB", "MiB", "GiB"};
     int unit = 0;
-    for (; unit < 3 && bytes % 1024 == 0; unit++)
+    for (; unit < 3 && bytes > 0 && bytes % 1024 == 0; unit++)
         bytes /= 1024;
     snprintf(text, SIZE_TEXT, "%zu %s", bytes, names[unit]);
 }

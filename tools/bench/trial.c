@@ -1,10 +1,12 @@
 #include "tools/bench/trial.h"
 
 #include "tools/bench/job.h"
+#include "tools/bench/move.h"
 #include "tools/bench/nccl.h"
 #include "tools/bench/request.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -28,15 +30,64 @@ static bool on_gpu(const struct trial *trial)
     return trial->memory->devices > 0;
 }
 
+const char *trial_type_name(const struct trial *trial)
+{
+    return trial->call.collective == BARRIER ? "" : trial->call.type->name;
+}
+
+const char *trial_op_name(const struct trial *trial)
+{
+    return collective_reduces(trial->call.collective) ? fold_op_name(trial->op) : "";
+}
+
+void trial_title(const struct trial *trial, char title[TRIAL_TITLE_BYTES])
+{
+    const char *op = trial_op_name(trial);
+    snprintf(title, TRIAL_TITLE_BYTES, "%s%s%s%s", trial_type_name(trial), *op ? " " : "", op,
+             trial->call.in_place ? " in place" : "");
+}
+
+static size_t shifted(const struct trial *trial, int steps)
+{
+    return (trial->shift + (size_t)steps * MEMORY_SHIFT_STEP) %
+           ((size_t)PATTERN_PERIOD * MEMORY_SHIFT_STEP);
+}
+
 static void rewrite_anew(struct trial *trial, void *data)
 {
-    trial->shift =
-        (trial->shift + MEMORY_SHIFT_STEP) % ((size_t)PATTERN_PERIOD * MEMORY_SHIFT_STEP);
+    trial->shift = shifted(trial, 1);
     trial->memory->rewrite(trial->shift, (size_t)trial->call.count, data);
+}
+
+/* All ranks have one pattern, and each block enters it at a place of its own. A GPU writes it in
+ * whole words, so a block amid others is copied there. */
+static void rewrite_block(struct trial *trial)
+{
+    const struct arguments *call = &trial->call;
+    const int own = move_own_block(call->collective);
+    const size_t size = trial->pattern.element_size;
+    trial->shift = shifted(trial, 1);
+    if (own < 0)
+        return;
+    trial->memory->rewrite(shifted(trial, own), (size_t)call->counts[own],
+                           call->collective == BCAST ? call->receive : call->send);
+    if (call->in_place)
+        trial->memory->copy((char *)call->receive + (size_t)call->offsets[own] * size, call->send,
+                            (size_t)call->counts[own] * size);
+}
+
+static size_t result_room(const struct trial *trial)
+{
+    return (size_t)trial->call.count *
+           (collective_gathers(trial->call.collective) ? (size_t)job.ranks : 1);
 }
 
 static void rewrite_input(struct trial *trial)
 {
+    if (!collective_reduces(trial->call.collective)) {
+        rewrite_block(trial);
+        return;
+    }
     rewrite_anew(trial, trial->call.in_place ? trial->call.receive : trial->call.send);
     if (trial->call.collective == REDUCE_LOCAL) {
         trial->memory->use_pattern(&trial->operand);
@@ -59,13 +110,15 @@ static void split_in_two(struct trial *trial, struct recipe recipe)
 void trial_begin(struct trial *trial, uint64_t seed)
 {
     bool local = trial->call.collective == REDUCE_LOCAL;
-    const int ranks = local ? 2 : job.ranks;
+    const bool reduces = collective_reduces(trial->call.collective);
+    const int ranks = local ? 2 : reduces ? job.ranks : 1;
     struct recipe recipe = {trial->call.type->layout, trial->op, ranks, seed, ranks};
     if (trial->call.collective == SCAN || trial->call.collective == EXSCAN)
         recipe.folded = job.rank + (trial->call.collective == SCAN);
-    trial->call.counts = memory_host()->allocate((size_t)job.ranks * sizeof(int));
-    collective_share_out(&trial->call);
-    trial->call.comm = MPI_COMM_WORLD;
+    trial->call.counts = memory_host()->allocate(2 * (size_t)job.ranks * sizeof(int));
+    trial->call.offsets = trial->call.counts + job.ranks;
+    (reduces ? collective_share_out : move_lay_out)(&trial->call);
+    trial->call.comm = trial->call.collective == ALLTOALL ? MPI_COMM_SELF : MPI_COMM_WORLD;
     trial->requests[ALLFOLD] = trial->requests[PEER] = MPI_REQUEST_NULL;
     trial->call.op = wrapped_op = element_op(trial->op);
     trial->call.api_type = element_api_type(trial->call.type);
@@ -74,18 +127,20 @@ void trial_begin(struct trial *trial, uint64_t seed)
     if (trial->mode == MODE_USER_OP)
         PMPI_Op_create(user_operator, 1, &trial->call.op);
     /* A loop starts from a result, which all ranks have alike. */
-    pattern_make(&recipe, local || mode_is_loop(trial->mode) ? 0 : job.rank, &trial->pattern);
+    pattern_make(&recipe, local || !reduces || mode_is_loop(trial->mode) ? 0 : job.rank,
+                 &trial->pattern);
     if (local)
         pattern_make(&recipe, 1, &trial->operand);
-    if (trial->mode == MODE_PASS_THROUGH)
+    if (trial->mode == MODE_PASS_THROUGH && reduces)
         split_in_two(trial, recipe);
     trial->memory->use_pattern(&trial->pattern);
     if (trial->staged)
-        trial->memory->pinned(local ? 2 * trial->bytes : trial->bytes);
-    if (trial->mode != MODE_FRESH) {
+        trial->memory->pinned(local ? 2 * trial->bytes
+                                    : result_room(trial) * trial->pattern.element_size);
+    if (trial->mode != MODE_FRESH && trial->call.count > 0) {
         /* No contestant pays for the first touch of a page. */
         trial->memory->rewrite(0, (size_t)trial->call.count, trial->call.send);
-        trial->memory->rewrite(0, (size_t)trial->call.count, trial->call.receive);
+        trial->memory->rewrite(0, result_room(trial), trial->call.receive);
     }
 }
 
@@ -93,7 +148,7 @@ void trial_end(struct trial *trial)
 {
     if (trial->mode == MODE_USER_OP)
         PMPI_Op_free(&trial->call.op);
-    if (trial->mode == MODE_PASS_THROUGH)
+    if (trial->mode == MODE_PASS_THROUGH && collective_reduces(trial->call.collective))
         PMPI_Comm_free(&trial->call.comm);
     for (enum contestant who = ALLFOLD; who < CONTESTANT_COUNT; who++)
         loop_end(&trial->loops[who]);
@@ -146,7 +201,8 @@ int trial_enter(struct trial *trial, enum contestant who)
     if (uses_requests(trial, who))
         return prepare_requests(trial, who);
     if (!mode_is_loop(trial->mode))
-        return who == BASELINE ? trial_has_baseline(trial->mode) : !contestant_is_nccl(who);
+        return who == BASELINE ? trial_has_baseline(trial->mode) && trial->call.count > 0
+                               : !contestant_is_nccl(who);
     if (who == PEER || (who == NCCL && !nccl_start()) ||
         (who == NCCL_WINDOW && !nccl_windows(trial->largest_loop_bytes, &send, &receive)))
         return 0;
@@ -160,21 +216,33 @@ int trial_enter(struct trial *trial, enum contestant who)
     return loop_begin(loop) ? loop->steps : 0;
 }
 
+void trial_leave(const struct trial *trial, enum contestant who)
+{
+    if (trial->call.collective == BARRIER)
+        move_check_barrier(&trial->call, who == PEER);
+}
+
+/* A stretch of the result that follows the pattern. */
+struct block {
+    size_t offset, count; /* in elements */
+    size_t shift;
+};
+
 static bool is_right(const struct trial *trial, enum contestant who, double folded, double got)
 {
     return who == ALLFOLD ? collective_gives(&trial->call, folded, got) : got == folded;
 }
 
-static struct value right_result(const struct trial *trial, enum contestant who, size_t index)
+static struct value right_result(const struct trial *trial, enum contestant who, size_t place)
 {
-    size_t place = (trial->shift + trial->call.first + index) % PATTERN_PERIOD;
     if (!mode_is_loop(trial->mode))
         return trial->pattern.result[place];
     struct value start = element_load(FOLD_F32, trial->pattern.input + place * sizeof(float));
     return (struct value){loop_result(&trial->loops[who], start.first), 0};
 }
 
-static void check_window(const struct trial *trial, enum contestant who, size_t start, size_t count)
+static void check_window(const struct trial *trial, enum contestant who, struct block block,
+                         size_t start, size_t count)
 {
     static const char *const names[CONTESTANT_COUNT] = {[ALLFOLD] = "Allfold",
                                                         [PEER] = "the peer",
@@ -184,35 +252,54 @@ static void check_window(const struct trial *trial, enum contestant who, size_t 
         mode_is_loop(trial->mode) ? trial->loops[who].args.result : trial->call.receive;
     _Alignas(max_align_t) unsigned char window[3 * CHECK_WINDOW * PATTERN_LARGEST_ELEMENT];
     size_t size = trial->pattern.element_size;
-    trial->memory->read(window, (const char *)result + start * size, count * size);
+    trial->memory->read(window, (const char *)result + (block.offset + start) * size, count * size);
     for (size_t i = 0; i < count; i++) {
         struct value got = element_load(trial->call.type->layout, window + i * size);
-        struct value right = right_result(trial, who, start + i);
-        if (!is_right(trial, who, right.first, got.first) ||
-            !is_right(trial, who, right.second, got.second))
-            job_fail("wrong result from %s on rank %d: %s %s, element %zu of %d is (%.17g, %.17g), "
-                     "where the inputs fold to (%.17g, %.17g)",
-                     names[who], job.rank, trial->call.type->name, fold_op_name(trial->op),
-                     start + i, trial->call.counts[job.rank], got.first, got.second, right.first,
-                     right.second);
+        struct value right = right_result(trial, who, (block.shift + start + i) % PATTERN_PERIOD);
+        if (is_right(trial, who, right.first, got.first) &&
+            is_right(trial, who, right.second, got.second))
+            continue;
+        if (!collective_reduces(trial->call.collective))
+            job_fail("wrong result from %s on rank %d: %s of %s, element %zu is (%.17g, %.17g), "
+                     "where (%.17g, %.17g) was sent",
+                     names[who], job.rank, collective_name(trial->call.collective),
+                     trial->call.type->name, block.offset + start + i, got.first, got.second,
+                     right.first, right.second);
+        job_fail("wrong result from %s on rank %d: %s %s, element %zu of %d is (%.17g, %.17g), "
+                 "where the inputs fold to (%.17g, %.17g)",
+                 names[who], job.rank, trial->call.type->name, fold_op_name(trial->op), start + i,
+                 trial->call.counts[job.rank], got.first, got.second, right.first, right.second);
     }
 }
 
 /* Looks at both ends, and at a place between them that differs by rank and by call. */
-static void check_result(const struct trial *trial, enum contestant who)
+static void check_block(const struct trial *trial, enum contestant who, struct block block)
 {
-    size_t count = (size_t)trial->call.counts[job.rank];
-    if (who == BASELINE || count == 0)
+    if (who == BASELINE || block.count == 0)
         return;
-    if (count <= (size_t)3 * CHECK_WINDOW) {
-        check_window(trial, who, 0, count);
+    if (block.count <= (size_t)3 * CHECK_WINDOW) {
+        check_window(trial, who, block, 0, block.count);
         return;
     }
-    size_t last = count - CHECK_WINDOW;
-    check_window(trial, who, 0, CHECK_WINDOW);
-    check_window(trial, who, pattern_hash(trial->shift * job.ranks + job.rank) % last,
+    size_t last = block.count - CHECK_WINDOW;
+    check_window(trial, who, block, 0, CHECK_WINDOW);
+    check_window(trial, who, block, pattern_hash(trial->shift * job.ranks + job.rank) % last,
                  CHECK_WINDOW);
-    check_window(trial, who, last, CHECK_WINDOW);
+    check_window(trial, who, block, last, CHECK_WINDOW);
+}
+
+static void check_result(const struct trial *trial, enum contestant who)
+{
+    const struct arguments *call = &trial->call;
+    if (collective_reduces(call->collective)) {
+        check_block(trial, who,
+                    (struct block){0, (size_t)call->counts[job.rank], trial->shift + call->first});
+        return;
+    }
+    for (int i = 0; i < move_blocks(call->collective); i++)
+        check_block(
+            trial, who,
+            (struct block){(size_t)call->offsets[i], (size_t)call->counts[i], shifted(trial, i)});
 }
 
 static void call(const struct trial *trial, enum contestant who)
@@ -236,9 +323,11 @@ static void call(const struct trial *trial, enum contestant who)
 static void before_call(struct trial *trial, struct position at)
 {
     /* Managed pages that the last contestant drew to the host return when a kernel writes them. */
-    if (trial->memory->migrates && at.first)
-        trial->memory->rewrite(0, (size_t)trial->call.count,
-                               trial->call.in_place ? trial->call.send : trial->call.receive);
+    if (trial->memory->migrates && at.first && trial->call.count > 0) {
+        const bool in_place = trial->call.in_place && collective_reduces(trial->call.collective);
+        trial->memory->rewrite(0, result_room(trial),
+                               in_place ? trial->call.send : trial->call.receive);
+    }
     if (!on_gpu(trial) || at.first)
         rewrite_input(trial);
 }
@@ -268,6 +357,22 @@ static struct sample time_collective(struct trial *trial, enum contestant who, s
     struct sample sample = {job_clock() - start, 0};
     after_call(trial, who, at);
     return sample;
+}
+
+/* Punctual receivers cannot but wait for a late root, so their time counts from its coming. */
+static struct sample time_late(struct trial *trial, enum contestant who, struct position at)
+{
+    const bool root_is_late = trial->mode == MODE_LATE_ROOT;
+    const bool late = (job.rank == 0) == root_is_late;
+    before_call(trial, at);
+    const double start = job_line_up();
+    const double came = late ? job_work_until(start + trial->late_seconds) : start;
+    call(trial, who);
+    const double end = job_clock();
+    after_call(trial, who, at);
+    if (root_is_late)
+        return (struct sample){end - start - trial->late_seconds, late ? end - came : 0};
+    return late ? (struct sample){0, end - came} : (struct sample){end - came, 0};
 }
 
 static double thread_seconds(void)
@@ -390,6 +495,8 @@ void trial_turn(struct trial *trial, enum contestant who, int count, struct samp
         [MODE_COMMUNICATOR] = time_communicator,
         [MODE_USER_OP] = time_collective,
         [MODE_PASS_THROUGH] = time_pass_through,
+        [MODE_LATE_ROOT] = time_late,
+        [MODE_LATE_RECEIVERS] = time_late,
         [MODE_NONBLOCKING] = time_request,
         [MODE_PERSISTENT] = time_request,
         [MODE_OVERLAP] = time_request,

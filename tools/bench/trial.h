@@ -22,22 +22,36 @@ struct trial {
     struct loop loops[CONTESTANT_COUNT];
     MPI_Request requests[PEER + 1];
     double work_seconds[PEER + 1]; /* MODE_OVERLAP: between the start and the wait */
+    double late_seconds;           /* by which the late ranks are late */
     size_t largest_loop_bytes;     /* of all rows */
 };
 
 struct sample {
-    double call;  /* seconds for what the mode times */
-    double cycle; /* MODE_FRESH: with allocating, filling and freeing */
+    double call; /* seconds for what the mode times */
+    double
+        cycle; /* MODE_FRESH: with allocating, filling and freeing; with late ranks, their time */
 };
 
 void trial_begin(struct trial *trial, uint64_t seed);
 void trial_end(struct trial *trial);
+
+/* As rows name it, such as "float SUM": an empty string for what the call does not have. */
+const char *trial_type_name(const struct trial *trial);
+const char *trial_op_name(const struct trial *trial);
+
+enum { TRIAL_TITLE_BYTES = 64 };
+
+/* The two together, and " in place". */
+void trial_title(const struct trial *trial, char title[TRIAL_TITLE_BYTES]);
 
 bool trial_has_baseline(enum mode mode);
 
 /* Collective, before a contestant's first turn. Returns how many calls make one of its samples in a
  * loop, and 1 in other modes; or 0 if it has no part in this mode, or cannot run here. */
 int trial_enter(struct trial *trial, enum contestant who);
+
+/* Collective, after its last turn: what cannot be checked in a timed call. */
+void trial_leave(const struct trial *trial, enum contestant who);
 
 /* Takes this rank's samples. A wrong result ends the job. */
 void trial_turn(struct trial *trial, enum contestant who, int count, struct sample *samples);

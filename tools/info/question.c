@@ -78,7 +78,7 @@ const char *question_op_name(int op)
 void question_print_help(void)
 {
     fputs(HELP, stdout);
-    words_list("Collectives", collective_name);
+    words_list("Collectives", collective_reduction_name);
     words_list("Types", element_type_name);
     words_list("Operators", question_op_name);
     puts("\n\nExit status: 0; 1 after a bad setting or topology file, or lost output; 2 for a bad "
@@ -102,7 +102,7 @@ static bool parse_value(char *error, int flag, const char *text, struct draft *d
     struct question *question = &draft->question;
     switch (flag) {
     case 'k':
-        return parse_name(error, text, collective_name, &draft->collective);
+        return parse_name(error, text, collective_reduction_name, &draft->collective);
     case 't':
         return parse_name(error, text, element_type_name, &draft->type);
     case 'o':
