@@ -3,6 +3,8 @@
 #include "src/shm/arrival.h"
 #include "src/shm/mismatch.h"
 
+#include <string.h>
+
 /* A rank that never waits must move its own messages too. But in the MPI such a rank hardly
  * does, and Open MPI may give the core away for it. */
 enum { STEPS_PER_PROGRESS = 256 };
@@ -200,12 +202,17 @@ enum status run_ahead_reserve(struct team *team, size_t payload_bytes)
     return status;
 }
 
-static void post_entry(struct team *team, struct record record, enum entry_state state)
+static struct entry *fill_entry(struct team *team, struct record record)
 {
     struct entry *entry = team->members[team->rank].entry;
     entry->number = team->call_id.number;
     entry->record = record;
-    mark(entry, team->step, state);
+    return entry;
+}
+
+static void open_entry(struct team *team, struct record record)
+{
+    mark(fill_entry(team, record), team->step, ENTRY_OPEN);
 }
 
 static enum status take_failure(struct team *team)
@@ -215,7 +222,7 @@ static enum status take_failure(struct team *team)
     return fails ? STATUS_MISMATCH : STATUS_OK;
 }
 
-enum status run_ahead_pass(struct team *team)
+static enum status pass(struct team *team)
 {
     atomic_store_explicit(&team_mailbox(team)->passed, team->step, memory_order_release);
     if (++team->ahead.quiet_steps >= STEPS_PER_PROGRESS) {
@@ -237,12 +244,12 @@ static void claim_later_entry(const struct team *team, size_t bytes)
 
 enum status run_ahead_leave(struct team *team, const struct call *call, unsigned flags)
 {
-    post_entry(team, record_of(call, flags | RECORD_LEAVES), ENTRY_OPEN);
+    open_entry(team, record_of(call, flags | RECORD_LEAVES));
     if (team->ahead.first_left == 0)
         team->ahead.first_left = team->step;
     team->ahead.last_left = team->step;
     claim_later_entry(team, call_bytes(call));
-    return run_ahead_pass(team);
+    return pass(team);
 }
 
 /* It looks at every rank, so that the cache misses overlap. */
@@ -282,7 +289,7 @@ static enum status await_entries(struct team *team)
 static enum status name_mismatch(struct team *team)
 {
     mismatch_tell_of_entries(team);
-    run_ahead_pass(team);
+    pass(team);
     return STATUS_MISMATCH;
 }
 
@@ -290,7 +297,7 @@ enum status run_ahead_stay(struct team *team, const struct call *call, unsigned 
                            unsigned *any)
 {
     const struct entry *mine = team->members[team->rank].entry;
-    post_entry(team, record_of(call, flags), ENTRY_OPEN);
+    open_entry(team, record_of(call, flags));
     bool timed = arrival_is_pending && !all_have_entries(team);
     uint64_t since = timed ? arrival_wait_begin() : 0;
     enum status status = await_entries(team);
@@ -307,7 +314,7 @@ enum status run_ahead_release(struct team *team)
 {
     for (int rank = 0; rank < team->size; rank++)
         mark(team->members[rank].entry, team->step, ENTRY_FREE);
-    return run_ahead_pass(team);
+    return pass(team);
 }
 
 static enum status dissent(struct team *team, struct record record)
@@ -316,7 +323,7 @@ static enum status dissent(struct team *team, struct record record)
     enum status status = run_ahead_reserve(team, 0);
     if (status != STATUS_OK)
         return status;
-    post_entry(team, record, ENTRY_OPEN);
+    open_entry(team, record);
     status = await_entries(team);
     return status == STATUS_OK ? name_mismatch(team) : status;
 }
@@ -338,12 +345,29 @@ bool run_ahead_has_room(struct team *team, size_t bytes)
            !needs_ring;
 }
 
-enum status run_ahead_show(struct team *team, const struct call *call, unsigned flags)
+enum status run_ahead_show(struct team *team, const struct call *call, const char *data,
+                           unsigned flags)
 {
-    post_entry(team, record_of(call, flags | RECORD_LEAVES), ENTRY_SHOWN);
-    if (!(flags & RECORD_MEETS))
-        claim_later_entry(team, size_min(call_bytes(call), WIDE_PAYLOAD_BYTES));
-    return run_ahead_pass(team);
+    const size_t bytes = data != NULL ? call->count : 0;
+    const uint64_t first_step = team->step + 1;
+    struct entry *first = NULL;
+    for (size_t at = 0; at == 0 || at < bytes; at += WIDE_PAYLOAD_BYTES) {
+        const enum status status = run_ahead_reserve(team, bytes);
+        if (status != STATUS_OK)
+            return status;
+        struct entry *entry = team->members[team->rank].entry;
+        if (data != NULL)
+            memcpy(entry->payload, data + at, size_min(bytes - at, WIDE_PAYLOAD_BYTES));
+        fill_entry(team, record_of(call, flags | RECORD_LEAVES));
+        if (first == NULL)
+            first = entry;
+        else
+            mark(entry, team->step, ENTRY_SHOWN);
+    }
+    mark(first, first_step, ENTRY_SHOWN);
+    if (bytes <= WIDE_PAYLOAD_BYTES)
+        claim_later_entry(team, bytes);
+    return pass(team);
 }
 
 static bool is_root(const struct team *team, int rank)
@@ -357,8 +381,7 @@ static bool is_in_a_round(const struct team *team, int rank)
                                 memory_order_relaxed) == (uint32_t)team->step;
 }
 
-static enum status await_shown(struct team *team, const struct call *call,
-                               const struct entry **entry)
+static enum status await_shown(struct team *team, const struct call *call, struct entry **entry)
 {
     const int root = call->move->blocks.root;
     for (struct wait wait = wait_begin_among(team->runtime, team->group);;) {
@@ -376,19 +399,36 @@ static enum status await_shown(struct team *team, const struct call *call,
     }
 }
 
-enum status run_ahead_view(struct team *team, const struct call *call, size_t payload_bytes,
-                           const struct entry **entry)
+enum status run_ahead_view(struct team *team, const struct call *call, struct record *record)
 {
-    *entry =
-        entry_at(team, call->move->blocks.root, (int)ring_kind_for(payload_bytes), ++team->step);
-    if (holds(*entry, team->step, ENTRY_SHOWN))
-        return STATUS_OK;
-    const bool timed = arrival_is_pending;
-    const uint64_t since = timed ? arrival_wait_begin() : 0;
-    const enum status status = await_shown(team, call, entry);
-    if (timed)
-        arrival_wait_end(since);
-    return status;
+    const int root = call->move->blocks.root;
+    struct entry *entry = entry_at(team, root, (int)ring_kind_for(call->count), ++team->step);
+    if (!holds(entry, team->step, ENTRY_SHOWN)) {
+        const bool timed = arrival_is_pending;
+        const uint64_t since = timed ? arrival_wait_begin() : 0;
+        const enum status status = await_shown(team, call, &entry);
+        if (timed)
+            arrival_wait_end(since);
+        if (status != STATUS_OK)
+            return status;
+    }
+    team->members[root].entry = entry;
+    *record = entry->record;
+    return STATUS_OK;
+}
+
+enum status run_ahead_receive(struct team *team, int root, size_t bytes, char *to)
+{
+    const struct entry *entry = team->members[root].entry;
+    for (size_t at = 0; at < bytes; at += WIDE_PAYLOAD_BYTES) {
+        if (at > 0)
+            entry = entry_at(team, root, RING_WIDE, ++team->step);
+        if (at > 0 && !holds(entry, team->step, ENTRY_SHOWN))
+            entry = mailbox_spare(team->members[root].mailbox, team->step);
+        if (to != NULL)
+            memcpy(to + at, entry->payload, size_min(bytes - at, WIDE_PAYLOAD_BYTES));
+    }
+    return pass(team);
 }
 
 /* The earliest of the steps from `first` to `last` that has an entry to itself in a place. */

@@ -12,7 +12,8 @@
  *
  * Broadcasts. The root fills an entry, shows it (release) and leaves. The others wait for that,
  * copy it and pass the step. Once all have, the entry is free. A longer message takes several
- * steps.
+ * steps, whose first is shown last: receivers that chased the root would take its cache lines as it
+ * writes them.
  *
  * Mismatches. A rank that waits in a round, and sees that a peer has an entry for the step or has
  * passed it, takes its round back, opens an entry and waits as a root does. So a step is a round on
@@ -28,13 +29,16 @@
 #include "src/shm/team.h"
 #include "src/shm/wait.h"
 
-/* A slot holds 32 bits of its step, so a round must come before those repeat. */
+/* A slot holds 32 bits of its step, so a round must come before those repeat: in any call that
+ * starts at one of the last few of so many steps, which no broadcast can skip. */
 #define RUN_AHEAD_MOST_STEPS (UINT64_C(1) << 30)
+#define RUN_AHEAD_LONGEST_CALL (BCAST_RING_UP_TO / WIDE_PAYLOAD_BYTES + 1)
 
 /* Alike on all ranks. */
 static inline bool run_ahead_is_possible(const struct team *team)
 {
-    return team->unshared == REASON_NONE && (team->step + 1) % RUN_AHEAD_MOST_STEPS != 0;
+    return team->unshared == REASON_NONE &&
+           team->step % RUN_AHEAD_MOST_STEPS < RUN_AHEAD_MOST_STEPS - RUN_AHEAD_LONGEST_CALL;
 }
 
 /* Whether a wait should now look for what only a mismatch causes. That disturbs the peers' caches.
@@ -70,15 +74,16 @@ enum status run_ahead_release(struct team *team);
  * the receivers to read the first. */
 bool run_ahead_has_room(struct team *team, size_t bytes);
 
-/* Ends a step as that root, after run_ahead_reserve. */
-enum status run_ahead_show(struct team *team, const struct call *call, unsigned flags);
+/* All of that root's steps. Without `data` that is one, with only the record. */
+enum status run_ahead_show(struct team *team, const struct call *call, const char *data,
+                           unsigned flags);
 
-/* Begins one as a receiver, who expects so much payload. The entry lasts until run_ahead_pass. */
-enum status run_ahead_view(struct team *team, const struct call *call, size_t payload_bytes,
-                           const struct entry **entry);
+/* Begins a receiver's first step, and gives the root's record. */
+enum status run_ahead_view(struct team *team, const struct call *call, struct record *record);
 
-/* STATUS_MISMATCH is for an earlier call. */
-enum status run_ahead_pass(struct team *team);
+/* Ends it and the rest, for the `bytes` that the root has shown. `to` may be NULL. STATUS_MISMATCH
+ * is for an earlier call. */
+enum status run_ahead_receive(struct team *team, int root, size_t bytes, char *to);
 
 /* Whether a rank has opened an entry for a step, or passed it. */
 bool run_ahead_has_reached(const struct team *team, int rank, uint64_t step);

@@ -4,36 +4,11 @@
 #include "src/shm/meeting.h"
 #include "src/shm/run_ahead.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 static enum status first_failure(enum status first, enum status second)
 {
     return first != STATUS_OK ? first : second;
-}
-
-static enum status prepare_step(struct team *team)
-{
-    return run_ahead_is_possible(team) ? STATUS_OK : meeting_round(team);
-}
-
-/* `data` is NULL for one entry that has nothing but its flags. */
-static enum status show(struct team *team, const struct call *call, const char *data,
-                        unsigned flags)
-{
-    const size_t bytes = data != NULL ? call->count : 0;
-    enum status earlier = STATUS_OK;
-    for (size_t at = 0; at == 0 || at < bytes; at += WIDE_PAYLOAD_BYTES) {
-        enum status status = prepare_step(team);
-        if (status != STATUS_OK || (status = run_ahead_reserve(team, bytes)) != STATUS_OK)
-            return status;
-        if (data != NULL)
-            memcpy(team->members[team->rank].entry->payload, data + at,
-                   size_min(bytes - at, WIDE_PAYLOAD_BYTES));
-        earlier = first_failure(earlier, run_ahead_show(team, call, flags));
-    }
-    return earlier;
 }
 
 static enum status show_from_gpu(struct run *run, enum memory memory, struct gpu_buffer *buffer)
@@ -49,8 +24,9 @@ static enum status show_from_gpu(struct run *run, enum memory memory, struct gpu
         gpu_buffer_close(buffer);
         run->facts.any |= RECORD_ON_GPU;
     }
-    return first_failure(status, status == STATUS_OK ? show(run->team, call, copy, 0)
-                                                     : show(run->team, call, NULL, RECORD_FAILED));
+    return first_failure(status, status == STATUS_OK
+                                     ? run_ahead_show(run->team, call, copy, 0)
+                                     : run_ahead_show(run->team, call, NULL, RECORD_FAILED));
 }
 
 static enum status run_as_root(struct run *run)
@@ -62,35 +38,21 @@ static enum status run_as_root(struct run *run)
     run->facts.runs_ahead = plan_root_may_leave(run->inputs, call, memory == MEMORY_HOST) &&
                             run_ahead_has_room(team, call->count);
     if (!run->facts.runs_ahead)
-        return show(team, call, NULL, RECORD_MEETS);
-    return memory == MEMORY_HOST ? show(team, call, call->send, 0)
+        return run_ahead_show(team, call, NULL, RECORD_MEETS);
+    return memory == MEMORY_HOST ? run_ahead_show(team, call, call->send, 0)
                                  : show_from_gpu(run, memory, &buffer);
 }
 
-/* From the root's first entry on. Without `to` it only keeps in step. */
-static enum status copy_out(struct team *team, const struct call *call, const struct entry *entry,
-                            char *to)
+static enum status receive(const struct run *run, size_t bytes, char *to)
 {
-    const size_t bytes = record_count(&entry->record);
-    enum status earlier = STATUS_OK;
-    for (size_t at = 0; at < bytes; at += WIDE_PAYLOAD_BYTES) {
-        enum status status = at == 0 ? STATUS_OK : prepare_step(team);
-        if (status != STATUS_OK ||
-            (at > 0 && (status = run_ahead_view(team, call, bytes, &entry)) != STATUS_OK))
-            return status;
-        if (to != NULL)
-            memcpy(to + at, entry->payload, size_min(bytes - at, WIDE_PAYLOAD_BYTES));
-        earlier = first_failure(earlier, run_ahead_pass(team));
-    }
-    return earlier;
+    return run_ahead_receive(run->team, run->call->move->blocks.root, bytes, to);
 }
 
-static enum status copy_to_gpu(struct run *run, const struct entry *entry, enum memory memory,
-                               struct gpu_buffer *buffer)
+static enum status copy_to_gpu(struct run *run, enum memory memory, struct gpu_buffer *buffer)
 {
     const struct call *call = run->call;
     char *copy = malloc(call->count);
-    enum status status = copy_out(run->team, call, entry, copy);
+    enum status status = receive(run, call->count, copy);
     status = first_failure(status, copy != NULL ? STATUS_OK : STATUS_NO_MEMORY);
     if (status == STATUS_OK && memory == MEMORY_UNKNOWN)
         status = run->team->runtime->transport->copy(copy, call->receive, call->count);
@@ -115,40 +77,37 @@ static bool takes(struct run *run, size_t bytes)
     return true;
 }
 
-static enum status name_mismatch(const struct run *run, const struct entry *entry)
+static enum status name_mismatch(const struct run *run, size_t bytes)
 {
     const struct team *team = run->team;
     struct message message;
     team_begin_message(team, &message);
     message_add(&message,
-                "mismatch of count: rank %d, the root, passed %" PRIu64
-                " bytes, rank %d passed %zu bytes",
-                team_name_of(team, run->call->move->blocks.root), record_count(&entry->record),
+                "mismatch of count: rank %d, the root, passed %zu bytes, rank %d passed %zu bytes",
+                team_name_of(team, run->call->move->blocks.root), bytes,
                 team_name_of(team, team->rank), run->call->count);
     message_send(&message);
-    return first_failure(copy_out(run->team, run->call, entry, NULL), STATUS_MISMATCH);
+    return first_failure(receive(run, bytes, NULL), STATUS_MISMATCH);
 }
 
 static enum status run_as_receiver(struct run *run)
 {
-    struct team *team = run->team;
-    const struct entry *entry = NULL;
-    enum status status = prepare_step(team);
-    if (status != STATUS_OK ||
-        (status = run_ahead_view(team, run->call, run->call->count, &entry)) != STATUS_OK)
+    struct record record;
+    enum status status = run_ahead_view(run->team, run->call, &record);
+    if (status != STATUS_OK)
         return status;
-    const unsigned flags = entry->record.flags;
-    const bool fits = takes(run, record_count(&entry->record));
-    run->facts.runs_ahead = !(flags & RECORD_MEETS);
-    if (flags & (RECORD_MEETS | RECORD_FAILED))
-        return first_failure(run_ahead_pass(team), record_status(flags));
+    const bool fits = takes(run, record_count(&record));
+    run->facts.runs_ahead = !(record.flags & RECORD_MEETS);
+    if (record.flags & (RECORD_MEETS | RECORD_FAILED))
+        return first_failure(receive(run, 0, NULL), record_status(record.flags));
     if (!fits)
-        return name_mismatch(run, entry);
+        return name_mismatch(run, record_count(&record));
     struct gpu_buffer buffer;
-    const enum memory memory = gpu_buffer_open(team->runtime->gpu, run->call->receive, &buffer);
+    const enum memory memory =
+        gpu_buffer_open(run->team->runtime->gpu, run->call->receive, &buffer);
     if (memory == MEMORY_HOST)
-        return copy_out(team, run->call, entry, run->call->receive);
-    status = copy_to_gpu(run, entry, memory, &buffer);
+        return receive(run, run->call->count, run->call->receive);
+    status = copy_to_gpu(run, memory, &buffer);
     if (memory == MEMORY_GPU)
         gpu_buffer_close(&buffer);
     return status;
@@ -156,6 +115,10 @@ static enum status run_as_receiver(struct run *run)
 
 enum status small_bcast_run(struct run *run)
 {
+    const enum status status =
+        run_ahead_is_possible(run->team) ? STATUS_OK : meeting_round(run->team);
+    if (status != STATUS_OK)
+        return status;
     return run->team->rank == run->call->move->blocks.root ? run_as_root(run)
                                                            : run_as_receiver(run);
 }
