@@ -202,9 +202,8 @@ enum status run_ahead_reserve(struct team *team, size_t payload_bytes)
     return status;
 }
 
-static struct entry *fill_entry(struct team *team, struct record record)
+static struct entry *fill_entry(const struct team *team, struct entry *entry, struct record record)
 {
-    struct entry *entry = team->members[team->rank].entry;
     entry->number = team->call_id.number;
     entry->record = record;
     return entry;
@@ -212,7 +211,7 @@ static struct entry *fill_entry(struct team *team, struct record record)
 
 static void open_entry(struct team *team, struct record record)
 {
-    mark(fill_entry(team, record), team->step, ENTRY_OPEN);
+    mark(fill_entry(team, team->members[team->rank].entry, record), team->step, ENTRY_OPEN);
 }
 
 static enum status take_failure(struct team *team)
@@ -345,26 +344,44 @@ bool run_ahead_has_room(struct team *team, size_t bytes)
            !needs_ring;
 }
 
+/* The copies alone would meet these misses an entry at a time. */
+static void claim_further_entries(const struct team *team, size_t bytes)
+{
+    uint64_t step = team->step + 1;
+    for (size_t at = WIDE_PAYLOAD_BYTES; at < bytes; at += WIDE_PAYLOAD_BYTES) {
+        const struct entry *entry = entry_at(team, team->rank, RING_WIDE, ++step);
+        if (entry != NULL)
+            prefetch_for_write(entry, sizeof(*entry) + size_min(bytes - at, WIDE_PAYLOAD_BYTES));
+    }
+}
+
 enum status run_ahead_show(struct team *team, const struct call *call, const char *data,
                            unsigned flags)
 {
+    /* Receivers poll the first line of the first entry, so all of that is written last. */
     const size_t bytes = data != NULL ? call->count : 0;
+    const size_t head = size_min(bytes, CACHE_LINE - sizeof(struct entry));
+    const struct record record = record_of(call, flags | RECORD_LEAVES);
     const uint64_t first_step = team->step + 1;
     struct entry *first = NULL;
+    claim_further_entries(team, bytes);
     for (size_t at = 0; at == 0 || at < bytes; at += WIDE_PAYLOAD_BYTES) {
         const enum status status = run_ahead_reserve(team, bytes);
         if (status != STATUS_OK)
             return status;
         struct entry *entry = team->members[team->rank].entry;
-        if (data != NULL)
-            memcpy(entry->payload, data + at, size_min(bytes - at, WIDE_PAYLOAD_BYTES));
-        fill_entry(team, record_of(call, flags | RECORD_LEAVES));
+        const size_t from = first == NULL ? head : 0;
+        if (at + from < bytes)
+            memcpy(entry->payload + from, data + at + from,
+                   size_min(bytes - at, WIDE_PAYLOAD_BYTES) - from);
         if (first == NULL)
             first = entry;
         else
-            mark(entry, team->step, ENTRY_SHOWN);
+            mark(fill_entry(team, entry, record), team->step, ENTRY_SHOWN);
     }
-    mark(first, first_step, ENTRY_SHOWN);
+    if (head > 0)
+        memcpy(first->payload, data, head);
+    mark(fill_entry(team, first, record), first_step, ENTRY_SHOWN);
     if (bytes <= WIDE_PAYLOAD_BYTES)
         claim_later_entry(team, bytes);
     return pass(team);
