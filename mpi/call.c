@@ -2,6 +2,7 @@
 #include "mpi/call.h"
 
 #include "mpi/checks.h"
+#include "mpi/compare.h"
 #include "mpi/contribution.h"
 #include "mpi/entry/wrapper.h"
 #include "mpi/errors.h"
@@ -9,11 +10,14 @@
 #include "mpi/local.h"
 #include "mpi/moves/run.h"
 #include "mpi/requests/served.h"
+#include "mpi/tally.h"
 #include "mpi/users/run.h"
+#include "src/base/clock.h"
 
 struct state {
     struct description description;
     struct decision decision;
+    enum reason refusal;   /* lifecycle's, or that it is the MPI's turn */
     enum status verdict;   /* what the call fails with once it is made */
     struct pending *begun; /* a request of Allfold's own, whose decision is still to come */
 };
@@ -28,7 +32,7 @@ copy_on_one_rank(const struct arguments *arguments, const struct communicator *c
     if (arguments->counts != NULL || arguments->counts_c != NULL)
         count = arguments->counts != NULL ? arguments->counts[0] : arguments->counts_c[0];
     if (communicator->team == NULL || communicator->team->unshared != REASON_NONE ||
-        lifecycle.refusal != REASON_NONE || lifecycle.check != FOLD_CHECK_OFF || count <= 0 ||
+        state->refusal != REASON_NONE || lifecycle.check != FOLD_CHECK_OFF || count <= 0 ||
         arguments->root != 0 || arguments->collective == COLLECTIVE_EXSCAN ||
         buffers_are_doubtful(arguments->sendbuf, arguments->recvbuf, count))
         return false;
@@ -80,8 +84,8 @@ static enum status serve_unfolded(const struct arguments *arguments,
         state->verdict = contribution_check(arguments, communicator);
     if (!collective_is_move(arguments->collective))
         return leave_to_mpi(state, REASON_NOT_SERVED, STATUS_OK);
-    return lifecycle.refusal != REASON_NONE ? leave_to_mpi(state, lifecycle.refusal, STATUS_OK)
-                                            : moves_run(arguments, communicator, &state->decision);
+    return state->refusal != REASON_NONE ? leave_to_mpi(state, state->refusal, STATUS_OK)
+                                         : moves_run(arguments, communicator, &state->decision);
 }
 
 /* If the decision comes back on the `mpi` or `waiting` route, the call is still to be made. */
@@ -109,8 +113,8 @@ __attribute__((always_inline)) static inline enum status serve(const struct argu
     }
     if ((status = describe(arguments, communicator, description)) != STATUS_OK)
         return status;
-    if (lifecycle.refusal != REASON_NONE)
-        description->refusal = lifecycle.refusal;
+    if (state->refusal != REASON_NONE)
+        description->refusal = state->refusal;
     if (lifecycle.check != FOLD_CHECK_OFF && communicator != NULL && manner != MANNER_STREAM) {
         status =
             checks_run(arguments, communicator, description, &state->decision, &state->verdict);
@@ -128,17 +132,6 @@ __attribute__((always_inline)) static inline enum status serve(const struct argu
     return status == STATUS_OK
                ? communicator_run(communicator, &description->call, &state->decision)
                : status;
-}
-
-static uint64_t bytes_supplied(const struct arguments *arguments,
-                               const struct description *description)
-{
-    MPI_Count size = 0;
-    if (arguments->own != NULL)
-        return call_bytes(arguments->own);
-    if (description->supplied > 0)
-        pmpi.Type_size_x(arguments->datatype, &size);
-    return (uint64_t)size * (uint64_t)description->supplied;
 }
 
 static inline void note(const struct arguments *arguments, struct decision decision)
@@ -175,8 +168,9 @@ __attribute__((noinline)) static int finish(const struct arguments *arguments, s
 }
 
 __attribute__((always_inline)) static inline int enter(const struct arguments *arguments,
-                                                       struct state *state)
+                                                       enum reason refusal, struct state *state)
 {
+    state->refusal = refusal;
     state->description.supplied = state->description.received = arguments->count;
     state->description.call.shares = NULL;
     state->verdict = STATUS_OK;
@@ -193,19 +187,29 @@ __attribute__((noinline)) static int enter_and_count(const struct arguments *arg
 {
     const struct call_timer timer = call_timer_begin(arguments->collective);
     struct state state;
-    int error = enter(arguments, &state);
-    if (state.begun != NULL)
+    const struct compared compared =
+        lifecycle.settings.compare ? compare_begin(arguments) : (struct compared){0};
+    const int error =
+        enter(arguments, compared.turn == TURN_MPI ? REASON_COMPARED : lifecycle.refusal, &state);
+    if (state.begun != NULL) {
         served_add_time(state.begun, call_timer_pause(&timer));
-    else
-        call_timer_end(&timer, state.decision,
-                       error == MPI_SUCCESS ? bytes_supplied(arguments, &state.description) : 0);
+        return error;
+    }
+    const uint64_t until = clock_ns();
+    const uint64_t bytes = error == MPI_SUCCESS ? tally_bytes(arguments, &state.description) : 0;
+    call_timer_end(&timer, until, state.decision, bytes);
+    if (error == MPI_SUCCESS && lifecycle.reports)
+        tally_rest(arguments, state.decision, bytes, until - timer.since);
+    if (compared.communicator != NULL)
+        compare_end(&compared, until, error == MPI_SUCCESS, bytes);
     return error;
 }
 
 int call_enter(const struct arguments *arguments)
 {
     struct state state;
-    return call_timer_is_on() ? enter_and_count(arguments) : enter(arguments, &state);
+    return call_timer_is_on() ? enter_and_count(arguments)
+                              : enter(arguments, lifecycle.refusal, &state);
 }
 
 WRAPPER(const char *, allfold_last_route, void)

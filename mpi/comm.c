@@ -122,6 +122,7 @@ void communicator_release(struct communicator *communicator)
     if (communicator->multinode != NULL)
         multinode_destroy(communicator->multinode);
     free(communicator->starts);
+    free(communicator->turns);
     retry_abandoned();
     free_or_abandon(communicator);
 }

@@ -31,6 +31,8 @@ struct communicator {
     MPI_Request gathering;     /* while the addresses are under way */
     struct communicator *next; /* among those that were freed meanwhile */
 
+    struct turns *turns; /* ALLFOLD_COMPARE's; from the first call that it compares */
+
     /* For calls with requests. */
     _Atomic int references;   /* the attribute's, and one for each request */
     atomic_bool is_freed;     /* by the program */

@@ -13,6 +13,7 @@ struct lifecycle {
     bool (*sees_completions)(void); /* the front's */
     enum fold_check check;          /* off unless it is running */
     bool watches;                   /* all collectives, for the checks or the timeout */
+    bool reports;                   /* in MPI_Finalize, as a table or a file */
     struct settings settings;
     struct runtime runtime;
 };

@@ -9,6 +9,7 @@ back_end_sources = \
     mpi/checks.c mpi/checks.h \
     mpi/comm.c mpi/comm.h mpi/comm_state.h \
     mpi/comm_set_up.c mpi/comm_set_up.h \
+    mpi/compare.c mpi/compare.h \
     mpi/contribution.c mpi/contribution.h \
     mpi/describe.c mpi/describe.h \
     mpi/early_team.c mpi/early_team.h \
@@ -20,6 +21,7 @@ back_end_sources = \
     mpi/local.c mpi/local.h \
     mpi/pmpi.c mpi/pmpi.h \
     mpi/sessions.c mpi/sessions.h \
+    mpi/tally.c mpi/tally.h \
     mpi/threads.c mpi/threads.h \
     mpi/tool_world.c \
     mpi/types.c mpi/types.h \

@@ -39,10 +39,12 @@ src_libruntime_la_SOURCES = \
     src/plan/reasons.h \
     src/plan/thresholds.h \
     src/report/call_timer.c src/report/call_timer.h \
+    src/report/comparison.c src/report/comparison.h \
     src/report/counts.c src/report/counts.h \
     src/report/file.c \
     src/report/json.c \
     src/report/report.c src/report/report.h \
+    src/report/rest.c src/report/rest.h \
     src/report/table.c \
     src/route/route.h \
     src/route/host/algorithms.h \

@@ -26,6 +26,8 @@ static const char HELP[] =
     "\n"
     "  --report                    at the end, print what Allfold did with the calls\n"
     "  --report-file FILE          write that to a file, as JSON\n"
+    "  --compare                   give calls to Allfold and to the MPI by turns, and report the\n"
+    "                              seconds that Allfold saves or loses\n"
     "  --check off|nan|finite      look for NaN, or infinities too, in the inputs of collectives\n"
     "  --check-action error|warn   whether a call with such an input fails, or only warns\n"
     "  --timeout TIME              fail a call that waits longer than, say, 30s or 2min\n"
@@ -46,6 +48,7 @@ enum { SETTING = 's', BIND_GPU = 'b', ASKS_HELP = 'h', ASKS_VERSION = 'V' };
 
 static const struct option flags[] = {{"report", optional_argument, NULL, SETTING},
                                       {"report-file", required_argument, NULL, SETTING},
+                                      {"compare", optional_argument, NULL, SETTING},
                                       {"check", required_argument, NULL, SETTING},
                                       {"check-action", required_argument, NULL, SETTING},
                                       {"timeout", required_argument, NULL, SETTING},

@@ -35,7 +35,7 @@ static bool add_up(const char *name, uint64_t *value)
     *value = 0;
     for (enum route each = ROUTE_NONE + 1; each < ROUTE_COUNT; each++)
         if (route == NULL || strcmp(route, route_name(each)) == 0) {
-            *value += counts_total(each, (enum report_column)column);
+            *value += counts_total(true, each, (enum report_column)column);
             is_known = true;
         }
     return is_known;

@@ -21,6 +21,8 @@
       "every call goes to the MPI, unchecked") \
     X(REPORT, report, GENERAL, SWITCH, 0, \
       "print the report in MPI_Finalize") \
+    X(COMPARE, compare, GENERAL, SWITCH, 0, \
+      "calls go to Allfold and to the MPI by turns, and the report gives the time saved") \
     X(CHECK, check, GENERAL, CHOICE("off|nan|finite"), 0, \
       "look for NaN, or for NaN and infinities, in the inputs of collectives") \
     X(CHECK_ACTION, check_action, GENERAL, CHOICE("error|warn"), 0, \

@@ -143,6 +143,7 @@
       "free the requests that are no longer used") \
     X(COMPLETIONS_UNSEEN, "another library takes MPI_Wait or its like ahead of Allfold", \
       "put Allfold first, in LD_PRELOAD or on the link line") \
+    X(COMPARED, "the MPI's turn under ALLFOLD_COMPARE", NULL) \
     X(NOT_SERVED, "Allfold leaves this collective to the MPI", NULL) \
     X(NOT_STARTED, "Allfold is not running: it starts in MPI_Init", \
       "call MPI_Init or MPI_Init_thread first") \

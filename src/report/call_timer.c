@@ -12,9 +12,10 @@ struct call_timer call_timer_begin(enum collective_kind collective)
     return (struct call_timer){collective, clock_ns(), arrival_waited_ns};
 }
 
-void call_timer_end(const struct call_timer *timer, struct decision decision, uint64_t bytes)
+void call_timer_end(const struct call_timer *timer, uint64_t until, struct decision decision,
+                    uint64_t bytes)
 {
-    counts_add(timer->collective, decision, bytes, clock_ns() - timer->since,
+    counts_add(timer->collective, decision, bytes, until - timer->since,
                arrival_waited_ns - timer->waited_ns);
     arrival_is_pending = false;
     trace_mark_route(route_name(decision.route), decision_detail(decision), bytes);

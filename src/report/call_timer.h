@@ -4,7 +4,7 @@
  *         return serve();
  *     const struct call_timer timer = call_timer_begin(collective);
  *     serve();
- *     call_timer_end(&timer, decision, bytes);
+ *     call_timer_end(&timer, clock_ns(), decision, bytes);
  *
  * Timers may nest, since an operator or an error handler may reduce too. */
 #ifndef ALLFOLD_REPORT_CALL_TIMER_H
@@ -35,7 +35,8 @@ static inline void call_timer_turn_on(void)
 }
 
 struct call_timer call_timer_begin(enum collective_kind collective);
-void call_timer_end(const struct call_timer *timer, struct decision decision, uint64_t bytes);
+void call_timer_end(const struct call_timer *timer, uint64_t until, struct decision decision,
+                    uint64_t bytes);
 
 /* Instead, for the start of a call that is counted when it completes. Returns its time. */
 uint64_t call_timer_pause(const struct call_timer *timer);

@@ -31,10 +31,10 @@ static size_t line_of(uint32_t key)
     }
 }
 
-static int size_class_of(uint64_t bytes)
+int counts_size_class(uint64_t bytes)
 {
     int size_class = 0;
-    for (uint64_t most = 64; bytes > most && size_class < REPORT_SIZE_CLASSES - 1; most *= 8)
+    while (size_class < REPORT_SIZE_CLASSES - 1 && bytes > counts_size_limit(size_class))
         size_class++;
     return size_class;
 }
@@ -50,7 +50,7 @@ static void raise_to(_Atomic int64_t *extreme, int64_t value)
 void counts_add(enum collective_kind collective, struct decision decision, uint64_t bytes,
                 uint64_t ns, uint64_t waiting_ns)
 {
-    struct cell *cell = &cells[line_of(key_of(collective, decision))][size_class_of(bytes)];
+    struct cell *cell = &cells[line_of(key_of(collective, decision))][counts_size_class(bytes)];
     const uint64_t amounts[REPORT_COLUMNS] = {1, bytes, ns, waiting_ns};
     for (int column = 0; column < REPORT_COLUMNS; column++)
         if (amounts[column] != 0)
@@ -94,12 +94,13 @@ struct counts_line counts_line_of(int64_t key)
     return line;
 }
 
-uint64_t counts_total(enum route route, enum report_column column)
+uint64_t counts_total(bool of_reductions, enum route route, enum report_column column)
 {
     uint64_t total = 0;
     for (size_t index = 0; key_at(index) != 0; index++) {
         const struct counts_line line = counts_line_of(key_at(index));
-        total += line.decision.route == route ? counts_sum(&line).sums[column] : 0;
+        if (line.decision.route == route && collective_folds(line.collective) == of_reductions)
+            total += counts_sum(&line).sums[column];
     }
     return total;
 }

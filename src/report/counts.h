@@ -35,8 +35,16 @@ enum { COUNTS_MOST_LINES = 1024 };
 void counts_add(enum collective_kind collective, struct decision decision, uint64_t bytes,
                 uint64_t ns, uint64_t waiting_ns);
 
-/* So far, over all collectives and sizes. */
-uint64_t counts_total(enum route route, enum report_column column);
+int counts_size_class(uint64_t bytes);
+
+/* The most bytes of a call in any class but the last. */
+static inline uint64_t counts_size_limit(int size_class)
+{
+    return UINT64_C(64) << 3 * size_class;
+}
+
+/* So far, over all sizes: of the reductions, or of all other collectives. */
+uint64_t counts_total(bool of_reductions, enum route route, enum report_column column);
 
 /* Keys order the lines by collective, and then by decision. They lie between 0 and INT64_MAX, which
  * follows this process's last. The line of another process's key is empty. */

@@ -87,10 +87,12 @@ static void put_line(FILE *file, const struct counts_line *line)
     fputc(']', file);
 }
 
-static void put_lines(FILE *file, const struct report *report)
+static void put_lines(FILE *file, const struct report *report, bool of_reductions)
 {
-    for (size_t i = 0; i < report->length; i++) {
-        fputs(i > 0 ? ",\n    {" : "\n    {", file);
+    for (size_t i = 0, listed = 0; i < report->length; i++) {
+        if (collective_folds(report->lines[i].collective) != of_reductions)
+            continue;
+        fputs(listed++ > 0 ? ",\n    {" : "\n    {", file);
         put_line(file, &report->lines[i]);
         fputc('}', file);
     }
@@ -98,9 +100,12 @@ static void put_lines(FILE *file, const struct report *report)
 
 static void put_totals(FILE *file, const struct report_totals *totals)
 {
-    fprintf(file, "\"calls\": %" PRIu64, totals->calls);
-    put_number(file, "nanoseconds", totals->ns);
-    put_number(file, "waiting_nanoseconds", totals->waiting_ns);
+    fprintf(file, "\"calls\": %" PRIu64, totals->reductions.calls);
+    put_number(file, "nanoseconds", totals->reductions.ns);
+    put_number(file, "waiting_nanoseconds", totals->reductions.waiting_ns);
+    put_number(file, "other_calls", totals->others.calls);
+    put_number(file, "other_nanoseconds", totals->others.ns);
+    put_number(file, "other_waiting_nanoseconds", totals->others.waiting_ns);
     put_number(file, "run_nanoseconds", totals->run_ns);
     put_number(file, "set_up_nanoseconds", totals->set_up_ns);
     put_number(file, "meetings", totals->arrivals.meetings);
@@ -122,6 +127,85 @@ static void put_ranks(FILE *file, const struct report *report)
     }
 }
 
+static void put_share(FILE *file, const struct report *report)
+{
+    const struct report_share share = report_share_of(report);
+    fprintf(file, "\"calls\": %" PRIu64, share.all.calls);
+    put_number(file, "nanoseconds", share.all.ns);
+    put_number(file, "taken_calls", share.taken.calls);
+    put_number(file, "taken_nanoseconds", share.taken.ns);
+    put_number(file, "all_to_all_calls", share.all_to_all.calls);
+    put_number(file, "all_to_all_nanoseconds", share.all_to_all.ns);
+}
+
+static void put_rest(FILE *file, const struct report *report)
+{
+    for (size_t i = 0; i < report->rest_length; i++) {
+        const struct rest_line *line = &report->rest[i];
+        const struct rest_name *name = &line->name;
+        fputs(i > 0 ? ",\n    {" : "\n    {", file);
+        put_string(file, "collective",
+                   collective_kind_name((enum collective_kind)name->collective));
+        fputs(", ", file);
+        put_string(file, "datatype", *name->type != '\0' ? name->type : NULL);
+        fputs(", ", file);
+        put_string(file, "operator", *name->op != '\0' ? name->op : NULL);
+        fputs(", ", file);
+        put_string(file, "detail", reason_text((enum reason)name->reason));
+        put_number(file, "calls", line->sums[REPORT_CALLS]);
+        put_number(file, "bytes", line->sums[REPORT_BYTES]);
+        put_number(file, "nanoseconds", line->sums[REPORT_NS]);
+        fputc('}', file);
+    }
+}
+
+static void put_saving(FILE *file, struct saving saving)
+{
+    if (saving.calls == 0) {
+        fputs(", \"saved_nanoseconds\": null, \"uncertainty_nanoseconds\": null", file);
+        return;
+    }
+    fprintf(file, ", \"saved_nanoseconds\": %" PRId64, saving.ns);
+    put_number(file, "uncertainty_nanoseconds", saving.uncertainty_ns);
+}
+
+static void put_compared(FILE *file, const struct report *report, int kind, int size_class)
+{
+    const struct samples *samples = report->comparison.samples[kind][size_class];
+    put_string(file, "collective", collective_kind_name((enum collective_kind)kind));
+    if (size_class < REPORT_SIZE_CLASSES - 1)
+        put_number(file, "up_to_bytes", counts_size_limit(size_class));
+    else
+        fputs(", \"up_to_bytes\": null", file);
+    put_number(file, "allfold_calls", (uint64_t)samples[TURN_ALLFOLD].calls);
+    put_number(file, "allfold_nanoseconds", (uint64_t)samples[TURN_ALLFOLD].ns);
+    put_number(file, "mpi_calls", (uint64_t)samples[TURN_MPI].calls);
+    put_number(file, "mpi_nanoseconds", (uint64_t)samples[TURN_MPI].ns);
+    put_saving(file, comparison_saving(samples, report->size));
+}
+
+static void put_comparison(FILE *file, const struct report *report)
+{
+    if (!report->compares) {
+        fputs("null", file);
+        return;
+    }
+    const struct saving total = comparison_total(&report->comparison, report->size);
+    fprintf(file, "{\"calls\": %" PRIu64, total.calls);
+    put_saving(file, total);
+    fputs(", \"rows\": [", file);
+    for (int kind = 0, listed = 0; kind < COMPARISON_KINDS; kind++) {
+        for (int size_class = 0; size_class < REPORT_SIZE_CLASSES; size_class++) {
+            if (comparison_calls(report->comparison.samples[kind][size_class]) == 0)
+                continue;
+            fputs(listed++ > 0 ? ",\n    {" : "\n    {", file);
+            put_compared(file, report, kind, size_class);
+            fputc('}', file);
+        }
+    }
+    fputs("\n  ]}", file);
+}
+
 void report_write_json(const struct report *report, FILE *file)
 {
     fprintf(file, "{\n  \"format\": %d,\n  ", FORMAT_VERSION);
@@ -139,8 +223,16 @@ void report_write_json(const struct report *report, FILE *file)
     fputs(",\n  \"totals\": {", file);
     put_totals(file, &report->totals);
     fputs("},\n  \"rows\": [", file);
-    put_lines(file, report);
-    fputs("\n  ],\n  \"ranks\": [", file);
+    put_lines(file, report, true);
+    fputs("\n  ],\n  \"other_rows\": [", file);
+    put_lines(file, report, false);
+    fputs("\n  ],\n  \"share\": {", file);
+    put_share(file, report);
+    fputs("},\n  \"rest\": [", file);
+    put_rest(file, report);
+    fputs("\n  ],\n  \"comparison\": ", file);
+    put_comparison(file, report);
+    fputs(",\n  \"ranks\": [", file);
     put_ranks(file, report);
     fputs("\n  ]\n}\n", file);
 }

@@ -3,6 +3,8 @@
 #define ALLFOLD_REPORT_REPORT_H
 
 #include "src/report/call_timer.h"
+#include "src/report/comparison.h"
+#include "src/report/rest.h"
 
 #include <stdio.h>
 
@@ -16,13 +18,17 @@ struct held {
     uint64_t workspace;
 };
 
+struct call_totals {
+    uint64_t calls;
+    uint64_t ns;
+    uint64_t waiting_ns;
+};
+
 /* A rank's, or the sum of all. All of one type, so that ranks can add theirs up. */
 struct report_totals {
     uint64_t set_up_ns;
     uint64_t run_ns; /* from the end of MPI_Init to MPI_Finalize */
-    uint64_t calls;
-    uint64_t ns;
-    uint64_t waiting_ns;
+    struct call_totals reductions, others;
     struct arrivals arrivals;
     struct held held;
 };
@@ -40,7 +46,27 @@ struct report {
     struct report_totals totals;
     size_t length;
     struct counts_line lines[COUNTS_MOST_LINES]; /* in the order of their keys */
+    size_t rest_length;
+    struct rest_line rest[REST_MOST_LINES]; /* sorted */
+    bool compares;
+    const char *uncompared; /* why no call could be, or NULL */
+    struct comparison comparison;
 };
+
+static inline struct call_totals report_all_calls(const struct report_totals *totals)
+{
+    const struct call_totals *one = &totals->reductions;
+    const struct call_totals *other = &totals->others;
+    return (struct call_totals){one->calls + other->calls, one->ns + other->ns,
+                                one->waiting_ns + other->waiting_ns};
+}
+
+/* Of the calls that involve a communicator: those that Allfold has made itself, and all. */
+struct report_share {
+    struct call_totals taken, all, all_to_all;
+};
+
+struct report_share report_share_of(const struct report *report);
 
 /* Between calls. `runtime` is NULL if it has not started. */
 struct held report_held(const struct runtime *runtime);

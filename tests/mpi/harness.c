@@ -209,6 +209,8 @@ static void set_option(const char *name, const char *value)
                                                        : TRIAL_BLOCKING;
     else if (strcmp(name, "order") == 0)
         job.any_order = strcmp(value, "any") == 0;
+    else if (strcmp(name, "values") == 0)
+        job.ordinary = strcmp(value, "ordinary") == 0;
     else if (strcmp(name, "algorithm") == 0)
         job.algorithm = value;
     else if (strcmp(name, "reason") == 0)

@@ -31,13 +31,14 @@ struct job {
     const char *reason;      /* reason=TEXT: part of the detail that they must give */
     enum trial_form form;    /* form=nonblocking|persistent: of the calls of trials */
     bool any_order;          /* order=any|rank: with `any`, inputs fold alike in any order */
-    size_t largest;          /* largest=KIB: the bound of random sizes, here in bytes */
-    int devices;             /* devices=N: rank r uses GPU r % N */
-    unsigned patience;       /* patience=SECONDS: a behaviour that takes longer has hung */
-    unsigned steps;          /* steps=N: the calls of each thread in a stress run */
-    unsigned calls;          /* calls=N: those of all threads together, in a run of laps */
-    unsigned calm;           /* calm=N: in a stress run, what is slow comes N times as rarely */
-    uint64_t seed;           /* seed=N: equal on all ranks, and new for each behaviour */
+    bool ordinary;     /* values=ordinary|all: MPI leaves open what a minimum makes of NaN or -0 */
+    size_t largest;    /* largest=KIB: the bound of random sizes, here in bytes */
+    int devices;       /* devices=N: rank r uses GPU r % N */
+    unsigned patience; /* patience=SECONDS: a behaviour that takes longer has hung */
+    unsigned steps;    /* steps=N: the calls of each thread in a stress run */
+    unsigned calls;    /* calls=N: those of all threads together, in a run of laps */
+    unsigned calm;     /* calm=N: in a stress run, what is slow comes N times as rarely */
+    uint64_t seed;     /* seed=N: equal on all ranks, and new for each behaviour */
 };
 
 extern struct job job;

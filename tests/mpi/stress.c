@@ -193,7 +193,8 @@ static void step(struct worker *worker)
         call_amid_traffic(worker, ints, stamp);
     else
         trial_check(trial, trial_call(trial));
-    expect(!took("mpi") || (job_spans_nodes() && trial->kind >= TRIAL_SCAN),
+    expect(!took("mpi") || strstr(last_detail(), "ALLFOLD_COMPARE") != NULL ||
+               (job_spans_nodes() && trial->kind >= TRIAL_SCAN),
            "a call went to MPI: %s", last_detail());
     for (size_t i = 0; i < LENGTH(stress_routes); i++)
         worker->calls[i] += took(stress_routes[i]);

@@ -189,6 +189,8 @@ static void keep_own_share(struct trial *trial)
 
 void trial_prepare(struct trial *trial)
 {
+    if (job.ordinary)
+        trial->values = REFERENCE_ORDINARY;
     reference_random(&trial->seed);
     clear_message(trial, trial->in_place, &trial->input);
     clear_message(trial, true, &trial->blank);

@@ -61,10 +61,10 @@ names_a_path_that_cannot_be_preloaded() {
 
 sets_what_its_flags_say() {
     unset "${!ALLFOLD_@}"
-    ALLFOLD_CHECK=nan ALLFOLD_DISABLE=1 exits 0 "$RUN" --report --report-file 'a $b=%s' \
+    ALLFOLD_CHECK=nan ALLFOLD_DISABLE=1 exits 0 "$RUN" --report --compare --report-file 'a $b=%s' \
         --check=finite --check-action warn --timeout 2min --reproducible --disable=0 env
     same "$(grep ^ALLFOLD_ out | sort | paste -sd,)" 'ALLFOLD_CHECK=finite,ALLFOLD_CHECK_ACTION=warn,'\
-'ALLFOLD_DISABLE=0,ALLFOLD_REPORT=1,ALLFOLD_REPORT_FILE=a $b=%s,ALLFOLD_REPRODUCIBLE=1,'\
+'ALLFOLD_COMPARE=1,ALLFOLD_DISABLE=0,ALLFOLD_REPORT=1,ALLFOLD_REPORT_FILE=a $b=%s,ALLFOLD_REPRODUCIBLE=1,'\
 'ALLFOLD_TIMEOUT=2min'
     exits 0 "$RUN" sh -c 'echo "${ALLFOLD_REPORT-unset} $0"' --report
     same "$(cat out)" "unset --report"

@@ -42,7 +42,7 @@ def has(output, pattern):
 
 
 def row(report, collective, route, detail=""):
-    [found] = [r for r in report["rows"]
+    [found] = [r for r in report["rows"] + report["other_rows"]
                if (r["collective"], r["route"]) == (collective, route) and detail in r["detail"]]
     return found
 
@@ -56,20 +56,28 @@ def seconds(nanoseconds):
 
 
 def check_table_against(report, output):
-    """Every row of the JSON is one of the table, in order, and they add up."""
+    """Every row of the JSON is one of the table, and they add up."""
     expected = []
-    for path in report["rows"]:
+    for path in report["rows"] + report["other_rows"]:
         parts = path["sizes"] if len(path["sizes"]) > 1 else []
         for name, figures in [(path["route"], path)] + [("of which", part) for part in parts]:
             waiting = figures["waiting_nanoseconds"]
             assert waiting <= figures["nanoseconds"]
             expected.append((name, str(figures["calls"]), str(figures["bytes"]),
                              seconds(figures["nanoseconds"]), seconds(waiting) if waiting else "-"))
-    same(re.findall(r"^allfold: +([a-z-]+|of which) +(\d+) +(\d+) +(\S+) +(\S+) ", output, re.M),
-         expected)
+    printed = re.findall(r"^allfold: +([a-z-]+|of which) +(\d+) +(\d+) +(\S+) +(\S+) ", output, re.M)
+    same(sorted(printed), sorted(expected))
     for name in "calls", "nanoseconds", "waiting_nanoseconds":
         same(sum(part[name] for path in report["rows"] for part in path["sizes"]),
              report["totals"][name])
+        same(sum(path[name] for path in report["other_rows"]), report["totals"][f"other_{name}"])
+
+
+def check_page_has(names):
+    with open(f"{SOURCE}/docs/report.md", encoding="utf-8") as page:
+        manual = page.read()
+    for name in names:
+        assert f"`{name}`" in manual, f"docs/report.md does not explain {name}"
 
 
 def counts_by_collective_route_and_size():
@@ -99,10 +107,134 @@ def counts_by_collective_route_and_size():
                 r"allfold:   cure: use a predefined operator.*")
     has(output, f"held: {report['totals']['shared_bytes']} bytes shared, .*")
 
-    with open(f"{SOURCE}/docs/report.md", encoding="utf-8") as page:
-        manual = page.read()
-    for name in {*report, *board, *report["ranks"][0]}:
-        assert f"`{name}`" in manual, f"docs/report.md lacks the field {name}"
+    check_page_has({*report, *board, *report["ranks"][0], *report["share"]})
+    same(report["comparison"], None)
+
+
+def covers_all_collectives():
+    output = launch(3, [TABLE, FILE], "unfolded_calls")
+    report = load()
+    same([(path["collective"], path["calls"]) for path in report["rows"]], [("MPI_Allreduce", 3)])
+    same({path["collective"][4:]: shape(path) for path in report["other_rows"]}, {
+        "Barrier": (3, 0, 0, 0), "Bcast": (3, 60, 20, 20), "Allgather": (3, 24, 8, 8),
+        "Allgatherv": (3, 24, 4, 12), "Gather": (3, 18, 6, 6), "Scatterv": (3, 24, 4, 12),
+        "Alltoall": (21, 21 * 48, 48, 48), "Alltoallw": (3, 21, 7, 7),
+        "Ineighbor_alltoall": (3, 24, 8, 8)})
+    check_table_against(report, output)
+
+    share, rest = report["share"], report["rest"]
+    paths = report["rows"] + report["other_rows"]
+    for name in "calls", "nanoseconds":
+        same(share[name], sum(path[name] for path in paths))
+        same(share[f"taken_{name}"], sum(path[name] for path in paths if path["route"] != "mpi"))
+        same(sum(line[name] for line in rest), share[name] - share[f"taken_{name}"])
+    same((share["calls"], share["all_to_all_calls"]), (48, 27))
+    same(rest, sorted(rest, key=lambda line: -line["nanoseconds"]))
+    types = {line["collective"]: line["datatype"] for line in rest}
+    same((types["MPI_Gather"], types["MPI_Alltoallw"]), ("MPI_SHORT", "several datatypes"))
+    check_page_has(rest[0])
+
+    taken = share["taken_calls"]
+    has(output, f"taken: Allfold made {int(1000 * taken / 48 + 0.5) / 10}% of 48 calls, with .*% "
+                f"of their time; {100 * taken / 21:.1f}% of the calls other than all-to-all")
+    has(output, "rest: MPI_Alltoall, MPI_DOUBLE: 43.8% of the calls, .*% of their time; Allfold .*")
+    assert re.search("^allfold: rest: ([^,:]*)", output, re.M)[1] == rest[0]["collective"]
+
+
+def names_the_rest():
+    output = launch(2, [TABLE, FILE, "ALLFOLD_DISABLE=1"], "reductions_for_the_mpi")
+    same({(line["datatype"], line["operator"]): (line["calls"], line["bytes"])
+          for line in load()["rest"]},
+         {("MPI_FLOAT", "MPI_MAX"): (1, 4), ("MPI_INT", "MPI_MAX"): (2, 8),
+          ("MPI_INT", "MPI_SUM"): (2, 8), ("a derived datatype", "user-defined"): (2, 32)})
+    has(output, "taken: Allfold made 0.0% of 7 calls, with 0.0% of their time")
+    has(output, "rest: MPI_Allreduce, MPI_INT, MPI_(MAX|SUM): 28.6% .*; ALLFOLD_DISABLE is set")
+    # No wait inside the MPI was measured.
+    has(output, "time: .* seconds in collectives, [0-9.]*% of the run")
+
+
+def explains_its_words():
+    names = set()
+    for header, lists in (("config/settings.h", "ROUTES|HOST_ALGORITHMS|ENGINES"),
+                          ("plan/decision.h", "ALGORITHMS|STREAM_ROUTES")):
+        with open(f"{SOURCE}/src/{header}", encoding="utf-8") as file:
+            for table in re.findall(rf"#define (?:{lists})\(X\)(?:.*\\\n)*.*", file.read()):
+                names.update(re.findall(r'"([^"]*)"', table))
+    assert {"gpu-direct", "board", "waiting"} <= names
+    check_page_has(names)
+
+
+def compare(ranks, settings, behaviours):
+    """The comparison's rows, by collective and size; the report; and the output."""
+    output = launch(ranks, ["ALLFOLD_COMPARE=1", TABLE, FILE, *settings], behaviours)
+    report = load()
+    return ({(line["collective"][4:], line["up_to_bytes"]): line
+             for line in report["comparison"]["rows"]}, report, output)
+
+
+def turns(rows):
+    return {key: (line["allfold_calls"], line["mpi_calls"]) for key, line in rows.items()}
+
+
+def compares_by_turns():
+    rows, report, output = compare(2, [], "sums_of_two_sizes moves_in_unlike_terms")
+    same(sum(turns(rows).pop(("Scan", 64))), 2)
+    same(rows.pop(("Scan", 64))["saved_nanoseconds"], None)
+    same(turns(rows), {("Allreduce", 64): (40, 40), ("Allreduce", 4096): (40, 40),
+                       ("Barrier", 64): (12, 12), ("Bcast", 64): (12, 12),
+                       ("Allgather", 512): (12, 12)})
+    for name, calls in ("Allreduce", 80), ("Barrier", 12), ("Bcast", 12), ("Allgather", 12):
+        same(row(report, f"MPI_{name}", "mpi", "turn")["calls"], calls)
+    same(row(report, "MPI_Iallreduce", "host")["calls"], 24)
+    assert not any("turn" in line["detail"] for line in report["rest"])
+    total = report["comparison"]
+    same(total["calls"], 232)
+    same(total["saved_nanoseconds"], sum(line["saved_nanoseconds"] for line in rows.values()))
+    check_page_has({*total, *total["rows"][0]})
+    has(output, r"compare: MPI_Allreduce up to 4 KiB, 80 calls: [0-9.]+ us/call, and [0-9.]+ by "
+                r"the MPI; (saves|loses) [0-9.]+ \+- [0-9.]+ seconds")
+    has(output, "compare: MPI_Scan up to 64 B, 2 calls: too few to tell")
+    has(output, f"verdict: Allfold (saves|loses) {seconds(abs(total['saved_nanoseconds']))} "
+                r"\+- [0-9.]+ seconds for each rank, in 232 of 258 calls: .*")
+
+    rows, _, _ = compare(2, [], "one_sum_for_each_communicator")
+    assert min(turns(rows)["Allreduce", 64]) >= 16, rows
+
+
+def finds_a_slower_mpi():
+    tool = f"LD_PRELOAD={BUILD}/.libs/liballfold.so:{BUILD}/tests/report/.libs/slow_mpi.so"
+    for nodes in 1, 2:
+        rows, _, _ = compare(4, [tool, f"ALLFOLD_SPLIT_NODE={nodes}"], "sums_of_two_sizes")
+        line = rows["Allreduce", 64]
+        assert line["mpi_nanoseconds"] >= 80 * 2 * 10**6, line
+        # All 40 calls, where 20 were timed on each side, and for one of 4 ranks.
+        saved = 2 * (line["mpi_nanoseconds"] - line["allfold_nanoseconds"]) / 4
+        assert abs(line["saved_nanoseconds"] - saved) <= 1, line
+
+
+def finds_no_gain_in_the_same_calls():
+    """Twice the uncertainty, since one job in a hundred would miss that itself."""
+    _, report, _ = compare(3, ["ALLFOLD_ROUTE=mpi"], "sums_of_two_sizes " * 10 + "one_rank_dawdles")
+    total = report["comparison"]
+    assert abs(total["saved_nanoseconds"]) <= 2 * total["uncertainty_nanoseconds"], total
+
+
+def counts_no_wait_as_a_gain():
+    """The times that are compared and rank 1's 24 sleeps of 20 ms do not overlap."""
+    for nodes in 1, 2:
+        rows, report, _ = compare(2, [f"ALLFOLD_SPLIT_NODE={nodes}"], "one_rank_dawdles")
+        same(turns(rows), {(name, 64): (8, 8) for name in ("Allreduce", "Reduce", "Bcast")})
+        timed = sum(line["allfold_nanoseconds"] + line["mpi_nanoseconds"] for line in rows.values())
+        assert timed / 2 <= report["ranks"][1]["run_nanoseconds"] - 24 * 20 * 10**6, report
+
+
+def says_why_nothing_was_compared():
+    for setting, why in (("DISABLE=1", "ALLFOLD_DISABLE is set"),
+                         ("CHECK=nan", "ALLFOLD_CHECK is set"),
+                         ("REPRODUCIBLE=1", "too few calls could be compared")):
+        output = launch(2, ["ALLFOLD_COMPARE=1", f"ALLFOLD_{setting}"], "sums_of_two_sizes")
+        has(output, f"verdict: none: {why}")
+        assert "turn" not in output, output
 
 
 def names_the_late_rank():
@@ -138,7 +270,7 @@ def writes_only_the_file():
     same([rank["calls"] for rank in load(name)["ranks"]], [1, 1])
 
     output = launch(1, [TABLE, FILE, "ALLFOLD_DISABLE=1"], "changes_folder")
-    has(output, "the program made no reduction.*")
+    has(output, "the program made no collective call.*")
     same((load()["rows"], load()["latest_rank"]), ([], None))
 
 
@@ -209,11 +341,12 @@ def shows_any_names_and_a_huge_job():
     assert all(line.startswith("allfold: ") for line in output.splitlines())
     has(output, r"  of which .* 256 MiB - 2 TiB")
     has(output, r"ranks: from 0.000000 seconds \(rank 0 on a.*\) to 0.000005 \(rank 99999 on \)")
-    has(output, r"time: .* 32.8% of the run; 0.0% of that waiting for late ranks")
+    has(output, r"time: .* 32.8% of the run; at least 0.0% of that waiting for late ranks")
     same(len({line.index(" 1.5 KiB") for line in output.splitlines() if " 1.5 KiB" in line}), 1)
     for path in report["rows"]:
         slower = path["route"] in ("mpi", "exchange", "gpu-workspace", "gpu-via-host")
-        is_best = re.search("only the root|the root need not|a small MPI_Reduce|alone on its node|leaves this collective", path["detail"])
+        is_best = re.search("only the root|a small MPI_Reduce|alone on its node|leaves this collective"
+                            "|the MPI's turn|the root need not", path["detail"])
         assert path["advice"] or not slower or is_best, \
             f"src/plan/reasons.h has no cure for: {path['detail']}"
 

@@ -1,5 +1,5 @@
 check_PROGRAMS += tests/report/behaviours
-tests_report_behaviours_SOURCES = tests/report/calls.c
+tests_report_behaviours_SOURCES = tests/report/calls.c tests/report/other_calls.c
 tests_report_behaviours_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
 tests_report_behaviours_LDFLAGS = -no-install
 tests_report_behaviours_LDADD = $(MPI_TEST_LIBS)
@@ -10,6 +10,15 @@ tests_report_made_up_LDADD = src/libruntime.la
 if HAVE_CUDA
 tests_report_made_up_LDADD += device/libkernels.la
 endif
+
+check_PROGRAMS += tests/report/estimates
+tests_report_estimates_LDFLAGS = -no-install
+tests_report_estimates_LDADD = src/libruntime.la
+
+check_LTLIBRARIES += tests/report/slow_mpi.la
+tests_report_slow_mpi_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
+tests_report_slow_mpi_la_LDFLAGS = $(PRELOAD_LDFLAGS)
+tests_report_slow_mpi_la_LIBADD = $(MPI_LIBS)
 
 check_PROGRAMS += tests/report/signals
 tests_report_signals_LDFLAGS = -no-install

@@ -29,7 +29,8 @@ int main(int argc, char **argv)
     for (int i = 1; i < argc; i++)
         snprintf(ranks[i - 1].host, sizeof(ranks->host), "%s", argv[i]);
     ranks[3].totals.arrivals = (struct arrivals){.meetings = 9, .came_last = 2};
-    ranks[RANKS - 1].totals = (struct report_totals){.ns = 5000, .arrivals = {9, 7}};
+    ranks[RANKS - 1].totals =
+        (struct report_totals){.reductions.ns = 2000, .others.ns = 3000, .arrivals = {9, 7}};
     report.ranks = ranks;
     report_print_table(&report);
     report_write_json(&report, stdout);

@@ -1,0 +1,20 @@
+/* What the report says of a call beside its route and time: its bytes, datatype and operator. */
+#ifndef ALLFOLD_MPI_TALLY_H
+#define ALLFOLD_MPI_TALLY_H
+
+#include "mpi/describe.h"
+#include "src/report/call_timer.h"
+
+/* Of a call that has succeeded, so that its arguments are valid. docs/report.md says which count.
+ */
+uint64_t tally_bytes(const struct arguments *arguments, const struct description *description);
+
+/* Counts such a call among the rest, if the MPI has made it. */
+void tally_rest(const struct arguments *arguments, struct decision decision, uint64_t bytes,
+                uint64_t ns);
+
+/* The mean input of a rank in a blocking reduction or allgather on an intracommunicator, which all
+ * ranks have alike whatever their datatypes. Before the call: 0 if the arguments make no sense. */
+uint64_t tally_common_bytes(const struct arguments *arguments, int ranks);
+
+#endif
