@@ -107,11 +107,11 @@ BEHAVIOUR(one_sum_for_each_communicator)
     }
 }
 
-/* Open MPI lets a root send less than the 32 elements that the others expect. */
+/* Open MPI lets a root send less than the others expect. */
 #ifdef OPEN_MPI
-enum { BCAST_SENT = 1 };
+enum { BCAST_EXPECTED = 32 };
 #else
-enum { BCAST_SENT = 32 };
+enum { BCAST_EXPECTED = 1 };
 #endif
 
 /* Ranks count in different units, and a request is pending. */
@@ -128,7 +128,7 @@ BEHAVIOUR(moves_in_unlike_terms)
         MPI_Request request = MPI_REQUEST_NULL;
         MPI_Iallreduce(MPI_IN_PLACE, &ranks, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &request);
         values[0] = job.rank == 0 ? round + 1 : 0;
-        MPI_Bcast(values, job.rank == 0 ? BCAST_SENT : 32, MPI_INT, 0, MPI_COMM_WORLD);
+        MPI_Bcast(values, job.rank == 0 ? 1 : BCAST_EXPECTED, MPI_INT, 0, MPI_COMM_WORLD);
         expect(values[0] == round + 1, "the broadcast has brought %d", values[0]);
         values[32 * job.rank + 31] = round + job.rank;
         MPI_Allgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, values, count, type, MPI_COMM_WORLD);

@@ -42,7 +42,9 @@ for line in "${commands[@]}"; do
     [[ $line == *./app* ]] || continue
     jobs=$((jobs + 1))
     has out iterations
-    if [[ ${line,,} != *report* ]]; then
+    if [[ $line == *--compare* ]]; then
+        has err '^allfold: verdict: Allfold (saves|loses)'
+    elif [[ ${line,,} != *report* ]]; then
         ! grep '^allfold' err || fail "Allfold complains"
     elif [[ ${line,,} != *json* ]]; then
         (($(calls_on host) > 0)) || fail "the report shows no call on the host route"

@@ -1,7 +1,6 @@
 #include "tools/bench/collective.h"
 
 #include "tools/bench/job.h"
-#include "tools/bench/move.h"
 
 #include <math.h>
 
@@ -112,20 +111,16 @@ static void call(const struct arguments *a, bool peer)
 
 void collective_call_allfold(const struct arguments *arguments)
 {
-    (collective_reduces(arguments->collective) ? call : move_call)(arguments, false);
+    call(arguments, false);
 }
 
 void collective_call_peer(const struct arguments *arguments)
 {
-    (collective_reduces(arguments->collective) ? call : move_call)(arguments, true);
+    call(arguments, true);
 }
 
 void collective_call_staged(const struct arguments *arguments, const struct memory *memory)
 {
-    if (!collective_reduces(arguments->collective)) {
-        move_call_staged(arguments, memory);
-        return;
-    }
     size_t size = fold_traits(arguments->type->layout)->size;
     size_t bytes = (size_t)arguments->count * size;
     size_t result = (size_t)arguments->counts[job.rank] * size;

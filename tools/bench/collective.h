@@ -83,6 +83,7 @@ double collective_traffic(enum collective collective);
 /* Whether a CUDA-aware MPI can be trusted with GPU buffers in this call. */
 bool collective_takes_gpu_buffers(enum collective collective, bool in_place);
 
+/* These three make reductions only. */
 void collective_call_allfold(const struct arguments *arguments);
 void collective_call_peer(const struct arguments *arguments);
 

@@ -304,6 +304,7 @@ static void check_result(const struct trial *trial, enum contestant who)
 
 static void call(const struct trial *trial, enum contestant who)
 {
+    const bool reduces = collective_reduces(trial->call.collective);
     if (who == BASELINE && mode_has_requests(trial->mode)) {
         collective_call_allfold(&trial->call);
     } else if (who == BASELINE) {
@@ -312,7 +313,9 @@ static void call(const struct trial *trial, enum contestant who)
                                 trial->call.in_place ? trial->call.receive : trial->call.send,
                                 trial->bytes);
     } else if (who == PEER && trial->staged) {
-        collective_call_staged(&trial->call, trial->memory);
+        (reduces ? collective_call_staged : move_call_staged)(&trial->call, trial->memory);
+    } else if (!reduces) {
+        move_call(&trial->call, who == PEER);
     } else {
         (who == ALLFOLD ? collective_call_allfold : collective_call_peer)(&trial->call);
     }
