@@ -65,7 +65,8 @@ def check_table_against(report, output):
             assert waiting <= figures["nanoseconds"]
             expected.append((name, str(figures["calls"]), str(figures["bytes"]),
                              seconds(figures["nanoseconds"]), seconds(waiting) if waiting else "-"))
-    printed = re.findall(r"^allfold: +([a-z-]+|of which) +(\d+) +(\d+) +(\S+) +(\S+) ", output, re.M)
+    printed = re.findall(r"^allfold: +([a-z-]+|of which) +(\d+) +(\d+) +(\S+) +(\S+) ", output,
+                         re.M)
     same(sorted(printed), sorted(expected))
     for name in "calls", "nanoseconds", "waiting_nanoseconds":
         same(sum(part[name] for path in report["rows"] for part in path["sizes"]),
@@ -345,8 +346,8 @@ def shows_any_names_and_a_huge_job():
     same(len({line.index(" 1.5 KiB") for line in output.splitlines() if " 1.5 KiB" in line}), 1)
     for path in report["rows"]:
         slower = path["route"] in ("mpi", "exchange", "gpu-workspace", "gpu-via-host")
-        is_best = re.search("only the root|a small MPI_Reduce|alone on its node|leaves this collective"
-                            "|the MPI's turn|the root need not", path["detail"])
+        is_best = re.search("only the root|a small MPI_Reduce|alone on its node|root need not"
+                            "|leaves this collective|the MPI's turn", path["detail"])
         assert path["advice"] or not slower or is_best, \
             f"src/plan/reasons.h has no cure for: {path['detail']}"
 
