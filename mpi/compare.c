@@ -97,7 +97,7 @@ struct compared compare_begin(const struct arguments *arguments)
     struct communicator *communicator = NULL;
     if (!can_take_turns(arguments) ||
         communicator_find(arguments->comm, &communicator) != STATUS_OK || communicator == NULL ||
-        communicator_locate(communicator) != REASON_NONE)
+        communicator_refuses_team(communicator, REASON_NONE) != REASON_NONE)
         return (struct compared){0};
     struct compared compared = {
         .communicator = communicator,
