@@ -136,7 +136,7 @@ static enum status run_broadcast(struct run *run)
 
 static bool is_empty(const struct call *call)
 {
-    return call->count == 0 && call->enqueued == NULL && !call_is_move_of(call, COLLECTIVE_BARRIER);
+    return call->count == 0 && call->enqueued == NULL && call->move == NULL;
 }
 
 /* A call with a count of 0, a small MPI_Reduce and a small MPI_Bcast need no meeting: see
@@ -147,8 +147,7 @@ static enum status run_on_node(struct run *run)
     enum status status = call->enqueued != NULL ? gpu_stream_health(run->team) : STATUS_OK;
     if (status != STATUS_OK || (status = team_health(run->team)) != STATUS_OK)
         return status;
-    if (call_is_move_of(call, COLLECTIVE_BCAST) && call->count > 0 &&
-        run->team->unshared == REASON_NONE)
+    if (call_is_move_of(call, COLLECTIVE_BCAST) && run->team->unshared == REASON_NONE)
         return run_broadcast(run);
     if (!(is_empty(call) ||
           (call->shares != NULL && plan_only_root_waits(run->inputs, call, &run->facts))) ||

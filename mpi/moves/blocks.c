@@ -108,12 +108,8 @@ bool move_describe(const struct arguments *arguments, const struct communicator 
 
     const struct datatype_layout *layout = &description->received.layout;
     MPI_Count lowest = 0;
-    if (!element_describe(arguments->sides->receive.datatype, &description->received)) {
-        /* An empty call must count as on the other ranks, even if MPI then rejects it. */
-        call->invalid = true;
-        return collective != COLLECTIVE_ALLGATHERV && arguments->sides->receive.count == 0;
-    }
-    if (arguments->recvbuf == MPI_IN_PLACE ||
+    if (!element_describe(arguments->sides->receive.datatype, &description->received) ||
+        arguments->recvbuf == MPI_IN_PLACE ||
         !(collective == COLLECTIVE_BCAST ? from_root(arguments, group, description)
           : collective == COLLECTIVE_ALLGATHER
               ? in_equal_blocks(arguments, group, description)

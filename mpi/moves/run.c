@@ -108,8 +108,11 @@ enum status moves_run(const struct arguments *arguments, struct communicator *co
         decision->reason = REASON_INVALID;
         return STATUS_OK;
     }
-    if (communicator->group.size == 1 && description.in_place && !description.call.invalid) {
-        *decision = decision_of(ROUTE_HOST, ALGORITHM_COPY);
+    /* The MPIs send nothing for an empty call, so some programs make it on some ranks only. */
+    if ((description.call.count == 0 && collective != COLLECTIVE_BARRIER) ||
+        (communicator->group.size == 1 && description.in_place)) {
+        *decision = description.call.invalid ? decision_for(ROUTE_MPI, REASON_INVALID)
+                                             : decision_of(ROUTE_HOST, ALGORITHM_COPY);
         return STATUS_OK;
     }
     communicator_drain(communicator);

@@ -38,13 +38,12 @@ tagged mpich,openmpi5 moves_case errors 3 \
     --says 'Bcast call 1 on wrong: mismatch of count: rank 0, the root, passed 1000 bytes, rank 2 passed 10 bytes' \
     --says 'count: ranks 0-1 passed 50000 bytes, rank 2 passed 10 bytes' \
     --says 'mismatch of root: ranks 0-1 passed 0, rank 2 passed 1' \
-    --says 'count: rank 0 passed 0, ranks 1-2 passed 4 bytes' \
     --says 'collective: ranks 0-1 called MPI_Bcast, rank 2 called MPI_Barrier' \
     --says 'collective: ranks 0-1 called MPI_Allreduce, rank 2 called MPI_Barrier' \
     --says 'MPI_Allgather call 1 on wrong: mismatch of count: ranks 0-1 passed 8 bytes, rank 2 passed 12' \
     --says 'MPI_Allgatherv call 1 on wrong: mismatch of recvcounts: ranks 0-1 passed a list' \
     -- mismatches_are_named a_root_may_send_less_than_the_others_expect \
-    invalid_arguments_get_the_mpis_error an_intercommunicator_goes_to_the_mpi
+    some_ranks_may_leave_out_an_empty_call invalid_arguments_get_the_mpis_error an_intercommunicator_goes_to_the_mpi
 moves_case no-shared-memory 3 ALLFOLD_SHARED_MEMORY=0 -- route=mpi largest=64 steps=20 \
     "${moves_results[@]}" no_rank_leaves_a_barrier_before_the_last_comes
 for interface in MPIF_H USE_mpi USE_mpi_f08; do

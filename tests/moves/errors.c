@@ -19,7 +19,6 @@ BEHAVIOUR(mismatches_are_named)
     expect_failure(MPI_Bcast(data, is_odd ? 10 : 1000, MPI_BYTE, 0, comm), is_odd, comm);
     expect_failure(MPI_Bcast(data, is_odd ? 10 : 50000, MPI_BYTE, 0, comm), true, comm);
     expect_failure(MPI_Bcast(data, 4, MPI_BYTE, is_odd ? 1 : 0, comm), is_odd, comm);
-    expect_failure(MPI_Bcast(data, job.rank == 0 ? 0 : 4, MPI_BYTE, 0, comm), job.rank != 0, comm);
     expect_failure(is_odd ? MPI_Barrier(comm) : MPI_Bcast(data, 4, MPI_BYTE, 0, comm), is_odd,
                    comm);
     expect_failure(is_odd ? MPI_Barrier(comm) : MPI_Bcast(data, 4, MPI_BYTE, 2, comm), true, comm);
@@ -46,6 +45,25 @@ BEHAVIOUR(a_root_may_send_less_than_the_others_expect)
                    (job.rank == 0 || strnlen(data, sizeof(data)) == (size_t)sizes[i]),
                "%d bytes: error %d", sizes[i], error);
     }
+}
+
+/* As in programs whose root alone tests whether there is anything to send. */
+BEHAVIOUR(some_ranks_may_leave_out_an_empty_call)
+{
+    const int zeros[3] = {0};
+    MPI_Comm comm = MPI_COMM_NULL;
+    PMPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    for (unsigned call = 0; call < 2; call++) {
+        if (job.rank != 0)
+            expect(MPI_Bcast(data, 0, MPI_INT, 0, comm) == MPI_SUCCESS &&
+                       MPI_Allgather(data, 0, MPI_INT, all, 0, MPI_INT, comm) == MPI_SUCCESS &&
+                       MPI_Allgatherv(data, 0, MPI_INT, all, zeros, zeros, MPI_INT, comm) ==
+                           MPI_SUCCESS,
+                   "an empty call failed");
+        bcast_checked(call, 8, 0, comm, "ring");
+        expect(MPI_Barrier(comm) == MPI_SUCCESS, "the barrier failed");
+    }
+    MPI_Comm_free(&comm);
 }
 
 static void expect_the_mpis(int error, int of_the_mpi)
