@@ -160,10 +160,10 @@ static struct decision for_move(const struct plan_inputs *inputs, const struct c
     if (facts->any & (RECORD_NO_ROOM | RECORD_UNKNOWN_MEMORY))
         return decision_for(ROUTE_MPI, facts->any & RECORD_NO_ROOM ? REASON_MUCH_TO_PACK
                                                                    : REASON_UNKNOWN_MEMORY);
+    if (facts->any & RECORD_NO_STAGING)
+        return decision_for(ROUTE_MPI, REASON_NO_STAGING);
     if (facts->any & RECORD_ON_GPU)
         return on_gpus(inputs, call, facts);
-    if (facts->any & RECORD_NO_STAGING)
-        return (struct decision){ROUTE_HOST, ALGORITHM_BOARD, REASON_NO_STAGING};
     if (facts->size == 1)
         return decision_of(ROUTE_HOST, ALGORITHM_COPY);
     return decision_of(ROUTE_HOST, call->move->longest <= SLOT_PAYLOAD_BYTES ? ALGORITHM_BOARD

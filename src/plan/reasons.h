@@ -91,7 +91,7 @@
     X(NOT_FOR_MPI, "it would go to MPI, which lacks this fold", \
       "unset ALLFOLD_DISABLE, ALLFOLD_ROUTE and ALLFOLD_ACROSS_NODES") \
     X(NO_STAGING, "a rank's staging area is busy or cannot grow", \
-      "make large reductions from one thread at a time, or free memory") \
+      "make large calls from one thread at a time, or free memory") \
     X(NO_MAILBOX, "no shared memory is left for this communicator", \
       "free the communicators that are no longer used") \
     X(NO_ARENA, "the ranks have no shared memory", \

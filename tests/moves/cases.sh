@@ -33,7 +33,8 @@ tagged mpich,sanitize \
     moves_case order 3 -- a_root_runs_a_thousand_calls_ahead a_root_cannot_overrun_a_slow_receiver \
     communicators_without_a_ring_still_broadcast no_rank_leaves_a_barrier_before_the_last_comes \
     a_waiting_rank_moves_its_messages largest=100 steps=3000 moves_mix_with_reductions
-moves_case threads 3 TEST_THREADS=1 -- largest=100 steps=300 threads_move_at_once
+moves_case threads 3 TEST_THREADS=1 -- largest=100 steps=300 threads_move_at_once \
+    a_busy_staging_area_sends_a_move_to_the_mpi
 tagged mpich,openmpi5 moves_case errors 3 \
     --says 'Bcast call 1 on wrong: mismatch of count: rank 0, the root, passed 1000 bytes, rank 2 passed 10 bytes' \
     --says 'count: ranks 0-1 passed 50000 bytes, rank 2 passed 10 bytes' \
@@ -57,6 +58,7 @@ tagged sanitize \
 moves_on_both by-default 3 -- memory=device 'route=gpu-direct gpu-via-host' largest=600 steps=25 \
     "${moves_results[@]}" too_much_to_pack_goes_to_the_mpi
 moves_on_both pool 2 -- memory=pool route=gpu-via-host largest=600 steps=6 large_blocks_arrive
+moves_on_stand_in busy 2 TEST_THREADS=1 -- memory=pool a_busy_staging_area_sends_a_move_to_the_mpi
 moves_on_both slices 4 ALLFOLD_SPLIT_GPU=3 ALLFOLD_ROUTE=gpu-direct -- memory=device \
     route=gpu-direct 'reason=one slice per GPU' largest=3072 steps=4 large_blocks_arrive
 moves_on_both across-nodes 3 ALLFOLD_SPLIT_NODE=2 -- memory=device route=mpi 'reason=several nodes' \

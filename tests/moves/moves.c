@@ -21,6 +21,14 @@ const char *move_detail(void)
     return ask("allfold_last_move_detail");
 }
 
+bool move_was_served(void)
+{
+    int level = MPI_THREAD_SINGLE;
+    PMPI_Query_thread(&level);
+    return strcmp(move_route(), "host") == 0 ||
+           (level == MPI_THREAD_MULTIPLE && strstr(move_detail(), "staging area") != NULL);
+}
+
 void bcast_checked(unsigned call, size_t bytes, int root, MPI_Comm comm, const char *detail)
 {
     int rank = 0;
@@ -32,8 +40,8 @@ void bcast_checked(unsigned call, size_t bytes, int root, MPI_Comm comm, const c
     size_t right = 0;
     while (right < bytes && data[right] == byte_of(call, root, right))
         right++;
-    expect(error == MPI_SUCCESS && right == bytes && data[bytes] == 0 &&
-               strcmp(move_route(), "host") == 0 && strstr(move_detail(), detail) != NULL,
+    expect(error == MPI_SUCCESS && right == bytes && data[bytes] == 0 && move_was_served() &&
+               strstr(move_detail(), detail) != NULL,
            "call %u: error %d, %zu of %zu bytes right, on %s (%s)", call, error, right, bytes,
            move_route(), move_detail());
     free(data);

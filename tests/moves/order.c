@@ -105,8 +105,8 @@ static void gather_ranks(unsigned call, int count, MPI_Comm comm)
     size_t right = 0;
     while (right < all && numbers[right] == (int)(right + call))
         right++;
-    expect(right == all && strcmp(move_route(), "host") == 0, "call %u: %zu of %zu right, on %s",
-           call, right, all, move_route());
+    expect(right == all && move_was_served(), "call %u: %zu of %zu right, on %s", call, right, all,
+           move_route());
     free(numbers);
 }
 
@@ -162,4 +162,45 @@ BEHAVIOUR(threads_move_at_once)
         pthread_join(threads[i], NULL);
     for (size_t i = 0; i < LENGTH(threads); i++)
         MPI_Comm_free(&comms[i][0]);
+}
+
+static void *hold_staging(void *comm)
+{
+    gather_ranks(0, 4096, *(MPI_Comm *)comm);
+    return NULL;
+}
+
+/* Rank 0's second thread waits in an allgather until the others have seen that. */
+BEHAVIOUR(a_busy_staging_area_sends_a_move_to_the_mpi)
+{
+    enum { BYTES = 100000 };
+    static unsigned char image[BYTES];
+    require_threads();
+    if (job.memory != TEST_HOST)
+        start_gpu();
+    MPI_Comm comm = used_duplicate("held");
+    pthread_t holder;
+    const bool holds = job.rank == 0;
+    if (holds)
+        pthread_create(&holder, NULL, hold_staging, &comm);
+    void *data = test_memory_allocate(job.memory, BYTES);
+    bool was_passed_on = false;
+    for (unsigned call = 0; call < 100 && !was_passed_on; call++) {
+        sleep_microseconds(20000);
+        test_memory_write(job.memory, data, memset(image, (int)call + job.rank, BYTES), BYTES);
+        const int error = MPI_Bcast(data, BYTES, MPI_BYTE, 1, MPI_COMM_WORLD);
+        test_memory_read(job.memory, image, data, BYTES);
+        expect(error == MPI_SUCCESS && image[0] == call + 1 &&
+                   memcmp(image, image + 1, BYTES - 1) == 0,
+               "call %u is wrong, with error %d", call, error);
+        was_passed_on = strcmp(move_route(), "mpi") == 0;
+    }
+    expect(was_passed_on && strstr(move_detail(), "staging area") != NULL, "it took %s (%s)",
+           move_route(), move_detail());
+    if (holds)
+        pthread_join(holder, NULL);
+    else
+        hold_staging(&comm);
+    test_memory_free(job.memory, data, BYTES);
+    MPI_Comm_free(&comm);
 }

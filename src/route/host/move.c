@@ -153,21 +153,6 @@ unsigned move_offer(struct run *run)
     return offer(run, &mover);
 }
 
-/* For a call whose first pieces were not posted, or not where they now go. */
-static enum status start_anew(struct run *run, struct mover *mover)
-{
-    unsigned any = 0;
-    host_withdraw(&run->host);
-    enum status status = meeting_vote(run->team, offer(run, mover), &any);
-    if (status == STATUS_OK && any != 0) {
-        mover->is_staged = false;
-        mover->stride = SLOT_PAYLOAD_BYTES;
-        post(mover, 0);
-        status = meeting_round(run->team);
-    }
-    return status == STATUS_OK ? execute(run, mover) : status;
-}
-
 enum status move_on_host(struct run *run)
 {
     const struct call *call = run->call;
@@ -175,8 +160,7 @@ enum status move_on_host(struct run *run)
         return STATUS_OK;
     struct mover mover = mover_of(run, run->decision.algorithm == ALGORITHM_STAGED);
     if (run->decision.algorithm != ALGORITHM_COPY)
-        return run->decision.reason == REASON_NO_STAGING ? start_anew(run, &mover)
-                                                         : execute(run, &mover);
+        return execute(run, &mover);
     if (!is_in_place(&mover))
         memmove(call->receive, call->send, call->count);
     return STATUS_OK;
@@ -189,7 +173,11 @@ enum status move_via_host(struct run *run)
     mover.receive = run->gpu.receive.context != NULL ? &run->gpu.receive : NULL;
     if (mover.is_staged)
         mover.stride = STAGING_HALF_BYTES; /* each copy of a GPU's costs a wait */
-    const enum status status = start_anew(run, &mover);
+    unsigned any = 0;
+    enum status status = meeting_vote(run->team, offer(run, &mover), &any);
+    run->facts.any |= any;
+    if (status == STATUS_OK)
+        status = any == 0 ? execute(run, &mover) : STATUS_BLOCKED;
     return status == STATUS_OK ? meeting_agree(run->team, mover.failed ? RECORD_FAILED : 0)
                                : status;
 }
