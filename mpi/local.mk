@@ -41,6 +41,8 @@ back_end_sources = \
     mpi/fallback/datatype_layout.c mpi/fallback/datatype_layout.h \
     mpi/fallback/own_fold.c mpi/fallback/fallback.h mpi/fallback/pass_on.c \
     mpi/fallback/host_copies.c mpi/fallback/host_copies.h \
+    mpi/fallback/move_copies.c mpi/fallback/move_copies.h \
+    mpi/fallback/reduction_copies.c mpi/fallback/reduction_copies.h \
     mpi/fallback/wait_for_stream.c \
     mpi/moves/blocks.c mpi/moves/blocks.h \
     mpi/moves/run.c mpi/moves/run.h \

@@ -28,14 +28,25 @@ struct host_copies {
 /* After MPI_Init: asks the MPI whether it is CUDA-aware. */
 void host_copies_start(void);
 
-/* `reason` is why the call goes to the MPI. After a failure there is nothing to finish. */
-enum status host_copies_open(const struct arguments *call, const struct description *description,
-                             enum reason reason, struct host_copies *copies);
+/* Whether it is. */
+bool host_copies_are_optional(void);
 
-/* The same for a broadcast or an allgather, whatever the MPI can reach. */
-enum status host_copies_open_move(const struct arguments *call,
-                                  const struct communicator *communicator,
-                                  struct host_copies *copies);
+/* These four are for reduction_copies.c and move_copies.c, which know what a call reads and
+ * writes. */
+void host_copies_open_none(const struct arguments *call, struct host_copies *copies);
+
+static inline bool may_be_on_gpu(const void *data, MPI_Count count)
+{
+    return count > 0 && data != MPI_BOTTOM && data != MPI_IN_PLACE && !pointer_is_on_host(data);
+}
+
+/* If `*data` is on a GPU, points it at a copy. */
+enum status host_copy_replace(char **data, const struct datatype_layout *elements, bool is_input,
+                              struct host_copy *copy);
+
+/* MPICH 5 returns success once a handler of the program's has run. The copy that is then taken for
+ * the result must hold what the receive buffer did. */
+bool mpi_may_hide_failure(MPI_Comm comm);
 
 /* Copies the input again, for the start of a persistent request. */
 enum status host_copies_renew(struct host_copies *copies);

@@ -1,4 +1,6 @@
 #include "mpi/fallback/fallback.h"
+#include "mpi/fallback/move_copies.h"
+#include "mpi/fallback/reduction_copies.h"
 #include "mpi/requests/staged.h"
 
 enum status fallback_pass_on(const struct arguments *arguments,
@@ -6,7 +8,10 @@ enum status fallback_pass_on(const struct arguments *arguments,
                              int *error)
 {
     struct host_copies copies;
-    enum status status = host_copies_open(arguments, description, decision->reason, &copies);
+    enum status status =
+        arguments->sides != NULL
+            ? move_copies_open(arguments, &copies)
+            : reduction_copies_open(arguments, description, decision->reason, &copies);
     if (status != STATUS_OK)
         return status;
     const bool has_copies = host_copies_any(&copies);

@@ -1,6 +1,6 @@
 #include "mpi/moves/run.h"
 
-#include "mpi/fallback/host_copies.h"
+#include "mpi/fallback/move_copies.h"
 #include "mpi/moves/blocks.h"
 
 #include <stdlib.h>
@@ -48,7 +48,7 @@ static enum status run_on(char *packed, const struct arguments *arguments,
     struct call *call = &description->call;
     struct move *move = &description->move;
     struct host_copies copies;
-    enum status status = host_copies_open_move(arguments, communicator, &copies);
+    enum status status = move_copies_open_to_pack(arguments, communicator, &copies);
     if (status != STATUS_OK)
         return status;
     call->send = call->receive = packed;
