@@ -21,8 +21,8 @@ static bool pack(const struct arguments *arguments, const struct move_descriptio
     const void *block = description->in_place
                             ? move_block_at(arguments, description, copies->recvbuf, rank)
                             : copies->sendbuf;
-    return bytes == 0 || element_pack(element, block, bytes / (size_t)element->layout.size,
-                                      (void *)description->call.send);
+    return element_pack(element, block, bytes / (size_t)element->layout.size,
+                        (void *)description->call.send);
 }
 
 static bool unpack(const struct arguments *arguments, const struct move_description *description,
@@ -40,53 +40,67 @@ static bool unpack(const struct arguments *arguments, const struct move_descript
     return works;
 }
 
-/* On a host buffer of the packed bytes of all blocks. */
+static enum status deliver(const struct arguments *arguments,
+                           const struct move_description *description, struct host_copies *copies,
+                           const struct group *group)
+{
+    const struct move *move = &description->move;
+    if (arguments->collective == COLLECTIVE_BCAST && copies->result.count > 0)
+        copies->result.count = (MPI_Count)(move->blocks.block / move->granule);
+    const enum status status = unpack(arguments, description, copies, group)
+                                   ? host_copies_survey(copies)
+                                   : STATUS_MPI_FAILED;
+    return status == STATUS_OK ? host_copies_upload(copies) : status;
+}
+
+/* On a host buffer of the packed bytes of all blocks. A rank that fails to pack still takes part,
+ * so that no other is left waiting. */
 static enum status run_on(char *packed, const struct arguments *arguments,
                           struct communicator *communicator, struct move_description *description,
                           struct decision *decision)
 {
     struct call *call = &description->call;
     struct move *move = &description->move;
+    const bool packs = move->flags == 0 && move->blocks.own.count > 0 && !call->invalid;
     struct host_copies copies;
-    enum status status = move_copies_open_to_pack(arguments, communicator, &copies);
-    if (status != STATUS_OK)
-        return status;
+    enum status failure = STATUS_OK;
+    host_copies_open_none(arguments, &copies);
     call->send = call->receive = packed;
-    if (move->flags == 0 && move->blocks.own.count > 0 && !call->invalid) {
+    if (packs) {
         call->send = packed + move->blocks.own.first;
-        if (!pack(arguments, description, &copies, communicator->group.rank))
-            status = STATUS_MPI_FAILED;
+        failure = move_copies_open_to_pack(arguments, communicator, &copies);
+        if (failure == STATUS_OK &&
+            !pack(arguments, description, &copies, communicator->group.rank))
+            failure = STATUS_MPI_FAILED;
+        move->flags = failure != STATUS_OK ? RECORD_FAILED : 0;
     }
-    if (status == STATUS_OK)
-        status = run(arguments, communicator, call, decision);
-    if (status == STATUS_OK && decision->route != ROUTE_MPI) {
-        if (call_is_move_of(call, COLLECTIVE_BCAST) && copies.result.count > 0)
-            copies.result.count = (MPI_Count)(move->blocks.block / move->granule);
-        status = unpack(arguments, description, &copies, &communicator->group)
-                     ? host_copies_survey(&copies)
-                     : STATUS_MPI_FAILED;
+    enum status status = run(arguments, communicator, call, decision);
+    if (status == STATUS_OK && failure == STATUS_OK && decision->route != ROUTE_MPI) {
+        if (!packs)
+            status = move_copies_open_to_pack(arguments, communicator, &copies);
         if (status == STATUS_OK)
-            status = host_copies_upload(&copies);
+            status = deliver(arguments, description, &copies, &communicator->group);
     }
     if (host_copies_any(&copies))
         host_copies_free(&copies);
-    return status;
+    return failure != STATUS_OK ? failure : status;
 }
 
-/* A rank with too much to pack asks all to go to the MPI. A broadcast may yet turn out shorter. */
+/* A rank without room to pack asks all to go to the MPI. But the root of a broadcast may have sent
+ * less, and left. */
 __attribute__((noinline)) static enum status run_packed(const struct arguments *arguments,
                                                         struct communicator *communicator,
                                                         struct move_description *description,
                                                         struct decision *decision)
 {
     const size_t bytes = description->call.count;
+    char *packed = bytes <= MOVE_PACKS_UP_TO ? malloc(size_max(bytes, 1)) : NULL;
     description->move.places = NULL;
     description->move.granule = size_max((size_t)description->received.layout.size, 1);
-    description->move.flags = bytes > MOVE_PACKS_UP_TO ? RECORD_NO_ROOM : 0;
-    char *packed = malloc(bytes > MOVE_PACKS_UP_TO ? BCAST_RING_UP_TO : size_max(bytes, 1));
-    const enum status status = packed != NULL
-                                   ? run_on(packed, arguments, communicator, description, decision)
-                                   : STATUS_NO_MEMORY;
+    description->move.flags = packed == NULL ? RECORD_NO_ROOM : 0;
+    if (packed == NULL && (packed = malloc(BCAST_RING_UP_TO)) == NULL)
+        return STATUS_NO_MEMORY;
+    const enum status status = run_on(packed, arguments, communicator, description, decision);
     free(packed);
     return status;
 }
@@ -98,7 +112,7 @@ enum status moves_run(const struct arguments *arguments, struct communicator *co
     struct move_description description;
     *decision = decision_for(
         ROUTE_MPI, communicator->team != NULL
-                       ? REASON_NONE
+                       ? communicator->team->unshared
                        : communicator_refuses_team(communicator, REASON_MOVE_ACROSS_NODES));
     if (decision->reason != REASON_NONE)
         return STATUS_OK;

@@ -59,6 +59,8 @@ moves_on_both by-default 3 -- memory=device 'route=gpu-direct gpu-via-host' larg
     "${moves_results[@]}" too_much_to_pack_goes_to_the_mpi
 moves_on_both pool 2 -- memory=pool route=gpu-via-host largest=600 steps=6 large_blocks_arrive
 moves_on_stand_in busy 2 TEST_THREADS=1 -- memory=pool a_busy_staging_area_sends_a_move_to_the_mpi
+moves_on_stand_in failed-copy 3 'FAKE_CUDA_FAIL=cuMemcpy*Async@1' -- memory=device \
+    a_rank_that_cannot_pack_fails_all
 moves_on_both slices 4 ALLFOLD_SPLIT_GPU=3 ALLFOLD_ROUTE=gpu-direct -- memory=device \
     route=gpu-direct 'reason=one slice per GPU' largest=3072 steps=4 large_blocks_arrive
 moves_on_both across-nodes 3 ALLFOLD_SPLIT_NODE=2 -- memory=device route=mpi 'reason=several nodes' \

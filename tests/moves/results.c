@@ -239,6 +239,20 @@ BEHAVIOUR(too_much_to_pack_goes_to_the_mpi)
     }
 }
 
+/* cases.sh has the copies from rank 1's GPU fail. */
+BEHAVIOUR(a_rank_that_cannot_pack_fails_all)
+{
+    start_gpu();
+    char *data = test_memory_allocate(job.memory, KIB);
+    const int errors[] = {
+        MPI_Bcast(data, 8, datatype_of(STRIDED), 1, MPI_COMM_WORLD),
+        MPI_Allgather(MPI_IN_PLACE, 0, MPI_CHAR, data, 8, datatype_of(STRIDED), MPI_COMM_WORLD)};
+    expect(errors[0] != MPI_SUCCESS && errors[1] != MPI_SUCCESS && handled_errors() == 2,
+           "the errors are %d and %d", errors[0], errors[1]);
+    bcast_checked(0, 8, 1, MPI_COMM_WORLD, "ring");
+    test_memory_free(job.memory, data, KIB);
+}
+
 BEHAVIOUR(absolute_addresses_serve_as_buffers)
 {
     int first = job.rank == 0 ? 7 : 0;
