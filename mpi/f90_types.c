@@ -1,9 +1,8 @@
 #include "mpi/f90_types.h"
 
+#include "mpi/derived_types.h"
 #include "mpi/net/collectives.h"
 #include "src/base/bits128.h"
-
-#include <string.h>
 
 /* The precision and the range of the x87 format, as selected_real_kind counts them. */
 enum { X87_PRECISION = 18, X87_RANGE = 4931 };
@@ -11,14 +10,8 @@ enum { X87_PRECISION = 18, X87_RANGE = 4931 };
 static bool started;
 static bool has_kind_10; /* for sure: gfortran, and not Intel's compiler */
 
-/* Of MPI 4. Its predecessor raises an error on a datatype that was made with large counts. */
-static int (*get_envelope_c)(MPI_Datatype, MPI_Count *, MPI_Count *, MPI_Count *, MPI_Count *,
-                             int *);
-
 enum status f90_types_start(MPI_Comm job)
 {
-    void *symbol = pmpi_symbol("PMPI_Type_get_envelope_c");
-    memcpy((void *)&get_envelope_c, (const void *)&symbol, sizeof symbol);
     /* Some compilers have it and some not, and a static run-time library does not show. The ranks
      * may be different programs, and must decide alike. */
     enum { LACKS_GFORTRAN, LACKS_INTELS, BALLOT };
@@ -42,17 +35,6 @@ static bool may_be_made_at_run_time(MPI_Datatype handle)
     /* A pointer. The standard ABI keeps the first page for its constants. */
     return (uintptr_t)handle >= 4096 && handle != MPI_DATATYPE_NULL;
 #endif
-}
-
-static int combiner_of(MPI_Datatype handle)
-{
-    int combiner = MPI_UNDEFINED;
-    MPI_Count large[4];
-    int small[3];
-    int error = get_envelope_c != NULL
-                    ? get_envelope_c(handle, &large[0], &large[1], &large[2], &large[3], &combiner)
-                    : pmpi.Type_get_envelope(handle, &small[0], &small[1], &small[2], &combiner);
-    return error == MPI_SUCCESS ? combiner : MPI_UNDEFINED;
 }
 
 static enum fold_type integer_of(MPI_Count bytes)
@@ -90,7 +72,7 @@ enum fold_type f90_type_of(MPI_Datatype handle)
 {
     if (!started || !may_be_made_at_run_time(handle))
         return FOLD_TYPE_COUNT;
-    const int combiner = combiner_of(handle);
+    const int combiner = derived_type_combiner(handle);
     MPI_Count lower = 0;
     MPI_Count bytes = 0;
     if ((combiner != MPI_COMBINER_F90_INTEGER && combiner != MPI_COMBINER_F90_REAL &&

@@ -1,6 +1,7 @@
 /* Allfold starts in MPI_Init and stops in MPI_Finalize. */
 #include "mpi/init.h"
 #include "mpi/comm.h"
+#include "mpi/derived_types.h"
 #include "mpi/entry/fortran.h"
 #include "mpi/errors.h"
 #include "mpi/f90_types.h"
@@ -78,6 +79,7 @@ static enum status start_node(MPI_Comm node)
 static enum status start_runtime(MPI_Comm machine)
 {
     watch_with(lifecycle.settings.timeout);
+    derived_types_start();
     if (transport_start() != MPI_SUCCESS || f90_types_start(own_comm()) != STATUS_OK)
         return STATUS_MPI_FAILED;
     datatypes_start();

@@ -14,6 +14,7 @@ back_end_sources = \
     mpi/describe.c mpi/describe.h \
     mpi/early_team.c mpi/early_team.h \
     mpi/errors.c mpi/errors.h \
+    mpi/derived_types.c mpi/derived_types.h \
     mpi/f90_types.c mpi/f90_types.h \
     mpi/fault_tolerance.c \
     mpi/init.c mpi/init.h \

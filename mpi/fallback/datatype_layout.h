@@ -33,6 +33,13 @@ static inline char *address_at(const void *buffer, MPI_Count offset)
 bool datatype_layout_measure(MPI_Datatype datatype, MPI_Count count,
                              struct datatype_layout *layout);
 
+/* Whether elements follow each other, and each spans as many bytes as it holds. */
+static inline bool datatype_layout_is_full(const struct datatype_layout *layout)
+{
+    return layout->size > 0 && layout->extent == layout->size &&
+           layout->true_extent == layout->size;
+}
+
 /* From the lowest byte to the highest. */
 struct byte_span datatype_layout_span(const struct datatype_layout *layout);
 

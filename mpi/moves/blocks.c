@@ -80,7 +80,7 @@ static inline bool describe_input(const struct arguments *arguments,
     }
     if (side->datatype == arguments->sides->receive.datatype)
         description->sent = description->received;
-    else if (!element_describe(side->datatype, &description->sent))
+    else if (!element_describe(side->datatype, MOVE_TESTS_ELEMENTS_UP_TO, &description->sent))
         return false;
     if (!bytes_of(side->count, &description->sent, &bytes))
         return false;
@@ -108,7 +108,8 @@ bool move_describe(const struct arguments *arguments, const struct communicator 
 
     const struct datatype_layout *layout = &description->received.layout;
     MPI_Count lowest = 0;
-    if (!element_describe(arguments->sides->receive.datatype, &description->received) ||
+    if (!element_describe(arguments->sides->receive.datatype, MOVE_TESTS_ELEMENTS_UP_TO,
+                          &description->received) ||
         arguments->recvbuf == MPI_IN_PLACE ||
         !(collective == COLLECTIVE_BCAST ? from_root(arguments, group, description)
           : collective == COLLECTIVE_ALLGATHER

@@ -1,5 +1,6 @@
 #include "mpi/users/element.h"
 
+#include "mpi/derived_types.h"
 #include "mpi/net/own_comm.h"
 #include "mpi/types.h"
 
@@ -75,9 +76,6 @@ static bool packs_as_it_lies(const struct element *element)
 {
     const struct datatype_layout *layout = &element->layout;
     const size_t size = (size_t)layout->size;
-    if (layout->extent != layout->size || layout->true_extent != layout->size || size == 0 ||
-        size > USERS_LARGEST_ELEMENT)
-        return false;
     unsigned char *bytes = malloc(2 * size);
     bool same = bytes != NULL;
     for (unsigned shift = 0; same && (size - 1) >> shift != 0; shift += CHAR_BIT) {
@@ -90,7 +88,16 @@ static bool packs_as_it_lies(const struct element *element)
     return same;
 }
 
-bool element_describe(MPI_Datatype datatype, struct element *element)
+/* Tests of its bytes take many times as long as packing it does. */
+static bool is_dense(const struct element *element, size_t tested_up_to)
+{
+    const struct datatype_layout *layout = &element->layout;
+    return datatype_layout_is_full(layout) &&
+           (derived_type_is_one_run(layout->datatype) ||
+            ((size_t)layout->size <= tested_up_to && packs_as_it_lies(element)));
+}
+
+bool element_describe(MPI_Datatype datatype, size_t tested_up_to, struct element *element)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     const struct datatype *predefined = datatype_find(datatype);
@@ -110,8 +117,9 @@ bool element_describe(MPI_Datatype datatype, struct element *element)
         char nothing[2] = {0};
         if (!element_pack(element, &nothing[0], 0, &nothing[1]))
             return false;
-        known = packs_as_it_lies(element) ? &dense : &sparse;
-        if (keyval != MPI_KEYVAL_INVALID)
+        known = is_dense(element, tested_up_to) ? &dense : &sparse;
+        if (keyval != MPI_KEYVAL_INVALID &&
+            (known == &dense || (size_t)element->layout.size <= tested_up_to))
             pmpi.Type_set_attr(datatype, keyval, known);
     }
     element->is_dense = known == &dense;

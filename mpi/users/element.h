@@ -9,8 +9,9 @@ struct element {
     bool is_dense; /* an array of them is packed already, from the first one's lowest byte on */
 };
 
-/* False if MPI rejects the datatype, as one that is not committed. */
-bool element_describe(MPI_Datatype datatype, struct element *element);
+/* False if MPI rejects the datatype, as one that is not committed. One of over `tested_up_to`
+ * bytes is dense only if its constructors show that. */
+bool element_describe(MPI_Datatype datatype, size_t tested_up_to, struct element *element);
 
 static inline struct datatype_layout element_array(const struct element *element, size_t count)
 {

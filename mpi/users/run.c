@@ -105,7 +105,8 @@ enum status users_describe(const struct arguments *arguments, struct communicato
 {
     const struct datatype_layout *layout = &element->layout;
     description->refusal = REASON_INVALID;
-    if (arguments->op == (MPI_Op)0 || !element_describe(arguments->datatype, element))
+    if (arguments->op == (MPI_Op)0 ||
+        !element_describe(arguments->datatype, USERS_LARGEST_ELEMENT, element))
         return STATUS_OK;
     struct arguments moved = *arguments;
     if (moved.sendbuf != MPI_IN_PLACE)

@@ -40,6 +40,9 @@
 #define MOVE_MOST_PIECE (256 * KIB)
 /* It bounds the memory that a move allocates for datatypes with holes. */
 #define MOVE_PACKS_UP_TO (4 * MIB)
+/* Many programs make a datatype for one call, which a test of a larger one's bytes would outlast.
+ */
+#define MOVE_TESTS_ELEMENTS_UP_TO KIB
 
 /* The operands that a user's operator gets at a time. Three such stay in the nearest caches, and
  * the call's own cost is small beside them. */

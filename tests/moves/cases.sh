@@ -23,7 +23,7 @@ moves_results=(dense_buffers_get_every_block blocks_may_have_gaps_and_any_order
     ranks_differ_in_their_datatypes)
 
 tagged mpich,openmpi5,sanitize \
-    moves_case host 3 -- largest=600 steps=150 "${moves_results[@]}" \
+    moves_case host 3 -- a_huge_element_takes_no_memory largest=600 steps=150 "${moves_results[@]}" \
     a_communicator_of_one_rank_copies absolute_addresses_serve_as_buffers a_move_is_no_reduction \
     too_much_to_pack_goes_to_the_mpi largest=2048 steps=6 large_blocks_arrive
 moves_case streaming 2 ALLFOLD_HOST_STREAM_FROM=4K -- largest=600 steps=20 large_blocks_arrive

@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 enum { MARGIN = 64, FILLER = 0xa5, MOST_RANKS = 32 };
 
@@ -269,6 +270,56 @@ BEHAVIOUR(absolute_addresses_serve_as_buffers)
                *(volatile double *)&second == 2.5 && strcmp(move_route(), "host") == 0,
            "error %d, on %s", error, move_route());
     PMPI_Type_free(&both);
+}
+
+static size_t peak_memory(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return (size_t)usage.ru_maxrss * KIB;
+}
+
+/* Rank 1 takes `rows` as one element of `whole`, which it frees. The others pass plain bytes. */
+static void bcast_rows(MPI_Datatype whole, size_t rows, size_t width, bool is_reversed,
+                       const char *route)
+{
+    unsigned char *data = malloc(rows * width);
+    for (size_t row = 0; row < rows; row++)
+        memset(data + row * width, job.rank == 0 ? (int)row : FILLER, width);
+    PMPI_Type_commit(&whole);
+    const size_t before = peak_memory();
+    const int error =
+        job.rank == 1
+            ? MPI_Bcast(data + (is_reversed ? (rows - 1) * width : 0), 1, whole, 0, MPI_COMM_WORLD)
+            : MPI_Bcast(data, (int)(rows * width), MPI_CHAR, 0, MPI_COMM_WORLD);
+    expect(error == MPI_SUCCESS && strcmp(move_route(), route) == 0 &&
+               peak_memory() < before + 32 * MIB,
+           "error %d, on %s, with %zu bytes more", error, move_route(), peak_memory() - before);
+    for (size_t row = 0; row < rows; row++)
+        expect(data[(row + 1) * width - 1] == (is_reversed && job.rank == 1 ? rows - 1 - row : row),
+               "row %zu of %zu bytes is wrong", row, width);
+    PMPI_Type_free(&whole);
+    free(data);
+}
+
+/* As in programs that get around an int's range. */
+BEHAVIOUR(a_huge_element_takes_no_memory)
+{
+    enum { ROWS = 4, WIDTH = 8 << 20, NARROW = 4096 };
+    MPI_Datatype row = MPI_DATATYPE_NULL;
+    MPI_Datatype whole = MPI_DATATYPE_NULL;
+#if MPI_VERSION >= 4
+    PMPI_Type_contiguous_c(WIDTH, MPI_CHAR, &row);
+#else
+    PMPI_Type_contiguous(WIDTH, MPI_CHAR, &row);
+#endif
+    PMPI_Type_vector(ROWS, 1, 1, row, &whole);
+    bcast_rows(whole, ROWS, WIDTH, false, "host");
+    PMPI_Type_create_hindexed_block(1, ROWS, &(MPI_Aint){0}, row, &whole);
+    bcast_rows(whole, ROWS, WIDTH, false, "mpi");
+    PMPI_Type_create_hvector(ROWS, NARROW, -NARROW, MPI_CHAR, &whole);
+    bcast_rows(whole, ROWS, NARROW, true, "host");
+    PMPI_Type_free(&row);
 }
 
 BEHAVIOUR(a_move_is_no_reduction)
