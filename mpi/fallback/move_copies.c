@@ -27,6 +27,21 @@ static bool measure_listed(const struct side *side, int blocks, struct host_copi
            pmpi.Type_commit(&copies->result.datatype) == MPI_SUCCESS;
 }
 
+/* A copy takes all from the lowest byte to the highest. An MPI that can reach the GPU packs by
+ * itself where that is much, or lies in several allocations. */
+static enum status replace(char **data, const struct datatype_layout *elements, bool is_input,
+                           struct host_copy *copy)
+{
+    const struct byte_span span = datatype_layout_span(elements);
+    struct gpu_buffer buffer;
+    if (host_copies_are_optional() && span.bytes > 0 &&
+        (span.bytes > MOVE_COPIES_SPANS_UP_TO ||
+         gpu_buffer_locate(lifecycle.runtime.gpu, *data + span.first, &buffer) != MEMORY_GPU ||
+         buffer.address + span.bytes > buffer.base + buffer.bytes))
+        return STATUS_OK;
+    return host_copy_replace(data, elements, is_input, copy);
+}
+
 static enum status replace_moves(const struct arguments *call,
                                  const struct communicator *communicator, bool sends,
                                  struct host_copies *copies)
@@ -46,13 +61,13 @@ static enum status replace_moves(const struct arguments *call,
               : datatype_layout_measure(received->datatype, received->count * blocks,
                                         &copies->result)))
         return STATUS_OK;
-    enum status status = host_copy_replace((char **)&copies->sendbuf, &input, true, &copies->send);
+    enum status status = replace((char **)&copies->sendbuf, &input, true, &copies->send);
     /* Only a whole copy keeps what a root that sends less than expected leaves alone. */
     if (status == STATUS_OK && call->recvbuf != MPI_BOTTOM)
-        status = host_copy_replace((char **)&copies->recvbuf, &copies->result,
-                                   is_bcast || call->sendbuf == MPI_IN_PLACE ||
-                                       mpi_may_hide_failure(call->comm),
-                                   &copies->receive);
+        status =
+            replace((char **)&copies->recvbuf, &copies->result,
+                    is_bcast || call->sendbuf == MPI_IN_PLACE || mpi_may_hide_failure(call->comm),
+                    &copies->receive);
     if (is_root)
         copies->result.count = 0;
     return status;

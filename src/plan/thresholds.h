@@ -40,6 +40,8 @@
 #define MOVE_MOST_PIECE (256 * KIB)
 /* It bounds the memory that a move allocates for datatypes with holes. */
 #define MOVE_PACKS_UP_TO (4 * MIB)
+/* Likewise for their GPU buffers, if the MPI can pack those where they lie. */
+#define MOVE_COPIES_SPANS_UP_TO (16 * MIB)
 /* Many programs make a datatype for one call, which a test of a larger one's bytes would outlast.
  */
 #define MOVE_TESTS_ELEMENTS_UP_TO KIB

@@ -254,6 +254,31 @@ BEHAVIOUR(a_rank_that_cannot_pack_fails_all)
     test_memory_free(job.memory, data, KIB);
 }
 
+/* Under a CUDA-aware MPI. */
+BEHAVIOUR(a_datatype_may_span_allocations)
+{
+    start_gpu();
+    const int values[2] = {10 + job.rank, 20 + job.rank};
+    char *parts[2];
+    for (int i = 0; i < 2; i++) {
+        parts[i] = test_memory_allocate(job.memory, 3 * MIB);
+        test_memory_write(job.memory, parts[i], &values[i], sizeof(int));
+    }
+    const MPI_Aint places[2] = {0, (MPI_Aint)parts[1] - (MPI_Aint)parts[0]};
+    MPI_Datatype both = MPI_DATATYPE_NULL;
+    PMPI_Type_create_hindexed_block(2, 1, places, MPI_INT, &both);
+    PMPI_Type_commit(&both);
+    const int error = MPI_Bcast(parts[0], 1, both, 0, MPI_COMM_WORLD);
+    for (int i = 0; i < 2; i++) {
+        int found = 0;
+        test_memory_read(job.memory, &found, parts[i], sizeof(int));
+        expect(error == MPI_SUCCESS && found == 10 * (i + 1), "error %d, and part %d holds %d",
+               error, i, found);
+        test_memory_free(job.memory, parts[i], 3 * MIB);
+    }
+    PMPI_Type_free(&both);
+}
+
 BEHAVIOUR(absolute_addresses_serve_as_buffers)
 {
     int first = job.rank == 0 ? 7 : 0;
