@@ -106,8 +106,9 @@ static void close_step(struct team *team, const struct entry *one, uint64_t step
         mismatch_tell_of_entries(team);
         team->call_id = present;
     }
+    /* One that is shown is free already, and its owner may be filling it anew. */
     for (int rank = 0; rank < team->size; rank++)
-        if (team->members[rank].entry != NULL)
+        if (holds(team->members[rank].entry, step, ENTRY_OPEN))
             mark(team->members[rank].entry, step, unseen ? ENTRY_FAILED : ENTRY_FREE);
 }
 
@@ -180,10 +181,10 @@ static struct entry *choose_entry(struct team *team, enum ring_kind kind)
     struct entry *entry = entry_at(team, team->rank, (int)kind, team->step);
     if (entry != NULL)
         return entry;
-    entry = mailbox_spare(team_mailbox(team), team->step);
-    if (!is_free(team, entry) && take_ring(team, kind))
-        return entry_at(team, team->rank, (int)kind, team->step);
-    return entry;
+    struct entry *spare = mailbox_spare(team_mailbox(team), team->step);
+    if (!is_free(team, spare) && take_ring(team, kind))
+        entry = entry_at(team, team->rank, (int)kind, team->step);
+    return entry != NULL ? entry : spare;
 }
 
 enum status run_ahead_reserve(struct team *team, size_t payload_bytes)

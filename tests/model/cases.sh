@@ -8,6 +8,7 @@ test_case model/staging "$model" meeting holds CALLS=3 STRAYS STAGING
 test_case model/relays "$model" relay holds RANKS=4 CALLS=3
 test_case model/relays-of-a-short-group "$model" relay holds RANKS=3 CALLS=4
 test_case model/run-ahead "$model" run_ahead holds CALLS=3
+test_case model/broadcasts "$model" run_ahead holds CALLS=3 BROADCASTS
 test_case model/inbox "$model" inbox holds TURNS=7
 test_case model/flags "$model" flags holds CALLS=2
 test_case model/switching "$model" switching holds CALLS=5
@@ -30,6 +31,9 @@ done
 for flaw in NO_WAIT_FOR_ROOM NO_DISSENT NO_TAKING_BACK NO_KEEPING_AFTER_MISMATCH NO_SETTLING \
     NO_WAIT_TO_SETTLE NO_LOOKING_AT_PEERS; do
     model_breaks run_ahead "$flaw" CALLS=3
+done
+for flaw in NO_WAIT_FOR_RECEIVERS NO_READING_FIRST NO_LOOKING_AT_ROOT; do
+    model_breaks run_ahead "$flaw" CALLS=3 BROADCASTS
 done
 for flaw in ONE_INBOX_HALF SPLIT_WORD NO_ANSWER_TO_ROOT NO_EQUAL_TURN; do
     model_breaks inbox "$flaw" TURNS=7

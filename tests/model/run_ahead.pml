@@ -7,9 +7,11 @@
 #define RANKS 3
 #define ENTRIES 2
 
-/* An allreduce of one round, a small MPI_Reduce to two roots, and a count of 0. */
-mtype = { ROUND, TO_RANK_0, TO_RANK_1, EMPTY };
-#define leaves(k, r) (((k) == TO_RANK_0 && (r) != 0) || ((k) == TO_RANK_1 && (r) != 1))
+/* An allreduce of one round, a small MPI_Reduce to two roots, and a count of 0. With BROADCASTS, an
+ * MPI_Bcast of one entry takes the second root's place. */
+mtype = { ROUND, TO_RANK_0, TO_RANK_1, FROM_RANK_1, EMPTY };
+#define leaves(k, r) \
+    (((k) == TO_RANK_0 && (r) != 0) || ((k) == TO_RANK_1 && (r) != 1) || ((k) == FROM_RANK_1 && (r) == 1))
 
 typedef Entry { byte step; byte stamp; mtype record } /* free if `step` is 0 */
 typedef Board { byte slots[2]; Entry ring[ENTRIES]; byte passed }
@@ -20,6 +22,8 @@ Board mailboxes[RANKS];
 #define each_rank(r) for (r : 0 .. RANKS - 1)
 #define entry(r, s) mailboxes[r].ring[(s) % ENTRIES]
 #define is_open(r, s) (entry(r, s).step == (s))
+#define holds_shown(r, index) (r == 1 && mailboxes[r].ring[index].record == FROM_RANK_1)
+#define is_shown(r, s) (is_open(r, s) && holds_shown(r, (s) % ENTRIES))
 #define has_passed(r, s) (mailboxes[r].passed >= (s))
 #define has_reached(r, s) (is_open(r, s) || has_passed(r, s))
 #define has_posted(r, s) (mailboxes[r].slots[round % 2] == (s))
@@ -35,7 +39,11 @@ inline choose(k)
     if
     :: k = ROUND
     :: k = TO_RANK_0
+#ifdef BROADCASTS
+    :: k = FROM_RANK_1
+#else
     :: k = TO_RANK_1
+#endif
     :: k = EMPTY
     fi
 }
@@ -72,7 +80,7 @@ inline free_entries(s)
 {
     each_rank(r) {
         if
-        :: is_open(r, s) -> entry(r, s).step = 0; entry(r, s).stamp = 0; entry(r, s).record = 0
+        :: is_open(r, s) && !is_shown(r, s) -> entry(r, s).step = 0; entry(r, s).stamp = 0; entry(r, s).record = 0
         :: else
         fi
     };
@@ -89,17 +97,23 @@ inline close_step(owner, index)
     old = 0; all_left = false
 }
 
+#define holds_open(owner, index) (mailboxes[owner].ring[index].step != 0 && !holds_shown(owner, index))
 #ifdef NO_WAIT_TO_SETTLE
-#define can_settle(owner, index) (mailboxes[owner].ring[index].step != 0)
+#define can_settle(owner, index) holds_open(owner, index)
 #else
 #define can_settle(owner, index) \
-    (mailboxes[owner].ring[index].step != 0 && all(has_passed, mailboxes[owner].ring[index].step))
+    (holds_open(owner, index) && all(has_passed, mailboxes[owner].ring[index].step))
 #endif
 
 inline await_free(index)
 {
     if
     :: mailboxes[me].ring[index].step == 0
+#ifdef NO_WAIT_FOR_RECEIVERS
+    :: holds_shown(me, index)
+#else
+    :: holds_shown(me, index) && all(has_passed, mailboxes[me].ring[index].step)
+#endif
 #ifndef NO_SETTLING
     :: d_step { can_settle(me, index); close_step(me, index) }
 #endif
@@ -127,6 +141,23 @@ inline run_ahead_stay()
 #endif
     fi;
     mailboxes[me].passed = step
+}
+
+/* With run_ahead_view. */
+inline run_ahead_receive()
+{
+    if
+    :: is_shown(1, step) ->
+#ifdef NO_READING_FIRST
+        mailboxes[me].passed = step;
+#endif
+        assert(entry(1, step).stamp == step);
+        mailboxes[me].passed = step
+#ifndef NO_LOOKING_AT_ROOT
+    :: !is_shown(1, step) && (mailboxes[1].slots[(round + 1) % 2] == step || has_reached(1, step)) ->
+        run_ahead_stay()
+#endif
+    fi
 }
 
 inline meeting_round()
@@ -168,6 +199,7 @@ active [RANKS] proctype rank()
         :: kind == EMPTY -> d_step { has_skipped = true; mailboxes[me].passed = step }
         :: leaves(kind, me) -> open_entry(); mailboxes[me].passed = step
         :: kind == ROUND -> meeting_round()
+        :: kind == FROM_RANK_1 && me != 1 -> run_ahead_receive()
         :: else -> run_ahead_stay()
         fi;
         kind = 0
@@ -184,6 +216,10 @@ active [RANKS] proctype rank()
         fi;
 #endif
         ended++;
+#ifdef BROADCASTS
+        assert(strayed || !named) /* nobody sees a receiver that leaves one out */
+#else
         assert(ended < RANKS || named == strayed)
+#endif
     }
 }

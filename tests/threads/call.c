@@ -222,12 +222,33 @@ static int call_with_request(const struct library *library, struct trial *trial)
     return error;
 }
 
+/* Now and then enough of them to go round a ring. */
+static void broadcast(const struct library *library, struct trial *trial)
+{
+    const int most = (int)(BCAST_RING_UP_TO + KIB) >> below(trial, 9);
+    const int calls = below(trial, 32) == 0 ? 1100 / (1 + most / 2048) : below(trial, 4);
+    const int root = below(trial, trial->ranks);
+    char *data = malloc((size_t)most + 1);
+    require(trial, data != NULL, "out of memory");
+    for (int call = 0; call < calls; call++) {
+        const int bytes = 1 + below(trial, most);
+        memset(data, trial->rank == root ? call : ~call, (size_t)bytes);
+        require(trial,
+                library->bcast(data, bytes, MPI_BYTE, root, trial->comm) == MPI_SUCCESS &&
+                    data[0] == (char)call && memcmp(data, data + 1, (size_t)bytes - 1) == 0,
+                "a broadcast before it is wrong");
+    }
+    free(data);
+}
+
 const char *call_at_random(const struct library *library, MPI_Comm comm, uint64_t seed,
                            size_t largest)
 {
     struct trial trial = {.comm = comm, .seed = seed};
     PMPI_Comm_rank(comm, &trial.rank);
     PMPI_Comm_size(comm, &trial.ranks);
+    if (is_set("TEST_BROADCASTS", "1"))
+        broadcast(library, &trial);
     pick_fold(&trial, largest);
     pick_shares(&trial);
     fill_buffers(&trial);

@@ -24,6 +24,7 @@ threads_case requests-checked-and-reported TEST_REQUESTS=1 ALLFOLD_CHECK=nan ALL
     300 16 board whole
 
 threads_case ahead 4000 1 board
+threads_case broadcasts TEST_BROADCASTS=1 600 1 board
 threads_case catches-a-relaxed-run-ahead --weaken shm/run_ahead 4000 1
 
 for file in shm/meeting shm/staging route/host/chain; do

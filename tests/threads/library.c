@@ -66,6 +66,7 @@ struct library library_load(int rank)
                             .reduce_scatter_block = WRAP(MPI_Reduce_scatter_block, passed_on),
                             .reduce_scatter = WRAP(MPI_Reduce_scatter, passed_on),
                             .scan = WRAP(MPI_Scan, passed_on),
+                            .bcast = WRAP(MPI_Bcast, PMPI_Bcast),
                             .iscan = WRAP(MPI_Iscan, passed_on),
                             .iallreduce = WRAP(MPI_Iallreduce, passed_on),
                             .ireduce = WRAP(MPI_Ireduce, passed_on),

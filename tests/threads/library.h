@@ -13,6 +13,7 @@ struct library {
     __typeof__(MPI_Reduce_scatter_block) *reduce_scatter_block;
     __typeof__(MPI_Reduce_scatter) *reduce_scatter;
     __typeof__(MPI_Scan) *scan;
+    __typeof__(MPI_Bcast) *bcast;
     __typeof__(MPI_Iallreduce) *iallreduce;
     __typeof__(MPI_Ireduce) *ireduce;
     __typeof__(MPI_Ireduce_scatter_block) *ireduce_scatter_block;
