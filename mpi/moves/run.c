@@ -12,6 +12,17 @@ static enum status run(const struct arguments *arguments, struct communicator *c
     return status == STATUS_OK ? communicator_run(communicator, call, decision) : status;
 }
 
+/* The MPI's own barrier takes in the messages that were sent before it. The standard does not
+ * promise that, but programs rely on it to probe for them once. */
+static enum status run_barrier(const struct arguments *arguments, struct communicator *communicator,
+                               const struct call *call, struct decision *decision)
+{
+    const enum status status = run(arguments, communicator, call, decision);
+    if (status == STATUS_OK && decision->route != ROUTE_MPI)
+        communicator->team->runtime->transport->progress();
+    return status;
+}
+
 static bool pack(const struct arguments *arguments, const struct move_description *description,
                  const struct host_copies *copies, int rank)
 {
@@ -130,6 +141,8 @@ enum status moves_run(const struct arguments *arguments, struct communicator *co
         return STATUS_OK;
     }
     communicator_drain(communicator);
+    if (collective == COLLECTIVE_BARRIER)
+        return run_barrier(arguments, communicator, &description.call, decision);
     return description.is_dense ? run(arguments, communicator, &description.call, decision)
                                 : run_packed(arguments, communicator, &description, decision);
 }

@@ -33,6 +33,7 @@ tagged mpich,sanitize \
     moves_case order 3 -- a_root_runs_a_thousand_calls_ahead a_root_cannot_overrun_a_slow_receiver \
     communicators_without_a_ring_still_broadcast no_rank_leaves_a_barrier_before_the_last_comes \
     a_waiting_rank_moves_its_messages largest=100 steps=3000 moves_mix_with_reductions
+moves_case probe 2 -- a_barrier_takes_in_earlier_messages
 moves_case threads 3 TEST_THREADS=1 -- largest=100 steps=300 threads_move_at_once \
     a_busy_staging_area_sends_a_move_to_the_mpi
 tagged mpich,openmpi5 moves_case errors 3 \

@@ -95,6 +95,23 @@ BEHAVIOUR(a_waiting_rank_moves_its_messages)
     free(message);
 }
 
+BEHAVIOUR(a_barrier_takes_in_earlier_messages)
+{
+    const int from = (job.rank + job.ranks - 1) % job.ranks;
+    for (int call = 0; call < 200; call++) {
+        MPI_Request request = MPI_REQUEST_NULL;
+        int has_come = 0;
+        PMPI_Isend(&call, 1, MPI_INT, (job.rank + 1) % job.ranks, 0, MPI_COMM_WORLD, &request);
+        MPI_Barrier(MPI_COMM_WORLD);
+        PMPI_Iprobe(from, 0, MPI_COMM_WORLD, &has_come, MPI_STATUS_IGNORE);
+        /* An MPI may connect for its first message. */
+        expect(has_come || call == 0, "the message of call %d has not come", call);
+        PMPI_Recv(&(int){0}, 1, MPI_INT, from, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        PMPI_Wait(&request, MPI_STATUS_IGNORE);
+        PMPI_Barrier(MPI_COMM_WORLD);
+    }
+}
+
 static void gather_ranks(unsigned call, int count, MPI_Comm comm)
 {
     const size_t all = (size_t)count * (size_t)job.ranks;
