@@ -3,4 +3,4 @@ EXTRA_DIST += scripts/bench-summary scripts/regenerate-figures \
     scripts/figures/__init__.py scripts/figures/bench_tables.py scripts/figures/groups.py \
     scripts/figures/jobs.py scripts/figures/plot.py scripts/figures/program_tables.py \
     scripts/figures/results.py scripts/figures/sheet.py scripts/figures/stream_tables.py \
-    docs/performance.svg
+    scripts/figures/applications.py scripts/figures/inputs docs/performance.svg

@@ -1,10 +1,10 @@
 """What is measured, in groups that can run apart, and on different machines."""
 
-import shutil
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from figures.applications import APPLICATIONS, run_application
 from figures.jobs import SOURCE, Jobs
 
 GPU_RANKS = (2, 4, 8)
@@ -17,7 +17,6 @@ MOVE_GPU_RANKS = (2, 8)
 REQUEST_MODES = ("nonblocking", "persistent")
 API = ("api", "api-weighted", "api-average")
 API_TYPES = ("float", "half", "bfloat16", "fp8-e4m3", "fp8-e5m2")
-LAMMPS_EXAMPLES = ("melt", "peptide", "min")
 
 ON_GPU = "--memory gpu --peer direct --time 0.03"
 ON_HOST = "--time 0.012"
@@ -161,7 +160,7 @@ def checks(jobs: Jobs) -> None:
 
 
 def without_and_with(jobs: Jobs, name: str, peer: str, ranks: int, command: list[str],
-                     repeats: int = REPEATS, folder: Path | None = None) -> None:
+                     repeats: int = REPEATS) -> None:
     for repeat in range(repeats):
         for side in ("stock", "allfold"):
             variables = jobs.variables(peer, ranks) | {
@@ -170,7 +169,7 @@ def without_and_with(jobs: Jobs, name: str, peer: str, ranks: int, command: list
                 "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
             jobs.run(f"{name}.txt", [*jobs.launcher(peer, ranks),
                                      jobs.build.program("tools/allfold-run"), *command],
-                     variables, folder)
+                     variables)
 
 
 def solver(jobs: Jobs) -> None:
@@ -203,19 +202,16 @@ def fortran(jobs: Jobs) -> None:
             jobs.run("fortran.txt", [*command, "./a.out"], None, folder)
 
 
-def lammps(jobs: Jobs) -> None:
-    for example in LAMMPS_EXAMPLES:
-        with tempfile.TemporaryDirectory() as folder:
-            shutil.copytree(f"/usr/share/lammps/examples/{example}", folder, dirs_exist_ok=True)
-            without_and_with(jobs, f"lammps-{example}", "default", 2,
-                             ["lmp", "-in", f"in.{example}", "-log", "none"], 9, Path(folder))
+def applications(jobs: Jobs) -> None:
+    for name in APPLICATIONS:
+        run_application(jobs, name, 2)
 
 
 Group = Callable[[Jobs], None]
 OF_GPU_HOST: tuple[Group, ...] = (gpu, mps, streams, streams_in_turns, pools, host, host_modes,
                                   nodes, family, scans_and_users, moves, requests, checks, solver,
                                   device)
-OF_SMALL_HOST: tuple[Group, ...] = (small_host, fortran, lammps)
+OF_SMALL_HOST: tuple[Group, ...] = (small_host, fortran, applications)
 
 
 def name_of(group: Group) -> str:

@@ -70,6 +70,13 @@ class Jobs:
         print(f"{name}: {time.monotonic() - start:.1f} s"
               f"{f', FAILED with status {status}' if status else ''}", file=sys.stderr)
 
+    def fail(self, why: str) -> None:
+        """For a job that has ended well, but with wrong results."""
+        self.failures += 1
+        with open(self.results / "log", "a", encoding="utf-8") as log:
+            for file in (log, sys.stderr):
+                print(f"FAILED: {why}", file=file)
+
     def launcher(self, peer: str, ranks: int | str) -> list[str]:
         """`ranks` is a number, or a list of hosts' ranks such as "8,8"."""
         if isinstance(ranks, str):

@@ -3,9 +3,11 @@
 import json
 import re
 import statistics
+from collections import Counter
 from collections.abc import Callable, Iterable
+from typing import Any
 
-from figures.groups import LAMMPS_EXAMPLES
+from figures.applications import APPLICATIONS
 from figures.results import BadFile
 from figures.sheet import Sheet, digits, table
 
@@ -36,6 +38,43 @@ def programs(titles: dict[str, str]) -> Callable[[Sheet], str]:
          change(sheet, name, "nanoseconds"), change(sheet, name, "run_nanoseconds"),
          digits(per_rank(sheet, f"{name}-allfold", "set_up_nanoseconds") / 1e6)]
         for name, title in titles.items()))
+
+
+def share_and_rest(report: dict[str, Any]) -> tuple[str, str, str]:
+    """Of the calls other than all-to-all: how many a rank makes, those taken, the largest rest."""
+    calls = report["share"]["calls"] - report["share"]["all_to_all_calls"]
+    rest: Counter[str] = Counter()
+    for line in report["rest"]:
+        if "alltoall" not in line["collective"].lower():
+            rest[line["collective"]] += line["calls"]
+    # Rounded down, so that only all calls make 100%.
+    taken = 1000 * report["share"]["taken_calls"] // calls / 10
+    largest = [f"`{name}`, {100 * count / calls:.1f}%" for name, count in rest.most_common(1)]
+    return f"{calls / report['size']:,.0f}", f"{taken:g}%", "".join(largest) or "none"
+
+
+def saving(comparison: dict[str, Any]) -> str:
+    if comparison["saved_nanoseconds"] is None:
+        return "too few calls"
+    return " ± ".join(digits(comparison[f"{figure}_nanoseconds"] / 1e6)
+                      for figure in ("saved", "uncertainty"))
+
+
+def applications(sheet: Sheet) -> str:
+    def row(name: str) -> list[str]:
+        try:
+            plain, compared = (json.loads((sheet.folder / f"{name}-{side}.json").read_text())
+                               for side in ("allfold", "compared"))
+            return [APPLICATIONS[name].title, *share_and_rest(plain),
+                    saving(compared["comparison"]),
+                    *(digits(plain["totals"][f"{figure}_nanoseconds"] / plain["size"] / 1e6)
+                      for figure in ("set_up", "run"))]
+        except (ValueError, KeyError) as error:
+            raise BadFile(f"{sheet.folder / name}-*.json: a run has failed or given other results,"
+                          f" or its report is not whole: {error}") from None
+
+    return table(["program"], ["calls", "taken", "largest rest", "saved", "set-up", "whole"],
+                 map(row, APPLICATIONS))
 
 
 def named_rows(sheet: Sheet, name: str, pattern: str) -> list[tuple[str, list[float]]]:
@@ -84,7 +123,7 @@ def device(sheet: Sheet) -> str:
 TABLES: dict[str, Callable[[Sheet], str]] = {
     "solver": programs({"cg-cuda": "`cg-cuda 256 --gpu-buffers`, 4 ranks, time-sliced",
                         "cg": "`cg 256`, 8 ranks"}),
-    "lammps": programs({f"lammps-{example}": f"`{example}`" for example in LAMMPS_EXAMPLES}),
+    "applications": applications,
     "fortran": fortran,
     "device": device,
 }

@@ -51,7 +51,7 @@ def digits(value: float) -> str:
     """Three of them, or all before the point."""
     if math.isnan(value):
         return ""
-    return f"{value:,.{0 if value >= 99.95 else 1 if value >= 9.995 else 2}f}"
+    return f"{value:,.{0 if abs(value) >= 99.95 else 1 if abs(value) >= 9.995 else 2}f}"
 
 
 def factor(value: float) -> str:

@@ -52,7 +52,8 @@ for behaviour in names_the_least_and_the_mean takes_the_median_of_repeats \
 done
 
 for behaviour in rewrites_only_what_it_has_measured changes_no_page_for_bad_results \
-    makes_every_table_of_the_page; do
+    makes_every_table_of_the_page gives_share_and_saving_of_an_application \
+    refuses_an_application_whose_results_differ; do
     program_case test_case figures "$behaviour"
 done
 

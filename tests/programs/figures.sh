@@ -62,4 +62,57 @@ makes_every_table_of_the_page() {
 print(*sorted(bench_tables.TABLES | program_tables.TABLES | stream_tables.TABLES), sep="\n")')"
 }
 
+# application STATUS COMMAND PATTERN: measures that in place of Debian's programs, and prints the table.
+application() {
+    PYTHONPATH=$SOURCE/scripts exits "$1" python3 -B -c 'import pathlib, sys
+from figures import applications, groups, jobs, program_tables, sheet
+applications.APPLICATIONS.clear()
+applications.APPLICATIONS["own"] = applications.Application("ours", sys.argv[2], (sys.argv[3],))
+measured = jobs.Jobs(pathlib.Path.cwd(), jobs.Build(pathlib.Path(sys.argv[1])), None)
+groups.applications(measured)
+print(program_tables.applications(sheet.Sheet(measured.results)))
+sys.exit(measured.failures)' "$BUILD" "$PWD/$2" "$3"
+}
+
+# Its result is its argument under Allfold, and else 1.
+build_application() {
+    cat >app.c <<'END'
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+int main(int argc, char **argv)
+{
+    int in[2] = {0}, out[2];
+    MPI_Init(&argc, &argv);
+    for (int i = 0; i < 50; i++) {
+        MPI_Barrier(MPI_COMM_WORLD);
+        MPI_Bcast(in, 1, MPI_INT, 0, MPI_COMM_WORLD);
+        MPI_Gather(in, 1, MPI_INT, out, 1, MPI_INT, 0, MPI_COMM_WORLD);
+        MPI_Alltoall(in, 1, MPI_INT, out, 1, MPI_INT, MPI_COMM_WORLD);
+        MPI_Alltoall(in, 1, MPI_INT, out, 1, MPI_INT, MPI_COMM_WORLD);
+    }
+    printf("energy %s\n", getenv("ALLFOLD_REPORT_FILE") != NULL ? argv[1] : "1");
+    return MPI_Finalize();
+}
+END
+    "$MPICC" app.c -o app
+}
+
+gives_share_and_saving_of_an_application() {
+    build_application
+    application 0 'app 1.000000001' '^energy (.*)'
+    has out '^\| ours \| 150 \| 66\.6% \| .MPI_Gather., 33\.3% \| -?[0-9.,]+ ± [0-9.,]+( \| [0-9.,]+){2} \|$'
+}
+
+refuses_an_application_whose_results_differ() {
+    build_application
+    for result in 1.0000001 nan; do
+        application 1 "app $result" '^energy (.*)'
+        has err "^FAILED: own-allfold.txt: .* finds $result, and without Allfold 1\$"
+        has err 'own-\*.json: a run has failed or given other results'
+    done
+    application 1 'app 1' '^force (.*)'
+    has err '^FAILED: own-allfold.txt: without Allfold, no line matches'
+}
+
 "$@"
