@@ -78,8 +78,8 @@ bool mailbox_take_ring(struct mailbox_pool *pool, const struct arena *arena, int
                   arena_allocate(arena, ring_entry(arena, node_rank, kind, ring, 0),
                                  RING_ENTRIES * ring_entry_bytes(kind)));
     if (taken) {
-        /* A new one is all zeros, and its pages need not be touched yet. */
-        for (uint64_t step = 0; pool->holders[kind][ring] != NULL && step < RING_ENTRIES; step++)
+        /* A new one too, or receivers would wait for a page fault every few calls. */
+        for (uint64_t step = 0; step < RING_ENTRIES; step++)
             atomic_store_explicit(&ring_entry(arena, node_rank, kind, ring, step)->tag, 0,
                                   memory_order_relaxed);
         pool->holders[kind][ring] = mailbox;

@@ -36,6 +36,7 @@ tagged mpich,sanitize \
 moves_case probe 2 -- a_barrier_takes_in_earlier_messages
 moves_case threads 3 TEST_THREADS=1 -- largest=100 steps=300 threads_move_at_once \
     a_busy_staging_area_sends_a_move_to_the_mpi
+moves_case page-faults 2 -- a_root_takes_no_page_faults_along_its_ring
 tagged mpich,openmpi5 moves_case errors 3 \
     --says 'Bcast call 1 on wrong: mismatch of count: rank 0, the root, passed 1000 bytes, rank 2 passed 10 bytes' \
     --says 'count: ranks 0-1 passed 50000 bytes, rank 2 passed 10 bytes' \

@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 enum { AHEAD = 1000 };
 
@@ -37,6 +38,27 @@ BEHAVIOUR(a_root_cannot_overrun_a_slow_receiver)
             sleep_microseconds(20000);
         bcast_checked(call, call < AHEAD ? 40 : 1 + call * 13 % 5000, 0, comm, "");
     }
+    MPI_Comm_free(&comm);
+}
+
+static long page_faults(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_minflt;
+}
+
+/* A ring of such entries has 240 pages. Only the job's first is new. */
+BEHAVIOUR(a_root_takes_no_page_faults_along_its_ring)
+{
+    static char data[928];
+    MPI_Comm comm = used_duplicate("faults");
+    run_ahead(0, sizeof(data), 20, comm);
+    const long before = page_faults();
+    for (int call = 0; call < AHEAD; call++)
+        MPI_Bcast(data, sizeof(data), MPI_BYTE, 0, comm);
+    const long faults = page_faults() - before;
+    expect(job.rank != 0 || faults < 100, "%ld page faults", faults);
     MPI_Comm_free(&comm);
 }
 
