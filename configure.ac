@@ -34,6 +34,7 @@ ALLFOLD_MPI
 ALLFOLD_BACK_ENDS
 ALLFOLD_HWLOC
 ALLFOLD_BOOST_CONTEXT
+ALLFOLD_LIBDW
 ALLFOLD_CUDA
 ALLFOLD_CMOCKA
 
@@ -49,6 +50,7 @@ Allfold $PACKAGE_VERSION
   MPI         $allfold_mpi_summary
   back ends   $allfold_back_ends_summary
   hwloc       $allfold_hwloc_summary
+  libdw       $allfold_libdw_summary
   CUDA        $allfold_cuda_summary
   unit tests  $allfold_cmocka_summary
 END

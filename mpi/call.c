@@ -12,6 +12,7 @@
 #include "mpi/requests/served.h"
 #include "mpi/tally.h"
 #include "mpi/users/run.h"
+#include "mpi/watch.h"
 #include "src/base/clock.h"
 
 struct state {
@@ -20,6 +21,7 @@ struct state {
     enum reason refusal;   /* lifecycle's, or that it is the MPI's turn */
     enum status verdict;   /* what the call fails with once it is made */
     struct pending *begun; /* a request of Allfold's own, whose decision is still to come */
+    struct watch watch;
 };
 
 /* The short way on a communicator of one rank, for which the MPI takes a few nanoseconds. Whatever
@@ -103,6 +105,8 @@ __attribute__((always_inline)) static inline enum status serve(const struct argu
         if (communicator == NULL)
             return leave_to_mpi(state, REASON_INVALID, status);
         communicator->calls[arguments->collective]++;
+        if (lifecycle.watches)
+            watch_enter(communicator, arguments->collective, &state->watch);
         if (arguments->sides != NULL)
             return serve_unfolded(arguments, communicator, state);
         if (collective_has_request(arguments->collective))
@@ -156,8 +160,12 @@ __attribute__((noinline)) static int finish(const struct arguments *arguments, s
                                             enum status status)
 {
     int error = MPI_SUCCESS;
+    if (status == STATUS_OK && state->watch.communicator != NULL)
+        status = watch_hand_over(&state->watch, arguments, state->decision);
     if (status == STATUS_OK && route_is_callers(state->decision.route))
         status = fall_back(arguments, state, &error);
+    if (state->watch.communicator != NULL)
+        watch_leave(&state->watch);
     if (status != STATUS_OK)
         state->decision = (struct decision){0};
     /* Only now: a user's operator or a tool may have made calls of its own. */
@@ -175,9 +183,10 @@ __attribute__((always_inline)) static inline int enter(const struct arguments *a
     state->description.call.shares = NULL;
     state->verdict = STATUS_OK;
     state->begun = NULL;
+    state->watch.communicator = NULL;
     enum status status = serve(arguments, state);
     if (status != STATUS_OK || route_is_callers(state->decision.route) ||
-        state->verdict != STATUS_OK)
+        state->verdict != STATUS_OK || state->watch.communicator != NULL)
         return finish(arguments, state, status);
     note(arguments, state->decision);
     return MPI_SUCCESS;

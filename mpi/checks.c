@@ -10,17 +10,24 @@ struct check {
     const struct arguments *arguments;
     struct communicator *communicator;
     struct check_context context;
+    struct floats input; /* of an allreduce that MPI can say */
 };
 
-static enum status check_alone(const struct check *check, const struct description *description)
+/* An allreduce that the standard forbids is left to the MPI, which may let it through. */
+static enum coverage open_input(struct check *check, const struct description *description)
 {
     const struct arguments *arguments = check->arguments;
-    const struct communicator *communicator = check->communicator;
-    bool in_place = arguments->sendbuf == MPI_IN_PLACE && communicator->remote_size == 0 &&
-                    (!call_is_rooted(&description->call) || description->received > 0);
-    return contribution_check_run(&check->context,
-                                  in_place ? arguments->recvbuf : arguments->sendbuf,
-                                  (size_t)description->supplied, arguments->datatype, in_place);
+    const struct call *call = &description->call;
+    if (arguments->own != NULL)
+        return floats_coverage(call);
+    const enum coverage coverage =
+        floats_open(call->send, 0, description->supplied, arguments->datatype, &check->input);
+    const bool is_users = datatype_op_is_users(arguments->op);
+    const bool is_allowed = check->input.provenance.is_derived
+                                ? is_users
+                                : !call->invalid && (is_users || call->op != FOLD_OP_COUNT);
+    check->context.provenance = check->input.provenance;
+    return coverage == COVERAGE_CHECKED && !is_allowed ? SKIPPED_INVALID : coverage;
 }
 
 /* The dry run of a call that crosses nodes or goes to the MPI. */
@@ -112,7 +119,7 @@ static enum status check_for_mpi(struct check *check, struct call *call)
      * counts. So all of them vote, even one that has nothing to look at. */
     if (call->check == FOLD_CHECK_OFF && arguments->count >= 0 &&
         arguments->datatype != MPI_DATATYPE_NULL)
-        *call = (struct call){.op = FOLD_OP_COUNT, .check = lifecycle.check, .invalid = true};
+        *call = checks_input_of(&check->input);
     return check_by_vote(check, call);
 }
 
@@ -121,13 +128,16 @@ enum status checks_run(const struct arguments *arguments, struct communicator *c
                        enum status *verdict)
 {
     const enum collective_kind collective = arguments->collective;
-    struct check check = {arguments, communicator,
-                          communicator_check_context(communicator, collective_kind_name(collective),
-                                                     (int)collective)};
+    struct check check = {
+        arguments, communicator,
+        communicator_check_context(communicator, collective_kind_name(collective), (int)collective),
+        .input = {.copy = NULL}};
     struct call *call = &description->call;
     *decision = decision_for(ROUTE_MPI, description->refusal);
+    if (collective == COLLECTIVE_ALLREDUCE)
+        coverage_count(collective, open_input(&check, description));
     if (collective != COLLECTIVE_ALLREDUCE)
-        *verdict = check_alone(&check, description);
+        *verdict = contribution_check_reduction(arguments, communicator, description);
     else if (call->count == 0 || !fold_type_is_floating(call->type))
         call->check = FOLD_CHECK_OFF;
     else if (arguments->own == NULL)
@@ -137,6 +147,7 @@ enum status checks_run(const struct arguments *arguments, struct communicator *c
         status = run_and_search(&check, call, decision);
     if (status == STATUS_OK && decision->route == ROUTE_MPI && collective == COLLECTIVE_ALLREDUCE)
         status = check_for_mpi(&check, call);
+    floats_close(&check.input);
     return status;
 }
 

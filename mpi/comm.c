@@ -1,6 +1,5 @@
 #include "mpi/comm.h"
 
-#include "config.h"
 #include "mpi/addresses.h"
 #include "mpi/early_team.h"
 #include "mpi/entry/fortran.h"
@@ -123,6 +122,7 @@ void communicator_release(struct communicator *communicator)
         multinode_destroy(communicator->multinode);
     free(communicator->starts);
     free(communicator->turns);
+    free(communicator->roster.neighbours);
     retry_abandoned();
     free_or_abandon(communicator);
 }
@@ -305,17 +305,12 @@ struct check_context communicator_check_context(struct communicator *communicato
                                   .number = communicator->calls[counter]};
 }
 
-#ifdef HAVE_CUDA
-#define UNKNOWN_DRIVERS LOADED_OTHER
-#else
-#define UNKNOWN_DRIVERS (LOADED_OTHER | LOADED_CUDA)
-#endif
-
 static enum status vote_at_start(const struct group *node)
 {
     enum { HAS_RESERVE, HAS_DOORBELL, SEES_COMPLETIONS, KNOWS_GPUS, BALLOT };
-    int64_t ballot[BALLOT] = {reserve != NULL, tasks_open(node_runtime),
-                              lifecycle.sees_completions(), !(drivers_loaded() & UNKNOWN_DRIVERS)};
+    lifecycle.follows_requests = lifecycle.sees_completions();
+    int64_t ballot[BALLOT] = {reserve != NULL, tasks_open(node_runtime), lifecycle.follows_requests,
+                              !(drivers_loaded() & UNKNOWN_DRIVERS)};
     const enum status status = group_least(node, ballot, BALLOT);
     lifecycle.request_refusal = !ballot[HAS_DOORBELL]       ? REASON_NO_ARENA
                                 : !ballot[SEES_COMPLETIONS] ? REASON_COMPLETIONS_UNSEEN

@@ -70,4 +70,10 @@ struct check_context communicator_check_context(struct communicator *communicato
  * many more. NULL if memory runs out. */
 size_t *communicator_starts(struct communicator *communicator);
 
+/* Whose handler gets the error of a request. */
+static inline MPI_Comm communicator_for_errors(const struct communicator *communicator)
+{
+    return communicator_is_freed(communicator) ? MPI_COMM_WORLD : communicator->comm;
+}
+
 #endif

@@ -7,6 +7,21 @@
 
 #include <sys/queue.h>
 
+/* For watch.h: the other members on this node, and the calls among them. */
+struct roster {
+    uint64_t members; /* their key in the call log; 0 until the first call */
+    struct call_count *calls;
+    uint64_t position;     /* of the present call */
+    bool is_whole;         /* they are all members */
+    bool holds_roll_calls; /* there are others, and all are of this job */
+    int count;
+    struct neighbour {
+        int rank;
+        int node_rank;
+        bool is_remote; /* of an intercommunicator's other group */
+    } * neighbours;     /* by rank */
+};
+
 struct communicator {
     MPI_Comm comm; /* comes first, so that the group points to the whole */
     struct group group;
@@ -32,6 +47,7 @@ struct communicator {
     struct communicator *next; /* among those that were freed meanwhile */
 
     struct turns *turns; /* ALLFOLD_COMPARE's; from the first call that it compares */
+    struct roster roster;
 
     /* For calls with requests. */
     _Atomic int references;   /* the attribute's, and one for each request */

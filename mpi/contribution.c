@@ -1,25 +1,29 @@
 #include "mpi/contribution.h"
 
-#include "mpi/comm.h"
+#include "mpi/entry/fortran.h"
+#include "mpi/envelope.h"
 #include "mpi/errors.h"
+#include "mpi/fallback/datatype_layout.h"
+#include "mpi/floats.h"
 #include "mpi/lifecycle.h"
 #include "mpi/net/transport.h"
-#include "mpi/types.h"
 #include "src/check/search.h"
 
-enum senders { SENDERS_NONE, SENDERS_ALL, SENDERS_TO_ROOT, SENDERS_ROOT };
+#include <stdlib.h>
+
+enum senders { SENDERS_NONE, SENDERS_ALL, SENDERS_TO_ROOT, SENDERS_ROOT, SENDERS_TO_NEIGHBOURS };
 
 enum layout {
     LAYOUT_ONE,
     LAYOUT_OWN,      /* of a block for each rank, this rank's */
-    LAYOUT_EACH_PEER /* a block for each rank; on an intercommunicator, of the other group */
+    LAYOUT_EACH_PEER /* a block for each rank, each of the other group, or each neighbour */
 };
 
-static const struct contribution {
+static const struct rule {
     enum senders senders;
     enum layout sent;
     enum layout in_place; /* in the receive buffer */
-} contributions[COLLECTIVE_IALLREDUCE] = {
+} rules[COLLECTIVE_IALLREDUCE] = {
     [COLLECTIVE_BCAST] = {SENDERS_ROOT, LAYOUT_ONE, LAYOUT_ONE},
     [COLLECTIVE_ALLGATHER] = {SENDERS_ALL, LAYOUT_ONE, LAYOUT_OWN},
     [COLLECTIVE_ALLGATHERV] = {SENDERS_ALL, LAYOUT_ONE, LAYOUT_OWN},
@@ -29,117 +33,194 @@ static const struct contribution {
     [COLLECTIVE_SCATTERV] = {SENDERS_ROOT, LAYOUT_EACH_PEER, LAYOUT_ONE},
     [COLLECTIVE_ALLTOALL] = {SENDERS_ALL, LAYOUT_EACH_PEER, LAYOUT_EACH_PEER},
     [COLLECTIVE_ALLTOALLV] = {SENDERS_ALL, LAYOUT_EACH_PEER, LAYOUT_EACH_PEER},
+    [COLLECTIVE_ALLTOALLW] = {SENDERS_ALL, LAYOUT_EACH_PEER, LAYOUT_EACH_PEER},
+    [COLLECTIVE_NEIGHBOR_ALLGATHER] = {SENDERS_TO_NEIGHBOURS, LAYOUT_ONE, LAYOUT_ONE},
+    [COLLECTIVE_NEIGHBOR_ALLGATHERV] = {SENDERS_TO_NEIGHBOURS, LAYOUT_ONE, LAYOUT_ONE},
+    [COLLECTIVE_NEIGHBOR_ALLTOALL] = {SENDERS_TO_NEIGHBOURS, LAYOUT_EACH_PEER, LAYOUT_ONE},
+    [COLLECTIVE_NEIGHBOR_ALLTOALLV] = {SENDERS_TO_NEIGHBOURS, LAYOUT_EACH_PEER, LAYOUT_ONE},
+    [COLLECTIVE_NEIGHBOR_ALLTOALLW] = {SENDERS_TO_NEIGHBOURS, LAYOUT_EACH_PEER, LAYOUT_ONE},
 };
 
-struct blocks {
+/* Where a rank's blocks are. */
+struct source {
     enum layout layout;
-    const void *buffer; /* NULL if this rank brings nothing: its buffers may then be anything */
-    const struct side *side;
+    const void *buffer;
+    struct side side;
+    int blocks; /* 0 if this rank brings nothing: its buffers may then be anything */
     bool in_place;
     bool keeps_own_block; /* which is then not sent */
+    bool is_on_a_grid;    /* at whose edges blocks go to nobody */
 };
 
-static struct blocks blocks_of(const struct arguments *call, const struct communicator *comm)
+/* On a grid, two in each dimension. 0 without a topology, which the MPI rejects. */
+static int count_destinations(const struct communicator *communicator, bool *is_on_a_grid)
+{
+    int topology = MPI_UNDEFINED;
+    int count = 0;
+    pmpi.Topo_test(communicator->comm, &topology);
+    *is_on_a_grid = topology == MPI_CART;
+    if (topology == MPI_CART)
+        pmpi.Cartdim_get(communicator->comm, &count);
+    else if (topology == MPI_GRAPH)
+        pmpi.Graph_neighbors_count(communicator->comm, communicator->group.rank, &count);
+    else if (topology == MPI_DIST_GRAPH)
+        pmpi.Dist_graph_neighbors_count(communicator->comm, &(int){0}, &count, &(int){0});
+    return *is_on_a_grid ? 2 * count : count;
+}
+
+static bool has_neighbour(MPI_Comm grid, int block)
+{
+    int sides[2] = {MPI_PROC_NULL, MPI_PROC_NULL};
+    pmpi.Cart_shift(grid, block / 2, 1, &sides[0], &sides[1]);
+    return sides[block % 2] != MPI_PROC_NULL;
+}
+
+static void aim_at_neighbours(const struct communicator *communicator, struct source *source)
+{
+    source->blocks = count_destinations(communicator, &source->is_on_a_grid);
+    if (source->layout == LAYOUT_EACH_PEER)
+        return;
+    bool has_any = false;
+    for (int block = 0; block < source->blocks; block++)
+        has_any |= !source->is_on_a_grid || has_neighbour(communicator->comm, block);
+    source->blocks = has_any;
+    source->is_on_a_grid = false;
+}
+
+static struct source source_of(const struct arguments *call, const struct communicator *comm)
 {
     const enum collective_kind row = collective_blocking(call->collective);
-    const struct contribution *contribution = &contributions[row];
-    const enum senders senders = contribution->senders;
+    const enum senders senders = rules[row].senders;
     const bool is_root = call->root == (comm->remote_size > 0 ? MPI_ROOT : comm->group.rank);
     if (senders == SENDERS_NONE || (senders == SENDERS_ROOT && !is_root) ||
-        (senders == SENDERS_TO_ROOT && call->root < 0) ||
-        collective_manner(call->collective) == MANNER_PERSISTENT)
-        return (struct blocks){0};
-    if (row == COLLECTIVE_BCAST)
-        return (struct blocks){LAYOUT_ONE, call->recvbuf, &call->sides->receive, false, false};
-    if (call->sendbuf == MPI_IN_PLACE && comm->remote_size == 0 &&
-        (senders == SENDERS_ALL || (senders == SENDERS_TO_ROOT && is_root)))
-        return (struct blocks){contribution->in_place, call->recvbuf, &call->sides->receive, true,
-                               false};
-    return (struct blocks){contribution->sent, call->sendbuf, &call->sides->send, false,
-                           senders == SENDERS_ROOT && call->recvbuf == MPI_IN_PLACE};
+        (senders == SENDERS_TO_ROOT && call->root < 0))
+        return (struct source){0};
+    struct source source = {rules[row].sent, call->sendbuf, call->sides->send, .blocks = 1};
+    source.in_place = call->sendbuf == MPI_IN_PLACE && comm->remote_size == 0 &&
+                      (senders == SENDERS_ALL || (senders == SENDERS_TO_ROOT && is_root));
+    source.keeps_own_block =
+        row != COLLECTIVE_BCAST && senders == SENDERS_ROOT && call->recvbuf == MPI_IN_PLACE;
+    if (source.in_place || row == COLLECTIVE_BCAST) {
+        source.layout = rules[row].in_place;
+        source.buffer = call->recvbuf;
+        source.side = call->sides->receive;
+    }
+    if (senders == SENDERS_TO_NEIGHBOURS)
+        aim_at_neighbours(comm, &source);
+    else if (source.layout != LAYOUT_ONE)
+        source.blocks = comm->remote_size > 0 ? comm->remote_size : comm->group.size;
+    return source;
 }
 
-static int number_of_blocks(const struct blocks *blocks, const struct communicator *comm)
+static struct source source_of_reduction(const struct arguments *call,
+                                         const struct communicator *comm,
+                                         const struct description *description)
 {
-    if (blocks->layout == LAYOUT_ONE)
-        return 1;
-    return blocks->layout == LAYOUT_EACH_PEER && comm->remote_size > 0 ? comm->remote_size
-                                                                       : comm->group.size;
+    const bool in_place = call->sendbuf == MPI_IN_PLACE && comm->remote_size == 0 &&
+                          (!call_is_rooted(&description->call) || description->received > 0);
+    return (struct source){.layout = LAYOUT_ONE,
+                           .buffer = in_place ? call->recvbuf : call->sendbuf,
+                           .side = {.count = description->supplied, .datatype = call->datatype},
+                           .blocks = 1,
+                           .in_place = in_place};
 }
 
-struct search {
-    const char *buffer;
-    enum fold_type type;
-    /* Blocks that touch are scanned as one run. */
-    int64_t start;
-    int64_t end;
-    struct event event;
-    bool works;
+/* Elements in a row. Blocks that touch are one run, unless each has its own datatype. */
+struct run {
+    const void *buffer;
+    MPI_Count first, count;
+    MPI_Datatype datatype;
+    int block; /* as in an event */
 };
 
-static void scan_run(struct search *search)
-{
-    if (search->end == search->start || !search->works)
-        return;
-    const char *data = search->buffer + search->start * (int64_t)fold_traits(search->type)->size;
-    const struct call run = {.send = data,
-                             .count = (size_t)(search->end - search->start),
-                             .type = search->type,
-                             .check = lifecycle.check};
-    struct bad_values found;
-    search->works = check_examine(&lifecycle.runtime, &run, &found);
+struct contribution {
+    enum collective_kind collective;
+    struct check_context context;
+    bool in_place;
+    MPI_Count end; /* of the last block, sent or not, in elements */
+    int count;
+    struct run *runs;
 
-    struct event *event = &search->event;
-    uint64_t before = event->bad_values.finding.bad;
-    /* Blocks come in any order, and may overlap. */
-    bool earlier = search->start + (int64_t)found.finding.first <
-                   event->origin + (int64_t)event->bad_values.finding.first;
-    if (found.finding.bad > 0 && (before == 0 || earlier)) {
-        event->origin = search->start;
-        event->bad_values = found;
-    }
-    event->bad_values.finding.bad = before + found.finding.bad;
+    /* What a kept one's context points to. */
+    struct group group;
+    char name[TRANSPORT_NAME_BYTES];
+};
+
+static struct run run_of(const struct source *source, int block)
+{
+    const struct side *side = &source->side;
+    struct run run = {source->buffer, side_displacement(side, block), side_count(side, block),
+                      side->datatype, EVENT_NO_BLOCK};
+    if (run.count > 0 && (side->datatypes != NULL || side->datatypes_f != NULL))
+        run = (struct run){address_at(run.buffer, run.first), 0, run.count,
+                           side->datatypes != NULL ? side->datatypes[block]
+                                                   : TYPE_F2C(side->datatypes_f[block]),
+                           block + 1};
+    return run;
 }
 
-static void add_block(struct search *search, int64_t start, int64_t count)
+static bool is_sent(const struct source *source, const struct communicator *comm, int block)
 {
-    if (start != search->end) {
-        scan_run(search);
-        search->start = start;
-    }
-    search->end = start + count;
+    if (source->is_on_a_grid)
+        return has_neighbour(comm->comm, block);
+    const bool own = block == comm->group.rank && comm->remote_size == 0;
+    return own ? !source->keeps_own_block : source->layout != LAYOUT_OWN;
 }
 
-static void search_blocks(struct search *search, const struct blocks *blocks,
-                          const struct communicator *comm)
+/* `runs` has room for all blocks. */
+static void list(const struct source *source, enum collective_kind collective,
+                 struct communicator *communicator, struct run *runs, struct contribution *made)
 {
-    for (int block = 0; block < number_of_blocks(blocks, comm); block++) {
-        const int64_t count = side_count(blocks->side, block);
-        const int64_t start = side_displacement(blocks->side, block);
-        if (count <= 0)
+    made->collective = collective;
+    made->context =
+        communicator_check_context(communicator, collective_kind_name(collective), (int)collective);
+    made->in_place = source->in_place;
+    made->end = made->count = 0;
+    made->runs = runs;
+    for (int block = 0; block < source->blocks; block++) {
+        const struct run run = run_of(source, block);
+        if (run.count > 0 && run.first + run.count > made->end)
+            made->end = run.first + run.count;
+        if (run.count <= 0 || !is_sent(source, communicator, block))
             continue;
-        if (start + count > search->event.elements)
-            search->event.elements = start + count;
-        bool own = block == comm->group.rank && comm->remote_size == 0;
-        if (own ? !blocks->keeps_own_block : blocks->layout != LAYOUT_OWN)
-            add_block(search, start, count);
+        struct run *last = made->count > 0 ? &runs[made->count - 1] : NULL;
+        if (last != NULL && run.block == EVENT_NO_BLOCK && run.first == last->first + last->count)
+            last->count += run.count;
+        else
+            runs[made->count++] = run;
     }
-    scan_run(search);
 }
 
-/* False if the datatype holds nothing to look for. */
-static bool begin_search(struct search *search, const void *buffer, MPI_Datatype handle,
-                         bool in_place)
+/* Adds a run's bad values to the event. False if the GPU fails. */
+static bool scan(const struct contribution *contribution, const struct run *run,
+                 enum coverage *coverage, struct event *event)
 {
-    const struct datatype *datatype = datatype_find(handle);
-    if (datatype == NULL || !fold_type_is_floating(datatype->type))
-        return false;
-    *search = (struct search){
-        .buffer = buffer,
-        .type = datatype->type,
-        .event = {.label = datatype->label, .buffer = in_place ? "in-place buffer" : "send buffer"},
-        .works = true};
-    return true;
+    struct floats floats;
+    struct bad_values found = {0};
+    const enum coverage own =
+        floats_open(run->buffer, run->first, run->count, run->datatype, &floats);
+    *coverage = own > *coverage ? own : *coverage;
+    const bool works =
+        floats.run.count == 0 || check_examine(&lifecycle.runtime, &floats.run, &found);
+    floats_close(&floats);
+    const uint64_t before = event->bad_values.finding.bad;
+    const int64_t origin = run->first * floats.per_element;
+    /* Blocks come in any order, and may overlap. */
+    const bool is_earlier = run->block == EVENT_NO_BLOCK &&
+                            origin + (int64_t)found.finding.first <
+                                event->origin + (int64_t)event->bad_values.finding.first;
+    if (found.finding.bad > 0 && (before == 0 || is_earlier))
+        *event = (struct event){
+            .bad_values = found,
+            .origin = origin,
+            .elements = floats.per_element *
+                        (run->block == EVENT_NO_BLOCK ? contribution->end : run->count),
+            .label = floats.run.label,
+            .provenance = floats.provenance,
+            .block = run->block,
+            .buffer = contribution->in_place ? "in-place buffer" : "send buffer"};
+    event->bad_values.finding.bad = before + found.finding.bad;
+    return works;
 }
 
 /* The other ranks know nothing of it. If this one alone came back with an error, the program's
@@ -149,41 +230,94 @@ static enum status only_if_fatal(enum status status, MPI_Comm comm)
     return status != STATUS_OK && error_is_fatal(comm) ? status : STATUS_OK;
 }
 
-static enum status conclude(struct search *search, const struct check_context *context)
+enum status contribution_check_kept(const struct contribution *contribution, MPI_Comm comm)
 {
-    MPI_Comm comm = group_comm(context->group);
-    if (!search->works)
+    struct event event = {0};
+    enum coverage coverage = COVERAGE_NO_FLOATS;
+    bool works = true;
+    for (int i = 0; works && i < contribution->count; i++)
+        works = scan(contribution, &contribution->runs[i], &coverage, &event);
+    coverage_count(contribution->collective, works ? coverage : SKIPPED_GPU_FAILURE);
+    if (!works)
         return only_if_fatal(STATUS_GPU_FAILED, comm);
-    if (search->event.bad_values.finding.bad == 0)
+    if (event.bad_values.finding.bad == 0)
         return STATUS_OK;
-    enum status status = only_if_fatal(
+    const enum status status = only_if_fatal(
         lifecycle.settings.check_action == CHECK_WARN ? STATUS_OK : STATUS_BAD_INPUT, comm);
-    search->event.is_warning = status == STATUS_OK;
-    event_report(context, &search->event);
+    event.is_warning = status == STATUS_OK;
+    event_report(&contribution->context, &event);
+    return status;
+}
+
+static enum status check(const struct source *source, enum collective_kind collective,
+                         struct communicator *communicator)
+{
+    enum { FEW_BLOCKS = 32 };
+    struct run few[FEW_BLOCKS];
+    struct run *many =
+        source->blocks > FEW_BLOCKS ? malloc((size_t)source->blocks * sizeof(*many)) : NULL;
+    if (source->blocks > FEW_BLOCKS && many == NULL) {
+        coverage_count(collective, SKIPPED_NO_MEMORY);
+        return STATUS_OK;
+    }
+    struct contribution contribution;
+    list(source, collective, communicator, many != NULL ? many : few, &contribution);
+    const enum status status = contribution_check_kept(&contribution, communicator->comm);
+    free(many);
     return status;
 }
 
 enum status contribution_check(const struct arguments *arguments, struct communicator *communicator)
 {
-    const struct blocks blocks = blocks_of(arguments, communicator);
-    struct search search;
-    if (blocks.buffer == NULL || blocks.buffer == MPI_IN_PLACE ||
-        !begin_search(&search, blocks.buffer, blocks.side->datatype, blocks.in_place))
+    /* It has no input yet. */
+    if (collective_manner(arguments->collective) == MANNER_PERSISTENT)
         return STATUS_OK;
-    search_blocks(&search, &blocks, communicator);
-    const struct check_context context = communicator_check_context(
-        communicator, collective_kind_name(arguments->collective), (int)arguments->collective);
-    return conclude(&search, &context);
+    const struct source source = source_of(arguments, communicator);
+    return check(&source, arguments->collective, communicator);
 }
 
-enum status contribution_check_run(const struct check_context *context, const void *buffer,
-                                   size_t count, MPI_Datatype datatype, bool in_place)
+enum status contribution_check_reduction(const struct arguments *arguments,
+                                         struct communicator *communicator,
+                                         const struct description *description)
 {
-    struct search search;
-    if (buffer == NULL || buffer == MPI_IN_PLACE ||
-        !begin_search(&search, buffer, datatype, in_place))
-        return STATUS_OK;
-    search.end = search.event.elements = (int64_t)count;
-    scan_run(&search);
-    return conclude(&search, context);
+    const struct source source = source_of_reduction(arguments, communicator, description);
+    return check(&source, arguments->collective, communicator);
+}
+
+/* MPI_Type_dup would run the program's attribute callbacks. */
+static MPI_Datatype keep_datatype(MPI_Datatype datatype)
+{
+    MPI_Datatype kept = MPI_DATATYPE_NULL;
+    if (!envelope_is_derived(envelope_of(datatype)))
+        return datatype;
+    if (pmpi.Type_contiguous(1, datatype, &kept) == MPI_SUCCESS)
+        pmpi.Type_commit(&kept);
+    return kept;
+}
+
+struct contribution *contribution_keep(const struct arguments *arguments,
+                                       struct communicator *communicator,
+                                       const struct description *description)
+{
+    const struct source source = arguments->sides != NULL
+                                     ? source_of(arguments, communicator)
+                                     : source_of_reduction(arguments, communicator, description);
+    struct contribution *kept = malloc(sizeof(*kept) + (size_t)source.blocks * sizeof(struct run));
+    if (kept == NULL)
+        return NULL;
+    list(&source, arguments->collective, communicator, (struct run *)(kept + 1), kept);
+    for (int i = 0; i < kept->count; i++)
+        kept->runs[i].datatype = keep_datatype(kept->runs[i].datatype);
+    mpi_transport.group_name(&communicator->group, kept->name);
+    kept->group = (struct group){.name = kept->name};
+    kept->context.group = &kept->group;
+    return kept;
+}
+
+void contribution_free(struct contribution *contribution)
+{
+    for (int i = 0; contribution != NULL && i < contribution->count; i++)
+        if (envelope_is_derived(envelope_of(contribution->runs[i].datatype)))
+            pmpi.Type_free(&contribution->runs[i].datatype);
+    free(contribution);
 }

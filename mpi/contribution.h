@@ -10,8 +10,19 @@
 enum status contribution_check(const struct arguments *arguments,
                                struct communicator *communicator);
 
-/* The same for a run of elements, in a call that has been counted. */
-enum status contribution_check_run(const struct check_context *context, const void *buffer,
-                                   size_t count, MPI_Datatype datatype, bool in_place);
+/* The same for a reduction. */
+enum status contribution_check_reduction(const struct arguments *arguments,
+                                         struct communicator *communicator,
+                                         const struct description *description);
+
+/* For a persistent call, whose lists and datatypes the program may free. `description` is read only
+ * for a reduction. NULL if memory runs out. */
+struct contribution *contribution_keep(const struct arguments *arguments,
+                                       struct communicator *communicator,
+                                       const struct description *description);
+
+/* At each of its starts. `comm` has the error handler. */
+enum status contribution_check_kept(const struct contribution *contribution, MPI_Comm comm);
+void contribution_free(struct contribution *contribution);
 
 #endif

@@ -1,6 +1,6 @@
 #include "mpi/f90_types.h"
 
-#include "mpi/derived_types.h"
+#include "mpi/envelope.h"
 #include "mpi/net/collectives.h"
 #include "src/base/bits128.h"
 
@@ -22,19 +22,6 @@ enum status f90_types_start(MPI_Comm job)
     has_kind_10 = !ballot[LACKS_GFORTRAN] && ballot[LACKS_INTELS];
     started = true;
     return status;
-}
-
-/* A question about an invalid handle would raise its error on another communicator than the
- * call's. */
-static bool may_be_made_at_run_time(MPI_Datatype handle)
-{
-#if defined(ABI_MPICH)
-    /* The top bit marks an object that is not built in, and four more hold its kind. */
-    return ((uint32_t)handle & 0xbc000000) == 0x8c000000;
-#else
-    /* A pointer. The standard ABI keeps the first page for its constants. */
-    return (uintptr_t)handle >= 4096 && handle != MPI_DATATYPE_NULL;
-#endif
 }
 
 static enum fold_type integer_of(MPI_Count bytes)
@@ -70,9 +57,9 @@ static enum fold_type floating_of(MPI_Datatype handle, MPI_Count bytes, bool is_
 
 enum fold_type f90_type_of(MPI_Datatype handle)
 {
-    if (!started || !may_be_made_at_run_time(handle))
+    if (!started)
         return FOLD_TYPE_COUNT;
-    const int combiner = derived_type_combiner(handle);
+    const int combiner = envelope_of(handle).combiner;
     MPI_Count lower = 0;
     MPI_Count bytes = 0;
     if ((combiner != MPI_COMBINER_F90_INTEGER && combiner != MPI_COMBINER_F90_REAL &&

@@ -1,8 +1,9 @@
 /* Allfold starts in MPI_Init and stops in MPI_Finalize. */
 #include "mpi/init.h"
 #include "mpi/comm.h"
-#include "mpi/derived_types.h"
+#include "mpi/coverage.h"
 #include "mpi/entry/fortran.h"
+#include "mpi/envelope.h"
 #include "mpi/errors.h"
 #include "mpi/f90_types.h"
 #include "mpi/fallback/host_copies.h"
@@ -14,6 +15,7 @@
 #include "mpi/sessions.h"
 #include "mpi/threads.h"
 #include "mpi/types.h"
+#include "mpi/watch.h"
 #include "src/base/deadline.h"
 #include "src/base/message.h"
 #include "src/cuda/gpu.h"
@@ -28,6 +30,9 @@ static int stop(MPI_Comm comm, int key, void *value, void *extra)
 {
     (void)comm, (void)key, (void)value, (void)extra;
     claim_leftovers();
+    watch_stop();
+    if (lifecycle.check != FOLD_CHECK_OFF)
+        coverage_tell();
     reporting_finish(started, set_up_ns);
     if (lifecycle.running) {
         communicators_stop();
@@ -60,7 +65,7 @@ static void watch_with(uint64_t timeout_ns)
 {
     watchdog_stop();
     deadline_set_timeout(timeout_ns);
-    watchdog_start();
+    watchdog_start(NULL);
 }
 
 static enum status start_node(MPI_Comm node)
@@ -70,16 +75,18 @@ static enum status start_node(MPI_Comm node)
     struct gpu *gpu = gpu_create(&lifecycle.runtime);
     enum status status =
         runtime_start(&mpi_transport, &lifecycle.settings, &group, gpu, &lifecycle.runtime);
-    if (status == STATUS_OK)
-        return communicators_start(&lifecycle.runtime, node);
-    gpu_destroy(gpu);
-    return status;
+    if (status != STATUS_OK) {
+        gpu_destroy(gpu);
+        return status;
+    }
+    status = communicators_start(&lifecycle.runtime, node);
+    return status == STATUS_OK ? watch_start(&lifecycle.runtime, node) : status;
 }
 
 static enum status start_runtime(MPI_Comm machine)
 {
     watch_with(lifecycle.settings.timeout);
-    derived_types_start();
+    envelopes_start();
     if (transport_start() != MPI_SUCCESS || f90_types_start(own_comm()) != STATUS_OK)
         return STATUS_MPI_FAILED;
     datatypes_start();

@@ -17,8 +17,10 @@ void tool_world_say(void);
 /* In this process. It asks the MPI, since there are many ways to turn it on. */
 bool fault_tolerance_is_on(void);
 
-/* The timeout must not change between these. */
-void watchdog_start(void);
+/* The timeout must not change between these. The first has a thread call `finds_a_hang` several
+ * times within a timeout; once that has said something and is true, the process ends. NULL stands
+ * for a bound on all the time until the second. */
+void watchdog_start(bool (*finds_a_hang)(void));
 void watchdog_stop(void);
 
 /* Says so if some ranks seem to lack Allfold. Each flag becomes true if it is so on any rank.

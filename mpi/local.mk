@@ -11,12 +11,14 @@ back_end_sources = \
     mpi/comm_set_up.c mpi/comm_set_up.h \
     mpi/compare.c mpi/compare.h \
     mpi/contribution.c mpi/contribution.h \
+    mpi/coverage.c mpi/coverage.h \
     mpi/describe.c mpi/describe.h \
     mpi/early_team.c mpi/early_team.h \
+    mpi/envelope.c mpi/envelope.h \
     mpi/errors.c mpi/errors.h \
-    mpi/derived_types.c mpi/derived_types.h \
     mpi/f90_types.c mpi/f90_types.h \
     mpi/fault_tolerance.c \
+    mpi/floats.c mpi/floats.h \
     mpi/init.c mpi/init.h \
     mpi/lifecycle.c mpi/lifecycle.h \
     mpi/local.c mpi/local.h \
@@ -26,6 +28,7 @@ back_end_sources = \
     mpi/threads.c mpi/threads.h \
     mpi/tool_world.c \
     mpi/types.c mpi/types.h \
+    mpi/watch.c mpi/watch.h \
     mpi/entry/api_allreduce.c mpi/entry/api_allreduce.h \
     mpi/entry/api_buffers.c \
     mpi/entry/api_enqueue.c \
@@ -60,6 +63,7 @@ back_end_sources = \
     mpi/net/transport.c mpi/net/transport.h \
     mpi/net/watchdog.c \
     mpi/requests/claim.c mpi/requests/claim.h \
+    mpi/requests/followed.c mpi/requests/followed.h \
     mpi/requests/served.c mpi/requests/served.h \
     mpi/requests/staged.c mpi/requests/staged.h \
     mpi/requests/table.c mpi/requests/table.h \

@@ -5,6 +5,7 @@ src_libruntime_la_SOURCES = \
     src/base/clock.h \
     src/base/deadline.c src/base/deadline.h \
     src/base/collectives.h \
+    src/base/debug_info.c src/base/debug_info.h \
     src/base/digest.h \
     src/base/fiber.c src/base/fiber.h \
     src/base/fold.h \
@@ -19,6 +20,7 @@ src_libruntime_la_SOURCES = \
     src/base/shares.h \
     src/base/sizes.h \
     src/base/spin_lock.h \
+    src/base/stack.c src/base/stack.h \
     src/base/status.h \
     src/base/tags.c src/base/tags.h \
     src/base/trace.c src/base/trace.h \
@@ -70,6 +72,7 @@ src_libruntime_la_SOURCES = \
     src/route/nodes/route.c src/route/nodes/route.h \
     src/shm/arena.c src/shm/arena.h \
     src/shm/arrival.c src/shm/arrival.h \
+    src/shm/call_log.c src/shm/call_log.h \
     src/shm/fd_socket.c src/shm/fd_socket.h \
     src/shm/mailbox.c src/shm/mailbox.h \
     src/shm/meeting.c src/shm/meeting.h \
@@ -84,6 +87,7 @@ src_libruntime_la_SOURCES = \
     src/shm/tasks.c src/shm/tasks.h \
     src/shm/team.c src/shm/team.h \
     src/shm/wait.c src/shm/wait.h \
+    src/shm/whereabouts.c src/shm/whereabouts.h \
     src/topo/cores.c src/topo/cores.h \
     src/topo/gpu_links.c \
     src/topo/gpu_map.c src/topo/gpu_map.h \

@@ -4,6 +4,7 @@
 #include "mpi/entry/wrapper.h"
 #include "mpi/errors.h"
 #include "mpi/fallback/fallback.h"
+#include "mpi/floats.h"
 #include "mpi/lifecycle.h"
 #include "mpi/threads.h"
 #include "src/plan/finding.h"
@@ -113,11 +114,27 @@ static int learn_ranks(MPI_Comm comm, struct request *request)
     return pmpi.Comm_size(comm, &request->ranks);
 }
 
+/* On the `waiting` route a reduction is made of allreduces, which count for themselves. */
+static void count_for_checks(const struct call *call)
+{
+    const enum collective_kind collective = call->enqueued->collective;
+    const enum coverage coverage = floats_coverage(call);
+    const bool has_waited = last_decision.route == ROUTE_WAITING;
+    if (collective > COLLECTIVE_BCAST_ENQUEUE ||
+        (has_waited && collective < COLLECTIVE_ALLGATHER_ENQUEUE))
+        return;
+    coverage_count(collective,
+                   has_waited && coverage == COVERAGE_CHECKED ? SKIPPED_WAITING_ROUTE : coverage);
+}
+
 static int enter(struct request *request, MPI_Comm comm, const struct call *call)
 {
     request->arguments = (struct arguments){
         .collective = call->enqueued->collective, .comm = comm, .forward = block, .own = call};
-    return call_enter(&request->arguments);
+    const int error = call_enter(&request->arguments);
+    if (lifecycle.check != FOLD_CHECK_OFF && error == MPI_SUCCESS)
+        count_for_checks(call);
+    return error;
 }
 
 static int check_arguments(const struct request *request, const struct enqueued *enqueued,

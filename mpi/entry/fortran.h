@@ -51,7 +51,7 @@ void fortran_note_load(void);
 #define COMM_F2C(comm) (comm)
 #define OP_F2C COMM_F2C
 #define OP_C2F COMM_F2C
-#define TYPE_F2C COMM_F2C
+#define TYPE_F2C(datatype) ((MPI_Datatype)(intptr_t)(datatype))
 #define TYPE_C2F COMM_F2C
 #define REQUEST_F2C(request) ((MPI_Request)(intptr_t)(request))
 #define REQUEST_C2F(request) ((MPI_Fint)(intptr_t)(request))

@@ -16,8 +16,9 @@ enum status fallback_pass_on(const struct arguments *arguments,
         return status;
     const bool has_copies = host_copies_any(&copies);
     decision->algorithm = has_copies ? ALGORITHM_HOST_COPIES : ALGORITHM_NONE;
-    if (has_copies && collective_has_request(arguments->collective))
-        return staged_begin(arguments, &copies, error);
+    if (collective_has_request(arguments->collective) &&
+        (has_copies || followed_is_wanted(arguments)))
+        return staged_begin(arguments, description, &copies, error);
     *error = arguments->forward(arguments, copies.sendbuf, copies.recvbuf);
     if (!has_copies)
         return STATUS_OK;

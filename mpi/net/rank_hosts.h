@@ -9,10 +9,15 @@
 int rank_hosts_gather(MPI_Comm job);
 void rank_hosts_forget(void);
 
-/* In MPI_COMM_WORLD; MPI_UNDEFINED for a rank of another job. */
+/* In MPI_COMM_WORLD; MPI_UNDEFINED for a rank of another job. An intercommunicator's remote ranks
+ * are numbered on from its local ones. */
 int rank_hosts_job_rank(MPI_Comm comm, int rank);
 
-/* NULL if it is not known. */
+/* Tells which are on this node. */
+void rank_hosts_note_node(MPI_Group node);
+
+/* NULL if it is not known. They call no MPI. */
 const struct rank_host *rank_hosts_find(int job_rank);
+const struct rank_host *rank_hosts_on_node(int node_rank);
 
 #endif

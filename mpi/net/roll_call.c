@@ -3,10 +3,11 @@
 #include "mpi/net/group.h"
 #include "mpi/net/own_comm.h"
 #include "src/base/digest.h"
-#include "src/base/missing.h"
+#include "src/shm/whereabouts.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* An answer is an empty message with one of these tags. A question's tag stands for the members of
  * the communicator, and it holds a digest of the call. MPI promises this many tags. */
@@ -14,6 +15,8 @@ enum answer { SILENT, IN_THIS_CALL, IN_ANOTHER_CALL, FIRST_QUESTION_TAG, TAGS = 
 
 #define ANSWERS_NS NS_PER_SECOND
 #define STAGGER_NS (NS_PER_SECOND / 25)
+
+const char ROLL_CALL_INSIDE_MPI[] = "a wait inside MPI cannot be cancelled";
 
 static MPI_Comm line =
     MPI_COMM_NULL; /* apart from own_comm, so that one probe finds any question */
@@ -44,17 +47,35 @@ void roll_call_close(void)
         pmpi.Comm_free(&line);
 }
 
+/* 0 unless the group is one of an intercommunicator's. */
+static int remote_size_of(const struct group *group)
+{
+    int is_inter = 0;
+    int size = 0;
+    pmpi.Comm_test_inter(group_comm(group), &is_inter);
+    if (is_inter)
+        pmpi.Comm_remote_size(group_comm(group), &size);
+    return size;
+}
+
 /* From a few members only: Open MPI searches the job for each. */
-static int question_tag(const struct group *group)
+static uint64_t digest_members(MPI_Comm comm, int first, int size)
 {
     enum { SAMPLES = 16 };
+    uint64_t digest = digest_mix(0, (uint64_t)size);
+    for (int64_t sample = 0; size > 0 && sample < SAMPLES; sample++) {
+        int rank = first + (int)(sample * (size - 1) / (SAMPLES - 1));
+        digest = digest_mix(digest, (uint64_t)rank_hosts_job_rank(comm, rank));
+    }
+    return digest;
+}
+
+static int question_tag(const struct group *group)
+{
     int size = 0;
     pmpi.Comm_size(group_comm(group), &size);
-    uint64_t digest = digest_mix(0, (uint64_t)size);
-    for (int64_t sample = 0; sample < SAMPLES; sample++) {
-        int rank = (int)(sample * (size - 1) / (SAMPLES - 1));
-        digest = digest_mix(digest, (uint64_t)rank_hosts_job_rank(group_comm(group), rank));
-    }
+    const uint64_t digest = digest_members(group_comm(group), 0, size) +
+                            digest_members(group_comm(group), size, remote_size_of(group));
     return FIRST_QUESTION_TAG + (int)(digest % (TAGS - FIRST_QUESTION_TAG));
 }
 
@@ -70,11 +91,16 @@ static void begin_message(const struct group *group, struct message *message)
     }
 }
 
+/* Not of the heading: the two groups of an intercommunicator differ in size. */
 static uint64_t call_digest(const struct group *group)
 {
-    struct message heading;
-    begin_message(group, &heading);
-    return digest_text(heading.text, heading.length);
+    const struct call_id *call_id = group->call_id;
+    char name[MPI_MAX_OBJECT_NAME] = "";
+    if (call_id == NULL || call_id->number == 0)
+        return 0;
+    pmpi.Comm_get_name(group_comm(group), name, &(int){0});
+    const uint64_t digest = digest_mix(digest_text(name, strlen(name)), call_id->collective);
+    return digest_mix(digest_mix(digest, call_id->number), group->is_in_the_mpis_call);
 }
 
 static void post(const uint64_t *digest, int job_rank, int tag)
@@ -155,7 +181,7 @@ static void ask(const struct group *group, char *answers)
     static uint64_t digest; /* outlives the sends */
     digest = call_digest(group);
     int tag = question_tag(group);
-    for (int rank = 0; rank < group->size; rank++) {
+    for (int rank = 0, ranks = group->size + remote_size_of(group); rank < ranks; rank++) {
         int job_rank = group_job_rank(group, rank);
         if (rank != group->rank && job_rank != MPI_UNDEFINED)
             post(&digest, job_rank, tag);
@@ -183,9 +209,16 @@ static void list(const struct group *group, const char *answers, enum answer ans
         if (rank != group->rank && job_rank != MPI_UNDEFINED && answers[job_rank] == (char)answer)
             missing_add(missing, name_of(group, rank), rank_hosts_find(job_rank));
     }
+    missing->are_remote = missing->ranks == 0;
+    for (int rank = 0, ranks = missing->are_remote ? remote_size_of(group) : 0; rank < ranks;
+         rank++) {
+        int job_rank = group_job_rank(group, group->size + rank);
+        if (job_rank != MPI_UNDEFINED && answers[job_rank] == (char)answer)
+            missing_add(missing, rank, rank_hosts_find(job_rank));
+    }
 }
 
-void roll_call_hold(const struct group *group, struct message *message)
+void roll_call_hold(const struct group *group, const char *reason)
 {
     int job_size = 0;
     pmpi.Comm_size(MPI_COMM_WORLD, &job_size);
@@ -202,12 +235,16 @@ void roll_call_hold(const struct group *group, struct message *message)
             list(group, answers, IN_ANOTHER_CALL, &missing);
     }
     free(answers);
-    begin_message(group, message);
-    missing_tell(&missing, name_of(group, group->rank), message);
+    struct message message;
+    begin_message(group, &message);
+    missing_tell(&missing, name_of(group, group->rank), &message);
     if (all_answered && missing.ranks > 0)
-        message_add(message, "; each waits in another call");
+        message_add(&message, "; each waits in another call");
     else if (all_answered)
-        message_add(message, "; all that it asked are in a call like this one");
+        message_add(&message, "; all that it asked are in a call like this one");
+    message_add(&message, "; aborting, since %s", reason);
+    message_send(&message);
+    whereabouts_tell(&missing);
 }
 
 /* A collective cannot be cancelled, and left pending it would match the next one. */
@@ -223,9 +260,6 @@ void roll_call_keep_time(const struct group *group, struct stopwatch *stopwatch)
         roll_call_answer(group);
     if (!has_passed)
         return;
-    struct message message;
-    roll_call_hold(group, &message);
-    message_add(&message, "; aborting, since a wait inside MPI cannot be cancelled");
-    message_send(&message);
+    roll_call_hold(group, ROLL_CALL_INSIDE_MPI);
     transport->abort();
 }

@@ -16,8 +16,12 @@ void roll_call_close(void);
 /* For a rank that has been waiting for a while. */
 void roll_call_answer(const struct group *group);
 
-/* Begins the message of a timeout, with the missing ranks. Takes a second or two. */
-void roll_call_hold(const struct group *group, struct message *message);
+/* Says the message of a timeout, with the missing ranks and why the job is to be aborted. Takes a
+ * second or two. */
+void roll_call_hold(const struct group *group, const char *reason);
+
+/* The usual reason. */
+extern const char ROLL_CALL_INSIDE_MPI[];
 
 /* For each poll of a wait inside MPI: answers, and at the deadline asks and ends the job. */
 void roll_call_keep_time(const struct group *group, struct stopwatch *stopwatch);

@@ -82,7 +82,7 @@ static const struct rank_host *rank_host(const struct group *group, int rank)
 
 static void group_name(const struct group *group, char name[TRANSPORT_NAME_BYTES])
 {
-    if (fiber_current != NULL) {
+    if (fiber_current != NULL || group->communicator == NULL) {
         (void)snprintf(name, TRANSPORT_NAME_BYTES, "%s", group->name);
         return;
     }
@@ -91,10 +91,7 @@ static void group_name(const struct group *group, char name[TRANSPORT_NAME_BYTES
     int size = 0;
     pmpi.Comm_get_name(group_comm(group), given, &length);
     pmpi.Comm_size(group_comm(group), &size);
-    if (length > 0)
-        (void)snprintf(name, TRANSPORT_NAME_BYTES, "%.*s", TRANSPORT_NAME_BYTES - 1, given);
-    else
-        (void)snprintf(name, TRANSPORT_NAME_BYTES, "an unnamed communicator of %d ranks", size);
+    transport_word_name(given, size, name);
 }
 
 /* The lock keeps threads from receiving each other's bytes. It waits for no other rank. */

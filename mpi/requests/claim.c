@@ -79,6 +79,47 @@ static bool free_one(struct claim *claim)
     return false;
 }
 
+static bool is_timed(const struct pending *pending)
+{
+    return !pending->is_served && pending->is_active && followed_is_timed(staged_followed(pending));
+}
+
+static bool is_complete(const void *pending)
+{
+    return staged_is_complete(pending);
+}
+
+static bool is_any_complete(const void *claim)
+{
+    bool is = false;
+    for (const struct pending *pending = ((const struct claim *)claim)->claimed;
+         !is && pending != NULL; pending = pending->next_claimed)
+        is = is_timed(pending) && staged_is_complete(pending);
+    return is;
+}
+
+/* ALLFOLD_TIMEOUT, for the collectives of the MPI's. A wait that another request could end is none
+ * for a collective: a server may wait for hours, for a message or a closing barrier. */
+static void await_timed(const struct claim *claim)
+{
+    const struct pending *first = NULL;
+    int others = 0;
+    for (const struct pending *pending = claim->claimed; pending != NULL;
+         pending = pending->next_claimed) {
+        if (is_timed(pending) && claim->use == CLAIM_WAITS_ALL && !staged_is_complete(pending))
+            followed_await(staged_followed(pending), is_complete, pending);
+        if (is_timed(pending) && first == NULL)
+            first = pending;
+        others -= !pending->is_served && (is_timed(pending) || !pending->is_active);
+    }
+    if (first == NULL || claim->use == CLAIM_WAITS_ALL)
+        return;
+    for (int index = 0; index < claim->count; index++)
+        others += handle_at(claim, index) != MPI_REQUEST_NULL;
+    if (others == 0)
+        followed_await(staged_followed(first), is_any_complete, claim);
+}
+
 bool claim_open(struct claim *claim)
 {
     claim->is_polling = false;
@@ -97,6 +138,8 @@ bool claim_open(struct claim *claim)
     if (claim->use == CLAIM_TESTS || claim->use == CLAIM_TESTS_ANY || claim->use == CLAIM_LOOKS) {
         (void)tasks_advance(in_a_test);
         (void)replace_those_done(claim);
+    } else if (deadline_timeout() != 0) {
+        await_timed(claim);
     }
     return true;
 }

@@ -8,6 +8,7 @@
 #include "mpi/net/transport.h"
 #include "mpi/users/run.h"
 #include "mpi/users/task.h"
+#include "src/base/stack.h"
 #include "src/plan/plan.h"
 #include "src/report/call_timer.h"
 #include "src/shm/run_ahead.h"
@@ -35,11 +36,16 @@ struct served {
     struct shares shares;
     size_t *starts;           /* its copy of listed shares */
     struct users_task *users; /* NULL but for a user's operator */
-    struct call unpacked;     /* with that, the input in its predefined datatype, for the checks */
+    struct users_input {      /* with that, as the program has passed it, for the checks */
+        const void *buffer;
+        MPI_Count count;
+        MPI_Datatype datatype;
+    } input;
 
     /* Of the present start. */
     struct call call;
     struct check_context check;
+    struct floats floats; /* of `input` */
     struct gpu_start gpu;
     bool is_on_gpu;
     bool owes_backtrace;
@@ -58,8 +64,9 @@ static struct served *served_of(struct pending *pending)
 static enum status run_with_users_op(struct served *served)
 {
     enum status status = lifecycle.check != FOLD_CHECK_OFF
-                             ? checks_vet_task(&served->check, &served->unpacked)
+                             ? checks_vet_task(&served->check, &served->floats.run)
                              : STATUS_OK;
+    floats_close(&served->floats);
     if (status != STATUS_OK)
         return status;
     users_task_fetch(served->users, &served->call);
@@ -151,6 +158,23 @@ static enum urgency urgency_of(const struct served *served)
     return bytes <= SLOT_PAYLOAD_BYTES && !served->is_on_gpu ? URGENCY_LOW : URGENCY_HIGH;
 }
 
+static void prepare_checks(struct served *served)
+{
+    const struct users_input *input = &served->input;
+    coverage_count(served->call_id.collective, served->users != NULL
+                                                   ? floats_open(input->buffer, 0, input->count,
+                                                                 input->datatype, &served->floats)
+                                                   : floats_coverage(&served->call));
+    served->check = communicator_check_context(served->communicator,
+                                               collective_kind_name(served->call_id.collective), 0);
+    served->check.team = served->team;
+    served->check.owes_backtrace = &served->owes_backtrace;
+    served->check.is_in_place = served->is_in_place;
+    if (served->users != NULL)
+        served->check.provenance = served->floats.provenance;
+    served->check.number = served->call_id.number;
+}
+
 static enum status start(struct served *served)
 {
     served->call = served->described;
@@ -159,14 +183,8 @@ static enum status start(struct served *served)
                              : STATUS_OK;
     if (status != STATUS_OK || (status = locate(served)) != STATUS_OK)
         return status;
-    if (lifecycle.check != FOLD_CHECK_OFF) {
-        served->check = communicator_check_context(
-            served->communicator, collective_kind_name(served->call_id.collective), 0);
-        served->check.team = served->team;
-        served->check.owes_backtrace = &served->owes_backtrace;
-        served->check.is_in_place = served->is_in_place;
-        served->check.number = served->call_id.number;
-    }
+    if (lifecycle.check != FOLD_CHECK_OFF)
+        prepare_checks(served);
     served->pending.is_active = true;
     served->owes_backtrace = false;
     served->first_tested = served->spent_ns = 0;
@@ -237,7 +255,7 @@ static void put_back(struct served *served)
 /* What a call with a user's operator has, beside its description in packed elements. */
 struct users_description {
     struct element element;
-    const struct call *unpacked;
+    struct users_input input;
 };
 
 /* NULL if memory runs out. */
@@ -272,10 +290,7 @@ static struct served *make(const struct arguments *arguments, struct communicato
     served->users = NULL;
     if (users == NULL)
         return served;
-    served->unpacked = (struct call){.send = users->unpacked->send,
-                                     .count = users->unpacked->count,
-                                     .type = users->unpacked->type,
-                                     .label = users->unpacked->label};
+    served->input = users->input;
     served->users = users_task_create(&users->element, arguments->op, &served->described);
     if (served->users != NULL)
         return served;
@@ -371,7 +386,8 @@ enum status served_begin(const struct arguments *arguments, struct communicator 
 {
     if (description->refusal != REASON_USERS_OP)
         return begin(arguments, communicator, description, NULL, begun);
-    struct users_description users = {.unpacked = &description->call};
+    struct users_description users = {
+        .input = {description->call.send, description->supplied, arguments->datatype}};
     struct description packed;
     enum status status = users_describe(arguments, communicator, &users.element, &packed);
     const struct datatype_layout *layout = &users.element.layout;
@@ -391,23 +407,18 @@ void served_add_time(struct pending *pending, uint64_t ns)
     served_of(pending)->spent_ns += ns;
 }
 
-static MPI_Comm comm_of(const struct served *served)
-{
-    return communicator_is_freed(served->communicator) ? MPI_COMM_WORLD
-                                                       : served->communicator->comm;
-}
-
 int served_restart(struct pending *pending)
 {
     struct served *served = served_of(pending);
     if (!pending->is_persistent || pending->is_active)
-        return error_raise_worded(comm_of(served), MPI_ERR_REQUEST,
+        return error_raise_worded(communicator_for_errors(served->communicator), MPI_ERR_REQUEST,
                                   "only an inactive persistent request can be started");
     const uint64_t since = call_timer_is_on() ? clock_ns() : 0;
     const enum status status = start(served);
     if (since != 0)
         served->spent_ns = clock_ns() - since;
-    return status == STATUS_OK ? MPI_SUCCESS : error_raise(comm_of(served), status);
+    return status == STATUS_OK ? MPI_SUCCESS
+                               : error_raise(communicator_for_errors(served->communicator), status);
 }
 
 static bool is_done(struct pending *pending)
@@ -458,13 +469,13 @@ int served_complete(struct pending *pending)
     static _Thread_local unsigned completions __attribute__((tls_model("initial-exec")));
     if (++completions % COMPLETIONS_PER_PROGRESS == 0 && served->team->size > 1)
         mpi_transport.progress();
-    const MPI_Comm comm = comm_of(served);
+    const MPI_Comm comm = communicator_for_errors(served->communicator);
     last_decision = status == STATUS_OK ? served->decision : (struct decision){0};
     if (call_timer_is_on())
         call_timer_complete(served->call_id.collective, last_decision,
                             status == STATUS_OK ? call_bytes(&served->call) : 0, served->spent_ns);
     if (served->owes_backtrace)
-        event_say_backtrace(served->check.world_rank);
+        stack_say_own(served->check.world_rank);
     pending->is_active = false;
     if (pending->is_persistent)
         table_unclaim(pending);
@@ -482,7 +493,7 @@ int served_free(struct pending *pending, bool *is_freed)
         return MPI_SUCCESS;
     }
     table_unclaim(pending);
-    return error_raise_worded(comm_of(served), MPI_ERR_REQUEST,
+    return error_raise_worded(communicator_for_errors(served->communicator), MPI_ERR_REQUEST,
                               "the request of a collective cannot be freed while it is active");
 }
 

@@ -7,15 +7,21 @@
 struct staged {
     struct pending pending; /* comes first */
     struct host_copies copies;
+    struct followed *followed;
     enum status status; /* a failure since the start, which the completion reports */
     bool in_use;        /* the MPI may go on with the copies after the request is gone */
 };
 
-static bool is_complete(const struct pending *pending)
+const struct followed *staged_followed(const struct pending *pending)
+{
+    return ((const struct staged *)pending)->followed;
+}
+
+bool staged_is_complete(const struct pending *pending)
 {
     int flag = 0;
-    pmpi.Request_get_status(pending->handle, &flag, MPI_STATUS_IGNORE);
-    return flag != 0;
+    return pmpi.Request_get_status(pending->handle, &flag, MPI_STATUS_IGNORE) != MPI_SUCCESS ||
+           flag != 0;
 }
 
 /* The call's communicator may have been freed by now. */
@@ -36,11 +42,16 @@ static void discard(struct staged *staged)
 {
     if (!staged->in_use)
         host_copies_free(&staged->copies);
+    followed_destroy(staged->followed);
     free(staged);
 }
 
-enum status staged_begin(const struct arguments *arguments, struct host_copies *copies, int *error)
+enum status staged_begin(const struct arguments *arguments, const struct description *description,
+                         struct host_copies *copies, int *error)
 {
+    const bool has_copies = host_copies_any(copies);
+    if (!has_copies)
+        *copies = (struct host_copies){.sendbuf = copies->sendbuf, .recvbuf = copies->recvbuf};
     struct staged *staged = malloc(sizeof(*staged));
     if (staged != NULL)
         *error = arguments->forward(arguments, copies->sendbuf, copies->recvbuf);
@@ -56,7 +67,9 @@ enum status staged_begin(const struct arguments *arguments, struct host_copies *
                               .copies = *copies};
     staged->status = host_copies_survey(&staged->copies);
     /* Calls that are over at once can all have the same handle. */
-    if (is_persistent || !is_complete(&staged->pending)) {
+    const bool is_over = !is_persistent && staged_is_complete(&staged->pending);
+    staged->followed = is_over ? NULL : followed_create(arguments, description);
+    if (!is_over && (has_copies || staged->followed != NULL)) {
         table_add(&staged->pending);
         return STATUS_OK;
     }
@@ -70,14 +83,18 @@ int staged_restart(struct pending *pending)
     /* The MPI rejects the others. */
     if (!pending->is_persistent || pending->is_active)
         return MPI_SUCCESS;
-    const enum status status = host_copies_renew(&((struct staged *)pending)->copies);
+    struct staged *staged = (struct staged *)pending;
+    const int error = followed_restart(staged->followed);
+    if (error != MPI_SUCCESS)
+        return error;
+    const enum status status = host_copies_renew(&staged->copies);
     pending->is_active = status == STATUS_OK;
     return code_for(status);
 }
 
 void staged_note_free(struct pending *pending)
 {
-    ((struct staged *)pending)->in_use = pending->is_active && !is_complete(pending);
+    ((struct staged *)pending)->in_use = pending->is_active && !staged_is_complete(pending);
 }
 
 int staged_settle(struct pending *pending, bool is_gone, bool is_looked_at)
@@ -85,8 +102,8 @@ int staged_settle(struct pending *pending, bool is_gone, bool is_looked_at)
     struct staged *staged = (struct staged *)pending;
     staged->in_use &= is_gone;
     const bool is_over =
-        is_gone ||
-        (pending->is_active && (pending->is_persistent || is_looked_at) && is_complete(pending));
+        is_gone || (pending->is_active && (pending->is_persistent || is_looked_at) &&
+                    staged_is_complete(pending));
     const enum status status = is_over ? deliver(staged) : STATUS_OK;
     if (is_gone || (is_over && !pending->is_persistent)) {
         table_remove(pending);

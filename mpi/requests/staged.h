@@ -1,13 +1,19 @@
-/* The MPI's requests on host copies, whose results go to the GPU when the program completes them.
- */
+/* The MPI's requests that Allfold must see to their end: those on host copies, whose results go to
+ * the GPU when the program completes them, and those that the timeout or the checks follow. */
 #ifndef ALLFOLD_MPI_REQUESTS_STAGED_H
 #define ALLFOLD_MPI_REQUESTS_STAGED_H
 
 #include "mpi/fallback/host_copies.h"
+#include "mpi/requests/followed.h"
 #include "mpi/requests/table.h"
 
-/* Makes the call on the copies, and takes those over. As fallback_pass_on. */
-enum status staged_begin(const struct arguments *arguments, struct host_copies *copies, int *error);
+/* Makes the call on the copies, if any, and takes those over. As fallback_pass_on. */
+enum status staged_begin(const struct arguments *arguments, const struct description *description,
+                         struct host_copies *copies, int *error);
+
+/* These two take a claimed one. The first gives NULL unless it is followed. */
+const struct followed *staged_followed(const struct pending *pending);
+bool staged_is_complete(const struct pending *pending);
 
 /* The rest take a claimed one, and return MPI's error code. This one comes before the MPI starts a
  * persistent request. */

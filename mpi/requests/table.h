@@ -1,5 +1,5 @@
-/* The requests that Allfold must see completed, by handle: its own (served.h), and the MPI's on
- * host copies (staged.h).
+/* The requests that Allfold must see completed, by handle: its own (served.h), and some of the
+ * MPI's (staged.h).
  *
  * A call that takes requests claims these among them first, and settles them afterwards. Looking
  * only afterwards would not do: once the MPI has freed a request, another thread can get the same

@@ -1,6 +1,6 @@
 #include "mpi/users/element.h"
 
-#include "mpi/derived_types.h"
+#include "mpi/envelope.h"
 #include "mpi/net/own_comm.h"
 #include "mpi/types.h"
 
@@ -70,6 +70,36 @@ bool element_unpack(const struct element *element, const void *packed, size_t co
     return done;
 }
 
+static bool repeats_one(int combiner)
+{
+    return combiner == MPI_COMBINER_DUP || combiner == MPI_COMBINER_CONTIGUOUS ||
+           combiner == MPI_COMBINER_VECTOR || combiner == MPI_COMBINER_HVECTOR ||
+           combiner == MPI_COMBINER_RESIZED;
+}
+
+/* Whether its constructors show that an array of it is one run of bytes, in their order. That takes
+ * no longer for a large one; false says nothing. Repeats without holes are in order unless their
+ * stride is negative, which would lower the true bound. */
+static bool is_one_run(MPI_Datatype datatype)
+{
+    for (MPI_Datatype level = datatype;;) {
+        struct datatype_layout layout;
+        const struct envelope envelope = envelope_of(level);
+        const bool fits = datatype_layout_measure(level, 1, &layout) && layout.true_lb == 0 &&
+                          datatype_layout_is_full(&layout);
+        if (!envelope_is_derived(envelope))
+            return fits;
+        MPI_Datatype *parts =
+            fits && repeats_one(envelope.combiner) ? envelope_parts(level, envelope) : NULL;
+        if (level != datatype)
+            pmpi.Type_free(&level);
+        if (parts == NULL)
+            return false;
+        level = parts[0];
+        free((void *)parts);
+    }
+}
+
 /* A datatype without holes may still list its parts in any order. So each byte of an element gets
  * its own offset, eight bits at a time, and must be packed to that offset. */
 static bool packs_as_it_lies(const struct element *element)
@@ -93,7 +123,7 @@ static bool is_dense(const struct element *element, size_t tested_up_to)
 {
     const struct datatype_layout *layout = &element->layout;
     return datatype_layout_is_full(layout) &&
-           (derived_type_is_one_run(layout->datatype) ||
+           (is_one_run(layout->datatype) ||
             ((size_t)layout->size <= tested_up_to && packs_as_it_lies(element)));
 }
 

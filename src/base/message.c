@@ -29,13 +29,19 @@ void message_add(struct message *message, const char *format, ...)
     va_end(arguments);
 }
 
+void message_begin_named(struct message *message, const char *collective, uint64_t number,
+                         const char *name)
+{
+    message_begin(message);
+    message_add(message, "%s call %" PRIu64 " on %s: ", collective, number, name);
+}
+
 void message_begin_call(struct message *message, const struct transport *transport,
                         const struct group *group, const char *collective, uint64_t number)
 {
     char name[TRANSPORT_NAME_BYTES];
     transport->group_name(group, name);
-    message_begin(message);
-    message_add(message, "%s call %" PRIu64 " on %s: ", collective, number, name);
+    message_begin_named(message, collective, number, name);
 }
 
 void message_send(struct message *message)

@@ -14,6 +14,8 @@ void message_begin(struct message *message);
 /* Goes on with a call's collective, its number and its communicator's name. */
 void message_begin_call(struct message *message, const struct transport *transport,
                         const struct group *group, const char *collective, uint64_t number);
+void message_begin_named(struct message *message, const char *collective, uint64_t number,
+                         const char *name);
 void message_add(struct message *message, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 

@@ -24,6 +24,9 @@ void missing_add(struct missing *missing, int rank, const struct rank_host *rank
     missing->ranks++;
     add_to_runs(missing, rank, rank_host != NULL ? rank_host->host : "an unknown host");
     enum fate fate = rank_host != NULL ? process_fate(&rank_host->process) : FATE_UNKNOWN;
+    if (rank_host != NULL && (fate != FATE_UNKNOWN || rank_host->node_rank >= 0) &&
+        missing->nearby < MISSING_MOST_NEARBY)
+        missing->near[missing->nearby++] = (struct missing_rank){rank, rank_host};
     missing->watched += fate != FATE_UNKNOWN;
     if (fate == FATE_UNKNOWN || fate == FATE_ALIVE || missing->fates == MISSING_MOST_FATES)
         return;
@@ -54,6 +57,8 @@ void missing_tell(const struct missing *missing, int rank, struct message *messa
         message_add(message, "peers that it cannot name");
     else
         tell_runs(missing, message);
+    if (missing->ranks > 0 && missing->are_remote)
+        message_add(message, " in the remote group");
     for (int i = 0; i < missing->fates; i++)
         message_add(message,
                     missing->fate[i].fate == FATE_DEAD ? "; rank %d (pid %lld) has died"

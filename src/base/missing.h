@@ -4,11 +4,12 @@
 
 #include "src/base/message.h"
 
-enum { MISSING_MOST_RUNS = 8, MISSING_MOST_FATES = 4 };
+enum { MISSING_MOST_RUNS = 8, MISSING_MOST_FATES = 4, MISSING_MOST_NEARBY = 64 };
 
 /* Starts as all zeros. What exceeds these bounds is only counted, so that the message fits. */
 struct missing {
     int ranks;
+    bool are_remote; /* of an intercommunicator's other group, and numbered as there */
     int named;
     int runs;
     struct {
@@ -23,6 +24,11 @@ struct missing {
         int64_t pid;
         enum fate fate;
     } fate[MISSING_MOST_FATES];
+    int nearby; /* those of which more can be found out: see src/shm/whereabouts.h */
+    struct missing_rank {
+        int rank;
+        const struct rank_host *host;
+    } near[MISSING_MOST_NEARBY];
 };
 
 /* In rising order of rank. `rank_host` may be NULL. */

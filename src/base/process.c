@@ -1,5 +1,7 @@
 #include "src/base/process.h"
 
+#include "src/base/service.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -17,17 +19,26 @@ struct sighting {
     uint64_t start;
 };
 
-/* Returns 0 or an errno. */
-static int look_at(const char *path, struct sighting *sighting)
+enum { TEXT_BYTES = 1024, PATH_BYTES = 64 };
+
+/* The start of a file. These two return 0 or an errno. */
+static int read_text(const char *path, char text[TEXT_BYTES])
 {
-    char text[1024];
+    text[0] = '\0';
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return errno;
-    ssize_t length = read(fd, text, sizeof(text) - 1);
-    int error = length < 0 ? errno : EINVAL;
+    ssize_t length = read(fd, text, TEXT_BYTES - 1);
+    int error = length < 0 ? errno : 0;
     close(fd);
     text[length < 0 ? 0 : length] = '\0';
+    return error;
+}
+
+static int look_at(const char *path, struct sighting *sighting)
+{
+    char text[TEXT_BYTES];
+    const int error = read_text(path, text);
     sighting->pid = strtoll(text, NULL, 10);
 
     /* The name before it may hold spaces and brackets. */
@@ -42,7 +53,7 @@ static int look_at(const char *path, struct sighting *sighting)
             return 0;
         }
     }
-    return error;
+    return error != 0 ? error : EINVAL;
 }
 
 /* In a PID namespace that has no /proc of its own, getpid gives another process's number there. */
@@ -58,7 +69,7 @@ enum fate process_fate(const struct process *process)
     if (process->pid == 0)
         return FATE_UNKNOWN;
     struct sighting now = {0};
-    char path[64];
+    char path[PATH_BYTES];
     (void)snprintf(path, sizeof(path), "/proc/%lld/stat", (long long)process->pid);
     int error = look_at(path, &now);
     if (error != 0)
@@ -66,5 +77,26 @@ enum fate process_fate(const struct process *process)
     /* A process shows as a zombie once its first thread has ended, even if others go on. */
     if (now.start != process->start || now.state == 'X' || (now.state == 'Z' && now.threads <= 1))
         return FATE_DEAD;
-    return now.state == 'T' || now.state == 't' ? FATE_STOPPED : FATE_ALIVE;
+    return now.state == 'T' || (now.state == 't' && process_is_debugged(process->pid))
+               ? FATE_STOPPED
+               : FATE_ALIVE;
+}
+
+bool process_has_thread(const struct process *process, int thread)
+{
+    char path[PATH_BYTES];
+    (void)snprintf(path, sizeof(path), "/proc/%lld/task/%d", (long long)process->pid, thread);
+    return access(path, F_OK) == 0;
+}
+
+bool process_is_debugged(int64_t thread)
+{
+    static const char field[] = "\nTracerPid:";
+    char path[PATH_BYTES];
+    char text[TEXT_BYTES];
+    (void)snprintf(path, sizeof(path), "/proc/%lld/status", (long long)thread);
+    const char *found = read_text(path, text) == 0 ? strstr(text, field) : NULL;
+    const long long tracer = found != NULL ? strtoll(found + strlen(field), NULL, 10) : 0;
+    (void)snprintf(path, sizeof(path), "/proc/%lld/comm", tracer);
+    return tracer != 0 && read_text(path, text) == 0 && strcmp(text, SERVICE_THREAD_NAME "\n") != 0;
 }

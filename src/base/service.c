@@ -92,7 +92,7 @@ bool service_create_thread(void *(*run)(void *), void *argument, pthread_t *thre
     bool created = pthread_create(thread, NULL, run, argument) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (created)
-        (void)pthread_setname_np(*thread, "allfold");
+        (void)pthread_setname_np(*thread, SERVICE_THREAD_NAME);
     return created;
 }
 

@@ -30,6 +30,8 @@ void service_signal(_Atomic uint32_t *signals);
 /* The same for one rank, and those whose number differs by a multiple of 32. */
 void service_signal_rank(_Atomic uint32_t *signals, int node_rank);
 
+#define SERVICE_THREAD_NAME "allfold"
+
 /* A thread that none of the program's signals go to. */
 bool service_create_thread(void *(*run)(void *), void *argument, pthread_t *thread);
 

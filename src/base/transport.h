@@ -10,14 +10,15 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 enum { TRANSPORT_NAME_BYTES = 128, TRANSPORT_MOST_VALUES = 8 };
 
-struct message;
-
 /* Where a rank lives. */
 struct rank_host {
-    char host[72];
+    char host[66];
+    int16_t node_rank; /* -1 unless it is on this rank's node */
+    int32_t job_rank;
     struct process process; /* unknown unless this process can watch it */
 };
 
@@ -36,10 +37,21 @@ struct group {
     int size;
     const struct address *members; /* NULL: all, and their addresses are not known */
     struct call_id *call_id;       /* of the present call; NULL on a group that serves MPI_Init */
-    const char *name;              /* as last seen, for a task, which cannot ask MPI */
+    const char *name;              /* as last seen, for a task, or in place of `communicator` */
     const struct group *whole;     /* if a wait among these ranks may be one for any of those */
     bool untimed; /* without addresses, only the MPI's blocking collectives are safe on it */
+    bool is_in_the_mpis_call; /* a roll call tells that from a call that Allfold serves */
 };
+
+/* What messages call a communicator that has this name, perhaps an empty one, and this size. */
+static inline void transport_word_name(const char *given, int ranks,
+                                       char name[TRANSPORT_NAME_BYTES])
+{
+    if (given[0] != '\0')
+        (void)snprintf(name, TRANSPORT_NAME_BYTES, "%.*s", TRANSPORT_NAME_BYTES - 1, given);
+    else
+        (void)snprintf(name, TRANSPORT_NAME_BYTES, "an unnamed communicator of %d ranks", ranks);
+}
 
 enum { REDUCTION_TO_ALL = -1 };
 
@@ -87,9 +99,9 @@ struct transport {
 
     /* The rest serves ALLFOLD_TIMEOUT only. This one gives NULL if it does not know. */
     const struct rank_host *(*rank_host)(const struct group *group, int rank);
-    /* After a wait inside MPI has timed out: asks who else waits, and begins the message with those
-     * who do not. The job must then be aborted. */
-    void (*hold_roll_call)(const struct group *group, struct message *message);
+    /* After a wait inside MPI has timed out: asks who else waits, and names those who do not. The
+     * job must then be aborted, for the reason given. */
+    void (*hold_roll_call)(const struct group *group, const char *reason);
     /* Every long wait for a group's ranks calls this. */
     void (*answer_roll_call)(const struct group *group);
 };

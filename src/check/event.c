@@ -1,16 +1,13 @@
 #include "src/check/event.h"
 
 #include "src/base/clock.h"
+#include "src/base/stack.h"
 
-#include <dlfcn.h>
-#include <execinfo.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <link.h>
-#include <string.h>
 #include <unistd.h>
 
-enum { FRAMES = 40, FRAMES_SHOWN = 16, WARNINGS_AT_ONCE = 5, SECONDS_BETWEEN_WARNINGS = 10 };
+enum { WARNINGS_AT_ONCE = 5, SECONDS_BETWEEN_WARNINGS = 10 };
 
 /* `unsaid` gets the number of warnings that were held back since the last one. */
 static bool may_warn(uint64_t *unsaid)
@@ -32,30 +29,6 @@ static bool may_warn(uint64_t *unsaid)
     return may;
 }
 
-/* From the program's call of MPI on. A line has the world rank, since several may speak at once,
- * and the call's address as addr2line takes it. */
-void event_say_backtrace(int world_rank)
-{
-    void *frames[FRAMES];
-    int count = backtrace(frames, FRAMES);
-    const struct link_map *own = NULL;
-    /* A sanitizer's wrapper of backtrace adds a frame before this one. */
-    for (int i = 1, shown = 0; i < count && shown < FRAMES_SHOWN; i++) {
-        const char *call = (const char *)frames[i] - 1; /* a frame holds the return address */
-        Dl_info info;
-        const struct link_map *object = NULL;
-        if (dladdr1(call, &info, (void **)&object, RTLD_DL_LINKMAP) == 0)
-            continue;
-        if (own == NULL)
-            own = object;
-        if (shown == 0 && (object == own || strstr(object->l_name, "/liballfold.so") != NULL))
-            continue;
-        message_say("    [%d] #%d %s 0x%" PRIxPTR "%s%s", world_rank, shown++, info.dli_fname,
-                    (uintptr_t)call - object->l_addr, info.dli_sname != NULL ? " in " : "",
-                    info.dli_sname != NULL ? info.dli_sname : "");
-    }
-}
-
 static void add_rank(struct message *message, struct identity identity)
 {
     message_add(message, "rank %d", identity.rank);
@@ -71,8 +44,10 @@ static void add_holder(struct message *message, const struct check_context *cont
     message_add(message, "in the %s of ", event->buffer);
     add_rank(message, (struct identity){context->rank, context->world_rank});
     message_add(message, " (%s", host);
-    if (event->bad_values.device != BAD_VALUES_ON_HOST)
-        message_add(message, ", GPU %d", event->bad_values.device);
+    const struct provenance *provenance = &event->provenance;
+    const int device = provenance->is_from_gpu ? provenance->device : event->bad_values.device;
+    if (device != BAD_VALUES_ON_HOST)
+        message_add(message, ", GPU %d", device);
     message_add(message, ")");
 }
 
@@ -101,9 +76,14 @@ void event_report(const struct check_context *context, const struct event *event
     else
         message_add(&message, "made by the fold (MPI_%s), from send buffers that hold none",
                     fold_op_name(event->op));
-    message_add(&message, ": first at element %" PRId64 " of %" PRId64 " (%s), %" PRIu64 " in all",
-                event->origin + (int64_t)bad_values->finding.first, event->elements,
-                runtime->transport->type_name(event->label), bad_values->finding.bad);
+    message_add(&message, ": first at element %" PRId64 " of %" PRId64,
+                event->origin + (int64_t)bad_values->finding.first, event->elements);
+    if (event->block != EVENT_NO_BLOCK)
+        message_add(&message, " in block %d", event->block - 1);
+    message_add(&message, " (%s", runtime->transport->type_name(event->label));
+    if (event->provenance.is_derived)
+        message_add(&message, " in a derived datatype");
+    message_add(&message, "), %" PRIu64 " in all", bad_values->finding.bad);
     if (event->last_holder != NULL) {
         message_add(&message, "; more ranks hold bad values, the last being ");
         add_rank(&message, *event->last_holder);
@@ -112,7 +92,7 @@ void event_report(const struct check_context *context, const struct event *event
     if (context->owes_backtrace != NULL)
         *context->owes_backtrace = true;
     else
-        event_say_backtrace(context->world_rank);
+        stack_say_own(context->world_rank);
 }
 
 void event_report_enqueued(const struct team *team, struct enqueued_finding finding)

@@ -10,6 +10,13 @@ struct identity {
     int world_rank;
 };
 
+/* What the scanned values stand for, if they are not the program's elements as they lie. */
+struct provenance {
+    bool is_derived; /* the values in a derived datatype, as that lists them */
+    bool is_from_gpu;
+    int device; /* from which they were then copied */
+};
+
 /* The call that is being checked. */
 struct check_context {
     const struct runtime *runtime;
@@ -18,6 +25,8 @@ struct check_context {
     struct team *team;    /* in which it votes */
     bool *owes_backtrace; /* its stack has none of the program's calls, so the completion tells */
     bool is_in_place;
+
+    struct provenance provenance;
     int rank;
     int world_rank;
     int ranks; /* of both groups, on an intercommunicator */
@@ -32,13 +41,15 @@ struct bad_values {
     int device;        /* BAD_VALUES_ON_HOST, or the GPU's ordinal */
 };
 
-enum { BAD_VALUES_ON_HOST = -1 };
+enum { BAD_VALUES_ON_HOST = -1, EVENT_NO_BLOCK = 0 };
 
 struct event {
     struct bad_values bad_values;
-    int64_t origin;     /* the element of the program's buffer that `bad_values` counts from */
-    int64_t elements;   /* in that buffer */
-    uint8_t label;      /* its datatype */
+    int64_t origin;   /* the element of the program's buffer that `bad_values` counts from */
+    int64_t elements; /* in that buffer */
+    uint8_t label;    /* its datatype */
+    struct provenance provenance;
+    int block;          /* from 1, if each has its own datatype: the elements are then its own */
     const char *buffer; /* such as "send buffer"; NULL if the fold makes the value */
     enum fold_op op;    /* of that fold */
     const struct identity *last_holder; /* NULL unless other ranks are known to hold some too */
@@ -47,7 +58,6 @@ struct event {
 
 /* Says it, with the caller's backtrace. Warnings are rate-limited. */
 void event_report(const struct check_context *context, const struct event *event);
-void event_say_backtrace(int world_rank);
 
 /* The same for an earlier call on the GPU, to which no backtrace leads. */
 void event_report_enqueued(const struct team *team, struct enqueued_finding finding);

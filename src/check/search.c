@@ -197,6 +197,7 @@ static struct event blank_event(const struct check_context *context, const struc
 {
     return (struct event){.elements = (int64_t)call->count,
                           .label = call->label,
+                          .provenance = context->provenance,
                           .buffer = context->is_in_place ? "in-place buffer" : "send buffer",
                           .op = call->op};
 }

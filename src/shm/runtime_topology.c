@@ -2,8 +2,8 @@
  * answer in the arena. Any other waits for that. */
 #include "src/shm/runtime.h"
 
-#include "src/base/missing.h"
 #include "src/shm/wait.h"
+#include "src/shm/whereabouts.h"
 
 static bool claim(const struct runtime *runtime, struct discovery *discovery)
 {
@@ -33,6 +33,7 @@ static void time_out(const struct runtime *runtime, const struct discovery *disc
     missing_tell(&missing, runtime->job->rank, &message);
     message_add(&message, "; aborting, since that rank is asking hwloc for the whole node");
     message_send(&message);
+    whereabouts_tell(&missing);
     runtime->transport->abort();
 }
 

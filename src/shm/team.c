@@ -1,6 +1,6 @@
 #include "src/shm/team.h"
 
-#include "src/base/missing.h"
+#include "src/shm/whereabouts.h"
 
 #include <stdlib.h>
 
@@ -184,7 +184,7 @@ static uint32_t poison_of(const struct team *team, int rank)
     return atomic_load_explicit(&team->members[rank].mailbox->poisoned, memory_order_relaxed);
 }
 
-enum status team_poison(struct team *team, struct message *message)
+static enum status poison(struct team *team, struct message *message, const struct missing *missing)
 {
     team->poisoned = true;
     /* A late peer may yet complete the round, and then wants its staging area back. */
@@ -196,9 +196,15 @@ enum status team_poison(struct team *team, struct message *message)
     if (team->buffers_offered)
         message_add(message, "; aborting, since a peer may still write to its GPU buffers");
     message_send(message);
+    whereabouts_tell(missing);
     if (team->buffers_offered)
         team->runtime->transport->abort();
     return STATUS_TIMEOUT;
+}
+
+enum status team_poison(struct team *team, struct message *message)
+{
+    return poison(team, message, &(struct missing){0});
 }
 
 static enum status come_too_late(struct team *team)
@@ -229,7 +235,7 @@ enum status team_give_up(struct team *team, bool (*is_missing)(const struct team
     struct message message;
     team_begin_message(team, &message);
     missing_tell(&missing, team_name_of(team, team->rank), &message);
-    return team_poison(team, &message);
+    return poison(team, &message, &missing);
 }
 
 enum status team_health(struct team *team)

@@ -42,7 +42,18 @@ tagged mpich,openmpi5,sanitize \
 tagged sanitize \
     checks_on_host warn 3 "$finite" "$warn" -- warnings_are_rate_limited "${on_any_route[@]}" \
     "${in_the_mpi[@]}" every_collective_checks_what_is_contributed
-checks_on_host off 2 -- checks_are_off_by_default
+checks_on_host off 2 --never-says ALLFOLD_CHECK -- checks_are_off_by_default
+derived=derived_types_of_one_floating_type_are_checked
+tagged mpich,openmpi5,sanitize \
+    checks_on_host derived 2 "$nan" -- "$derived" absolute_addresses_are_checked \
+    each_block_has_its_own_datatype a_block_for_no_neighbour_is_not_checked \
+    each_start_is_checked
+checks_on_host derived-in-the-mpi 2 "$nan" ALLFOLD_ROUTE=mpi -- "$derived"
+checks_on_both derived 2 "$nan" -- memory=managed "$derived"
+tagged mpich,openmpi5 checks_on_host at-exit 2 "$nan" --says-once "^allfold: ALLFOLD_CHECK saw 16 \
+calls on all ranks: 3 checked, 9 sent no floating-point values, 4 skipped: 1 MPI_Bcast, 2 MPI_Allgather \
+\(a datatype that mixes types\); 1 MPI_Bcast \(a packed or unknown datatype\)$" \
+    -- calls_of_each_coverage_are_made
 
 checks_on_host sliced 4 "$finite" ALLFOLD_HOST_ALGORITHM=sliced -- algorithm=sliced "${in_pieces[@]}"
 checks_on_host chain 3 "$nan" ALLFOLD_HOST_ALGORITHM=chain ALLFOLD_HOST_CHUNK=32K \

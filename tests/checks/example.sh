@@ -24,3 +24,4 @@ place=$(addr2line -e "$object" "$address")
 place=${place##*:}
 sed -n "${place%% *}p" "$SOURCE/examples/find_nan.c" >line
 has line MPI_Allreduce
+! grep -q '^#define HAVE_LIBDW' "$BUILD/config.h" || has err "#0 .* in [a-z_]+ at .*find_nan\.c:${place%% *}$"

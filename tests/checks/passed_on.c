@@ -82,18 +82,11 @@ BEHAVIOUR(the_inputs_of_a_users_operator_are_checked)
     if (job_check() == FOLD_CHECK_NAN)
         expect(isnan(run(&call, job.rank == 0 ? INFINITY : -INFINITY, "", PASSES)),
                "the operator should make a NaN");
-
-    call.what = "a derived type";
-    call.count = COUNT / 2;
-    PMPI_Type_contiguous(2, MPI_DOUBLE, &call.type);
-    PMPI_Type_commit(&call.type);
-    expect(isnan(run(&call, NAN, "", PASSES)), "the NaN should pass");
-    PMPI_Type_free(&call.type);
     PMPI_Op_free(&call.op);
     PMPI_Comm_free(&call.comm);
 }
 
-/* Rank 1 spells the type signature in other ways, and its input is skipped. */
+/* Rank 1 spells the type signature in other ways. */
 BEHAVIOUR(a_users_operator_may_get_different_datatypes)
 {
     struct call call = {"different datatypes", COUNT, MPI_DOUBLE, MPI_OP_NULL,

@@ -53,9 +53,12 @@ compile_fortran() { exits 0 "$fortran" "$HERE/job.F90" -o "$@" "${link_flags[@]}
 # summed RANKS ROUTE: what job.c prints on rank 0, so all ranks were one job.
 summed() { has out "^sum $(($1 * ($1 + 1) / 2)) on route '$2'\$"; }
 
+# All but the line with which a checked job ends.
+said() { grep -a '^allfold' err | grep -av '^allfold: ALLFOLD_CHECK saw '; }
+
 says_once() {
-    same "$(grep -ac '^allfold: ' err)" 1
+    same "$(said | wc -l)" 1
     has err "^allfold: $1"
 }
 
-says_nothing() { same "$(grep -a '^allfold' err)" ""; }
+says_nothing() { same "$(said)" ""; }

@@ -20,7 +20,7 @@ pretend id 'echo 0'
 
 installs_what_a_bare_machine_lacks() {
     stops
-    has asked '^install .* gcc .* make pkg-config libhwloc-dev libboost-context-dev .*openmpi-bin libopenmpi-dev$'
+    has asked '^install .* gcc .* make pkg-config libhwloc-dev libboost-context-dev libdw-dev .*openmpi-bin libopenmpi-dev$'
     stops check
     has asked ' libcmocka-dev .*lammps lammps-examples hpcc$'
 }

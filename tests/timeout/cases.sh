@@ -69,7 +69,76 @@ tagged waits stall_case test_case suspended 2 ALLFOLD_TIMEOUT=2s \
 tagged waits stall_case test_case suspended-inside-mpi 2 ALLFOLD_TIMEOUT=2s ALLFOLD_ROUTE=exchange \
     -- time_in_suspension_does_not_count
 
-beside_idup=(ALLFOLD_TIMEOUT=100s --never-says allfold:)
+# Collectives that go to the MPI. Without libdw, a stack's place is taken by a line that says so.
+frame_in() {
+    if grep -q '^#define HAVE_LIBDW' "$BUILD/config.h"; then
+        echo "^allfold:     \[1\] #[0-9]+ .* in $1"
+    else
+        echo 'cannot be read without libdw'
+    fi
+}
+only_the_culprit=(--never-says 'waiting for (ranks|rank [^1]|peers)')
+away=(--says-once "$(frame_in stay_away)")
+tagged mpich,openmpi5,sanitize \
+    aborts_case gather 4 "MPI_Gather call 1 on gathering: rank 0 $timed_out rank 1 $here; none" \
+    "${only_the_culprit[@]}" "${away[@]}" \
+    --says-once '  rank 1 was last in MPI_Alltoall call 1 on gathering, [0-9.]+ s ago' \
+    -- a_rank_misses_a_gather
+aborts_case computing 3 '  rank 1 has entered no collective' "${only_the_culprit[@]}" \
+    --says-once "$(frame_in a_rank_computes_for_ever)" --never-says 'is stopped' \
+    -- a_rank_computes_for_ever
+aborts_case stopped-before-the-mpis-call 2 'rank 1 \(pid [0-9]+\) is stopped' \
+    --says "$(frame_in a_rank_is_stopped)" -- a_rank_is_stopped
+aborts_case finalized 2 '  rank 1 has called MPI_Finalize' -- a_rank_finalizes_early
+aborts_case different-collectives 3 "MPI_Alltoall call 1 .* rank [02] $timed_out rank 1 $here" \
+    --says '  rank 0 has been in MPI_Alltoall call 1 on MPI_COMM_WORLD for ' \
+    -- ranks_call_different_collectives
+aborts_case different-communicators 2 "on one: rank 0 $timed_out rank 1 .* each is elsewhere" \
+    --says '  rank 1 has been in MPI_Alltoall call 1 on other ' -- ranks_take_different_communicators
+aborts_case different-roots 2 'MPI_Scatter .* all ranks are in a call like this one' \
+    -- ranks_take_each_other_for_the_root
+aborts_case sum-in-the-mpi 2 "MPI_Allreduce call 1 .* rank 0 $timed_out rank 1 $here" \
+    ALLFOLD_ROUTE=mpi "${away[@]}" -- a_rank_misses_a_sum
+tagged mpich aborts_case between-groups 3 "on between: rank . $timed_out rank 0 .* the remote group" \
+    --says '  rank 0 = world rank 1 has entered no' "${away[@]}" -- the_other_group_stays_away
+aborts_case between-groups-across-nodes 3 "on between: rank . $timed_out rank 0 .* the remote group" \
+    ALLFOLD_SPLIT_NODE=3 "${away[@]}" -- the_other_group_stays_away
+aborts_case within-a-group-across-nodes 3 "unnamed .* rank 0 $timed_out rank 1 $here" \
+    ALLFOLD_SPLIT_NODE=3 "${only_the_culprit[@]}" \
+    -- a_rank_of_one_group_stays_away
+aborts_case beside-a-busy-thread 3 "MPI_Alltoall call 1 on MPI_COMM_WORLD: rank . $timed_out rank 1 " \
+    TEST_THREADS=1 "${only_the_culprit[@]}" "${away[@]}" --says 'has this stack, in thread' \
+    -- a_rank_is_missing_beside_a_busy_thread
+tagged mpich,openmpi5,sanitize \
+    aborts_case wait-for-all 3 "MPI_Ibarrier call 1 on freed: rank [02] $timed_out rank 1 $here" \
+    TEST_FREES=1 "${only_the_culprit[@]}" "${away[@]}" -- a_rank_misses_a_nonblocking_barrier
+aborts_case wait-for-any 2 "MPI_Iallreduce call 1 on new: rank 0 $timed_out rank 1 $here" \
+    -- a_rank_misses_all_of_several_requests
+tagged mpich,openmpi5 \
+    aborts_case persistent 2 "MPI_Barrier_init call 1 .* rank 0 $timed_out rank 1 $here" \
+    --never-says elsewhere -- a_rank_misses_a_second_start
+for elsewhere in ALLFOLD_SPLIT_NODE=4 ALLFOLD_SHARED_MEMORY=0; do
+    aborts_case "gather-with-${elsewhere,,}" 4 "MPI_Gather call 1 .* rank . $timed_out rank 1 $here" \
+        "$elsewhere" "${only_the_culprit[@]}" "${away[@]}" -- a_rank_misses_a_gather
+done
+aborts_case wait-across-nodes 3 "MPI_Ibarrier call 1 on freed: rank [02] $timed_out rank 1 $here" \
+    ALLFOLD_SPLIT_NODE=3 "${only_the_culprit[@]}" -- a_rank_misses_a_nonblocking_barrier
+aborts_case under-yama 2 "$(frame_in stay_away)" "TEST_YAMA=$BUILD/tests" -- a_rank_misses_a_gather
+aborts_case ptrace-refused 2 'cannot be read (by ptrace: Operation not permitted|without libdw)' \
+    TEST_YAMA=/nonexistent -- a_rank_misses_a_gather
+stall_case test_case undisturbed 3 ALLFOLD_TIMEOUT=1s \
+    --says-once "$(frame_in a_look_at_a_rank_does_not_disturb_it)" --never-says 'is stopped' \
+    --says-once '  rank 1 was last in MPI_Allreduce call 1 on looked at' \
+    -- a_look_at_a_rank_does_not_disturb_it
+patient=(ALLFOLD_TIMEOUT=2s TEST_THREADS=1 --never-says allfold: -- slow_ranks_are_waited_for
+    a_request_may_be_old_and_tested_for_long a_wait_for_a_message_has_no_deadline
+    threads_are_watched_side_by_side)
+tagged mpich,openmpi5,sanitize stall_case test_case patient 2 "${patient[@]}"
+test_case timeout/other-jobs "$SOURCE/tests/mpi/launch" 1 --program other_jobs --two-jobs \
+    ALLFOLD_TIMEOUT=100s --never-says allfold: --says '^passed other_jobs' --
+stall_case test_case patient-across-nodes 2 ALLFOLD_SPLIT_NODE=2 "${patient[@]}"
+
+beside_idup=(ALLFOLD_TIMEOUT=100s --never-says 'allfold: [^A]') # but ALLFOLD_CHECK's line at exit
 idups=(reductions_overlap_an_idup a_parent_is_freed_right_after_its_idup)
 tagged mpich,openmpi5 \
     stall_case test_case idup 2 "${beside_idup[@]}" -- "${idups[@]}" \

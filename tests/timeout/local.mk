@@ -1,7 +1,7 @@
 check_PROGRAMS += tests/timeout/behaviours
 tests_timeout_behaviours_SOURCES = tests/timeout/culprit.h tests/timeout/harmless.c \
-    tests/timeout/mismatches.c tests/timeout/stalls.c tests/timeout/stops.c \
-    tests/timeout/unreaped.c
+    tests/timeout/in_the_mpi.c tests/timeout/mismatches.c tests/timeout/stalls.c \
+    tests/timeout/stops.c tests/timeout/unreaped.c
 tests_timeout_behaviours_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
 tests_timeout_behaviours_LDFLAGS = -no-install -export-dynamic
 tests_timeout_behaviours_LDADD = tests/faults/libimports.la $(MPI_TEST_LIBS)

@@ -52,7 +52,8 @@ static void a_dead_rank_is_named_among_any_number(void **state)
     struct missing missing = {0};
     for (int rank = 1; rank <= 5000; rank++)
         missing_add(&missing, rank, &hosts[rank % 2]);
-    missing_add(&missing, 5001, &(struct rank_host){"a", {getpid(), process_self().start - 1}});
+    missing_add(&missing, 5001,
+                &(struct rank_host){"a", .process = {getpid(), process_self().start - 1}});
     char end[80];
     snprintf(end, sizeof end, "a and 4993 more; rank 5001 (pid %d) has died", getpid());
     assert_non_null(strstr(told(&missing), end));
@@ -100,7 +101,7 @@ static void send_and_wait(const struct process *child, int signal_number, int op
 static void assert_told(const struct process *process, const char *end)
 {
     struct missing missing = {0};
-    missing_add(&missing, 1, &(struct rank_host){"a", *process});
+    missing_add(&missing, 1, &(struct rank_host){"a", .process = *process});
     const char *text = told(&missing);
     assert_string_equal(text + strlen(text) - strlen(end), end);
 }

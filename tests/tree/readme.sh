@@ -45,7 +45,7 @@ for line in "${commands[@]}"; do
     if [[ $line == *--compare* ]]; then
         has err '^allfold: verdict: Allfold (saves|loses)'
     elif [[ ${line,,} != *report* ]]; then
-        ! grep '^allfold' err || fail "Allfold complains"
+        ! grep '^allfold' err | grep -v ' ALLFOLD_CHECK saw .* 0 skipped$' || fail "Allfold complains"
     elif [[ ${line,,} != *json* ]]; then
         (($(calls_on host) > 0)) || fail "the report shows no call on the host route"
     fi

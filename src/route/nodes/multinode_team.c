@@ -161,17 +161,18 @@ void multinode_require(const struct multinode_team *multinode, enum status statu
     if (status == STATUS_OK)
         return;
     const struct transport *transport = multinode->runtime->transport;
-    struct message message;
+    static const char reason[] = "other nodes cannot be told";
     if (status == STATUS_TIMEOUT) {
-        transport->hold_roll_call(multinode->group, &message);
+        transport->hold_roll_call(multinode->group, reason);
     } else {
+        struct message message;
         message_begin_call(&message, transport, multinode->group,
                            collective_kind_name(multinode->call_id.collective),
                            multinode->call_id.number);
         message_add(&message, "rank %d %s", multinode->group->rank, causes[status]);
+        message_add(&message, "; aborting, since %s", reason);
+        message_send(&message);
     }
-    message_add(&message, "; aborting, since other nodes cannot be told");
-    message_send(&message);
     transport->abort();
     abort();
 }

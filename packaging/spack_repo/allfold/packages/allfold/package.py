@@ -30,6 +30,7 @@ class Allfold(AutotoolsPackage, CudaPackage):  # type: ignore[misc]
     depends_on("pkgconfig", type="build")
     depends_on("mpi@3:")
     depends_on("boost+context context-impl=fcontext")
+    depends_on("elfutils")
     depends_on("hwloc@2:")
     depends_on("cuda@12:", when="+cuda")
     for tool in ("autoconf", "automake@1.16:", "libtool", "m4"):
