@@ -25,6 +25,7 @@ include tests/programs/local.mk
 include tests/slurm/local.mk
 include tests/info/local.mk
 include tests/languages/local.mk
+include tests/forms/local.mk
 include tests/preload/local.mk
 include tests/report/local.mk
 include tests/install/local.mk
