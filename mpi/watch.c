@@ -21,6 +21,12 @@ static struct vigil {
     struct stopwatch stopwatch;
 } vigils[CALL_LOG_ENTRIES];
 
+/* The call for whose peers this thread waits where a roll call can find it. */
+static _Thread_local struct awaited {
+    const struct roster *roster;
+    const struct logged_call *call; /* NULL if there is none */
+} awaited __attribute__((tls_model("initial-exec")));
+
 /* Each of the node's ranks in one of the communicator's groups. */
 static void translate(MPI_Comm comm, int (*group_of)(MPI_Comm, MPI_Group *), int *ranks)
 {
@@ -159,12 +165,16 @@ enum status watch_hand_over(const struct watch *watch, const struct arguments *a
     if (waits_for_all_first(communicator, collective, decision.reason)) {
         struct call_id call_id = {collective, communicator->calls[collective]};
         const struct group group = group_in(communicator, &call_id);
+        const struct awaited outer = awaited;
+        awaited = (struct awaited){&communicator->roster,
+                                   watch->entry != NULL ? &watch->entry->call : NULL};
         /* One barrier between two groups waits only for the other. */
         for (int left = communicator->remote_size > 0 ? 2 : 1; status == STATUS_OK && left > 0;
              left--) {
             MPI_Request request = MPI_REQUEST_NULL;
             status = group_await(&group, pmpi.Ibarrier(communicator->comm, &request), &request);
         }
+        awaited = outer;
     }
     if (watch->entry != NULL) {
         vigils[watch->entry - call_log_entries()].communicator = communicator;
@@ -210,6 +220,18 @@ static void tell_missing(const struct communicator *communicator, const struct l
         message_add(&message, "; it sees none but those that share its memory");
     message_add(&message, "; aborting, since %s", ROLL_CALL_INSIDE_MPI);
     message_send(&message);
+    whereabouts_tell(&missing);
+}
+
+/* The rank that holds a roll call names the missing ones, but only their node knows where they are.
+ */
+static void assist_roll_call(void)
+{
+    if (awaited.call == NULL)
+        return;
+    struct missing missing = {0};
+    list(awaited.roster, awaited.call, STANDING_ABSENT, false, &missing);
+    list(awaited.roster, awaited.call, STANDING_ABSENT, true, &missing);
     whereabouts_tell(&missing);
 }
 
@@ -259,6 +281,8 @@ void watch_await(struct communicator *communicator, const struct logged_call *ca
     struct call_id call_id = call->id;
     const struct group group = group_in(communicator, &call_id);
     const struct watch watch = {communicator, log_again(call, PHASE_AWAITING)};
+    const struct awaited outer = awaited;
+    awaited = (struct awaited){&communicator->roster, call};
     for (struct wait wait = wait_begin(&lifecycle.runtime); !is_over(context);) {
         const bool asks =
             communicator->roster.holds_roll_calls && !communicator_is_freed(communicator);
@@ -273,6 +297,7 @@ void watch_await(struct communicator *communicator, const struct logged_call *ca
             tell_missing(communicator, call);
         mpi_transport.abort();
     }
+    awaited = outer;
     watch_leave(&watch);
 }
 
@@ -287,6 +312,7 @@ enum status watch_start(struct runtime *runtime, MPI_Comm node)
     pmpi.Comm_group(node, &node_group);
     rank_hosts_note_node(node_group);
     stack_prepare();
+    roll_call_on_distant_question(assist_roll_call);
     watchdog_start(finds_a_hang);
     return STATUS_OK;
 }

@@ -22,6 +22,7 @@ static MPI_Comm line =
     MPI_COMM_NULL; /* apart from own_comm, so that one probe finds any question */
 static const struct transport *transport;
 static _Atomic uint64_t last_asked; /* ns */
+static void (*assist_asker)(void);
 static atomic_flag answering = ATOMIC_FLAG_INIT;
 static atomic_flag asking = ATOMIC_FLAG_INIT;
 
@@ -38,6 +39,11 @@ int roll_call_open(const struct transport *mpi)
     transport = mpi;
     int error = pmpi.Comm_dup(own_comm(), &line);
     return error == MPI_SUCCESS ? rank_hosts_gather(line) : error;
+}
+
+void roll_call_on_distant_question(void (*assist)(void))
+{
+    assist_asker = assist;
 }
 
 void roll_call_close(void)
@@ -134,6 +140,9 @@ static void answer_question(const struct group *group)
     if (question.open && question.tag == tag && question.digest == call_digest(group)) {
         question.open = false;
         post(NULL, question.asker, IN_THIS_CALL);
+        const struct rank_host *host = rank_hosts_find(question.asker);
+        if (assist_asker != NULL && host != NULL && host->node_rank < 0 && host->process.pid == 0)
+            assist_asker();
     } else if (asker != MPI_UNDEFINED) {
         post(NULL, asker, IN_ANOTHER_CALL);
     }

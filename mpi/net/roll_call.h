@@ -16,6 +16,9 @@ void roll_call_close(void);
 /* For a rank that has been waiting for a while. */
 void roll_call_answer(const struct group *group);
 
+/* What a rank does after it has answered one that cannot see its node. It may be NULL. */
+void roll_call_on_distant_question(void (*assist)(void));
+
 /* Says the message of a timeout, with the missing ranks and why the job is to be aborted. Takes a
  * second or two. */
 void roll_call_hold(const struct group *group, const char *reason);

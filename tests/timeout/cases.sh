@@ -121,6 +121,9 @@ for elsewhere in ALLFOLD_SPLIT_NODE=4 ALLFOLD_SHARED_MEMORY=0; do
     aborts_case "gather-with-${elsewhere,,}" 4 "MPI_Gather call 1 .* rank . $timed_out rank 1 $here" \
         "$elsewhere" "${only_the_culprit[@]}" "${away[@]}" -- a_rank_misses_a_gather
 done
+aborts_case gather-on-hosts 1,2,1 "MPI_Gather call 1 .* rank . $timed_out rank 1 on test-host-1" \
+    "${only_the_culprit[@]}" --says "$(frame_in stay_away)" \
+    --says '  rank 1 was last in MPI_Alltoall call 1 on gathering' -- a_rank_misses_a_gather
 aborts_case wait-across-nodes 3 "MPI_Ibarrier call 1 on freed: rank [02] $timed_out rank 1 $here" \
     ALLFOLD_SPLIT_NODE=3 "${only_the_culprit[@]}" -- a_rank_misses_a_nonblocking_barrier
 aborts_case under-yama 2 "$(frame_in stay_away)" "TEST_YAMA=$BUILD/tests" -- a_rank_misses_a_gather
