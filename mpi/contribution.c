@@ -6,6 +6,7 @@
 #include "mpi/fallback/datatype_layout.h"
 #include "mpi/floats.h"
 #include "mpi/lifecycle.h"
+#include "mpi/neighbours.h"
 #include "mpi/net/transport.h"
 #include "src/check/search.h"
 
@@ -52,22 +53,6 @@ struct source {
     bool is_on_a_grid;    /* at whose edges blocks go to nobody */
 };
 
-/* On a grid, two in each dimension. 0 without a topology, which the MPI rejects. */
-static int count_destinations(const struct communicator *communicator, bool *is_on_a_grid)
-{
-    int topology = MPI_UNDEFINED;
-    int count = 0;
-    pmpi.Topo_test(communicator->comm, &topology);
-    *is_on_a_grid = topology == MPI_CART;
-    if (topology == MPI_CART)
-        pmpi.Cartdim_get(communicator->comm, &count);
-    else if (topology == MPI_GRAPH)
-        pmpi.Graph_neighbors_count(communicator->comm, communicator->group.rank, &count);
-    else if (topology == MPI_DIST_GRAPH)
-        pmpi.Dist_graph_neighbors_count(communicator->comm, &(int){0}, &count, &(int){0});
-    return *is_on_a_grid ? 2 * count : count;
-}
-
 static bool has_neighbour(MPI_Comm grid, int block)
 {
     int sides[2] = {MPI_PROC_NULL, MPI_PROC_NULL};
@@ -77,7 +62,8 @@ static bool has_neighbour(MPI_Comm grid, int block)
 
 static void aim_at_neighbours(const struct communicator *communicator, struct source *source)
 {
-    source->blocks = count_destinations(communicator, &source->is_on_a_grid);
+    source->blocks =
+        neighbours_sent_to(communicator->comm, communicator->group.rank, &source->is_on_a_grid);
     if (source->layout == LAYOUT_EACH_PEER)
         return;
     bool has_any = false;

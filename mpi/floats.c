@@ -143,7 +143,8 @@ static enum coverage locate(const void *buffer, MPI_Count first, MPI_Count count
 {
     const MPI_Count size = (MPI_Count)fold_traits(floats->run.type)->size;
     struct element element = {{.size = size, .extent = size}, true};
-    if (floats->provenance.is_derived && !element_describe(datatype, &element))
+    if (floats->provenance.is_derived &&
+        !element_describe(datatype, USERS_LARGEST_ELEMENT, &element))
         return SKIPPED_INVALID;
     if (buffer == MPI_IN_PLACE || (buffer == MPI_BOTTOM && element.layout.true_lb == 0))
         return SKIPPED_INVALID;

@@ -1,6 +1,7 @@
 #include "mpi/tally.h"
 
 #include "mpi/entry/fortran.h"
+#include "mpi/neighbours.h"
 #include "mpi/types.h"
 #include "src/report/rest.h"
 
@@ -69,20 +70,6 @@ static int peers_in(MPI_Comm comm)
     return size;
 }
 
-static int destinations_in(MPI_Comm comm)
-{
-    int topology = MPI_UNDEFINED;
-    int count = 0;
-    pmpi.Topo_test(comm, &topology);
-    if (topology == MPI_CART)
-        pmpi.Cartdim_get(comm, &count);
-    else if (topology == MPI_GRAPH)
-        pmpi.Graph_neighbors_count(comm, own_rank(comm), &count);
-    else if (topology == MPI_DIST_GRAPH)
-        pmpi.Dist_graph_neighbors_count(comm, &(int){0}, &count, &(int){0});
-    return topology == MPI_CART ? 2 * count : count;
-}
-
 /* What this rank sends or, where only the root does, receives. MPI lets all else be anything. */
 static struct blocks blocks_counted(const struct arguments *call)
 {
@@ -107,7 +94,8 @@ static struct blocks blocks_counted(const struct arguments *call)
     case COLLECTIVE_NEIGHBOR_ALLTOALL:
     case COLLECTIVE_NEIGHBOR_ALLTOALLV:
     case COLLECTIVE_NEIGHBOR_ALLTOALLW:
-        return (struct blocks){send, 0, destinations_in(call->comm)};
+        return (struct blocks){
+            send, 0, neighbours_sent_to(call->comm, own_rank(call->comm), &(bool){false})};
     default:
         return in_place ? (struct blocks){receive, own_rank(call->comm), 1}
                         : (struct blocks){send, 0, 1};
