@@ -45,26 +45,21 @@ struct envelope envelope_of(MPI_Datatype handle)
     return error == MPI_SUCCESS ? found : (struct envelope){.combiner = MPI_UNDEFINED};
 }
 
-MPI_Datatype *envelope_parts(MPI_Datatype handle, struct envelope envelope)
+bool envelope_parts(MPI_Datatype handle, struct envelope envelope, MPI_Datatype *parts)
 {
-    int *integers = calloc((size_t)envelope.integers + 1, sizeof(int));
-    MPI_Aint *addresses = calloc((size_t)envelope.addresses + 1, sizeof(MPI_Aint));
-    MPI_Count *counts = calloc((size_t)envelope.large_counts + 1, sizeof(MPI_Count));
-    MPI_Datatype *parts = calloc((size_t)envelope.datatypes, sizeof(MPI_Datatype));
-    int error = MPI_ERR_NO_MEM;
-    if (integers != NULL && addresses != NULL && counts != NULL && parts != NULL)
-        error =
-            get_contents_c != NULL
-                ? get_contents_c(handle, envelope.integers, envelope.addresses,
-                                 envelope.large_counts, envelope.datatypes, integers, addresses,
-                                 counts, parts)
-                : pmpi.Type_get_contents(handle, (int)envelope.integers, (int)envelope.addresses,
-                                         (int)envelope.datatypes, integers, addresses, parts);
+    MPI_Count *counts =
+        malloc((size_t)(envelope.large_counts + envelope.addresses + envelope.integers + 1) *
+               sizeof(*counts));
+    if (counts == NULL)
+        return false;
+    MPI_Aint *addresses = (MPI_Aint *)(counts + envelope.large_counts);
+    int *integers = (int *)(addresses + envelope.addresses);
+    const int error =
+        get_contents_c != NULL
+            ? get_contents_c(handle, envelope.integers, envelope.addresses, envelope.large_counts,
+                             envelope.datatypes, integers, addresses, counts, parts)
+            : pmpi.Type_get_contents(handle, (int)envelope.integers, (int)envelope.addresses,
+                                     (int)envelope.datatypes, integers, addresses, parts);
     free(counts);
-    free(addresses);
-    free(integers);
-    if (error == MPI_SUCCESS)
-        return parts;
-    free((void *)parts);
-    return NULL;
+    return error == MPI_SUCCESS;
 }

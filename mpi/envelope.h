@@ -22,7 +22,7 @@ static inline bool envelope_is_derived(struct envelope envelope)
     return envelope.combiner != MPI_UNDEFINED && envelope.datatypes > 0;
 }
 
-/* The datatypes that it was made of, on the heap; or NULL. Those that are derived must be freed. */
-MPI_Datatype *envelope_parts(MPI_Datatype handle, struct envelope envelope);
+/* Gives the `envelope.datatypes` that it was made of. Those that are derived must be freed. */
+bool envelope_parts(MPI_Datatype handle, struct envelope envelope, MPI_Datatype *parts);
 
 #endif

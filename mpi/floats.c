@@ -43,9 +43,10 @@ static const struct datatype *find_leaf(MPI_Datatype handle, struct envelope env
         return &nothing;
     if (!envelope_is_derived(envelope))
         return predefined_leaf(handle);
-    MPI_Datatype *parts = envelope_parts(handle, envelope);
-    const struct datatype *leaf = parts != NULL ? &nothing : &unknown;
-    for (MPI_Count i = 0; parts != NULL && i < envelope.datatypes; i++) {
+    MPI_Datatype *parts = calloc((size_t)envelope.datatypes, sizeof(MPI_Datatype));
+    const bool has_parts = parts != NULL && envelope_parts(handle, envelope, parts);
+    const struct datatype *leaf = has_parts ? &nothing : &unknown;
+    for (MPI_Count i = 0; has_parts && i < envelope.datatypes; i++) {
         const struct envelope inner = envelope_of(parts[i]);
         leaf = both(leaf, find_leaf(parts[i], inner));
         if (envelope_is_derived(inner))
@@ -142,7 +143,7 @@ static enum coverage locate(const void *buffer, MPI_Count first, MPI_Count count
                             MPI_Datatype datatype, struct floats *floats)
 {
     const MPI_Count size = (MPI_Count)fold_traits(floats->run.type)->size;
-    struct element element = {{.size = size, .extent = size}, true};
+    struct element element = {{.size = size, .extent = size}, .is_dense = true};
     if (floats->provenance.is_derived &&
         !element_describe(datatype, USERS_LARGEST_ELEMENT, &element))
         return SKIPPED_INVALID;

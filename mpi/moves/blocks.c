@@ -68,6 +68,15 @@ static bool in_listed_blocks(const struct arguments *arguments,
     return true;
 }
 
+/* Many programs make a datatype for one call, which takes less than to have it remember. So only
+ * one that needs the test is examined. */
+static inline bool is_dense(struct element *element)
+{
+    if (!element->is_dense && datatype_layout_is_full(&element->layout))
+        element_examine(element, MOVE_TESTS_ELEMENTS_UP_TO);
+    return element->is_dense;
+}
+
 static inline bool describe_input(const struct arguments *arguments,
                                   struct move_description *description)
 {
@@ -80,13 +89,13 @@ static inline bool describe_input(const struct arguments *arguments,
     }
     if (side->datatype == arguments->sides->receive.datatype)
         description->sent = description->received;
-    else if (!element_describe(side->datatype, MOVE_TESTS_ELEMENTS_UP_TO, &description->sent))
+    else if (!element_measure(side->datatype, &description->sent))
         return false;
     if (!bytes_of(side->count, &description->sent, &bytes))
         return false;
     /* Whether that is an error is the MPI's affair. */
     description->call.invalid = bytes != description->move.blocks.own.count;
-    description->is_dense &= description->sent.is_dense || bytes == 0;
+    description->is_dense &= bytes == 0 || is_dense(&description->sent);
     if (bytes > 0)
         description->call.send = address_at(arguments->sendbuf, description->sent.layout.true_lb);
     return bytes == 0 || description->call.send != NULL;
@@ -108,8 +117,7 @@ bool move_describe(const struct arguments *arguments, const struct communicator 
 
     const struct datatype_layout *layout = &description->received.layout;
     MPI_Count lowest = 0;
-    if (!element_describe(arguments->sides->receive.datatype, MOVE_TESTS_ELEMENTS_UP_TO,
-                          &description->received) ||
+    if (!element_measure(arguments->sides->receive.datatype, &description->received) ||
         arguments->recvbuf == MPI_IN_PLACE ||
         !(collective == COLLECTIVE_BCAST ? from_root(arguments, group, description)
           : collective == COLLECTIVE_ALLGATHER
@@ -117,7 +125,7 @@ bool move_describe(const struct arguments *arguments, const struct communicator 
               : in_listed_blocks(arguments, communicator, description, &lowest)))
         return false;
     move->blocks.own = shares_of(&move->blocks, group->rank);
-    description->is_dense = description->received.is_dense || call->count == 0;
+    description->is_dense = call->count == 0 || is_dense(&description->received);
     description->in_place = collective == COLLECTIVE_BCAST || arguments->sendbuf == MPI_IN_PLACE;
     call->send = call->receive =
         address_at(arguments->recvbuf, layout->true_lb + lowest * layout->extent);

@@ -116,6 +116,15 @@ __attribute__((noinline)) static enum status run_packed(const struct arguments *
     return status;
 }
 
+/* An MPI returns from this in a few nanoseconds, less than a look at the datatype takes. */
+static bool is_bcast_to_none(const struct arguments *arguments, const struct group *group)
+{
+    const struct side *side = &arguments->sides->receive;
+    return arguments->collective == COLLECTIVE_BCAST && group->size == 1 && arguments->root == 0 &&
+           side->count >= 0 && side->datatype != MPI_DATATYPE_NULL &&
+           arguments->recvbuf != MPI_IN_PLACE && arguments->recvbuf != NULL;
+}
+
 enum status moves_run(const struct arguments *arguments, struct communicator *communicator,
                       struct decision *decision)
 {
@@ -127,6 +136,10 @@ enum status moves_run(const struct arguments *arguments, struct communicator *co
                        : communicator_refuses_team(communicator, REASON_MOVE_ACROSS_NODES));
     if (decision->reason != REASON_NONE)
         return STATUS_OK;
+    if (is_bcast_to_none(arguments, &communicator->group)) {
+        *decision = decision_of(ROUTE_HOST, ALGORITHM_COPY);
+        return STATUS_OK;
+    }
     if (collective == COLLECTIVE_ALLGATHERV && communicator_starts(communicator) == NULL)
         return STATUS_NO_MEMORY;
     if (!move_describe(arguments, communicator, &description)) {

@@ -70,6 +70,12 @@ bool element_unpack(const struct element *element, const void *packed, size_t co
     return done;
 }
 
+static const struct datatype *find_dense(MPI_Datatype datatype)
+{
+    const struct datatype *found = datatype_find(datatype);
+    return found != NULL && fold_traits(found->type)->family != FOLD_FAMILY_PAIR ? found : NULL;
+}
+
 static bool repeats_one(int combiner)
 {
     return combiner == MPI_COMBINER_DUP || combiner == MPI_COMBINER_CONTIGUOUS ||
@@ -80,23 +86,23 @@ static bool repeats_one(int combiner)
 /* Whether its constructors show that an array of it is one run of bytes, in their order. That takes
  * no longer for a large one; false says nothing. Repeats without holes are in order unless their
  * stride is negative, which would lower the true bound. */
-static bool is_one_run(MPI_Datatype datatype)
+static bool is_one_run(struct datatype_layout layout)
 {
-    for (MPI_Datatype level = datatype;;) {
-        struct datatype_layout layout;
+    for (bool is_part = false;; is_part = true) {
+        MPI_Datatype level = layout.datatype;
+        MPI_Datatype part = MPI_DATATYPE_NULL;
         const struct envelope envelope = envelope_of(level);
-        const bool fits = datatype_layout_measure(level, 1, &layout) && layout.true_lb == 0 &&
-                          datatype_layout_is_full(&layout);
+        const bool fits = layout.true_lb == 0 && datatype_layout_is_full(&layout);
         if (!envelope_is_derived(envelope))
             return fits;
-        MPI_Datatype *parts =
-            fits && repeats_one(envelope.combiner) ? envelope_parts(level, envelope) : NULL;
-        if (level != datatype)
+        const bool has_part =
+            fits && repeats_one(envelope.combiner) && envelope_parts(level, envelope, &part);
+        if (is_part)
             pmpi.Type_free(&level);
-        if (parts == NULL)
+        if (!has_part || find_dense(part) != NULL)
+            return has_part;
+        if (!datatype_layout_measure(part, 1, &layout))
             return false;
-        level = parts[0];
-        free((void *)parts);
     }
 }
 
@@ -118,22 +124,13 @@ static bool packs_as_it_lies(const struct element *element)
     return same;
 }
 
-/* Tests of its bytes take many times as long as packing it does. */
-static bool is_dense(const struct element *element, size_t tested_up_to)
-{
-    const struct datatype_layout *layout = &element->layout;
-    return datatype_layout_is_full(layout) &&
-           (is_one_run(layout->datatype) ||
-            ((size_t)layout->size <= tested_up_to && packs_as_it_lies(element)));
-}
-
-bool element_describe(MPI_Datatype datatype, size_t tested_up_to, struct element *element)
+bool element_measure(MPI_Datatype datatype, struct element *element)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    const struct datatype *predefined = datatype_find(datatype);
-    if (predefined != NULL && fold_traits(predefined->type)->family != FOLD_FAMILY_PAIR) {
+    const struct datatype *predefined = find_dense(datatype);
+    if (predefined != NULL) {
         const MPI_Count size = (MPI_Count)fold_traits(predefined->type)->size;
-        *element = (struct element){{datatype, 1, size, size, 0, size, NULL, 0}, true};
+        *element = (struct element){{datatype, 1, size, size, 0, size, NULL, 0}, true, true};
         return true;
     }
     if (!datatype_layout_measure(datatype, 1, &element->layout))
@@ -143,15 +140,22 @@ bool element_describe(MPI_Datatype datatype, size_t tested_up_to, struct element
     int is_known = 0;
     if (keyval != MPI_KEYVAL_INVALID)
         pmpi.Type_get_attr(datatype, keyval, (void *)&known, &is_known);
-    if (!is_known) {
-        char nothing[2] = {0};
-        if (!element_pack(element, &nothing[0], 0, &nothing[1]))
-            return false;
-        known = is_dense(element, tested_up_to) ? &dense : &sparse;
-        if (keyval != MPI_KEYVAL_INVALID &&
-            (known == &dense || (size_t)element->layout.size <= tested_up_to))
-            pmpi.Type_set_attr(datatype, keyval, known);
-    }
-    element->is_dense = known == &dense;
+    char nothing[2] = {0};
+    if (!is_known && !element_pack(element, &nothing[0], 0, &nothing[1]))
+        return false;
+    element->is_examined = is_known;
+    element->is_dense = is_known ? known == &dense : is_one_run(element->layout);
     return true;
+}
+
+void element_examine(struct element *element, size_t tested_up_to)
+{
+    const struct datatype_layout *layout = &element->layout;
+    if (element->is_examined || (!element->is_dense && (size_t)layout->size > tested_up_to))
+        return;
+    element->is_examined = true;
+    if (!element->is_dense)
+        element->is_dense = datatype_layout_is_full(layout) && packs_as_it_lies(element);
+    if (keyval != MPI_KEYVAL_INVALID)
+        pmpi.Type_set_attr(layout->datatype, keyval, element->is_dense ? &dense : &sparse);
 }

@@ -7,11 +7,24 @@
 struct element {
     struct datatype_layout layout; /* of one */
     bool is_dense; /* an array of them is packed already, from the first one's lowest byte on */
+    bool is_examined;
 };
 
-/* False if MPI rejects the datatype, as one that is not committed. One of over `tested_up_to`
- * bytes is dense only if its constructors show that. */
-bool element_describe(MPI_Datatype datatype, size_t tested_up_to, struct element *element);
+/* False if MPI rejects the datatype, as one that is not committed. Until it has been examined,
+ * it is dense only if its constructors show that. */
+bool element_measure(MPI_Datatype datatype, struct element *element);
+
+/* Tests one of up to so many bytes, and has the datatype remember the answer. */
+void element_examine(struct element *element, size_t tested_up_to);
+
+static inline bool element_describe(MPI_Datatype datatype, size_t tested_up_to,
+                                    struct element *element)
+{
+    if (!element_measure(datatype, element))
+        return false;
+    element_examine(element, tested_up_to);
+    return true;
+}
 
 static inline struct datatype_layout element_array(const struct element *element, size_t count)
 {

@@ -32,8 +32,10 @@
 /* MPIs send up to 8 KiB without waiting for the receiver. Above this, a round's pieces are faster.
  */
 #define BCAST_RING_UP_TO (16 * KIB)
-/* Clearing a ring costs as much as this many broadcasts save by it. */
-#define BCAST_RING_AFTER_CALLS 16
+/* A new ring's pages cost as much as this many broadcasts save by it; or the second number of those
+ * whose root would else wait. */
+#define BCAST_RING_AFTER_CALLS 512
+#define BCAST_NEEDED_RING_AFTER_CALLS 16
 /* A broadcast's receivers copy one piece while the root posts the next; but each costs a round. */
 #define MOVE_PIECES 8
 #define MOVE_LEAST_PIECE (32 * KIB)

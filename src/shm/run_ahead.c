@@ -341,8 +341,9 @@ bool run_ahead_has_room(struct team *team, size_t bytes)
     const bool needs_ring = bytes > SPARE_ENTRIES * WIDE_PAYLOAD_BYTES;
     if (entry_at(team, team->rank, (int)kind, 0) != NULL)
         return true;
-    return (++team->ahead.shown % BCAST_RING_AFTER_CALLS == 0 && take_ring(team, kind)) ||
-           !needs_ring;
+    const bool is_due = needs_ring ? ++team->ahead.held_back % BCAST_NEEDED_RING_AFTER_CALLS == 0
+                                   : ++team->ahead.shown[kind] % BCAST_RING_AFTER_CALLS == 0;
+    return (is_due && take_ring(team, kind)) || !needs_ring;
 }
 
 /* The copies alone would meet these misses an entry at a time. */

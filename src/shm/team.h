@@ -44,13 +44,14 @@ struct team_gpus {
 struct ahead {
     uint64_t first_left; /* the first step that this rank has left and not audited, or 0 */
     uint64_t last_left;
-    uint64_t awaited;       /* the step of a wait that has timed out */
-    uint64_t passed_by_all; /* a step, as last seen */
-    uint64_t shown;         /* broadcasts from this rank */
-    int root;               /* of a wait that has timed out */
-    unsigned quiet_steps;   /* since it last drove MPI */
-    bool has_skipped;       /* a call with a count of 0 */
-    bool must_fail;         /* for a call that it has left */
+    uint64_t awaited;           /* the step of a wait that has timed out */
+    uint64_t passed_by_all;     /* a step, as last seen */
+    uint64_t shown[RING_KINDS]; /* broadcasts from this rank, in its spares */
+    uint64_t held_back;         /* those too long for them */
+    int root;                   /* of a wait that has timed out */
+    unsigned quiet_steps;       /* since it last drove MPI */
+    bool has_skipped;           /* a call with a count of 0 */
+    bool must_fail;             /* for a call that it has left */
 };
 
 struct team {
