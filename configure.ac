@@ -28,6 +28,13 @@ AC_SEARCH_LIBS([pthread_getattr_np], [pthread])
 AC_ARG_ENABLE([werror],
   [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])], [], [enable_werror=no])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+
+# On x86 GCC clears a call's arguments with `rep stos`, which takes a tenth of a small broadcast.
+memset_flag=-mmemset-strategy=vector_loop:256:noalign,libcall:-1:noalign
+saved_CFLAGS=$CFLAGS
+CFLAGS="$CFLAGS $memset_flag"
+AC_COMPILE_IFELSE([AC_LANG_PROGRAM], [AC_SUBST([MEMSET_CFLAGS], [$memset_flag])])
+CFLAGS=$saved_CFLAGS
 AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
 
 ALLFOLD_MPI
