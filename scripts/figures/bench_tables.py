@@ -185,9 +185,12 @@ def move_gains(sheet: Sheet) -> str:
 
 
 def gpu_move_gains(sheet: Sheet) -> str:
-    return table(["GPU, against the best peer"], [f"{n} ranks" for n in MOVE_GPU_RANKS], (
-        [title, *(over_best(sheet.results(gpu_files("moves-gpu")[:2], ranks=n, collective=call))
-                  for n in MOVE_GPU_RANKS)] for title, _, call in named_calls("moves", MOVES[1:])))
+    columns = {f"{n} ranks{how}": (gpu_files(name), n) for n in MOVE_GPU_RANKS
+               for name, how in (("moves-gpu", ""), ("moves-mps", ", MPS"))}
+    return table(["GPU, against the best peer"], list(columns), (
+        [title, *(over_best(sheet.results(files, ranks=n, collective=call))
+                  for files, n in columns.values())]
+        for title, _, call in named_calls("moves", MOVES[1:])))
 
 
 def watched_cost(sheet: Sheet) -> str:

@@ -124,17 +124,23 @@ def scans_and_users(jobs: Jobs) -> None:
                        f"--memory gpu --time 0.02 {options} --sizes 16:1M:16")
 
 
+def gpu_moves(jobs: Jobs, name: str) -> None:
+    for ranks in MOVE_GPU_RANKS:
+        for file, peer in (("ucx", "ucx"), ("ucc", "ucc"), ("ob1", "smcuda")):
+            jobs.bench(f"{name}-{file}", peer, ranks,
+                       f"{ON_GPU} --time 0.02 --collective {','.join(MOVES[1:])} "
+                       "--contestants allfold,peer --sizes 16:4M:64")
+
+
 def moves(jobs: Jobs) -> None:
     calls = f"--collective {','.join(MOVES)} --contestants allfold,peer"
     for ranks in MOVE_RANKS:
         for peer in ("ob1", "ucc", "mpich") if jobs.mpich else ("ob1", "ucc"):
             jobs.bench(f"moves-host-{peer}", peer, ranks, f"--time 0.01 {calls} --sizes 8:8M:4 "
                        "--mode collective,late-root,late-receivers")
-    for ranks in MOVE_GPU_RANKS:
-        for peer in ("ucx", "ucc"):
-            jobs.bench(f"moves-gpu-{peer}", peer, ranks,
-                       f"{ON_GPU} --time 0.02 --collective {','.join(MOVES[1:])} "
-                       "--contestants allfold,peer --sizes 16:4M:64")
+    gpu_moves(jobs, "moves-gpu")
+    with jobs.under_mps():
+        gpu_moves(jobs, "moves-mps")
     for _ in range(REPEATS):
         jobs.bench("watched", "ob1", 1, "--time 0.05 --collective alltoall --mode pass-through")
 
