@@ -98,31 +98,36 @@ static bool is_any_complete(const void *claim)
     return is;
 }
 
-/* ALLFOLD_TIMEOUT, for the collectives of the MPI's. A wait that another request could end is none
- * for a collective: a server may wait for hours, for a message or a closing barrier. */
-static void await_timed(const struct claim *claim)
+/* ALLFOLD_TIMEOUT, for the collectives of the MPI's. */
+static void await_all_timed(const struct claim *claim)
+{
+    for (const struct pending *pending = claim->claimed; pending != NULL;
+         pending = pending->next_claimed)
+        if (is_timed(pending) && !staged_is_complete(pending))
+            followed_await(staged_followed(pending), is_complete, pending);
+}
+
+/* A wait that another request could end is none for a collective: a server may wait for hours, for
+ * a message or a closing barrier. */
+static const struct pending *first_if_all_are_timed(const struct claim *claim)
 {
     const struct pending *first = NULL;
     int others = 0;
     for (const struct pending *pending = claim->claimed; pending != NULL;
          pending = pending->next_claimed) {
-        if (is_timed(pending) && claim->use == CLAIM_WAITS_ALL && !staged_is_complete(pending))
-            followed_await(staged_followed(pending), is_complete, pending);
         if (is_timed(pending) && first == NULL)
             first = pending;
         others -= !pending->is_served && (is_timed(pending) || !pending->is_active);
     }
-    if (first == NULL || claim->use == CLAIM_WAITS_ALL)
-        return;
-    for (int index = 0; index < claim->count; index++)
+    for (int index = 0; first != NULL && index < claim->count; index++)
         others += handle_at(claim, index) != MPI_REQUEST_NULL;
-    if (others == 0)
-        followed_await(staged_followed(first), is_any_complete, claim);
+    return others == 0 ? first : NULL;
 }
 
 bool claim_open(struct claim *claim)
 {
-    claim->is_polling = false;
+    claim->is_polling = claim->has_tested = false;
+    claim->timed = NULL;
     claim->error = MPI_SUCCESS;
     collect(claim);
     if (claim->use == CLAIM_FREES || claim->use == CLAIM_STARTS)
@@ -138,8 +143,10 @@ bool claim_open(struct claim *claim)
     if (claim->use == CLAIM_TESTS || claim->use == CLAIM_TESTS_ANY || claim->use == CLAIM_LOOKS) {
         (void)tasks_advance(in_a_test);
         (void)replace_those_done(claim);
+    } else if (deadline_timeout() != 0 && claim->use == CLAIM_WAITS_ALL) {
+        await_all_timed(claim);
     } else if (deadline_timeout() != 0) {
-        await_timed(claim);
+        claim->timed = first_if_all_are_timed(claim);
     }
     return true;
 }
@@ -151,8 +158,21 @@ static void stop_polling(struct claim *claim)
     claim->is_polling = false;
 }
 
+/* A persistent request that Allfold has seen complete may have yet to be reported. Only the MPI's
+ * test tells it from an inactive one, so that comes first. */
+static bool tests_or_awaits_any(struct claim *claim)
+{
+    if (!claim->has_tested)
+        return claim->has_tested = true;
+    followed_await(staged_followed(claim->timed), is_any_complete, claim);
+    claim->timed = NULL;
+    return false;
+}
+
 bool claim_polls(struct claim *claim)
 {
+    if (claim->timed != NULL && tests_or_awaits_any(claim))
+        return true;
     if (claim->use == CLAIM_WAITS_ALL && claim->served == claim->count)
         return false;
     const bool had_tasks = tasks_any(); /* ahead of the look: another thread may finish them */

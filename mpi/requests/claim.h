@@ -32,6 +32,8 @@ struct claim {
 
     struct pending *claimed; /* by index */
     int served;
+    const struct pending *timed; /* whose deadline a wait for any or some has, or NULL */
+    bool has_tested;             /* ahead of that wait */
     bool is_polling;
     struct wait wait;
     int error;
@@ -40,7 +42,7 @@ struct claim {
 /* Comes first. False if nothing is left for the MPI to do. */
 bool claim_open(struct claim *claim);
 
-/* For a wait: whether to test instead, since tasks must be advanced meanwhile. It pauses. */
+/* For a wait: whether to test instead, as when tasks must be advanced meanwhile. It pauses. */
 bool claim_polls(struct claim *claim);
 
 /* For each request of a start, in order: whether the MPI is to start it. */

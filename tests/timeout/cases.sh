@@ -135,7 +135,7 @@ stall_case test_case undisturbed 3 ALLFOLD_TIMEOUT=1s \
     -- a_look_at_a_rank_does_not_disturb_it
 patient=(ALLFOLD_TIMEOUT=2s TEST_THREADS=1 --never-says allfold: -- slow_ranks_are_waited_for
     a_request_may_be_old_and_tested_for_long a_wait_for_a_message_has_no_deadline
-    threads_are_watched_side_by_side)
+    a_wait_for_any_finds_a_request_that_is_long_over threads_are_watched_side_by_side)
 tagged mpich,openmpi5,sanitize stall_case test_case patient 2 "${patient[@]}"
 test_case timeout/other-jobs "$SOURCE/tests/mpi/launch" 1 --program other_jobs --two-jobs \
     ALLFOLD_TIMEOUT=100s --never-says allfold: --says '^passed other_jobs' --

@@ -173,13 +173,19 @@ BEHAVIOUR(a_rank_misses_all_of_several_requests)
     MPI_Waitany(3, requests, &(int){0}, MPI_STATUS_IGNORE);
 }
 
-BEHAVIOUR(a_rank_misses_a_second_start)
+static MPI_Request persistent_barrier(void)
 {
     int (*init)(MPI_Comm, MPI_Info, MPI_Request *) = dlsym(RTLD_DEFAULT, "MPI_Barrier_init");
     MPI_Request request = MPI_REQUEST_NULL;
     if (init == NULL)
         init = dlsym(RTLD_DEFAULT, "MPIX_Barrier_init");
     init(MPI_COMM_WORLD, MPI_INFO_NULL, &request);
+    return request;
+}
+
+BEHAVIOUR(a_rank_misses_a_second_start)
+{
+    MPI_Request request = persistent_barrier();
     for (int start = 0; start < 2; start++) {
         if (job.rank == CULPRIT && start == 1)
             stay_away();
@@ -311,6 +317,33 @@ BEHAVIOUR(a_wait_for_a_message_has_no_deadline)
             MPI_Waitany(2, requests, &index, MPI_STATUS_IGNORE);
         expect(MPI_Waitall(2, requests, (MPI_Status[2]){0}) == MPI_SUCCESS, "the wait fails");
     }
+}
+
+/* Both barriers are over before the first wait. The peer starts one again only after the second. */
+BEHAVIOUR(a_wait_for_any_finds_a_request_that_is_long_over)
+{
+    MPI_Request requests[] = {persistent_barrier(), persistent_barrier()};
+    int first = 0;
+    int second = 0;
+    MPI_Start(&requests[0]);
+    MPI_Start(&requests[1]);
+    for (size_t i = 0; i < LENGTH(requests); i++)
+        for (int is_over = 0; !is_over;)
+            PMPI_Request_get_status(requests[i], &is_over, MPI_STATUS_IGNORE);
+    if (job.rank == CULPRIT) {
+        MPI_Waitall(2, requests, (MPI_Status[2]){0});
+        MPI_Recv(&first, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        MPI_Start(&requests[first]);
+    } else {
+        MPI_Waitany(2, requests, &first, MPI_STATUS_IGNORE);
+        MPI_Start(&requests[first]);
+        MPI_Waitany(2, requests, &second, MPI_STATUS_IGNORE);
+        expect(second == 1 - first, "the waits give %d and %d", first, second);
+        MPI_Send(&first, 1, MPI_INT, CULPRIT, 0, MPI_COMM_WORLD);
+    }
+    MPI_Wait(&requests[first], MPI_STATUS_IGNORE);
+    MPI_Request_free(&requests[0]);
+    MPI_Request_free(&requests[1]);
 }
 
 enum { THREADS = 4, CALLS = 30 };
