@@ -149,7 +149,8 @@ static inline void note(const struct arguments *arguments, struct decision decis
 static enum status fall_back(const struct arguments *arguments, struct state *state, int *error)
 {
     if (arguments->own == NULL)
-        return fallback_pass_on(arguments, &state->description, &state->decision, error);
+        return fallback_pass_on(arguments, &state->description, &state->watch, &state->decision,
+                                error);
     return arguments->own->enqueued != NULL
                ? fallback_wait_for_stream(arguments, &state->decision, error)
                : fallback_own_fold(arguments->comm, arguments->own, &state->decision, error);
@@ -161,7 +162,7 @@ __attribute__((noinline)) static int finish(const struct arguments *arguments, s
 {
     int error = MPI_SUCCESS;
     if (status == STATUS_OK && state->watch.communicator != NULL)
-        status = watch_hand_over(&state->watch, arguments, state->decision);
+        status = watch_line_up(&state->watch, arguments, state->decision);
     if (status == STATUS_OK && route_is_callers(state->decision.route))
         status = fall_back(arguments, state, &error);
     if (state->watch.communicator != NULL)

@@ -153,34 +153,39 @@ static bool waits_for_all_first(const struct communicator *communicator,
            collective < COLLECTIVE_NEIGHBOR_ALLGATHER && reason != REASON_INVALID;
 }
 
-enum status watch_hand_over(const struct watch *watch, const struct arguments *arguments,
-                            struct decision decision)
+enum status watch_line_up(const struct watch *watch, const struct arguments *arguments,
+                          struct decision decision)
 {
     struct communicator *communicator = watch->communicator;
     const enum collective_kind collective = arguments->collective;
-    enum status status = STATUS_OK;
     /* What MPI cannot say travels in Allfold's own messages. */
-    if (decision.route != ROUTE_MPI || arguments->own != NULL)
+    if (decision.route != ROUTE_MPI || arguments->own != NULL ||
+        !waits_for_all_first(communicator, collective, decision.reason))
         return STATUS_OK;
-    if (waits_for_all_first(communicator, collective, decision.reason)) {
-        struct call_id call_id = {collective, communicator->calls[collective]};
-        const struct group group = group_in(communicator, &call_id);
-        const struct awaited outer = awaited;
-        awaited = (struct awaited){&communicator->roster,
-                                   watch->entry != NULL ? &watch->entry->call : NULL};
-        /* One barrier between two groups waits only for the other. */
-        for (int left = communicator->remote_size > 0 ? 2 : 1; status == STATUS_OK && left > 0;
-             left--) {
-            MPI_Request request = MPI_REQUEST_NULL;
-            status = group_await(&group, pmpi.Ibarrier(communicator->comm, &request), &request);
-        }
-        awaited = outer;
+    struct call_id call_id = {collective, communicator->calls[collective]};
+    const struct group group = group_in(communicator, &call_id);
+    const struct awaited outer = awaited;
+    enum status status = STATUS_OK;
+    awaited =
+        (struct awaited){&communicator->roster, watch->entry != NULL ? &watch->entry->call : NULL};
+    /* One barrier between two groups waits only for the other. */
+    for (int left = communicator->remote_size > 0 ? 2 : 1; status == STATUS_OK && left > 0;
+         left--) {
+        MPI_Request request = MPI_REQUEST_NULL;
+        status = group_await(&group, pmpi.Ibarrier(communicator->comm, &request), &request);
     }
-    if (watch->entry != NULL) {
-        vigils[watch->entry - call_log_entries()].communicator = communicator;
-        call_log_move(watch->entry, PHASE_IN_MPI);
-    }
+    awaited = outer;
     return status;
+}
+
+int watch_forward_timed(struct watch *watch, const struct arguments *arguments,
+                        const void *sendbuf, void *recvbuf)
+{
+    vigils[watch->entry - call_log_entries()].communicator = watch->communicator;
+    call_log_move(watch->entry, PHASE_IN_MPI);
+    const int error = arguments->forward(arguments, sendbuf, recvbuf);
+    call_log_move(watch->entry, PHASE_INSIDE);
+    return error;
 }
 
 static void list(const struct roster *roster, const struct logged_call *call,

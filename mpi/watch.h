@@ -25,8 +25,21 @@ void watch_enter(struct communicator *communicator, enum collective_kind collect
                  struct watch *watch);
 
 /* Once it is decided, and before it may go to the MPI. Collective. */
-enum status watch_hand_over(const struct watch *watch, const struct arguments *arguments,
-                            struct decision decision);
+enum status watch_line_up(const struct watch *watch, const struct arguments *arguments,
+                          struct decision decision);
+
+/* Hands the call on, under the watchdog if it is watched. Returns MPI's error code. */
+int watch_forward_timed(struct watch *watch, const struct arguments *arguments,
+                        const void *sendbuf, void *recvbuf);
+
+static inline int watch_forward(struct watch *watch, const struct arguments *arguments,
+                                const void *sendbuf, void *recvbuf)
+{
+    return watch->communicator != NULL && watch->entry != NULL
+               ? watch_forward_timed(watch, arguments, sendbuf, recvbuf)
+               : arguments->forward(arguments, sendbuf, recvbuf);
+}
+
 void watch_leave(const struct watch *watch);
 
 /* For a request of the MPI's: the present call, as it is logged. False if it is not watched. */

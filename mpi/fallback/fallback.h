@@ -3,12 +3,12 @@
 #ifndef ALLFOLD_MPI_FALLBACK_FALLBACK_H
 #define ALLFOLD_MPI_FALLBACK_FALLBACK_H
 
-#include "mpi/describe.h"
+#include "mpi/watch.h"
 
 /* To the next wrapper or the MPI, on host copies of GPU buffers if it needs them. */
 enum status fallback_pass_on(const struct arguments *arguments,
-                             const struct description *description, struct decision *decision,
-                             int *error);
+                             const struct description *description, struct watch *watch,
+                             struct decision *decision, int *error);
 
 /* For a call that MPI cannot say: the raw data travels over MPI, and is folded here. */
 enum status fallback_own_fold(MPI_Comm comm, const struct call *call, struct decision *decision,

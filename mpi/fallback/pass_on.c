@@ -4,8 +4,8 @@
 #include "mpi/requests/staged.h"
 
 enum status fallback_pass_on(const struct arguments *arguments,
-                             const struct description *description, struct decision *decision,
-                             int *error)
+                             const struct description *description, struct watch *watch,
+                             struct decision *decision, int *error)
 {
     struct host_copies copies;
     enum status status =
@@ -18,8 +18,8 @@ enum status fallback_pass_on(const struct arguments *arguments,
     decision->algorithm = has_copies ? ALGORITHM_HOST_COPIES : ALGORITHM_NONE;
     if (collective_has_request(arguments->collective) &&
         (has_copies || followed_is_wanted(arguments)))
-        return staged_begin(arguments, description, &copies, error);
-    *error = arguments->forward(arguments, copies.sendbuf, copies.recvbuf);
+        return staged_begin(arguments, description, watch, &copies, error);
+    *error = watch_forward(watch, arguments, copies.sendbuf, copies.recvbuf);
     if (!has_copies)
         return STATUS_OK;
     if (*error == MPI_SUCCESS && (status = host_copies_survey(&copies)) == STATUS_OK)

@@ -47,14 +47,14 @@ static void discard(struct staged *staged)
 }
 
 enum status staged_begin(const struct arguments *arguments, const struct description *description,
-                         struct host_copies *copies, int *error)
+                         struct watch *watch, struct host_copies *copies, int *error)
 {
     const bool has_copies = host_copies_any(copies);
     if (!has_copies)
         *copies = (struct host_copies){.sendbuf = copies->sendbuf, .recvbuf = copies->recvbuf};
     struct staged *staged = malloc(sizeof(*staged));
     if (staged != NULL)
-        *error = arguments->forward(arguments, copies->sendbuf, copies->recvbuf);
+        *error = watch_forward(watch, arguments, copies->sendbuf, copies->recvbuf);
     if (staged == NULL || *error != MPI_SUCCESS) {
         host_copies_free(copies);
         free(staged);

@@ -6,10 +6,11 @@
 #include "mpi/fallback/host_copies.h"
 #include "mpi/requests/followed.h"
 #include "mpi/requests/table.h"
+#include "mpi/watch.h"
 
 /* Makes the call on the copies, if any, and takes those over. As fallback_pass_on. */
 enum status staged_begin(const struct arguments *arguments, const struct description *description,
-                         struct host_copies *copies, int *error);
+                         struct watch *watch, struct host_copies *copies, int *error);
 
 /* These two take a claimed one. The first gives NULL unless it is followed. */
 const struct followed *staged_followed(const struct pending *pending);

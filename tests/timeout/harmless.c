@@ -2,6 +2,7 @@
 #include <sched.h>
 
 #include "tests/faults/imports.h"
+#include "tests/mpi/buffer.h"
 #include "tests/mpi/harness.h"
 #include "tests/mpi/nodes.h"
 #include "tests/timeout/culprit.h"
@@ -221,4 +222,21 @@ BEHAVIOUR(a_wait_inside_mpi_keeps_the_core)
     wait_for_the_culprit(parent);
     MPI_Comm_free(&child);
     MPI_Comm_free(&parent);
+}
+
+/* For 3 s, on all ranks alike. */
+BEHAVIOUR(a_wait_for_the_own_gpu_has_no_deadline)
+{
+    enum { COPIES = 300 };
+    int values[2] = {0, 1};
+    struct buffer buffer = buffer_allocate(job.memory, sizeof values);
+    int *data = buffer_data(&buffer);
+    test_memory_write(job.memory, data, values, sizeof values);
+    wait_for_all();
+    for (int copy = 0; copy < COPIES; copy++)
+        test_gpu_copy_late(&data[0], &data[1], sizeof *data);
+    MPI_Allreduce(MPI_IN_PLACE, data, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    test_memory_read(job.memory, values, data, sizeof values);
+    expect(took("mpi") && values[0] == job.ranks, "the sum is %d", values[0]);
+    buffer_free(&buffer);
 }
