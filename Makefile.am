@@ -5,7 +5,8 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)
 # Contraction would change the bits that the library promises.
 AM_CFLAGS = -std=c11 -ffp-contract=off -Wall -Wextra -Wshadow -Wstrict-prototypes \
     -Wmissing-prototypes $(WERROR)
-LIBRARY_CFLAGS = $(AM_CFLAGS) $(MEMSET_CFLAGS) -fvisibility=hidden
+# An error handler may throw, and mpi/watch.c must then clean up.
+LIBRARY_CFLAGS = $(AM_CFLAGS) $(MEMSET_CFLAGS) -fvisibility=hidden -fexceptions
 
 bin_PROGRAMS =
 bin_SCRIPTS =

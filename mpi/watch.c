@@ -8,6 +8,7 @@
 #include "src/base/stack.h"
 #include "src/shm/whereabouts.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 
 _Static_assert(MPI_MAX_OBJECT_NAME <= CALL_LOG_NAME_BYTES, "the MPI writes a name into the log");
@@ -128,10 +129,11 @@ void watch_enter(struct communicator *communicator, enum collective_kind collect
     call_log_move(watch->entry, PHASE_INSIDE);
 }
 
-void watch_leave(const struct watch *watch)
+void watch_leave(struct watch *watch)
 {
     if (watch->entry != NULL)
         call_log_move(watch->entry, PHASE_LEFT);
+    watch->entry = NULL;
 }
 
 /* The whole communicator, as a roll call knows it in a call that is the MPI's. */
@@ -178,14 +180,34 @@ enum status watch_line_up(const struct watch *watch, const struct arguments *arg
     return status;
 }
 
+/* The C library runs such a cleanup when a longjmp passes its frame. Its headers have only the
+ * struct. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+void _pthread_cleanup_push(struct _pthread_cleanup_buffer *buffer, void (*routine)(void *),
+                           void *argument);
+void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *buffer, int runs);
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+static void leave(void *watch)
+{
+    watch_leave(watch);
+}
+
+static void run_cleanup(struct _pthread_cleanup_buffer *cleanup)
+{
+    _pthread_cleanup_pop(cleanup, true);
+}
+
+/* An error handler may leave the call by a longjmp or an exception, which must end its deadline
+ * too. The attribute sees to a return and, with -fexceptions, to an exception. */
 int watch_forward_timed(struct watch *watch, const struct arguments *arguments,
                         const void *sendbuf, void *recvbuf)
 {
+    __attribute__((cleanup(run_cleanup))) struct _pthread_cleanup_buffer cleanup;
+    _pthread_cleanup_push(&cleanup, leave, watch);
     vigils[watch->entry - call_log_entries()].communicator = watch->communicator;
     call_log_move(watch->entry, PHASE_IN_MPI);
-    const int error = arguments->forward(arguments, sendbuf, recvbuf);
-    call_log_move(watch->entry, PHASE_INSIDE);
-    return error;
+    return arguments->forward(arguments, sendbuf, recvbuf);
 }
 
 static void list(const struct roster *roster, const struct logged_call *call,
@@ -285,7 +307,7 @@ void watch_await(struct communicator *communicator, const struct logged_call *ca
 {
     struct call_id call_id = call->id;
     const struct group group = group_in(communicator, &call_id);
-    const struct watch watch = {communicator, log_again(call, PHASE_AWAITING)};
+    struct watch watch = {communicator, log_again(call, PHASE_AWAITING)};
     const struct awaited outer = awaited;
     awaited = (struct awaited){&communicator->roster, call};
     for (struct wait wait = wait_begin(&lifecycle.runtime); !is_over(context);) {

@@ -17,7 +17,7 @@ void watch_stop(void);
 /* One call of the program's. */
 struct watch {
     struct communicator *communicator; /* NULL: it is not watched, and the rest is unset */
-    struct log_entry *entry;           /* NULL if the log is full */
+    struct log_entry *entry;           /* NULL if the log is full, or the call is over */
 };
 
 /* For a call that has been counted. */
@@ -40,7 +40,8 @@ static inline int watch_forward(struct watch *watch, const struct arguments *arg
                : arguments->forward(arguments, sendbuf, recvbuf);
 }
 
-void watch_leave(const struct watch *watch);
+/* Does nothing a second time, or after the MPI has had the call. */
+void watch_leave(struct watch *watch);
 
 /* For a request of the MPI's: the present call, as it is logged. False if it is not watched. */
 bool watch_describe(struct communicator *communicator, enum collective_kind collective,

@@ -140,6 +140,7 @@ tagged mpich,openmpi5,sanitize stall_case test_case patient 2 "${patient[@]}"
 test_case timeout/other-jobs "$SOURCE/tests/mpi/launch" 1 --program other_jobs --two-jobs \
     ALLFOLD_TIMEOUT=100s --never-says allfold: --says '^passed other_jobs' --
 stall_case test_case patient-across-nodes 2 ALLFOLD_SPLIT_NODE=2 "${patient[@]}"
+tagged mpich,openmpi5,waits test_case timeout/escapes bash "$SOURCE/tests/timeout/escapes.sh"
 tagged waits stall_case cuda_case busy-gpu 2 --stand-in ALLFOLD_TIMEOUT=2s ALLFOLD_ROUTE=mpi \
     --never-says allfold: -- memory=device a_wait_for_the_own_gpu_has_no_deadline
 

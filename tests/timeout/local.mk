@@ -13,4 +13,4 @@ tests_timeout_test_missing_LDFLAGS = -no-install
 tests_timeout_test_missing_LDADD = src/libruntime.la $(CMOCKA_LIBS)
 endif
 
-EXTRA_DIST += tests/timeout/cases.sh
+EXTRA_DIST += tests/timeout/cases.sh tests/timeout/escapes.cc tests/timeout/escapes.sh
