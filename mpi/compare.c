@@ -1,5 +1,6 @@
 #include "mpi/compare.h"
 
+#include "mpi/fallback/host_copies.h"
 #include "mpi/lifecycle.h"
 #include "mpi/net/collectives.h"
 #include "mpi/tally.h"
@@ -92,6 +93,16 @@ static enum whose_turn next_turn(const struct arguments *arguments,
                            turns->calls[collective][size]++);
 }
 
+/* A CUDA-aware MPI would not wait for the default stream, as Allfold promises to. Nor is the time
+ * of the program's kernels either side's. A failure is left for the call to meet. */
+static void await_gpu(const void *data)
+{
+    struct gpu_buffer buffer;
+    if (!drivers_are_absent() && may_be_on_gpu(data, 1) && (drivers_loaded() & LOADED_CUDA) &&
+        gpu_buffer_open(lifecycle.runtime.gpu, data, &buffer) == MEMORY_GPU)
+        gpu_buffer_close(&buffer);
+}
+
 struct compared compare_begin(const struct arguments *arguments)
 {
     struct communicator *communicator = NULL;
@@ -103,6 +114,8 @@ struct compared compare_begin(const struct arguments *arguments)
         .communicator = communicator,
         .call_id = {arguments->collective, communicator->calls[arguments->collective] + 1}};
     communicator_drain(communicator);
+    await_gpu(arguments->sendbuf);
+    await_gpu(arguments->recvbuf);
     /* This rank may wait for others here, so the call cannot tell who has come last. */
     if (communicator->turns == NULL || communicator->spans_nodes) {
         const uint64_t since = arrival_wait_begin();

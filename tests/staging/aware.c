@@ -74,3 +74,22 @@ BEHAVIOUR(an_aware_mpi_gets_what_it_can_fold)
     try_local();
     trial_close(&trial);
 }
+
+/* Under ALLFOLD_COMPARE instead. Each input is still on its way into the buffer. */
+BEHAVIOUR(either_turn_waits_for_the_default_stream)
+{
+    int by_the_mpi = 0;
+    struct buffer buffer = buffer_allocate(job.memory, 2 * sizeof(int));
+    int *data = buffer_data(&buffer);
+    for (int call = 1; call <= 8; call++) {
+        int values[2] = {0, call};
+        test_memory_write(job.memory, data, values, sizeof values);
+        test_gpu_copy_late(&data[0], &data[1], sizeof *data);
+        MPI_Allreduce(MPI_IN_PLACE, data, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+        by_the_mpi += took("mpi") && strstr(last_detail(), "staged") == NULL;
+        test_memory_read(job.memory, values, data, sizeof values);
+        expect(values[0] == job.ranks * call, "sum %d is %d, by %s", call, values[0], last_route());
+    }
+    expect(by_the_mpi == 4, "the MPI has got the buffer in %d calls", by_the_mpi);
+    buffer_free(&buffer);
+}

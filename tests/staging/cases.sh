@@ -67,6 +67,8 @@ staging_on_stand_in not-across-nodes 2 ALLFOLD_SPLIT_NODE=2 ALLFOLD_ACROSS_NODES
 staging_aware=(route=mpi an_aware_mpi_gets_what_it_can_fold)
 staging_on_stand_in aware 2 --program ../staging/claims_awareness ALLFOLD_ROUTE=mpi \
     -- memory=managed "${staging_aware[@]}"
+staging_on_stand_in aware-compared 2 --program ../staging/claims_awareness ALLFOLD_COMPARE=1 \
+    -- memory=managed either_turn_waits_for_the_default_stream
 for pml in ob1 ucx; do
     gpu_case "gpu/staging-aware-$pml" "$launch" 2 "${program[@]}" --cuda-aware "$pml" \
         ALLFOLD_ROUTE=mpi -- patience=10 memory=device "${staging_aware[@]}"
