@@ -106,9 +106,11 @@ static void await_gpu(const void *data)
 struct compared compare_begin(const struct arguments *arguments)
 {
     struct communicator *communicator = NULL;
+    const enum reason across_nodes =
+        collective_is_move(arguments->collective) ? REASON_MOVE_ACROSS_NODES : REASON_NONE;
     if (!can_take_turns(arguments) ||
         communicator_find(arguments->comm, &communicator) != STATUS_OK || communicator == NULL ||
-        communicator_refuses_team(communicator, REASON_NONE) != REASON_NONE)
+        communicator_refuses_team(communicator, across_nodes) != REASON_NONE)
         return (struct compared){0};
     struct compared compared = {
         .communicator = communicator,

@@ -224,7 +224,9 @@ def counts_no_wait_as_a_gain():
     """The times that are compared and rank 1's 24 sleeps of 20 ms do not overlap."""
     for nodes in 1, 2:
         rows, report, _ = compare(2, [f"ALLFOLD_SPLIT_NODE={nodes}"], "one_rank_dawdles")
-        same(turns(rows), {(name, 64): (8, 8) for name in ("Allreduce", "Reduce", "Bcast")})
+        # Across nodes every broadcast is the MPI's.
+        names = ("Allreduce", "Reduce", "Bcast") if nodes == 1 else ("Allreduce", "Reduce")
+        same(turns(rows), {(name, 64): (8, 8) for name in names})
         timed = sum(line["allfold_nanoseconds"] + line["mpi_nanoseconds"] for line in rows.values())
         assert timed / 2 <= report["ranks"][1]["run_nanoseconds"] - 24 * 20 * 10**6, report
 
