@@ -110,7 +110,8 @@ struct compared compare_begin(const struct arguments *arguments)
         collective_is_move(arguments->collective) ? REASON_MOVE_ACROSS_NODES : REASON_NONE;
     if (!can_take_turns(arguments) ||
         communicator_find(arguments->comm, &communicator) != STATUS_OK || communicator == NULL ||
-        communicator_refuses_team(communicator, across_nodes) != REASON_NONE)
+        communicator_refuses_team(communicator, across_nodes) != REASON_NONE ||
+        tally_is_empty_move(arguments, communicator))
         return (struct compared){0};
     struct compared compared = {
         .communicator = communicator,

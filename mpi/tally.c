@@ -116,8 +116,10 @@ uint64_t tally_common_bytes(const struct arguments *arguments, int ranks)
                                .datatype = arguments->datatype,
                                .counts = arguments->counts,
                                .counts_c = arguments->counts_c};
-    if (arguments->sides != NULL)
-        return bytes_in((struct blocks){&arguments->sides->receive, 0, ranks}) / (uint64_t)ranks;
+    if (arguments->sides != NULL) {
+        const uint64_t all = bytes_in((struct blocks){&arguments->sides->receive, 0, ranks});
+        return all / (uint64_t)ranks + (all % (uint64_t)ranks != 0);
+    }
     const bool scatters = arguments->collective == COLLECTIVE_REDUCE_SCATTER ||
                           arguments->collective == COLLECTIVE_REDUCE_SCATTER_BLOCK;
     return bytes_in((struct blocks){&input, 0, scatters ? ranks : 1});

@@ -13,8 +13,19 @@ uint64_t tally_bytes(const struct arguments *arguments, const struct description
 void tally_rest(const struct arguments *arguments, struct decision decision, uint64_t bytes,
                 uint64_t ns);
 
-/* The mean input of a rank in a blocking reduction or allgather on an intracommunicator, which all
- * ranks have alike whatever their datatypes. Before the call: 0 if the arguments make no sense. */
+/* The mean input of a rank in a blocking reduction or move on an intracommunicator, rounded up,
+ * which all ranks have alike whatever their datatypes. Before the call: 0 if the arguments make no
+ * sense. */
 uint64_t tally_common_bytes(const struct arguments *arguments, int ranks);
+
+/* The MPIs send nothing for a broadcast or an allgather without data, so some programs make it on
+ * some ranks only. It must not wait for the others. */
+static inline bool tally_is_empty_move(const struct arguments *arguments,
+                                       const struct communicator *communicator)
+{
+    return collective_is_move(arguments->collective) &&
+           arguments->collective != COLLECTIVE_BARRIER && communicator->remote_size == 0 &&
+           tally_common_bytes(arguments, communicator->group.size) == 0;
+}
 
 #endif

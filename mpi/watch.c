@@ -5,6 +5,7 @@
 #include "mpi/net/collectives.h"
 #include "mpi/net/roll_call.h"
 #include "mpi/net/transport.h"
+#include "mpi/tally.h"
 #include "src/base/stack.h"
 #include "src/shm/whereabouts.h"
 
@@ -149,10 +150,11 @@ static struct group group_in(struct communicator *communicator, struct call_id *
 /* A call that MPI rejects must get its error, for which no other rank is needed. Neighbourhood
  * collectives exist to spare the ranks such a meeting. */
 static bool waits_for_all_first(const struct communicator *communicator,
-                                enum collective_kind collective, enum reason reason)
+                                const struct arguments *arguments, enum reason reason)
 {
     return communicator->roster.holds_roll_calls && !communicator->group.untimed &&
-           collective < COLLECTIVE_NEIGHBOR_ALLGATHER && reason != REASON_INVALID;
+           arguments->collective < COLLECTIVE_NEIGHBOR_ALLGATHER && reason != REASON_INVALID &&
+           !tally_is_empty_move(arguments, communicator);
 }
 
 enum status watch_line_up(const struct watch *watch, const struct arguments *arguments,
@@ -162,7 +164,7 @@ enum status watch_line_up(const struct watch *watch, const struct arguments *arg
     const enum collective_kind collective = arguments->collective;
     /* What MPI cannot say travels in Allfold's own messages. */
     if (decision.route != ROUTE_MPI || arguments->own != NULL ||
-        !waits_for_all_first(communicator, collective, decision.reason))
+        !waits_for_all_first(communicator, arguments, decision.reason))
         return STATUS_OK;
     struct call_id call_id = {collective, communicator->calls[collective]};
     const struct group group = group_in(communicator, &call_id);

@@ -47,6 +47,10 @@ tagged mpich,openmpi5 moves_case errors 3 \
     --says 'MPI_Allgatherv call 1 on wrong: mismatch of recvcounts: ranks 0-1 passed a list' \
     -- mismatches_are_named a_root_may_send_less_than_the_others_expect \
     some_ranks_may_leave_out_an_empty_call invalid_arguments_get_the_mpis_error an_intercommunicator_goes_to_the_mpi
+moves_case empty-and-compared 3 ALLFOLD_COMPARE=1 \
+    -- patience=20 'route=host|mpi' some_ranks_may_leave_out_an_empty_call
+moves_case empty-and-watched 3 ALLFOLD_TIMEOUT=10s ALLFOLD_SPLIT_NODE=2 \
+    -- route=mpi some_ranks_may_leave_out_an_empty_call
 moves_case no-shared-memory 3 ALLFOLD_SHARED_MEMORY=0 -- route=mpi largest=64 steps=20 \
     "${moves_results[@]}" no_rank_leaves_a_barrier_before_the_last_comes
 for interface in MPIF_H USE_mpi USE_mpi_f08; do

@@ -60,7 +60,10 @@ BEHAVIOUR(some_ranks_may_leave_out_an_empty_call)
                        MPI_Allgatherv(data, 0, MPI_INT, all, zeros, zeros, MPI_INT, comm) ==
                            MPI_SUCCESS,
                    "an empty call failed");
-        bcast_checked(call, 8, 0, comm, "ring");
+        unsigned value = job.rank == 0 ? call + 1 : 0;
+        expect(MPI_Bcast(&value, 1, MPI_UNSIGNED, 0, comm) == MPI_SUCCESS && value == call + 1 &&
+                   strstr(job.route, move_route()) != NULL,
+               "the broadcast has brought %u, on %s", value, move_route());
         expect(MPI_Barrier(comm) == MPI_SUCCESS, "the barrier failed");
     }
     MPI_Comm_free(&comm);
