@@ -47,6 +47,7 @@ struct communicator {
     struct communicator *next; /* among those that were freed meanwhile */
 
     struct turns *turns; /* ALLFOLD_COMPARE's; from the first call that it compares */
+    struct call_id lined_up; /* the last call ahead of which it has made the ranks meet */
     struct roster roster;
 
     /* For calls with requests. */

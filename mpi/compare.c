@@ -6,7 +6,9 @@
 #include "mpi/tally.h"
 #include "mpi/types.h"
 #include "src/base/clock.h"
+#include "src/base/deadline.h"
 #include "src/base/digest.h"
+#include "src/shm/call_log.h"
 
 #include <stdlib.h>
 
@@ -93,6 +95,13 @@ static enum whose_turn next_turn(const struct arguments *arguments,
                            turns->calls[collective][size]++);
 }
 
+/* Nodes have no common clock. And where the timeout needs a meeting, its own would count against
+ * the MPI. */
+static bool lines_up(const struct communicator *communicator)
+{
+    return communicator->spans_nodes || (deadline_timeout() != 0 && !call_log_is_shared());
+}
+
 /* A CUDA-aware MPI would not wait for the default stream, as Allfold promises to. Nor is the time
  * of the program's kernels either side's. A failure is left for the call to meet. */
 static void await_gpu(const void *data)
@@ -120,7 +129,7 @@ struct compared compare_begin(const struct arguments *arguments)
     await_gpu(arguments->sendbuf);
     await_gpu(arguments->recvbuf);
     /* This rank may wait for others here, so the call cannot tell who has come last. */
-    if (communicator->turns == NULL || communicator->spans_nodes) {
+    if (communicator->turns == NULL || lines_up(communicator)) {
         const uint64_t since = arrival_wait_begin();
         const bool ready = communicator->turns == NULL ? draw_seed(&compared)
                                                        : take_least(&compared, &(int64_t){0}, 1);
@@ -128,6 +137,7 @@ struct compared compare_begin(const struct arguments *arguments)
         arrival_count(false, false);
         if (!ready)
             return (struct compared){0};
+        communicator->lined_up = compared.call_id;
     }
     communicator_retain(communicator); /* an error handler may free it */
     compared.turn = next_turn(arguments, communicator);

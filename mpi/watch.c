@@ -147,6 +147,12 @@ static struct group group_in(struct communicator *communicator, struct call_id *
                           .is_in_the_mpis_call = true};
 }
 
+static bool is_lined_up(const struct communicator *communicator, enum collective_kind collective)
+{
+    return communicator->lined_up.collective == collective &&
+           communicator->lined_up.number == communicator->calls[collective];
+}
+
 /* A call that MPI rejects must get its error, for which no other rank is needed. Neighbourhood
  * collectives exist to spare the ranks such a meeting. */
 static bool waits_for_all_first(const struct communicator *communicator,
@@ -154,6 +160,7 @@ static bool waits_for_all_first(const struct communicator *communicator,
 {
     return communicator->roster.holds_roll_calls && !communicator->group.untimed &&
            arguments->collective < COLLECTIVE_NEIGHBOR_ALLGATHER && reason != REASON_INVALID &&
+           !is_lined_up(communicator, arguments->collective) &&
            !tally_is_empty_move(arguments, communicator);
 }
 

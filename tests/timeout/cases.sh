@@ -143,6 +143,12 @@ stall_case test_case patient-across-nodes 2 ALLFOLD_SPLIT_NODE=2 "${patient[@]}"
 tagged mpich,openmpi5,waits test_case timeout/escapes bash "$SOURCE/tests/timeout/escapes.sh"
 tagged waits stall_case cuda_case busy-gpu 2 --stand-in ALLFOLD_TIMEOUT=2s ALLFOLD_ROUTE=mpi \
     --never-says allfold: -- memory=device a_wait_for_the_own_gpu_has_no_deadline
+for elsewhere in ALLFOLD_SPLIT_NODE=2 ALLFOLD_SHARED_MEMORY=0; do
+    stall_case test_case "compared-with-${elsewhere,,}" 4 ALLFOLD_TIMEOUT=100s ALLFOLD_COMPARE=1 \
+        "$elsewhere" -- 'route=nodes|exchange|mpi' a_compared_call_has_no_barrier_of_the_timeouts
+    aborts_case "compared-sum-with-${elsewhere,,}" 3 "call 2 .* rank [01] $timed_out rank 2 $here;" \
+        ALLFOLD_COMPARE=1 "$elsewhere" -- 'route=nodes|exchange|mpi' the_last_rank_misses_the_second_call
+done
 
 beside_idup=(ALLFOLD_TIMEOUT=100s --never-says 'allfold: [^A]') # but ALLFOLD_CHECK's line at exit
 idups=(reductions_overlap_an_idup a_parent_is_freed_right_after_its_idup)

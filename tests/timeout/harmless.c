@@ -181,6 +181,19 @@ BEHAVIOUR(calls_that_go_to_the_mpi_set_nothing_up)
     MPI_Comm_free(&comm);
 }
 
+/* Its time would pass for Allfold's gain. */
+BEHAVIOUR(a_compared_call_has_no_barrier_of_the_timeouts)
+{
+    int by_the_mpi = 0;
+    import_replace("PMPI_Ibarrier", (any_function *)refuse_collective);
+    for (int call = 0; call < 8; call++) {
+        expect_sum(MPI_COMM_WORLD, job.ranks);
+        by_the_mpi += took("mpi");
+    }
+    import_replace("PMPI_Ibarrier", import_original("PMPI_Ibarrier"));
+    expect(by_the_mpi == 4, "the MPI has made %d calls", by_the_mpi);
+}
+
 static int yields, polls;
 
 static int count_yield(void)
