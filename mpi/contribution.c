@@ -50,27 +50,21 @@ struct source {
     int blocks; /* 0 if this rank brings nothing: its buffers may then be anything */
     bool in_place;
     bool keeps_own_block; /* which is then not sent */
-    bool is_on_a_grid;    /* at whose edges blocks go to nobody */
+    int *neighbours;      /* by block, if some may be nobody; to be freed */
 };
 
-static bool has_neighbour(MPI_Comm grid, int block)
+static void aim_at_neighbours(MPI_Comm comm, struct source *source)
 {
-    int sides[2] = {MPI_PROC_NULL, MPI_PROC_NULL};
-    pmpi.Cart_shift(grid, block / 2, 1, &sides[0], &sides[1]);
-    return sides[block % 2] != MPI_PROC_NULL;
-}
-
-static void aim_at_neighbours(const struct communicator *communicator, struct source *source)
-{
-    source->blocks =
-        neighbours_sent_to(communicator->comm, communicator->group.rank, &source->is_on_a_grid);
+    source->blocks = neighbours_count(comm);
+    source->neighbours = neighbours_list(comm, source->blocks);
     if (source->layout == LAYOUT_EACH_PEER)
         return;
     bool has_any = false;
     for (int block = 0; block < source->blocks; block++)
-        has_any |= !source->is_on_a_grid || has_neighbour(communicator->comm, block);
+        has_any |= source->neighbours == NULL || source->neighbours[block] != MPI_PROC_NULL;
     source->blocks = has_any;
-    source->is_on_a_grid = false;
+    free(source->neighbours);
+    source->neighbours = NULL;
 }
 
 static struct source source_of(const struct arguments *call, const struct communicator *comm)
@@ -92,7 +86,7 @@ static struct source source_of(const struct arguments *call, const struct commun
         source.side = call->sides->receive;
     }
     if (senders == SENDERS_TO_NEIGHBOURS)
-        aim_at_neighbours(comm, &source);
+        aim_at_neighbours(comm->comm, &source);
     else if (source.layout != LAYOUT_ONE)
         source.blocks = comm->remote_size > 0 ? comm->remote_size : comm->group.size;
     return source;
@@ -147,8 +141,8 @@ static struct run run_of(const struct source *source, int block)
 
 static bool is_sent(const struct source *source, const struct communicator *comm, int block)
 {
-    if (source->is_on_a_grid)
-        return has_neighbour(comm->comm, block);
+    if (source->neighbours != NULL)
+        return source->neighbours[block] != MPI_PROC_NULL;
     const bool own = block == comm->group.rank && comm->remote_size == 0;
     return own ? !source->keeps_own_block : source->layout != LAYOUT_OWN;
 }
@@ -259,7 +253,9 @@ enum status contribution_check(const struct arguments *arguments, struct communi
     if (collective_manner(arguments->collective) == MANNER_PERSISTENT)
         return STATUS_OK;
     const struct source source = source_of(arguments, communicator);
-    return check(&source, arguments->collective, communicator);
+    const enum status status = check(&source, arguments->collective, communicator);
+    free(source.neighbours);
+    return status;
 }
 
 enum status contribution_check_reduction(const struct arguments *arguments,
@@ -289,9 +285,11 @@ struct contribution *contribution_keep(const struct arguments *arguments,
                                      ? source_of(arguments, communicator)
                                      : source_of_reduction(arguments, communicator, description);
     struct contribution *kept = malloc(sizeof(*kept) + (size_t)source.blocks * sizeof(struct run));
+    if (kept != NULL)
+        list(&source, arguments->collective, communicator, (struct run *)(kept + 1), kept);
+    free(source.neighbours);
     if (kept == NULL)
         return NULL;
-    list(&source, arguments->collective, communicator, (struct run *)(kept + 1), kept);
     for (int i = 0; i < kept->count; i++)
         kept->runs[i].datatype = keep_datatype(kept->runs[i].datatype);
     mpi_transport.group_name(&communicator->group, kept->name);

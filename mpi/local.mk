@@ -22,7 +22,7 @@ back_end_sources = \
     mpi/init.c mpi/init.h \
     mpi/lifecycle.c mpi/lifecycle.h \
     mpi/local.c mpi/local.h \
-    mpi/neighbours.h \
+    mpi/neighbours.c mpi/neighbours.h \
     mpi/pmpi.c mpi/pmpi.h \
     mpi/sessions.c mpi/sessions.h \
     mpi/tally.c mpi/tally.h \

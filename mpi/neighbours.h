@@ -4,22 +4,11 @@
 
 #include "mpi/pmpi.h"
 
-#include <stdbool.h>
+/* How many a rank sends to. On a grid, two in each dimension. 0 without a topology, which the MPI
+ * rejects. */
+int neighbours_count(MPI_Comm comm);
 
-/* On a grid, two in each dimension. 0 without a topology, which the MPI rejects. */
-static inline int neighbours_sent_to(MPI_Comm comm, int rank, bool *is_on_a_grid)
-{
-    int topology = MPI_UNDEFINED;
-    int count = 0;
-    pmpi.Topo_test(comm, &topology);
-    *is_on_a_grid = topology == MPI_CART;
-    if (topology == MPI_CART)
-        pmpi.Cartdim_get(comm, &count);
-    else if (topology == MPI_GRAPH)
-        pmpi.Graph_neighbors_count(comm, rank, &count);
-    else if (topology == MPI_DIST_GRAPH)
-        pmpi.Dist_graph_neighbors_count(comm, &(int){0}, &count, &(int){0});
-    return *is_on_a_grid ? 2 * count : count;
-}
+/* Those, for the caller to free. NULL if none can be MPI_PROC_NULL, or if memory runs out. */
+int *neighbours_list(MPI_Comm comm, int count);
 
 #endif

@@ -60,6 +60,7 @@
     X(Comm_split)                 \
     X(Comm_split_type)            \
     X(Comm_test_inter)            \
+    X(Dist_graph_neighbors)       \
     X(Dist_graph_neighbors_count) \
     X(Errhandler_free)            \
     X(Error_class)                \

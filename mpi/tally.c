@@ -94,8 +94,7 @@ static struct blocks blocks_counted(const struct arguments *call)
     case COLLECTIVE_NEIGHBOR_ALLTOALL:
     case COLLECTIVE_NEIGHBOR_ALLTOALLV:
     case COLLECTIVE_NEIGHBOR_ALLTOALLW:
-        return (struct blocks){
-            send, 0, neighbours_sent_to(call->comm, own_rank(call->comm), &(bool){false})};
+        return (struct blocks){send, 0, neighbours_count(call->comm)};
     default:
         return in_place ? (struct blocks){receive, own_rank(call->comm), 1}
                         : (struct blocks){send, 0, 1};

@@ -161,6 +161,17 @@ BEHAVIOUR(a_block_for_no_neighbour_is_not_checked)
     MPI_Neighbor_alltoall(sent, 1, MPI_DOUBLE, (double[2]){0}, 1, MPI_DOUBLE, line);
     report_end("", "MPI_Neighbor_alltoall");
     MPI_Comm_free(&line);
+
+#ifndef OPEN_MPI /* which takes it for a rank */
+    const int sides[2] = {job.rank == 0 ? MPI_PROC_NULL : 0, job.rank == 1 ? MPI_PROC_NULL : 1};
+    const int weights[2] = {1, 1};
+    PMPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, 2, sides, weights, 2, sides, weights,
+                                    MPI_INFO_NULL, 0, &line);
+    report_begin();
+    MPI_Neighbor_alltoall(sent, 1, MPI_DOUBLE, (double[2]){0}, 1, MPI_DOUBLE, line);
+    report_end("", "MPI_Neighbor_alltoall in a graph");
+    MPI_Comm_free(&line);
+#endif
 }
 
 BEHAVIOUR(each_start_is_checked)
