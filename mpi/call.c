@@ -46,7 +46,6 @@ copy_on_one_rank(const struct arguments *arguments, const struct communicator *c
         return false;
     if (send != receive)
         simd_copy(datatype->type, (size_t)count, send, receive, SIMD_CACHED);
-    state->description.supplied = count;
     state->decision = decision_of(ROUTE_HOST, ALGORITHM_COPY);
     return true;
 }
@@ -206,7 +205,7 @@ __attribute__((noinline)) static int enter_and_count(const struct arguments *arg
         return error;
     }
     const uint64_t until = clock_ns();
-    const uint64_t bytes = error == MPI_SUCCESS ? tally_bytes(arguments, &state.description) : 0;
+    const uint64_t bytes = error == MPI_SUCCESS ? tally_bytes(arguments) : 0;
     call_timer_end(&timer, until, state.decision, bytes);
     if (error == MPI_SUCCESS && lifecycle.reports)
         tally_rest(arguments, state.decision, bytes, until - timer.since);

@@ -101,27 +101,33 @@ static struct blocks blocks_counted(const struct arguments *call)
     }
 }
 
-uint64_t tally_bytes(const struct arguments *arguments, const struct description *description)
+/* Of a reduction. A reduce-scatter's has a block for each rank of the own group. */
+static uint64_t input_bytes(const struct arguments *call)
+{
+    const struct side input = {.count = call->count,
+                               .datatype = call->datatype,
+                               .counts = call->counts,
+                               .counts_c = call->counts_c};
+    const enum collective_kind row = collective_blocking(call->collective);
+    int blocks = call->root != MPI_ROOT && call->root != MPI_PROC_NULL;
+    if (row == COLLECTIVE_REDUCE_SCATTER || row == COLLECTIVE_REDUCE_SCATTER_BLOCK)
+        pmpi.Comm_size(call->comm, &blocks);
+    return bytes_in((struct blocks){&input, 0, blocks});
+}
+
+uint64_t tally_bytes(const struct arguments *arguments)
 {
     if (arguments->own != NULL)
         return call_bytes(arguments->own);
-    return arguments->sides != NULL ? bytes_in(blocks_counted(arguments))
-                                    : bytes_of(description->supplied, arguments->datatype);
+    return arguments->sides != NULL ? bytes_in(blocks_counted(arguments)) : input_bytes(arguments);
 }
 
 uint64_t tally_common_bytes(const struct arguments *arguments, int ranks)
 {
-    const struct side input = {.count = arguments->count,
-                               .datatype = arguments->datatype,
-                               .counts = arguments->counts,
-                               .counts_c = arguments->counts_c};
-    if (arguments->sides != NULL) {
-        const uint64_t all = bytes_in((struct blocks){&arguments->sides->receive, 0, ranks});
-        return all / (uint64_t)ranks + (all % (uint64_t)ranks != 0);
-    }
-    const bool scatters = arguments->collective == COLLECTIVE_REDUCE_SCATTER ||
-                          arguments->collective == COLLECTIVE_REDUCE_SCATTER_BLOCK;
-    return bytes_in((struct blocks){&input, 0, scatters ? ranks : 1});
+    if (arguments->sides == NULL)
+        return input_bytes(arguments);
+    const uint64_t all = bytes_in((struct blocks){&arguments->sides->receive, 0, ranks});
+    return all / (uint64_t)ranks + (all % (uint64_t)ranks != 0);
 }
 
 static void name_type(MPI_Datatype datatype, struct rest_name *name)

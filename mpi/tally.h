@@ -7,7 +7,7 @@
 
 /* Of a call that has succeeded, so that its arguments are valid. docs/report.md says which count.
  */
-uint64_t tally_bytes(const struct arguments *arguments, const struct description *description);
+uint64_t tally_bytes(const struct arguments *arguments);
 
 /* Counts such a call among the rest, if the MPI has made it. */
 void tally_rest(const struct arguments *arguments, struct decision decision, uint64_t bytes,

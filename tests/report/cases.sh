@@ -9,7 +9,8 @@ tagged sanitize report_case spans_nodes
 tagged mpich,openmpi5,sanitize report_case covers_all_collectives
 tagged mpich,openmpi5,sanitize report_case compares_by_turns
 for behaviour in names_the_rest finds_a_slower_mpi finds_no_gain_in_the_same_calls \
-    counts_no_wait_as_a_gain says_why_nothing_was_compared explains_its_words \
+    counts_the_same_bytes_when_disabled counts_no_wait_as_a_gain \
+    says_why_nothing_was_compared explains_its_words \
     names_the_late_rank writes_only_the_file keeps_the_figures_without_a_file \
     spares_the_file_of_a_parent_job keeps_the_log_that_it_is_sent_to survives_output_that_fails \
     shows_any_names_and_a_huge_job shows_calls_to_a_profiler; do

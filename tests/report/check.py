@@ -154,6 +154,13 @@ def names_the_rest():
     has(output, "time: .* seconds in collectives, [0-9.]*% of the run")
 
 
+def counts_the_same_bytes_when_disabled():
+    for settings in [], ["ALLFOLD_DISABLE=1"]:
+        launch(3, [FILE, *settings], "sums_in_parts")
+        same({path["collective"]: path["bytes"] for path in load()["rows"]},
+             {"MPI_Reduce_scatter_block": 3 * 24, "MPI_Reduce_scatter": 3 * 28})
+
+
 def explains_its_words():
     names = set()
     for header, lists in (("config/settings.h", "ROUTES|HOST_ALGORITHMS|ENGINES"),

@@ -77,6 +77,16 @@ BEHAVIOUR(reductions_for_the_mpi)
     MPI_Type_free(&pair);
 }
 
+/* Among 3 ranks. */
+BEHAVIOUR(sums_in_parts)
+{
+    const int in[] = {1, 1, 1, 1, 1, 1, 1};
+    int out[2][LENGTH(in)] = {{0}};
+    MPI_Reduce_scatter_block(in, out[0], 2, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    MPI_Reduce_scatter(in, out[1], (const int[]){1, 2, 4}, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    expect(out[0][0] == 3 && out[1][0] == 3, "the sums are %d and %d", out[0][0], out[1][0]);
+}
+
 static void sum(MPI_Comm comm, int count, int round)
 {
     int values[ROOM];
