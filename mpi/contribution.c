@@ -1,6 +1,5 @@
 #include "mpi/contribution.h"
 
-#include "mpi/entry/fortran.h"
 #include "mpi/envelope.h"
 #include "mpi/errors.h"
 #include "mpi/fallback/datatype_layout.h"
@@ -131,11 +130,9 @@ static struct run run_of(const struct source *source, int block)
     const struct side *side = &source->side;
     struct run run = {source->buffer, side_displacement(side, block), side_count(side, block),
                       side->datatype, EVENT_NO_BLOCK};
-    if (run.count > 0 && (side->datatypes != NULL || side->datatypes_f != NULL))
+    if (run.count > 0 && side_has_many_types(side))
         run = (struct run){address_at(run.buffer, run.first), 0, run.count,
-                           side->datatypes != NULL ? side->datatypes[block]
-                                                   : TYPE_F2C(side->datatypes_f[block]),
-                           block + 1};
+                           side_datatype(side, block), block + 1};
     return run;
 }
 

@@ -1,7 +1,13 @@
 #include "mpi/describe.h"
 
+#include "mpi/entry/fortran.h"
 #include "mpi/net/transport.h"
 #include "mpi/types.h"
+
+MPI_Datatype side_datatype(const struct side *side, int block)
+{
+    return side->datatypes != NULL ? side->datatypes[block] : TYPE_F2C(side->datatypes_f[block]);
+}
 
 /* Each of these fills in who supplies and who receives what, and whether the buffers are doubtful.
  * False if the counts or the root are invalid. */

@@ -41,6 +41,14 @@ static inline MPI_Count side_displacement(const struct side *side, int block)
     return side->displacements_c != NULL ? side->displacements_c[block] : block * side->count;
 }
 
+static inline bool side_has_many_types(const struct side *side)
+{
+    return side->datatypes != NULL || side->datatypes_f != NULL;
+}
+
+/* If it has many. */
+MPI_Datatype side_datatype(const struct side *side, int block);
+
 /* A call as the program has made it, in any language. What its collective lacks is 0. */
 struct arguments {
     enum collective_kind collective;

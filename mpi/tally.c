@@ -1,6 +1,5 @@
 #include "mpi/tally.h"
 
-#include "mpi/entry/fortran.h"
 #include "mpi/neighbours.h"
 #include "mpi/types.h"
 #include "src/report/rest.h"
@@ -13,20 +12,6 @@ static uint64_t bytes_of(MPI_Count count, MPI_Datatype datatype)
     if (count > 0 && datatype != MPI_DATATYPE_NULL && datatype != 0)
         pmpi.Type_size_x(datatype, &size);
     return size > 0 ? (uint64_t)size * (uint64_t)count : 0;
-}
-
-static bool has_many_types(const struct side *side)
-{
-    return side->datatypes != NULL || side->datatypes_f != NULL;
-}
-
-static MPI_Datatype type_of_block(const struct side *side, int block)
-{
-#ifndef ABI_STANDARD /* which has no Fortran procedures */
-    if (side->datatypes == NULL)
-        return TYPE_F2C(side->datatypes_f[block]);
-#endif
-    return side->datatypes[block];
 }
 
 /* Some blocks of one buffer. */
@@ -46,10 +31,10 @@ static uint64_t bytes_in(struct blocks blocks)
         return bytes_of(side->count, side->datatype) * (uint64_t)blocks.count;
     for (int block = blocks.first; block < blocks.first + blocks.count; block++) {
         const MPI_Count count = side_count(side, block);
-        if (!has_many_types(side))
+        if (!side_has_many_types(side))
             elements += (uint64_t)count;
         else if (count > 0)
-            bytes += bytes_of(count, type_of_block(side, block));
+            bytes += bytes_of(count, side_datatype(side, block));
     }
     return bytes + bytes_of((MPI_Count)elements, side->datatype);
 }
@@ -160,7 +145,7 @@ void tally_rest(const struct arguments *arguments, struct decision decision, uin
     struct rest_name name = {.collective = arguments->collective, .reason = decision.reason};
     if (arguments->sides != NULL) {
         const struct side *side = blocks_counted(arguments).side;
-        if (side != NULL && has_many_types(side))
+        if (side != NULL && side_has_many_types(side))
             (void)snprintf(name.type, sizeof(name.type), "several datatypes");
         else if (side != NULL)
             name_type(side->datatype, &name);
