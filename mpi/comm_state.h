@@ -7,7 +7,7 @@
 
 #include <sys/queue.h>
 
-/* For watch.h: the other members on this node, and the calls among them. */
+/* For roster.h: the other members on this node, and the calls among them. */
 struct roster {
     uint64_t members; /* their key in the call log; 0 until the first call */
     struct call_count *calls;
@@ -46,7 +46,7 @@ struct communicator {
     MPI_Request gathering;     /* while the addresses are under way */
     struct communicator *next; /* among those that were freed meanwhile */
 
-    struct turns *turns; /* ALLFOLD_COMPARE's; from the first call that it compares */
+    struct turns *turns;     /* ALLFOLD_COMPARE's; from the first call that it compares */
     struct call_id lined_up; /* the last call ahead of which it has made the ranks meet */
     struct roster roster;
 

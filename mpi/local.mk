@@ -24,6 +24,7 @@ back_end_sources = \
     mpi/local.c mpi/local.h \
     mpi/neighbours.c mpi/neighbours.h \
     mpi/pmpi.c mpi/pmpi.h \
+    mpi/roster.c mpi/roster.h \
     mpi/sessions.c mpi/sessions.h \
     mpi/tally.c mpi/tally.h \
     mpi/threads.c mpi/threads.h \

@@ -29,8 +29,8 @@ enum status watch_line_up(const struct watch *watch, const struct arguments *arg
                           struct decision decision);
 
 /* Hands the call on, under the watchdog if it is watched. Returns MPI's error code. */
-int watch_forward_timed(struct watch *watch, const struct arguments *arguments,
-                        const void *sendbuf, void *recvbuf);
+int watch_forward_timed(struct watch *watch, const struct arguments *arguments, const void *sendbuf,
+                        void *recvbuf);
 
 static inline int watch_forward(struct watch *watch, const struct arguments *arguments,
                                 const void *sendbuf, void *recvbuf)

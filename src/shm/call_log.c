@@ -54,11 +54,6 @@ struct call_log *call_log_own(void)
     return own;
 }
 
-struct log_entry *call_log_entries(void)
-{
-    return own->entries;
-}
-
 /* The key's count, or the free one that it would get. */
 static struct call_count *find_count(struct call_log *log, uint64_t members, bool takes)
 {

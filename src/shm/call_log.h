@@ -78,14 +78,10 @@ struct log_entry *call_log_take(void);
 /* Does not return if the entry has expired. */
 void call_log_move(struct log_entry *entry, enum call_phase phase);
 
-/* This rank's entries. */
-struct log_entry *call_log_entries(void);
-
 /* Where a rank of the node stands to one of this rank's calls, from the most surely missing on. */
 enum standing { STANDING_ABSENT, STANDING_ELSEWHERE, STANDING_INSIDE };
 enum standing call_log_standing(int node_rank, const struct logged_call *call);
 
-/* The rest serves whereabouts.c. */
 struct call_log {
     _Atomic uint64_t told;  /* ns: when a peer last said where this rank is */
     _Atomic int32_t tracer; /* the PID of a peer that asks for leave to read its stacks */
