@@ -169,7 +169,7 @@ def explains_its_words():
             for table in re.findall(rf"#define (?:{lists})\(X\)(?:.*\\\n)*.*", file.read()):
                 names.update(re.findall(r'"([^"]*)"', table))
     assert {"gpu-direct", "board", "waiting"} <= names
-    check_page_has(names)
+    check_page_has({*names, "a derived datatype", "several datatypes", "other datatypes"})
 
 
 def compare(ranks, settings, behaviours):
