@@ -41,6 +41,7 @@ struct communicator {
     bool spans_nodes;                 /* likewise */
     uint64_t calls[COLLECTIVE_KINDS]; /* by collective, for messages */
     size_t *starts;                   /* room for listed blocks; made at first need */
+    int64_t moves;                    /* that have needed the team */
     enum { ADDRESSES_UNKNOWN, ADDRESSES_UNDER_WAY, ADDRESSES_SETTLED } contact;
     int tag;                   /* in this rank's address */
     MPI_Request gathering;     /* while the addresses are under way */

@@ -2,14 +2,31 @@
 
 #include "mpi/fallback/move_copies.h"
 #include "mpi/moves/blocks.h"
+#include "mpi/net/collectives.h"
 
 #include <stdlib.h>
+
+/* A program may need a move to recover from a timeout. But a root may have run ahead of that with
+ * a broadcast, and the MPI would then match the wrong calls. */
+__attribute__((noinline)) static enum status leave_after_timeout(struct communicator *communicator,
+                                                                 struct decision *decision)
+{
+    int64_t least[] = {communicator->moves, -communicator->moves};
+    const enum status status = group_least(&communicator->group, least, LENGTH_OF(least));
+    *decision = decision_for(ROUTE_MPI, REASON_AFTER_TIMEOUT);
+    return status == STATUS_OK && least[0] != -least[1] ? STATUS_TIMEOUT : status;
+}
 
 static enum status run(const struct arguments *arguments, struct communicator *communicator,
                        const struct call *call, struct decision *decision)
 {
     const enum status status = communicator_begin_call(communicator, arguments->collective, call);
-    return status == STATUS_OK ? communicator_run(communicator, call, decision) : status;
+    communicator->moves++;
+    if (status != STATUS_OK)
+        return status;
+    return communicator->team != NULL && communicator->team->poisoned
+               ? leave_after_timeout(communicator, decision)
+               : communicator_run(communicator, call, decision);
 }
 
 /* The MPI's own barrier takes in the messages that were sent before it. The standard does not

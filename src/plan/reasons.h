@@ -130,6 +130,7 @@
     X(USERS_OP_ACROSS_NODES, "several nodes, and the operator is user-defined", \
       "use a predefined operator, if one does the same") \
     X(MOVE_ACROSS_NODES, "several nodes: Allfold leaves this collective to the MPI", NULL) \
+    X(AFTER_TIMEOUT, "a call on the communicator has timed out", NULL) \
     X(STREAM_ON_HOST, "the buffers are on the host", "pass GPU buffers") \
     X(STREAM_ACROSS_NODES, "the ranks are on several nodes", \
       "set ALLFOLD_ENGINE=nccl, or enqueue on a communicator within a node") \

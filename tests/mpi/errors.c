@@ -132,7 +132,7 @@ BEHAVIOUR(a_missing_rank_times_out)
         wait_for_all();
         check_timeout(&trial);
 
-        /* The other reductions fail too, but what Allfold does not serve goes on. */
+        /* The other reductions fail too, but moves go on. */
         for (trial.kind = TRIAL_REDUCE; trial.kind < TRIAL_KINDS; trial.kind++) {
             trial_share(&trial, trial.kind);
             check_timeout(&trial);
@@ -141,6 +141,7 @@ BEHAVIOUR(a_missing_rank_times_out)
         int first = job.rank + 1;
         MPI_Bcast(&first, 1, MPI_INT, 0, comm);
         expect(first == 1, "MPI_Bcast gave %d", first);
+        expect(MPI_Barrier(comm) == MPI_SUCCESS, "MPI_Barrier should work");
 
         /* A duplicate starts afresh. */
         PMPI_Comm_dup(comm, &trial.comm);

@@ -60,6 +60,9 @@ stall_case test_case after-coming-late 3 ALLFOLD_TIMEOUT=1s ALLFOLD_HOST_ALGORIT
     -- a_late_rank_goes_on_with_other_communicators
 stall_case test_case small-reduce 3 ALLFOLD_TIMEOUT=1s --says "rank 0 $timed_out rank 1 $here" \
     --says 'rank 1 comes too late' --says 'rank 2 cannot go on' -- a_rank_misses_a_small_reduce
+stall_case test_case moves-afterwards 3 ALLFOLD_TIMEOUT=1s \
+    --says "MPI_Barrier call 1 on .*$timed_out rank 1 $here" -- moves_go_on_after_a_missed_barrier \
+    a_root_has_run_past_a_timeout
 aborts_case own-operator-across-nodes 4 "call 1 on MPI_COMM_WORLD: rank . $timed_out rank 1 $here;" \
     ALLFOLD_SPLIT_NODE=2 -- a_rank_passes_its_own_operator
 aborts_case after-the-stop 2 "rank 0 $timed_out peers that it cannot name" TEST_OUTLIVE=1 \

@@ -197,6 +197,38 @@ BEHAVIOUR(a_rank_misses_a_small_reduce)
     MPI_Comm_free(&comm);
 }
 
+BEHAVIOUR(moves_go_on_after_a_missed_barrier)
+{
+    MPI_Comm comm = duplicate("met");
+    sum_on(comm);
+    if (job.rank == CULPRIT)
+        wait_for_all();
+    expect(MPI_Barrier(comm) != MPI_SUCCESS && handled_errors() > 0, "the barrier did not fail");
+    if (job.rank != CULPRIT)
+        wait_for_all();
+    int value = job.rank;
+    expect(MPI_Bcast(&value, 1, MPI_INT, 2, comm) == MPI_SUCCESS && value == 2, "got %d", value);
+    MPI_Comm_free(&comm);
+}
+
+/* Rank 2's second broadcast must not pass for its first. */
+BEHAVIOUR(a_root_has_run_past_a_timeout)
+{
+    MPI_Comm comm = duplicate("passed");
+    int value = job.rank;
+    sum_on(comm);
+    if (job.rank != CULPRIT)
+        MPI_Reduce(&(int){0}, &(int){0}, 1, MPI_INT, MPI_SUM, 0, comm);
+    if (job.rank == 2)
+        expect(MPI_Bcast(&value, 1, MPI_INT, 2, comm) == MPI_SUCCESS, "the root did not leave");
+    wait_for_all();
+    expect(sum_on(comm) != MPI_SUCCESS, "the next call did not fail");
+    expect(MPI_Bcast(&value, 1, MPI_INT, 2, comm) != MPI_SUCCESS && handled_errors() > 0 &&
+               value == job.rank,
+           "got %d", value);
+    MPI_Comm_free(&comm);
+}
+
 /* As when a batch system suspends the job, and this rank is the last to run again. */
 BEHAVIOUR(time_in_suspension_does_not_count)
 {
