@@ -3,8 +3,9 @@
 # shellcheck source=tests/preload/common.sh
 . "$SOURCE/tests/preload/common.sh"
 
-# Of job.c's calls, all but the first allreduce and the one through PMPI_.
-UNSERVED='MPI_Comm_split MPI_Allreduce MPI_Iallreduce MPI_Wait MPI_Bcast MPI_Comm_free MPI_Barrier'
+# Of job.c's calls, those that Allfold leaves to the MPI; and all but the one through PMPI_.
+UNSERVED='MPI_Comm_split MPI_Allreduce MPI_Iallreduce MPI_Wait MPI_Comm_free'
+ALL="MPI_Allreduce ${UNSERVED/MPI_Comm_free/MPI_Bcast MPI_Comm_free} MPI_Barrier"
 
 tool_saw() { same "$(grep '^tool:' out)" "tool: $*"; }
 
@@ -26,7 +27,7 @@ sees_what_is_not_served() {
     same "$(calls_on host) $(calls_on mpi)" "2 2"
     ! grep -a 'ahead of Allfold' err || fail "a false alarm"
     ALLFOLD_DISABLE=1 launch 2 "${job[@]}"
-    tool_saw "MPI_Allreduce $UNSERVED"
+    tool_saw "$ALL"
 }
 
 # Its wrapper crashes until its constructor has run.
@@ -113,7 +114,7 @@ may_stand_ahead_and_pass_calls_on() {
     compile job "$HERE/job.c"
     launch 2 env ALLFOLD_CHECK=nan "LD_PRELOAD=$PWD/tool.so:$LIBRARY" ./job
     summed 2 host
-    tool_saw "MPI_Allreduce $UNSERVED"
+    tool_saw "$ALL"
     says_nothing
 }
 
@@ -128,7 +129,7 @@ eztrace_traces_the_rest() {
     summed 2 host
     says_nothing
     otf2-print job_trace/eztrace_log.otf2 >trace
-    same "$(traced MPI_Allreduce) $(traced MPI_Bcast) $(traced MPI_Barrier)" "1 1 1"
+    same "$(traced MPI_Allreduce) $(traced MPI_Comm_split) $(traced MPI_Barrier)" "1 1 0"
 }
 
 "$@"

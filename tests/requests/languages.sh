@@ -26,7 +26,7 @@ fortran() {
 numpy() {
     need_mpi4py
     launch 2 "$RUN" "$python" "$SOURCE/tests/requests/forms.py"
-    same "$(calls_on host MPI_I) $(calls_on mpi MPI_)" "10 0"
+    same "$(calls_on host MPI_I) $(calls_on mpi MPI_) $(calls_on mpi MPI_Ibarrier)" "10 2 2"
 }
 
 "$@"
