@@ -73,6 +73,8 @@ for pml in ob1 ucx; do
     gpu_case "gpu/staging-aware-$pml" "$launch" 2 "${program[@]}" --cuda-aware "$pml" \
         ALLFOLD_ROUTE=mpi -- patience=10 memory=device "${staging_aware[@]}"
 done
+gpu_case gpu/staging-aware-compared "$launch" 2 "${program[@]}" --cuda-aware ob1 \
+    ALLFOLD_COMPARE=1 -- memory=device either_turn_waits_for_the_default_stream
 
 cuda_case stand-in/staging-use-mpi bash "$SOURCE/tests/staging/fortran.sh" USE_MPI
 tagged sanitize \
