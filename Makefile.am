@@ -28,6 +28,7 @@ include src/local.mk
 include src/cuda/local.mk
 include mpi/local.mk
 include mpi/front/local.mk
+include fortran/local.mk
 include tools/local.mk
 include scripts/local.mk
 include examples/local.mk

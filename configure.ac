@@ -43,6 +43,7 @@ ALLFOLD_HWLOC
 ALLFOLD_BOOST_CONTEXT
 ALLFOLD_LIBDW
 ALLFOLD_CUDA
+ALLFOLD_FORTRAN
 ALLFOLD_CMOCKA
 
 AC_CONFIG_FILES([Makefile tests/config.sh])
@@ -59,5 +60,6 @@ Allfold $PACKAGE_VERSION
   hwloc       $allfold_hwloc_summary
   libdw       $allfold_libdw_summary
   CUDA        $allfold_cuda_summary
+  Fortran     $allfold_fortran_summary
   unit tests  $allfold_cmocka_summary
 END

@@ -109,8 +109,10 @@ enum fold_family {
 /* What a scan calls a bad value. */
 enum fold_check { FOLD_CHECK_OFF, FOLD_CHECK_NAN, FOLD_CHECK_FINITE };
 
-/* X(context, name) for the ways to fold a whole array into one double. */
-#define FOLD_TOTALS(X, context) X(context, SUM) X(context, MIN) X(context, MAX) X(context, SQUARES)
+/* X(context, name) for the ways to fold a whole array into one double. The sums are exact. */
+#define FOLD_SUMS(X, context) X(context, SUM) X(context, SQUARES) X(context, DOT)
+#define FOLD_EXTREMES(X, context) X(context, MIN) X(context, MAX)
+#define FOLD_TOTALS(X, context) FOLD_SUMS(X, context) FOLD_EXTREMES(X, context)
 
 #define FOLD_TOTAL_ENUMERATOR(context, name) FOLD_TOTAL_##name,
 enum fold_total { FOLD_TOTALS(FOLD_TOTAL_ENUMERATOR, ) FOLD_TOTAL_COUNT };

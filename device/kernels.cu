@@ -1,11 +1,10 @@
 // The kernels that the library embeds. kernels.h describes them.
-#include "allfold/device/group_reduce.cuh"
 #include "allfold/device/reduce_copy.cuh"
 #include "allfold/device/scan.cuh"
-#include "allfold/device/unaligned.cuh"
 #include "device/kernel_types.cuh"
 #include "device/kernels.h"
 #include "device/stream_kernels.cuh"
+#include "device/total_kernels.cuh"
 
 extern "C" {
 __device__ uint64_t kernel_gates[KERNEL_GATE_WORDS][KERNEL_GATES];
@@ -238,63 +237,6 @@ ALLFOLD_DEVICE void scan(const kernel_scan_args &args)
         allfold::merge_atomically(allfold::global_pointer<allfold::Findings>(args.result), *block);
 }
 
-// Packs count from the first element, and not from an aligned address, so that the order of the
-// fold is the same wherever the array lies.
-template <class T, fold_total Total>
-ALLFOLD_DEVICE void total(const kernel_total_args &args)
-{
-    using namespace allfold;
-    using Op = std::conditional_t<Total == FOLD_TOTAL_MIN, Min,
-                                  std::conditional_t<Total == FOLD_TOTAL_MAX, Max, Sum>>;
-    constexpr int per_pack = max_pack_bytes / sizeof(T), in_flight = sizeof(T) > 1 ? 4 : 2;
-    const T *data = global_pointer<T>(args.data);
-    const WarpTeam team = whole_grid();
-    const size_t packs = args.count / per_pack;
-    double own = args.identity;
-    const auto add = [&](double x) {
-        own = Op{}(own, Total == FOLD_TOTAL_SQUARES ? Product{}(x, x) : x);
-    };
-    const auto add_pack = [&](const Pack<max_pack_bytes> &pack) {
-        const auto wide = detail::Widened<T, max_pack_bytes>::from(pack);
-        if constexpr (std::is_same_v<Op, Sum>) {
-            ALLFOLD_UNROLL
-            for (int i = 0; i < per_pack; i++)
-                add(static_cast<double>(wide.value[i]));
-        } else {
-            // Nothing rounds, and comparing doubles takes many more instructions.
-            auto extreme = wide.value[0];
-            ALLFOLD_UNROLL
-            for (int i = 1; i < per_pack; i++)
-                extreme = Op{}(extreme, wide.value[i]);
-            add(static_cast<double>(extreme));
-        }
-    };
-
-    size_t next = team.rank;
-    ALLFOLD_UNROLL_BY(1)
-    for (; args.data % max_pack_bytes == 0 && next + (in_flight - 1) * team.size < packs;
-         next += in_flight * team.size) {
-        Pack<max_pack_bytes> loaded[in_flight];
-        ALLFOLD_UNROLL
-        for (int i = 0; i < in_flight; i++)
-            loaded[i] =
-                load<max_pack_bytes, Access::global>(data + (next + i * team.size) * per_pack);
-        ALLFOLD_UNROLL
-        for (int i = 0; i < in_flight; i++)
-            add_pack(loaded[i]);
-    }
-    ALLFOLD_UNROLL_BY(1)
-    for (; next < packs; next += team.size)
-        add_pack(
-            load_from_range<max_pack_bytes, Access::global>(data, args.count, next * per_pack));
-    if (packs * per_pack + team.rank < args.count)
-        add(static_cast<double>(widen(data[packs * per_pack + team.rank])));
-
-    const double of_block = group_reduce(cooperative_groups::this_thread_block(), Op{}, own);
-    if (threadIdx.x == 0)
-        global_pointer<double>(args.totals)[blockIdx.x] = of_block;
-}
-
 // A scan has one stream of loads, so it needs all the threads that a multiprocessor can hold.
 #if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
 constexpr int scan_blocks = 2;
@@ -348,11 +290,13 @@ constexpr int scan_blocks = 1;
     KERNELS_##scalar(FOLD_KERNEL, name, FOLD_##family##_OPS)
 FOLD_DEVICE_TYPES(KERNELS, )
 
-#define TOTAL_KERNEL(type, name) \
-    KERNEL(total_##type##_##name, 1, kernel_total_args, total<type, FOLD_TOTAL_##name>)
-#define API_KERNELS_INTEGER(type) FOLD_TOTALS(TOTAL_KERNEL, type)
+#define SUM_KERNEL(type, name) \
+    KERNEL(total_##type##_##name, 1, kernel_sum_args, total_kernels::sum<type, FOLD_TOTAL_##name>)
+#define EXTREME_KERNEL(type, name) \
+    KERNEL(total_##type##_##name, 1, kernel_extreme_args, total_kernels::extreme<type, name>)
+#define API_KERNELS_INTEGER(type) FOLD_SUMS(SUM_KERNEL, type) FOLD_EXTREMES(EXTREME_KERNEL, type)
 #define API_KERNELS_REAL(type)                                   \
-    FOLD_TOTALS(TOTAL_KERNEL, type)                              \
+    API_KERNELS_INTEGER(type)                                    \
     KERNEL(average_##type, 1, kernel_scaled_args, average<type>) \
     KERNEL(weighted_##type, 1, kernel_scaled_args, weighted<type>)
 #define API_KERNELS_NARROW API_KERNELS_REAL
@@ -361,6 +305,7 @@ FOLD_DEVICE_TYPES(KERNELS, )
 
 #define API_KERNELS(context, name, family, storage, scalar) API_KERNELS_##family(name)
 FOLD_DEVICE_TYPES(API_KERNELS, )
+KERNEL(round_sums, 1, kernel_round_args, total_kernels::round)
 
 // All ranks' blocks must be on a card together, so four must fit on a multiprocessor.
 #define STREAM_KERNEL(name, threads, arguments, ...)               \

@@ -5,6 +5,7 @@
 #ifndef ALLFOLD_KERNELS_H
 #define ALLFOLD_KERNELS_H
 
+#include "device/allfold/device/accumulator.h"
 #include "device/allfold/device/comm.h"
 #include "device/fold_types.h"
 
@@ -94,15 +95,33 @@ struct kernel_meet_args {
     uint32_t ticks;        /* as above */
 };
 
-enum { KERNEL_TOTAL_MOST_BLOCKS = 1024 };
+enum { KERNEL_NO_SCRATCH = -1 };
 
-/* For "total_<TYPE>_<TOTAL>", where the type is an integer, a real or a narrow float. The order of
- * the fold depends on the count and the shape alone. */
-struct kernel_total_args {
+/* For "total_<TYPE>_<TOTAL>", where the type is an integer, a real or a narrow float, and the total
+ * one of FOLD_SUMS. */
+struct kernel_sum_args {
     struct kernel_gate gate;
     uint64_t count;
-    uint64_t data;   /* aligned to its type */
-    uint64_t totals; /* a double for each block, in device or pinned memory */
+    uint64_t x, y; /* aligned to their type; only DOT reads `y` */
+    uint64_t sum;  /* an allfold_accumulator in device memory, to which the launch adds */
+    /* Or one in pinned memory, which it overwrites. It then needs a number under KERNEL_GATES that
+     * no other running launch has. */
+    int32_t scratch;
+};
+
+/* For "round_sums": block b rounds accumulator b into total b, and empties it. */
+struct kernel_round_args {
+    struct kernel_gate gate;
+    uint64_t sums;
+    uint64_t totals;
+};
+
+/* For the same names with one of FOLD_EXTREMES. */
+struct kernel_extreme_args {
+    struct kernel_gate gate;
+    uint64_t count;
+    uint64_t data;     /* aligned to its type */
+    uint64_t extremes; /* a double for each block, in device or pinned memory */
     double identity;
 };
 
@@ -173,12 +192,16 @@ static inline struct kernel_shape kernel_look_first_shape(uint64_t bytes)
     return shape;
 }
 
-/* The same for a total. It does not depend on the GPU, so that the result does not. */
-static inline struct kernel_shape kernel_total_shape(uint64_t bytes)
+/* The same for a total, whose blocks each end in a reduction: no more than run at once. */
+static inline struct kernel_shape kernel_total_shape(uint64_t bytes, uint32_t multiprocessors)
 {
-    const uint32_t threads = 256, most = KERNEL_TOTAL_MOST_BLOCKS;
-    const uint64_t blocks = bytes / ((uint64_t)threads * 64) + 1;
-    struct kernel_shape shape = {blocks < most ? (uint32_t)blocks : most, threads};
+    const uint32_t threads = 256, most = multiprocessors * (KERNEL_MAX_THREADS / threads);
+    return kernel_shape_from(bytes, threads, 64, most, most);
+}
+
+static inline struct kernel_shape kernel_round_shape(uint32_t sums)
+{
+    struct kernel_shape shape = {sums, 96};
     return shape;
 }
 

@@ -1,8 +1,10 @@
 device_public_headers = \
+    device/allfold/device/accumulator.h \
     device/allfold/device/allreduce.cuh \
     device/allfold/device/classify.cuh \
     device/allfold/device/comm.h \
     device/allfold/device/convert.cuh \
+    device/allfold/device/exact_sum.cuh \
     device/allfold/device/group_reduce.cuh \
     device/allfold/device/memory.cuh \
     device/allfold/device/multimem.cuh \
@@ -33,7 +35,7 @@ deviceinclude_HEADERS = $(device_public_headers)
 devicedetail_HEADERS = $(device_detail_headers)
 
 EXTRA_DIST += device/fold_types.h device/kernel_types.cuh device/kernels.cu device/kernels.h \
-    device/stream_kernels.cuh
+    device/stream_kernels.cuh device/total_kernels.cuh
 
 if HAVE_CUDA
 DEVICE_NVCC = $(NVCC) -std=c++17 -I$(srcdir) -I$(srcdir)/device \
@@ -43,7 +45,8 @@ DEVICE_RUNTIME_LIBS = -L$(CUDA_HOME)/lib64 -L$(CUDA_HOME)/lib -lcudart_static -l
 # The assembler's account of each kernel is kept for the tests; its other messages are shown.
 # config.h names the cards. Each toolkit's default compression suits all drivers of its major version.
 device/kernels.fatbin: device/kernels.cu device/kernels.h device/fold_types.h \
-    device/kernel_types.cuh device/stream_kernels.cuh $(DEVICE_CUH) config.h
+    device/kernel_types.cuh device/stream_kernels.cuh device/total_kernels.cuh $(DEVICE_CUH) \
+    config.h
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(DEVICE_NVCC) --fatbin --fmad=false --threads 0 \
 	    -Xfatbin -compress-all --resource-usage $(KERNEL_ARCH) $(NVCCFLAGS) \
 	    -o $@ $(srcdir)/device/kernels.cu 2>device/kernels.usage; status=$$?; \

@@ -1,5 +1,5 @@
 
-# The solver knows nothing of Allfold, and does not link it.
+# The solver does not link Allfold.
 noinst_PROGRAMS += examples/cg/cg
 CG_SOURCES_COMMON = examples/cg/solver.c examples/cg/exchange.h examples/cg/vectors.h
 examples_cg_cg_SOURCES = $(CG_SOURCES_COMMON) examples/cg/exchange_mpi.c examples/cg/vectors_host.c
@@ -34,7 +34,9 @@ examples_cg_cg_cuda_CPPFLAGS = $(examples_cg_cg_CPPFLAGS)
 examples_cg_cg_cuda_LDADD = examples/cg/vectors_cuda.o $(examples_cg_cg_LDADD) \
     $(DEVICE_RUNTIME_LIBS)
 
-CG_NVCC = $(MKDIR_P) $(@D) && $(DEVICE_NVCC) $(NVCC_ARCH) $(NVCCFLAGS) --extended-lambda -c -o $@
+# No product is fused with a sum, as on the host.
+CG_NVCC = $(MKDIR_P) $(@D) && $(DEVICE_NVCC) $(NVCC_ARCH) $(NVCCFLAGS) --extended-lambda \
+    --fmad=false -c -o $@
 CG_CUDA_NEEDS = examples/cg/launch.cuh examples/cg/vectors.h config.h
 
 examples/cg/vectors_cuda.o: examples/cg/vectors_cuda.cu $(CG_CUDA_NEEDS)

@@ -10,6 +10,7 @@
 #define ALLFOLD_H
 
 #include <mpi.h>
+#include <stdint.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -43,7 +44,7 @@ typedef enum allfold_op {
     ALLFOLD_MIN = 103,
     ALLFOLD_MAX = 104,
     ALLFOLD_AVG = 105,           /* for the reductions, on floating types */
-    ALLFOLD_SUM_OF_SQUARES = 106 /* for allfold_total */
+    ALLFOLD_SUM_OF_SQUARES = 106 /* for the totals */
 } allfold_op;
 
 typedef enum allfold_find { ALLFOLD_FIND_NAN = 201, ALLFOLD_FIND_NOT_FINITE = 202 } allfold_find;
@@ -79,10 +80,45 @@ struct allfold_device_comm;
 int allfold_device_comm_create(MPI_Comm comm, struct allfold_device_comm *handle);
 int allfold_device_comm_free(struct allfold_device_comm *handle);
 
-/* Collective: the sum, minimum, maximum or sum of squares of all elements of all ranks, computed in
- * double. Counts may differ by rank. `total` lies on the host, and is the same on all ranks. */
+/* Collective: the sum, minimum, maximum or sum of squares of all elements of all ranks; and the dot
+ * product of two arrays that are not complex. Counts may differ by rank. Each square or product is
+ * rounded to double. Sums are exact, and rounded once: so they have the same bits on any number of
+ * ranks, in any order, on host and GPU. docs/totals.md has the details. */
 int allfold_total(const void *buf, MPI_Count count, allfold_type type, allfold_op op, double *total,
                   MPI_Comm comm);
+int allfold_dot(const void *x, const void *y, MPI_Count count, allfold_type type, double *dot,
+                MPI_Comm comm);
+
+/* One rank's exact sum so far. All zeros is the empty sum, and it may be copied. The device headers
+ * have the same. */
+#ifndef ALLFOLD_ACCUMULATOR_WORDS
+#define ALLFOLD_ACCUMULATOR_WORDS 72
+typedef struct allfold_accumulator {
+    int64_t words[ALLFOLD_ACCUMULATOR_WORDS];
+} allfold_accumulator;
+#endif
+
+/* Local: add to one, as the two above do. `op` is ALLFOLD_SUM or ALLFOLD_SUM_OF_SQUARES. */
+int allfold_accumulate(const void *buf, MPI_Count count, allfold_type type, allfold_op op,
+                       allfold_accumulator *sum);
+int allfold_accumulate_dot(const void *x, const void *y, MPI_Count count, allfold_type type,
+                           allfold_accumulator *sum);
+
+/* Collective: totals[i] is the sum of all ranks' sums[i], rounded once. Empties the accumulators.
+ */
+int allfold_totals(allfold_accumulator *sums, int count, double *totals, MPI_Comm comm);
+
+/* The same five, ordered in `stream` as the calls above. Results stay in device memory. */
+int allfold_total_enqueue(const void *buf, MPI_Count count, allfold_type type, allfold_op op,
+                          double *total, MPI_Comm comm, void *stream);
+int allfold_dot_enqueue(const void *x, const void *y, MPI_Count count, allfold_type type,
+                        double *dot, MPI_Comm comm, void *stream);
+int allfold_accumulate_enqueue(const void *buf, MPI_Count count, allfold_type type, allfold_op op,
+                               allfold_accumulator *sum, void *stream);
+int allfold_accumulate_dot_enqueue(const void *x, const void *y, MPI_Count count, allfold_type type,
+                                   allfold_accumulator *sum, void *stream);
+int allfold_totals_enqueue(allfold_accumulator *sums, int count, double *totals, MPI_Comm comm,
+                           void *stream);
 
 /* Local: how many elements are NaN, or not finite, and the index of the first of them, or -1.
  * `first` may be NULL. */

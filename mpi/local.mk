@@ -32,12 +32,15 @@ back_end_sources = \
     mpi/types.c mpi/types.h \
     mpi/watch.c mpi/watch.h \
     mpi/entry/api_allreduce.c mpi/entry/api_allreduce.h \
-    mpi/entry/api_buffers.c \
-    mpi/entry/api_enqueue.c \
+    mpi/entry/api_buffers.c mpi/entry/api_buffers.h \
+    mpi/entry/api_enqueue.c mpi/entry/api_enqueue.h \
+    mpi/entry/api_fortran.c \
     mpi/entry/api_names.c mpi/entry/api_names.h \
     mpi/entry/api_set.c \
     mpi/entry/api_state.c \
     mpi/entry/collectives.c \
+    mpi/entry/api_totals.c mpi/entry/api_totals.h \
+    mpi/entry/api_totals_enqueue.c \
     mpi/entry/completions.c \
     mpi/entry/constructors.c \
     mpi/entry/fortran.c mpi/entry/fortran.h \

@@ -26,7 +26,14 @@
     X(T_init_thread)
 #endif
 
+#ifdef ABI_STANDARD
+#define PMPI_OF_THE_STANDARD(X) X(Comm_fromint)
+#else
+#define PMPI_OF_THE_STANDARD(X)
+#endif
+
 #define PMPI_FUNCTIONS(X)         \
+    PMPI_OF_THE_STANDARD(X)       \
     PMPI_OF_THE_ABI(X)            \
     X(Abort)                      \
     X(Add_error_class)            \

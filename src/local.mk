@@ -23,6 +23,7 @@ src_libruntime_la_SOURCES = \
     src/base/stack.c src/base/stack.h \
     src/base/status.h \
     src/base/tags.c src/base/tags.h \
+    src/base/terms.h \
     src/base/trace.c src/base/trace.h \
     src/base/transport.h \
     src/check/event.c src/check/event.h \

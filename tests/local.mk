@@ -19,6 +19,7 @@ include tests/timeout/local.mk
 include tests/faults/local.mk
 include tests/api/local.mk
 include tests/streams/local.mk
+include tests/totals/local.mk
 include tests/sessions/local.mk
 include tests/tuning/local.mk
 include tests/programs/local.mk

@@ -14,7 +14,7 @@ enum { LARGEST_SIDE = 8192 };
 struct solver {
     int rank, ranks;
     int side, first_row, rows, count;
-    bool on_gpu, staged;
+    bool on_gpu, staged, exact;
     double *x, *r, *q, *sums;
     double *p; /* has the neighbours' edge rows before and after it */
     int allreduce_calls;
@@ -29,6 +29,9 @@ void exchange_finish(void);
 
 /* Sums one number over the ranks, in place. */
 void exchange_sum(struct solver *s, double *number);
+
+/* The dot product of all ranks' parts, whose sum is rounded once. */
+void exchange_exact_dot(struct solver *s, const double *a, const double *b, double *dot);
 
 /* Fetches the rows before and after p. */
 void exchange_edges(const struct solver *s);

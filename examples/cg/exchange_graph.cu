@@ -33,6 +33,11 @@ void exchange_sum(solver *, double *number)
                               cudaStreamPerThread);
 }
 
+void exchange_exact_dot(solver *s, const double *a, const double *b, double *dot)
+{
+    allfold_dot_enqueue(a, b, s->count, ALLFOLD_FLOAT64, dot, MPI_COMM_WORLD, cudaStreamPerThread);
+}
+
 void exchange_edges(const solver *s)
 {
     const int side = s->side;

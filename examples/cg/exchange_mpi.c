@@ -1,13 +1,25 @@
 #include "examples/cg/exchange.h"
 #include "examples/cg/vectors.h"
 
+#include <dlfcn.h>
 #include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 const bool exchange_blocks = true;
 
+/* As in allfold.h. It is looked up, so that the solver builds and runs without Allfold. */
+enum { ALLFOLD_FLOAT64 = 10 };
+static int (*exact_dot)(const void *x, const void *y, MPI_Count count, int type, double *dot,
+                        MPI_Comm comm);
+
 void exchange_start(const struct solver *s)
 {
-    (void)s;
+    *(void **)&exact_dot = dlsym(RTLD_DEFAULT, "allfold_dot");
+    if (s->exact && exact_dot == NULL) {
+        fputs("cg: --exact needs Allfold: start the solver under allfold-run\n", stderr);
+        MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
+    }
 }
 
 void exchange_finish(void)
@@ -26,6 +38,15 @@ void exchange_sum(struct solver *s, double *number)
     } else {
         MPI_Allreduce(MPI_IN_PLACE, number, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
     }
+    s->allreduce_seconds += MPI_Wtime() - start;
+    s->allreduce_calls++;
+}
+
+void exchange_exact_dot(struct solver *s, const double *a, const double *b, double *dot)
+{
+    vectors_wait();
+    double start = MPI_Wtime();
+    exact_dot(a, b, s->count, ALLFOLD_FLOAT64, dot, MPI_COMM_WORLD);
     s->allreduce_seconds += MPI_Wtime() - start;
     s->allreduce_calls++;
 }

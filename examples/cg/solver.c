@@ -1,14 +1,17 @@
 /* Solves Poisson's equation on a square grid by conjugate gradients. Each rank holds a band of
  * rows. An iteration swaps edge rows with the neighbours and sums two dot products.
  *
- *     mpirun -np 4 cg [SIDE]
- *     mpirun -np 4 cg-cuda [SIDE] [--gpu-buffers | --staged]
- *     mpirun -np 4 cg-graph [SIDE]
+ *     mpirun -np 4 cg [SIDE] [--exact]
+ *     mpirun -np 4 cg-cuda [SIDE] [--exact] [--gpu-buffers | --staged]
+ *     mpirun -np 4 cg-graph [SIDE] [--exact]
  *
  * The first two are plain MPI. cg-cuda keeps its dot products on the GPU, and passes them to
  * MPI_Allreduce there if the MPI says that it is CUDA-aware. Otherwise it stages them through the
  * host. The flags force either. cg-graph does the same arithmetic in a CUDA graph, through
- * allfold.h. */
+ * allfold.h.
+ *
+ * With --exact the dot products are Allfold's, so start the first two under allfold-run. All three
+ * then print the same bits, on any number of ranks. */
 #include "examples/cg/exchange.h"
 #include "examples/cg/vectors.h"
 
@@ -27,8 +30,12 @@ enum { RHO, OTHER_RHO, CURVATURE, SUM_COUNT };
 
 static void global_dot(struct solver *s, const double *a, const double *b, double *dot)
 {
-    vectors_dot(s->count, a, b, dot);
-    exchange_sum(s, dot);
+    if (s->exact) {
+        exchange_exact_dot(s, a, b, dot);
+    } else {
+        vectors_dot(s->count, a, b, dot);
+        exchange_sum(s, dot);
+    }
 }
 
 /* q = A p */
@@ -150,6 +157,7 @@ static bool run(struct solver *s)
         printf("grid        %d x %d, %d ranks, on the %s%s\n", s->side, s->side, s->ranks,
                s->on_gpu ? "GPU" : "host", s->staged ? ", sums staged through the host" : "");
         printf("iterations  %d\nresidual    %.6e\nerror       %.6e\n", iterations, residual, error);
+        printf("bits        %a %a\n", residual, error);
         printf("total       %.3f ms\n", total * 1e3);
         printf("each        %.2f us an iteration, after the first %d\n", pace * 1e6,
                ITERATIONS_PER_LOOK);
@@ -173,7 +181,9 @@ static bool parse(int argc, char **argv, struct solver *s)
     s->staged = can_stage(s) && !(cuda_aware && cuda_aware());
     for (int i = 1; i < argc; i++) {
         char *end = NULL;
-        if (can_stage(s) && strcmp(argv[i], "--gpu-buffers") == 0) {
+        if (strcmp(argv[i], "--exact") == 0) {
+            s->exact = true;
+        } else if (can_stage(s) && strcmp(argv[i], "--gpu-buffers") == 0) {
             s->staged = false;
         } else if (can_stage(s) && strcmp(argv[i], "--staged") == 0) {
             s->staged = true;
@@ -184,6 +194,7 @@ static bool parse(int argc, char **argv, struct solver *s)
         }
     }
     s->side = (int)side;
+    s->staged &= !s->exact;
     return side >= LEAST_SIDE && side >= s->ranks && side <= LARGEST_SIDE;
 }
 
@@ -207,7 +218,8 @@ int main(int argc, char **argv)
     bool valid = parse(argc, argv, &s);
     bool solved = valid && run(&s);
     if (s.rank == 0 && !valid)
-        fprintf(stderr, "usage: %s [SIDE]%s\nSIDE is from %d to %d, and at least the ranks.\n",
+        fprintf(stderr,
+                "usage: %s [SIDE] [--exact]%s\nSIDE is from %d to %d, and at least the ranks.\n",
                 argv[0], can_stage(&s) ? " [--gpu-buffers | --staged]" : "", LEAST_SIDE,
                 LARGEST_SIDE);
     else if (s.rank == 0 && !solved)

@@ -1,6 +1,9 @@
 /* allfold.h's calls on a stream, and the handles for kernels. */
+#include "mpi/entry/api_enqueue.h"
+
 #include "mpi/call.h"
 #include "mpi/entry/api_allreduce.h"
+#include "mpi/entry/api_buffers.h"
 #include "mpi/entry/wrapper.h"
 #include "mpi/errors.h"
 #include "mpi/fallback/fallback.h"
@@ -26,20 +29,9 @@ static size_t size_of(const struct request *request)
     return fold_traits(api_type_find(request->type)->type)->size;
 }
 
-/* Between host memory and at most GPU_PIECE_BYTES of any. */
 static bool move(const void *place, char *host, size_t bytes, bool is_read)
 {
-    struct gpu_buffer buffer;
-    const struct gpu_piece piece = {{0, bytes}, host};
-    const enum memory memory = gpu_buffer_open(fallback_runtime()->gpu, place, &buffer);
-    if (memory == MEMORY_HOST)
-        memcpy(is_read ? host : (char *)place, is_read ? place : host, bytes);
-    const bool works = memory == MEMORY_HOST ||
-                       (memory == MEMORY_GPU && (is_read ? gpu_buffer_download : gpu_buffer_upload)(
-                                                    &buffer, FOLD_U8, &piece, 1));
-    if (memory == MEMORY_GPU)
-        gpu_buffer_close(&buffer);
-    return works;
+    return api_has_moved(api_move(place, host, bytes, is_read));
 }
 
 /* An allreduce on the host, of one piece of every block. Where the call only copies, it adds bytes
@@ -125,6 +117,12 @@ static void count_for_checks(const struct call *call)
         return;
     coverage_count(collective,
                    has_waited && coverage == COVERAGE_CHECKED ? SKIPPED_WAITING_ROUTE : coverage);
+}
+
+int api_check_stream_comm(MPI_Comm comm)
+{
+    struct request request;
+    return learn_ranks(comm, &request);
 }
 
 static int enter(struct request *request, MPI_Comm comm, const struct call *call)

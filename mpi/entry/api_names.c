@@ -61,6 +61,11 @@ int api_refuse_count(MPI_Comm comm)
     return error_raise_worded(comm, MPI_ERR_COUNT, "the count is negative");
 }
 
+int api_refuse_arguments(MPI_Comm comm)
+{
+    return error_raise_worded(comm, MPI_ERR_ARG, "a pointer is null, or a count is negative");
+}
+
 int api_refuse_memory(MPI_Comm comm)
 {
     return error_raise_worded(comm, MPI_ERR_BUFFER, "%s", reason_text(REASON_UNKNOWN_MEMORY));

@@ -27,11 +27,12 @@ const struct api_op *api_op_find(allfold_op op);
 /* Raises an error that names both, and returns its code. `op` is NULL if the function has none. */
 int api_refuse_pair(MPI_Comm comm, const char *function, allfold_type type, const allfold_op *op);
 
-/* Likewise, for a negative count and for MEMORY_UNKNOWN. */
+/* Likewise, for a negative count, for that or a null pointer, and for MEMORY_UNKNOWN. */
 int api_refuse_count(MPI_Comm comm);
+int api_refuse_arguments(MPI_Comm comm);
 int api_refuse_memory(MPI_Comm comm);
 
-/* How allfold_total and allfold_check have read this process's buffers. */
+/* How the totals and allfold_check have read this process's buffers. */
 enum reading { READ_ON_HOST, READ_BY_KERNEL, READ_VIA_HOST, READINGS };
 
 uint64_t api_bytes_read(enum reading reading);

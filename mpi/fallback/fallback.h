@@ -20,6 +20,7 @@ enum status fallback_wait_for_stream(const struct arguments *arguments, struct d
 
 /* Raises the error for such a call with a rank's `invalid` set. */
 int fallback_refuse_buffers(MPI_Comm comm);
+int fallback_refuse_capture(MPI_Comm comm, enum reason reason);
 
 /* The running one or, if there is none, one without shared memory. NULL if memory runs out. */
 struct runtime *fallback_runtime(void);

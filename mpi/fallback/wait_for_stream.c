@@ -9,16 +9,26 @@ int fallback_refuse_buffers(MPI_Comm comm)
         "a rank's buffer is null, or its buffers overlap and are not in place");
 }
 
-static int refuse(const struct arguments *arguments, enum reason reason)
+static int refuse_for(MPI_Comm comm, const char *what, enum reason reason)
 {
     const char *advice = reason_advice(reason);
+    return error_raise_worded(comm, MPI_ERR_UNSUPPORTED_OPERATION, "%s: %s%s%s", what,
+                              reason_text(reason), advice != NULL ? "; " : "",
+                              advice != NULL ? advice : "");
+}
+
+int fallback_refuse_capture(MPI_Comm comm, enum reason reason)
+{
+    return refuse_for(comm, "the call cannot be captured", reason);
+}
+
+static int refuse(const struct arguments *arguments, enum reason reason)
+{
     if (reason == REASON_INVALID)
         return fallback_refuse_buffers(arguments->comm);
-    return error_raise_worded(
-        arguments->comm, MPI_ERR_UNSUPPORTED_OPERATION, "%s: %s%s%s",
-        arguments->own->enqueued->handle != NULL ? "kernels cannot reduce on this communicator"
-                                                 : "the call cannot be captured",
-        reason_text(reason), advice != NULL ? "; " : "", advice != NULL ? advice : "");
+    return arguments->own->enqueued->handle != NULL
+               ? refuse_for(arguments->comm, "kernels cannot reduce on this communicator", reason)
+               : fallback_refuse_capture(arguments->comm, reason);
 }
 
 enum status fallback_wait_for_stream(const struct arguments *arguments, struct decision *decision,

@@ -81,7 +81,18 @@
     X(allfold_set, 2)                    \
     X(allfold_statistic, 2)              \
     X(allfold_stream_query, 1)           \
-    X(allfold_total, 6)
+    X(allfold_total, 6)                  \
+    X(allfold_total_enqueue, 7)          \
+    X(allfold_totals, 4)                 \
+    X(allfold_totals_enqueue, 5)         \
+    X(allfold_dot, 6)                    \
+    X(allfold_dot_enqueue, 7)            \
+    X(allfold_accumulate, 5)             \
+    X(allfold_accumulate_enqueue, 6)     \
+    X(allfold_accumulate_dot, 5)         \
+    X(allfold_accumulate_dot_enqueue, 6) \
+    X(allfold_fortran_comm, 1)           \
+    X(allfold_fortran_in_place, 1)
 
 #define ENTRIES_C_NAME(X, name, lower, UPPER, in_c, ...) X(MPI_##name, in_c)
 #define ENTRIES_LARGE_NAME(X, name, lower, UPPER, in_c, ...) X(MPI_##name##_c, in_c)

@@ -189,6 +189,12 @@ def device(jobs: Jobs) -> None:
         jobs.run(f"device-{table}.txt", [jobs.build.program("tests/device/bench"), table])
 
 
+def totals(jobs: Jobs) -> None:
+    ranks = HOST_RANKS[-1]
+    jobs.run("totals.txt", [*jobs.launcher("ob1", ranks), "--bind-to", "core",
+                            jobs.build.program("tests/totals/bench")], jobs.variables("ob1", ranks))
+
+
 def small_host(jobs: Jobs) -> None:
     for _ in range(REPEATS):
         jobs.bench("small-host", "ob1", 2, f"--time 0.03 {BOTH} --type float,double")
@@ -216,7 +222,7 @@ def applications(jobs: Jobs) -> None:
 Group = Callable[[Jobs], None]
 OF_GPU_HOST: tuple[Group, ...] = (gpu, mps, streams, streams_in_turns, pools, host, host_modes,
                                   nodes, family, scans_and_users, moves, requests, checks, solver,
-                                  device)
+                                  device, totals)
 OF_SMALL_HOST: tuple[Group, ...] = (small_host, fortran, applications)
 
 

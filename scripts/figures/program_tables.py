@@ -1,4 +1,4 @@
-"""The tables that come from whole programs, and from the benchmark of the device headers."""
+"""The tables that come from whole programs, and from the benchmarks in tests/."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from typing import Any
 
 from figures.applications import APPLICATIONS
 from figures.results import BadFile
-from figures.sheet import Sheet, digits, table
+from figures.sheet import Sheet, digits, factor, table
 
 SHAPES = ("1:1", "2:1", "4:1", "8:1", "2:2", "4:4", "8:8")
 PADDED = ("I16_INDEX", "I64_INDEX", "F64_INDEX")
@@ -120,10 +120,17 @@ def device(sheet: Sheet) -> str:
             " times as long as\n`cub::DeviceReduce::Sum`.\n")
 
 
+def totals(sheet: Sheet) -> str:
+    return table([""], ["exact", "plain", "ratio"], (
+        [title, digits(exact), digits(plain), factor(ratio)] for title, (exact, plain, ratio, _)
+        in named_rows(sheet, "totals", r"(\S.*?[a-z])")))
+
+
 TABLES: dict[str, Callable[[Sheet], str]] = {
     "solver": programs({"cg-cuda": "`cg-cuda 256 --gpu-buffers`, 4 ranks, time-sliced",
                         "cg": "`cg 256`, 8 ranks"}),
     "applications": applications,
     "fortran": fortran,
     "device": device,
+    "totals": totals,
 }

@@ -58,12 +58,28 @@ bool gpu_buffer_scan(const struct gpu_buffer *buffer, enum fold_type type, enum 
     return true;
 }
 
-bool gpu_buffer_total(const struct gpu_buffer *buffer, enum fold_type type, enum fold_total total,
-                      size_t count, double *result, bool *by_kernel)
+bool gpu_buffer_total(const struct terms *terms, const struct gpu_buffer *x, struct gpu_buffer *y,
+                      struct subtotal *subtotal, bool *by_kernel)
 {
-    *result = simd_total(type, total, count, gpu_buffer_on_host(buffer, 0));
+    (void)x, (void)y;
+    simd_total(terms, subtotal);
     *by_kernel = false;
     return true;
+}
+
+bool gpu_enqueue_accumulate(struct gpu *gpu, const struct enqueued *call, allfold_accumulator *sum,
+                            enum reason *obstacle)
+{
+    (void)gpu, (void)call, (void)sum;
+    *obstacle = REASON_STREAM_ON_HOST;
+    return true;
+}
+
+bool gpu_enqueue_round(struct gpu *gpu, const struct enqueued *call, allfold_accumulator *sums,
+                       int count, double *totals, enum reason *obstacle)
+{
+    (void)count, (void)totals;
+    return gpu_enqueue_accumulate(gpu, call, sums, obstacle);
 }
 
 void *gpu_buffer_read(const struct gpu_buffer *buffer, enum fold_type type, struct range piece)

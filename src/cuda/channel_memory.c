@@ -15,11 +15,22 @@ struct channel_slot *channel_slots_of(const struct gpu *gpu, int node_rank)
            (size_t)node_rank * ARENA_CHANNELS_PER_RANK;
 }
 
-/* The small stage follows the inbox. */
-static size_t protocol_bytes(int ranks)
+static size_t inbox_end(int ranks)
 {
     return sizeof(struct allfold_channel) +
            INBOX_SLOTS * (sizeof(uint32_t) + 2 * (size_t)ranks * sizeof(uint64_t));
+}
+
+/* An accumulator follows the inbox, and then the small stage, as aligned as the inbox. */
+static size_t protocol_bytes(int ranks)
+{
+    return inbox_end(ranks) +
+           size_round_up(sizeof(allfold_accumulator), sizeof(struct allfold_channel));
+}
+
+CUdeviceptr channel_accumulator(const struct channel *channel)
+{
+    return channel->memories[CHANNEL_OWN][channel->rank] + inbox_end(channel->size);
 }
 
 CUdeviceptr channel_stage(const struct channel *channel, enum channel_memory memory, int rank)

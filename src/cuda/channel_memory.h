@@ -24,6 +24,9 @@ struct allfold_device_comm channel_comm(const struct channel *channel);
 /* Where a rank's stage starts. */
 CUdeviceptr channel_stage(const struct channel *channel, enum channel_memory memory, int rank);
 
+/* This rank's, which is empty between calls. */
+CUdeviceptr channel_accumulator(const struct channel *channel);
+
 /* Where the channel's GPU sees a part of a slot. */
 CUdeviceptr channel_address_of(const struct channel *channel, const void *in_slot);
 

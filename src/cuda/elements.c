@@ -1,5 +1,5 @@
-/* Scans, totals, scales and moves the elements of one buffer: by a kernel, or else piece by piece
- * on the host. */
+/* Scans, scales and moves the elements of one buffer: by a kernel, or else piece by piece on the
+ * host. */
 #include "src/cuda/launch.h"
 #include "src/cuda/state.h"
 #include "src/simd/simd.h"
@@ -30,31 +30,6 @@ bool gpu_buffer_scan(const struct gpu_buffer *buffer, enum fold_type type, enum 
         if (copy == NULL)
             return false;
         finding_add(finding, piece.first, simd_scan(type, check, piece.count, copy));
-    }
-    return true;
-}
-
-bool gpu_buffer_total(const struct gpu_buffer *buffer, enum fold_type type, enum fold_total total,
-                      size_t count, double *result, bool *by_kernel)
-{
-    CUresult outcome = is_worth_a_kernel(buffer, type, count)
-                           ? launch_total(buffer, type, total, count, result)
-                           : GATE_WITHDRAWN;
-    *by_kernel = outcome != GATE_WITHDRAWN;
-    if (*by_kernel)
-        return driver_succeeds(outcome, "the total's CUDA kernel");
-    if (buffer->context == NULL) {
-        *result = simd_total(type, total, count, gpu_buffer_on_host(buffer, 0));
-        return true;
-    }
-    *result = fold_total_identity(total);
-    for (size_t index = 0; gpu_piece_of(type, count, index).count > 0; index++) {
-        struct range piece = gpu_piece_of(type, count, index);
-        const void *copy = gpu_buffer_read(buffer, type, piece);
-        if (copy == NULL)
-            return false;
-        const double both[] = {*result, simd_total(type, total, piece.count, copy)};
-        *result = simd_join_totals(total, LENGTH_OF(both), both);
     }
     return true;
 }

@@ -5,6 +5,7 @@
 #include "src/cuda/pointer_kind.h"
 #include "src/cuda/state.h"
 #include "src/cuda/streams.h"
+#include "src/cuda/totals.h"
 #include "src/plan/finding.h"
 #include "src/shm/wait.h"
 
@@ -168,10 +169,11 @@ static void launch(struct queue *queue, struct kernel kernel, struct kernel_shap
             driver.cuLaunchKernelEx(&config, module_function(module, kernel), &arguments, NULL);
 }
 
-/* For the call's last kernel. */
+/* For the call's last kernel. A total has one more, which cannot. */
 static uint32_t tick(struct queue *queue, uint32_t blocks)
 {
-    queue->has_ticked = queue->channel->owner == CHANNEL_OF_TEAM;
+    queue->has_ticked =
+        queue->channel->owner == CHANNEL_OF_TEAM && queue->call->enqueued->terms == NULL;
     queue->channel->finished += queue->has_ticked ? blocks : 0;
     return queue->has_ticked;
 }
@@ -325,4 +327,38 @@ void enqueue_copy(struct queue *queue, CUdeviceptr to, CUdeviceptr from, size_t 
     struct kernel_fold_args arguments = {
         .count = bytes, .sources = 1, .destinations = 1, .source = {from}, .destination = {to}};
     launch_fold(queue, (struct kernel){KERNEL_FOLD, FOLD_U8, FOLD_SUM}, &arguments);
+}
+
+static void launch_extreme(struct queue *queue, const struct terms *terms,
+                           struct kernel_shape shape, CUdeviceptr extremes)
+{
+    struct kernel_extreme_args arguments = totals_extreme_args(terms, extremes);
+    launch(queue, totals_kernel(terms), shape, &arguments);
+}
+
+CUdeviceptr enqueue_terms(struct queue *queue, CUdeviceptr total)
+{
+    const struct channel *channel = queue->channel;
+    const struct terms *terms = queue->call->enqueued->terms;
+    const struct kernel_shape shape = totals_shape(channel->context, terms);
+    if (terms_are_summed(terms)) {
+        struct kernel_sum_args arguments = totals_sum_args(terms, channel_accumulator(channel));
+        launch(queue, totals_kernel(terms), shape, &arguments);
+        return arguments.sum;
+    }
+    /* The stage is free: peers have left it before the last call has ended here. */
+    const CUdeviceptr stage = channel_stage(channel, CHANNEL_OWN, channel->rank);
+    const void *of_blocks = (const void *)stage; /* NOLINT(performance-no-int-to-ptr) */
+    launch_extreme(queue, terms, shape, stage);
+    launch_extreme(queue, &(struct terms){FOLD_F64, terms->total, shape.blocks, of_blocks, NULL},
+                   (struct kernel_shape){1, shape.threads}, total);
+    return total;
+}
+
+void enqueue_round(struct queue *queue, CUdeviceptr total)
+{
+    struct kernel_round_args arguments = {.sums = channel_accumulator(queue->channel),
+                                          .totals = total};
+    if (terms_are_summed(queue->call->enqueued->terms))
+        launch(queue, (struct kernel){.kind = KERNEL_ROUND}, kernel_round_shape(1), &arguments);
 }

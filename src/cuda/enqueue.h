@@ -42,6 +42,10 @@ void enqueue_fold(struct queue *queue, struct kernel_fold_args *arguments, size_
 
 void enqueue_copy(struct queue *queue, CUdeviceptr to, CUdeviceptr from, size_t bytes);
 
+/* Before and after a total's allreduce. The first returns the buffer for that. */
+CUdeviceptr enqueue_terms(struct queue *queue, CUdeviceptr total);
+void enqueue_round(struct queue *queue, CUdeviceptr total);
+
 /* What heads the findings of a call. */
 uint64_t enqueue_tag(const struct call *call);
 

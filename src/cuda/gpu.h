@@ -76,11 +76,20 @@ enum status gpu_stream_await(const struct runtime *runtime, void *stream);
 enum memory gpu_buffer_open(struct gpu *gpu, const void *data, struct gpu_buffer *buffer);
 void gpu_buffer_close(struct gpu_buffer *buffer);
 
-/* As simd_scan and simd_total, on the host or a GPU. */
+/* As simd_scan, on the host or a GPU. */
 bool gpu_buffer_scan(const struct gpu_buffer *buffer, enum fold_type type, enum fold_check check,
                      size_t count, struct finding *finding, bool *by_kernel);
-bool gpu_buffer_total(const struct gpu_buffer *buffer, enum fold_type type, enum fold_total total,
-                      size_t count, double *result, bool *by_kernel);
+
+/* As simd_total. `y` is only located, and must be closed afterwards. */
+bool gpu_buffer_total(const struct terms *terms, const struct gpu_buffer *x, struct gpu_buffer *y,
+                      struct subtotal *subtotal, bool *by_kernel);
+
+/* A rank's own steps of a total, in the call's stream: adding its terms; and rounding accumulators,
+ * which empties them. They do nothing if they give an obstacle. */
+bool gpu_enqueue_accumulate(struct gpu *gpu, const struct enqueued *call, allfold_accumulator *sum,
+                            enum reason *obstacle);
+bool gpu_enqueue_round(struct gpu *gpu, const struct enqueued *call, allfold_accumulator *sums,
+                       int count, double *totals, enum reason *obstacle);
 
 /* At most GPU_PIECE_BYTES in host memory: the elements themselves, or a copy that lasts until the
  * buffer's next use. NULL on failure. */

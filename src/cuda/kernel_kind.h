@@ -9,6 +9,7 @@ enum kernel_kind {
     KERNEL_AVERAGE,
     KERNEL_WEIGHTED,
     KERNEL_TOTAL,
+    KERNEL_ROUND,
     KERNEL_PUSH,
     KERNEL_MEET,
     KERNEL_KINDS

@@ -4,6 +4,7 @@
 #include "src/cuda/module.h"
 #include "src/cuda/state.h"
 #include "src/cuda/streams.h"
+#include "src/cuda/totals.h"
 #include "src/simd/simd.h"
 
 #include <string.h>
@@ -282,23 +283,25 @@ CUresult launch_scan(const struct gpu_buffer *buffer, enum fold_type type, enum 
     return result;
 }
 
-CUresult launch_total(const struct gpu_buffer *buffer, enum fold_type type, enum fold_total total,
-                      size_t count, double *result)
+CUresult launch_total(const struct gpu_buffer *buffer, const struct terms *terms,
+                      struct subtotal *subtotal)
 {
-    _Static_assert(KERNEL_TOTAL_MOST_BLOCKS * sizeof(double) <= GPU_PIECE_BYTES, "they fit");
-    const struct kernel kernel = {KERNEL_TOTAL, type, total};
-    size_t size = fold_traits(type)->size;
-    if (buffer->address % size != 0 || !buffer->stream_set->pinned ||
+    const struct stream_set *stream_set = buffer->stream_set;
+    const struct kernel kernel = totals_kernel(terms);
+    if (!stream_set->pinned || stream_set->gate.index >= KERNEL_GATES ||
         module_load(buffer->context, kernel) != REASON_NONE)
         return GATE_WITHDRAWN;
-    const struct kernel_shape shape = kernel_total_shape(count * size);
-    struct kernel_total_args arguments = {{0},
-                                          count,
-                                          buffer->address,
-                                          (uintptr_t)buffer->stream_set->bounce,
-                                          fold_total_identity(total)};
-    CUresult outcome = run_alone(buffer, kernel, count * size, shape, &arguments.gate);
-    if (outcome == CUDA_SUCCESS)
-        *result = simd_join_totals(total, shape.blocks, (const double *)buffer->stream_set->bounce);
+    const struct kernel_shape shape = totals_shape(buffer->context, terms);
+    const void *results = stream_set->bounce;
+    struct kernel_extreme_args extreme = totals_extreme_args(terms, (uintptr_t)results);
+    struct kernel_sum_args sum = totals_sum_args(terms, (uintptr_t)results);
+    sum.scratch = stream_set->gate.index;
+    const CUresult outcome = run_alone(buffer, kernel, terms_bytes(terms), shape,
+                                       terms_are_summed(terms) ? &sum.gate : &extreme.gate);
+    if (outcome == CUDA_SUCCESS && terms_are_summed(terms))
+        simd_join_sums(subtotal->sum, results);
+    else if (outcome == CUDA_SUCCESS)
+        simd_total(&(struct terms){FOLD_F64, terms->total, shape.blocks, results, results},
+                   subtotal);
     return outcome;
 }

@@ -39,7 +39,7 @@ unsigned launch_flags(CUresult folded, bool flagged);
 /* These two enter the context, and wait. GATE_WITHDRAWN also if no kernel is at hand. */
 CUresult launch_scan(const struct gpu_buffer *buffer, enum fold_type type, enum fold_check check,
                      size_t count, struct finding *finding);
-CUresult launch_total(const struct gpu_buffer *buffer, enum fold_type type, enum fold_total total,
-                      size_t count, double *result);
+CUresult launch_total(const struct gpu_buffer *buffer, const struct terms *terms,
+                      struct subtotal *subtotal);
 
 #endif

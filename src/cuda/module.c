@@ -38,8 +38,8 @@ static CUresult load_kernel(struct module *module, struct kernel kernel)
     const char *type = fold_traits(kernel.type)->name;
     if (kernel.kind == KERNEL_SCAN)
         (void)snprintf(name, sizeof(name), "scan_%s", type);
-    else if (kernel.kind == KERNEL_MEET)
-        (void)snprintf(name, sizeof(name), "meet");
+    else if (kernel.kind == KERNEL_MEET || kernel.kind == KERNEL_ROUND)
+        (void)snprintf(name, sizeof(name), kernel.kind == KERNEL_MEET ? "meet" : "round_sums");
     else if (kernel.kind == KERNEL_PUSH)
         (void)snprintf(name, sizeof(name), "push_%s_%s", type,
                        fold_op_name((enum fold_op)kernel.op));
@@ -133,6 +133,11 @@ static bool streams_can_need(const struct settings *settings, struct kernel kern
 {
     const enum fold_op op = (enum fold_op)kernel.op;
     const enum fold_family family = fold_traits(kernel.type)->family;
+    if (kernel.kind == KERNEL_TOTAL)
+        return fold_type_on_device(kernel.type) && kernel.op < FOLD_TOTAL_COUNT &&
+               fold_traits(kernel.type)->scalar == kernel.type;
+    if (kernel.kind == KERNEL_ROUND)
+        return kernel.type == 0 && kernel.op == 0;
     if (!fold_type_on_device(kernel.type) || !fold_op_applies(kernel.type, op) ||
         kernel_type(kernel.type, op) != kernel.type ||
         (op != FOLD_SUM && op != FOLD_PROD && op != FOLD_MIN && op != FOLD_MAX))

@@ -31,6 +31,8 @@ struct enqueued {
     void *graph;                        /* that captures it, or NULL */
     uint64_t capture;                   /* the driver's id of that */
     struct allfold_device_comm *handle; /* to fill in, in place of any elements; or NULL */
+    /* Of a total, or NULL. Its buffer is then one double, and the ranks fold an accumulator. */
+    const struct terms *terms;
 };
 
 /* The other patterns only copy. */

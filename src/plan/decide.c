@@ -86,6 +86,8 @@ static struct decision on_stream_across_nodes(const struct plan_inputs *inputs,
                                               const struct call *call,
                                               const struct plan_facts *facts)
 {
+    if (call->enqueued->terms != NULL) /* its accumulator would lie in a channel */
+        return decision_for(ROUTE_WAITING, REASON_TOTAL_ACROSS_NODES);
     const struct decision engine = plan_gpu_engine(inputs, call);
     const enum reason obstacle = reason_later(engine.reason, facts->engine_obstacle);
     if (call->enqueued->handle != NULL || obstacle != REASON_NONE)

@@ -131,6 +131,11 @@
       "use a predefined operator, if one does the same") \
     X(MOVE_ACROSS_NODES, "several nodes: Allfold leaves this collective to the MPI", NULL) \
     X(AFTER_TIMEOUT, "a call on the communicator has timed out", NULL) \
+    X(TERMS_ELSEWHERE, "a total's arrays and its result are not all on one GPU", \
+      "pass buffers of one GPU") \
+    X(MISALIGNED, "a total's array or its result is not aligned to its type", "align it") \
+    X(TOTAL_ACROSS_NODES, "the ranks of a total are on several nodes", \
+      "use allfold_totals_enqueue, with ALLFOLD_ENGINE=nccl") \
     X(STREAM_ON_HOST, "the buffers are on the host", "pass GPU buffers") \
     X(STREAM_ACROSS_NODES, "the ranks are on several nodes", \
       "set ALLFOLD_ENGINE=nccl, or enqueue on a communicator within a node") \

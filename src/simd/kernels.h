@@ -5,6 +5,7 @@
 
 #include "src/base/fold.h"
 #include "src/base/scaling.h"
+#include "src/base/terms.h"
 
 #if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__
 #error "Allfold promises IEEE results: build it without -ffast-math and -ffinite-math-only"
@@ -64,8 +65,44 @@ struct simd_scaled {
     void (*fold[FOLD_TYPE_COUNT])(const struct fold *fold, const struct scaling *scaling);
 };
 
+/* Elements become doubles in rows of this many. */
+#define SIMD_ROW 16
+
 struct simd_totals {
-    double (*total[FOLD_TYPE_COUNT][FOLD_TOTAL_COUNT])(size_t count, const char *data);
+    double (*extreme[FOLD_TYPE_COUNT][FOLD_TOTAL_COUNT])(size_t count, const char *data);
+    /* Doubles that have the same exact sum. Zeros fill the last row. */
+    void (*terms[FOLD_TYPE_COUNT][FOLD_TOTAL_COUNT])(size_t count, const char *x, const char *y,
+                                                     char *to);
+};
+
+SIMD_INLINE size_t simd_terms_per_element(enum fold_type type, enum fold_total total)
+{
+    return (type == FOLD_I64 || type == FOLD_U64) && total == FOLD_TOTAL_SUM ? 2 : 1;
+}
+
+/* Bins lie SIMD_BIN_BITS apart, so that what one drops from so many terms fits in the next. */
+enum { SIMD_BIN_BITS = 44, SIMD_TERMS_PER_BIN = 128, SIMD_MOST_BINS = 6 };
+enum { SIMD_MOST_TERMS = SIMD_TERMS_PER_BIN * SIMD_ROW };
+
+/* Whole rows of doubles. Meanwhile a loop fetches `size` bytes for each, from two other places. */
+struct simd_block {
+    const char *terms;
+    size_t count;
+    uintptr_t next_x, next_y;
+    size_t size;
+};
+
+SIMD_INLINE void simd_fetch(uintptr_t address)
+{
+    __builtin_prefetch((const void *)address, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+}
+
+struct simd_bins {
+    size_t block;                                     /* the most terms in one */
+    int (*top_field)(const struct simd_block *block); /* the greatest exponent field */
+    /* By the number of bins, from 1. The first has this exponent field. Gives each bin's sum, in
+     * units of its last place; or false if they do not span the terms. */
+    bool (*fill[SIMD_MOST_BINS])(const struct simd_block *block, int field, int64_t *units);
 };
 
 /* Between a narrow float and float32. */
@@ -80,6 +117,7 @@ extern const struct simd_conversions simd_conversions_portable, simd_conversions
     simd_conversions_avx512;
 extern const struct simd_scaled simd_scaled_portable, simd_scaled_avx2, simd_scaled_avx512;
 extern const struct simd_totals simd_totals_portable, simd_totals_avx2, simd_totals_avx512;
+extern const struct simd_bins simd_bins_portable, simd_bins_avx2, simd_bins_avx512;
 extern const struct simd_brief simd_brief_portable, simd_brief_avx2;
 extern const struct simd_wide simd_wide_portable, simd_wide_avx2, simd_wide_avx512;
 
@@ -89,10 +127,14 @@ struct simd_choice {
     const struct simd_brief *brief;
     const struct simd_scaled *scaled;
     const struct simd_totals *totals;
+    const struct simd_bins *bins;
     const struct simd_conversions *conversions;
 };
 
 extern struct simd_choice simd_chosen __attribute__((visibility("hidden")));
+
+/* simd_total, for a sum. */
+void simd_accumulate(const struct terms *terms, allfold_accumulator *sum);
 
 /* Pairs and host-only types, from two sources or more. */
 void simd_scalar_fold(const struct fold *shared);

@@ -1,7 +1,9 @@
 noinst_LTLIBRARIES += src/simd/libsimd.la
 src_simd_libsimd_la_SOURCES = \
+    src/simd/bins.c \
     src/simd/brief.c \
     src/simd/convert.c \
+    src/simd/exact_sum.c \
     src/simd/fold.c \
     src/simd/fold.h \
     src/simd/format.h \
@@ -25,12 +27,12 @@ if X86_64
 noinst_LTLIBRARIES += src/simd/libsimd_avx2.la src/simd/libsimd_avx512.la
 src_simd_libsimd_la_LIBADD = src/simd/libsimd_avx2.la src/simd/libsimd_avx512.la
 
-src_simd_libsimd_avx2_la_SOURCES = src/simd/brief.c src/simd/convert.c src/simd/scaled.c \
-    src/simd/total.c src/simd/wide.c
+src_simd_libsimd_avx2_la_SOURCES = src/simd/bins.c src/simd/brief.c src/simd/convert.c \
+    src/simd/scaled.c src/simd/total.c src/simd/wide.c
 src_simd_libsimd_avx2_la_CFLAGS = $(LIBRARY_CFLAGS) -DSIMD_SET=avx2 -DSIMD_WIDTH=32 -mavx2 -mf16c
 
-src_simd_libsimd_avx512_la_SOURCES = src/simd/convert.c src/simd/scaled.c src/simd/total.c \
-    src/simd/wide.c
+src_simd_libsimd_avx512_la_SOURCES = src/simd/bins.c src/simd/convert.c src/simd/scaled.c \
+    src/simd/total.c src/simd/wide.c
 src_simd_libsimd_avx512_la_CFLAGS = $(LIBRARY_CFLAGS) -DSIMD_SET=avx512 -DSIMD_WIDTH=64 \
     -mavx512f -mavx512bw -mavx512dq -mavx512vl -mf16c
 else

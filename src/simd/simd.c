@@ -13,7 +13,7 @@
 #define CHOICE(set, brief)                                                                   \
     {                                                                                        \
 #set, &simd_wide_##set, &simd_brief_##brief, &simd_scaled_##set, &simd_totals_##set, \
-            &simd_conversions_##set                                                          \
+            &simd_bins_##set, &simd_conversions_##set                                        \
     }
 
 struct simd_choice simd_chosen = CHOICE(portable, portable);
@@ -172,19 +172,21 @@ void simd_scale(enum fold_type type, const struct scaling *scaling, size_t count
                                scaling);
 }
 
-double simd_total(enum fold_type type, enum fold_total total, size_t count, const void *data)
+void simd_total(const struct terms *terms, struct subtotal *subtotal)
 {
-    if (count == 0)
-        return fold_total_identity(total);
-    struct simd_mode_guard mode = {0};
-    simd_mode_begin(FOLD_F64, &mode);
-    double result = simd_chosen.totals->total[type][total](count, data);
-    simd_mode_end(FOLD_F64, &mode);
-    return result;
-}
-
-double simd_join_totals(enum fold_total total, size_t count, const double *totals)
-{
-    return simd_total(FOLD_F64, total == FOLD_TOTAL_SQUARES ? FOLD_TOTAL_SUM : total, count,
-                      totals);
+    if (terms->count == 0)
+        return;
+    /* Always, since an exact sum raises flags that say nothing of its result. */
+    struct simd_mode saved = {0};
+    simd_mode_enter_default(FOLD_F64, &saved);
+    if (terms_are_summed(terms)) {
+        simd_accumulate(terms, subtotal->sum);
+    } else {
+        const double both[] = {
+            subtotal->extreme,
+            simd_chosen.totals->extreme[terms->type][terms->total](terms->count, terms->x)};
+        subtotal->extreme =
+            simd_chosen.totals->extreme[FOLD_F64][terms->total](2, (const char *)both);
+    }
+    simd_mode_restore(FOLD_F64, &saved);
 }

@@ -5,6 +5,7 @@
 
 #include "src/base/fold.h"
 #include "src/base/scaling.h"
+#include "src/base/terms.h"
 
 enum simd_set { SIMD_BEST, SIMD_PORTABLE, SIMD_AVX2, SIMD_AVX512 };
 
@@ -35,12 +36,10 @@ void simd_copy(enum fold_type type, size_t count, const void *source, void *dest
 void simd_scale(enum fold_type type, const struct scaling *scaling, size_t count,
                 const void *source, void *destination);
 
-/* All elements into one, in double, in an order that depends on `count` alone. For integers and for
- * real and narrow floats, of up to 64 bits. */
-double simd_total(enum fold_type type, enum fold_total total, size_t count, const void *data);
+/* Folds terms in host memory onto a subtotal. */
+void simd_total(const struct terms *terms, struct subtotal *subtotal);
 
-/* The total of an array, from those of its parts. */
-double simd_join_totals(enum fold_total total, size_t count, const double *totals);
+void simd_join_sums(allfold_accumulator *sum, const allfold_accumulator *more);
 
 /* Counts the bad elements of a floating type. */
 struct finding simd_scan(enum fold_type type, enum fold_check check, size_t count,

@@ -1,10 +1,9 @@
-/* Whole arrays into one double, compiled once per instruction set. Element i goes to running total
- * i % ROW, whatever the width of the vectors and the array's alignment, so the bits never differ.
- */
+/* Whole arrays as doubles, compiled once per instruction set: their minimum or maximum, and the
+ * terms of their exact sums. */
 #include "src/simd/step.h"
 
 enum {
-    ROW = 16,
+    ROW = SIMD_ROW,
     ROW_VECTORS = ROW * sizeof(double) / sizeof(vector),
     GROUP = sizeof(vector) / sizeof(float) /* elements that are converted at once */
 };
@@ -95,14 +94,11 @@ SIMD_INLINE void load_group(enum fold_type type, const char *from, vector *to)
     to[1] = load_doubles(type, from + GROUP / 2 * fold_traits(type)->size);
 }
 
-SIMD_INLINE void load_row(enum fold_type type, enum fold_total total, const char *from, vector *row)
+SIMD_INLINE void load_row(enum fold_type type, const char *from, vector *row)
 {
     UNROLLED
     for (size_t i = 0; i < ROW / GROUP; i++)
         load_group(type, from + i * GROUP * fold_traits(type)->size, row + 2 * i);
-    UNROLLED
-    for (int i = 0; i < ROW_VECTORS; i++)
-        row[i] = total == FOLD_TOTAL_SQUARES ? vector_multiply(FOLD_F64, row[i], row[i]) : row[i];
 }
 
 static double finish(enum fold_op op, const void *totals, const void *last, size_t count)
@@ -116,8 +112,8 @@ static double finish(enum fold_op op, const void *totals, const void *last, size
     return ((lanes_F64)result)[0];
 }
 
-SIMD_INLINE double total_of(enum fold_type type, enum fold_total total, size_t count,
-                            const char *data)
+SIMD_INLINE double extreme_of(enum fold_type type, enum fold_total total, size_t count,
+                              const char *data)
 {
     enum fold_op op = fold_total_op(total);
     size_t size = fold_traits(type)->size;
@@ -127,7 +123,7 @@ SIMD_INLINE double total_of(enum fold_type type, enum fold_total total, size_t c
     for (int i = 0; i < ROW_VECTORS; i++)
         totals[i] = (vector)(fold_total_identity(total) - (lanes_F64){0});
     for (; count >= ROW; count -= ROW, data += ROW * size) {
-        load_row(type, total, data, row);
+        load_row(type, data, row);
         UNROLLED
         for (int i = 0; i < ROW_VECTORS; i++)
             totals[i] = vector_combine(FOLD_F64, op, totals[i], row[i]);
@@ -140,24 +136,111 @@ SIMD_INLINE double total_of(enum fold_type type, enum fold_total total, size_t c
     for (int i = 0; i < ROW_VECTORS; i++)
         kept[i] = totals[i];
     memcpy(rest, data, count * size);
-    load_row(type, total, rest, last);
+    load_row(type, rest, last);
     return finish(op, kept, last, count);
 }
 
-#define TOTALS_INTEGER(X, type) FOLD_TOTALS(X, type)
-#define TOTALS_REAL(X, type) FOLD_TOTALS(X, type)
-#define TOTALS_NARROW(X, type) FOLD_TOTALS(X, type)
-#define TOTALS_COMPLEX(X, type)
-#define TOTALS_PAIR(X, type)
-#define TOTALS_OF_TYPE(X, name, family, storage, scalar) TOTALS_##family(X, name)
-
-#define DEFINE_KERNEL(type, total)                                       \
-    static double total_##type##_##total(size_t count, const char *data) \
-    {                                                                    \
-        return total_of(FOLD_##type, FOLD_TOTAL_##total, count, data);   \
+/* A double cannot hold these, so each becomes two: its halves. */
+SIMD_INLINE void split_long_integers(enum fold_type type, const char *from, char *to)
+{
+    UNROLLED
+    for (size_t i = 0; i < ROW_VECTORS; i++) {
+        const vector whole = vector_load(from + i * sizeof(vector), sizeof(vector));
+        const vector halves[] = {whole & ~(uint64_t)UINT32_MAX, whole & UINT32_MAX};
+        vector_store(load_doubles(type, (const char *)&halves[0]), sizeof(vector),
+                     to + 2 * i * sizeof(vector));
+        vector_store(load_doubles(FOLD_I64, (const char *)&halves[1]), sizeof(vector),
+                     to + (2 * i + 1) * sizeof(vector));
     }
-FOLD_DEVICE_TYPES(TOTALS_OF_TYPE, DEFINE_KERNEL)
+}
 
-#define ENTRY(type, total) [FOLD_##type][FOLD_TOTAL_##total] = total_##type##_##total,
-const struct simd_totals TABLE_NAME(simd_totals_,
-                                    SIMD_SET) = {{FOLD_DEVICE_TYPES(TOTALS_OF_TYPE, ENTRY)}};
+SIMD_INLINE bool fit_in_doubles(enum fold_type type, const char *x, const char *y)
+{
+    const uint64_t lowest = type == FOLD_I64 ? UINT64_C(1) << ALLFOLD_FRACTION_BITS : 0;
+    vector any = {0};
+    UNROLLED
+    for (size_t at = 0; at < ROW * sizeof(double); at += sizeof(vector))
+        any |= (vector_load(x + at, sizeof(vector)) + lowest) |
+               (vector_load(y + at, sizeof(vector)) + lowest);
+    return !vector_any(any >> (ALLFOLD_FRACTION_BITS + 1));
+}
+
+/* Products of doubles would round twice. */
+static void multiply_long_integers(bool is_signed, const char *x, const char *y, char *to)
+{
+    for (size_t at = 0; at < ROW * sizeof(double); at += sizeof(double)) {
+        const double product = __extension__(
+            is_signed
+                ? (double)((__int128)LOAD(int64_t, x + at) * LOAD(int64_t, y + at))
+                : (double)((unsigned __int128)LOAD(uint64_t, x + at) * LOAD(uint64_t, y + at)));
+        memcpy(to + at, &product, sizeof(product));
+    }
+}
+
+SIMD_INLINE void row_of_terms(enum fold_type type, enum fold_total total, const char *x,
+                              const char *y, char *to)
+{
+    const bool is_long = type == FOLD_I64 || type == FOLD_U64;
+    vector of_x[ROW_VECTORS];
+    vector of_y[ROW_VECTORS];
+    if (is_long && total == FOLD_TOTAL_SUM) {
+        split_long_integers(type, x, to);
+        return;
+    }
+    if (is_long && !fit_in_doubles(type, x, y)) {
+        multiply_long_integers(type == FOLD_I64, x, y, to);
+        return;
+    }
+    load_row(type, x, of_x);
+    if (total == FOLD_TOTAL_DOT)
+        load_row(type, y, of_y);
+    UNROLLED
+    for (size_t i = 0; i < ROW_VECTORS; i++) {
+        const vector factor = total == FOLD_TOTAL_DOT ? of_y[i] : of_x[i];
+        vector_store(total == FOLD_TOTAL_SUM ? of_x[i] : vector_multiply(FOLD_F64, of_x[i], factor),
+                     sizeof(vector), to + i * sizeof(vector));
+    }
+}
+
+SIMD_INLINE void terms_of(enum fold_type type, enum fold_total total, size_t count, const char *x,
+                          const char *y, char *to)
+{
+    const size_t size = fold_traits(type)->size;
+    const size_t row_bytes = ROW * sizeof(double) * simd_terms_per_element(type, total);
+    for (; count >= ROW; count -= ROW, x += ROW * size, y += ROW * size, to += row_bytes)
+        row_of_terms(type, total, x, y, to);
+    if (count == 0)
+        return;
+    char rest_of_x[ROW * sizeof(double)] = {0};
+    char rest_of_y[ROW * sizeof(double)] = {0};
+    memcpy(rest_of_x, x, count * size);
+    if (total == FOLD_TOTAL_DOT)
+        memcpy(rest_of_y, y, count * size);
+    row_of_terms(type, total, rest_of_x, total == FOLD_TOTAL_DOT ? rest_of_y : rest_of_x, to);
+}
+
+#define SCALARS_INTEGER(X, type) X(type)
+#define SCALARS_REAL SCALARS_INTEGER
+#define SCALARS_NARROW SCALARS_INTEGER
+#define SCALARS_COMPLEX(X, type)
+#define SCALARS_PAIR(X, type)
+#define SCALARS(X, name, family, storage, scalar) SCALARS_##family(X, name)
+
+#define DEFINE_EXTREME(type, total)                                        \
+    static double extreme_##type##_##total(size_t count, const char *data) \
+    {                                                                      \
+        return extreme_of(FOLD_##type, FOLD_TOTAL_##total, count, data);   \
+    }
+#define DEFINE_TERMS(type, total)                                                            \
+    static void terms_##type##_##total(size_t count, const char *x, const char *y, char *to) \
+    {                                                                                        \
+        terms_of(FOLD_##type, FOLD_TOTAL_##total, count, x, y, to);                          \
+    }
+#define DEFINE_KERNELS(type) FOLD_EXTREMES(DEFINE_EXTREME, type) FOLD_SUMS(DEFINE_TERMS, type)
+FOLD_DEVICE_TYPES(SCALARS, DEFINE_KERNELS)
+
+#define EXTREME_ENTRY(type, total) \
+    .extreme[FOLD_##type][FOLD_TOTAL_##total] = extreme_##type##_##total,
+#define TERMS_ENTRY(type, total) .terms[FOLD_##type][FOLD_TOTAL_##total] = terms_##type##_##total,
+#define ENTRIES(type) FOLD_EXTREMES(EXTREME_ENTRY, type) FOLD_SUMS(TERMS_ENTRY, type)
+const struct simd_totals TABLE_NAME(simd_totals_, SIMD_SET) = {FOLD_DEVICE_TYPES(SCALARS, ENTRIES)};

@@ -6,8 +6,7 @@ api_job() {
     "$1" "$2" "$SOURCE/tests/mpi/launch" "$3" --program ../api/behaviours "${@:4}"
 }
 
-api_totals=(totals_of_every_type an_inexact_total_is_the_same_everywhere single_elements_are_seen
-    every_type_is_searched)
+api_totals=(totals_of_every_type single_elements_are_seen every_type_is_searched)
 api_values=(every_type_folds a_narrow_sum_keeps_its_small_terms
     averages_and_weighted_sums one_rank_still_scales "${api_totals[@]}")
 api_errors=(unsupported_pairs_are_named one_ranks_bad_buffer_fails_all)

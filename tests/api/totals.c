@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+/* tests/totals/ has the dot product. */
 static const allfold_op ops[FOLD_TOTAL_COUNT] = {[FOLD_TOTAL_SUM] = ALLFOLD_SUM,
                                                  [FOLD_TOTAL_MIN] = ALLFOLD_MIN,
                                                  [FOLD_TOTAL_MAX] = ALLFOLD_MAX,
@@ -69,19 +70,18 @@ static size_t count_of(int rank, size_t most)
 static double expected(enum fold_type type, enum fold_total total, size_t most, int sign)
 {
     static struct message message;
+    static struct reference_total so_far;
     message.type = type;
-    double result = fold_total_identity(total);
+    reference_total_start(&so_far, total);
     for (int rank = 0; rank < job.ranks; rank++) {
-        size_t count = count_of(rank, most);
-        size_t tiles = count / TILE_ELEMENTS;
+        const size_t count = count_of(rank, most);
         fill(&message, sign, job.seed + (uint64_t)rank);
-        result = reference_total(type, total, count % TILE_ELEMENTS, message.tile, result);
-        if (fold_total_op(total) == FOLD_SUM)
-            result += (double)tiles * reference_total(type, total, TILE_ELEMENTS, message.tile, 0);
-        else if (tiles > 0)
-            result = reference_total(type, total, TILE_ELEMENTS, message.tile, result);
+        for (size_t at = 0; at < count; at += TILE_ELEMENTS)
+            reference_total_add(&so_far, type,
+                                count - at < TILE_ELEMENTS ? count - at : TILE_ELEMENTS,
+                                message.tile, NULL);
     }
-    return result;
+    return reference_total_result(&so_far);
 }
 
 static void try_totals(struct buffer *buffer, struct element element, size_t most, int sign)
@@ -93,8 +93,10 @@ static void try_totals(struct buffer *buffer, struct element element, size_t mos
     buffer->offset = job.rank == 2 ? size : 0;
     if (message.count > 0)
         buffer_write(buffer, &message);
-    for (enum fold_total total = family_of(element) == FOLD_FAMILY_COMPLEX ? FOLD_TOTAL_SQUARES : 0;
-         total < FOLD_TOTAL_COUNT; total++) {
+    for (enum fold_total total = 0; total < FOLD_TOTAL_COUNT; total++) {
+        if (total == FOLD_TOTAL_DOT ||
+            (family_of(element) == FOLD_FAMILY_COMPLEX && total != FOLD_TOTAL_SQUARES))
+            continue;
         double result = NAN;
         double right = expected(element.type, total, most, sign);
         newly_read(NULL);
@@ -132,30 +134,6 @@ static double total_of(const struct buffer *buffer, size_t count, allfold_op op)
     allfold_total(buffer_data(buffer), (MPI_Count)count, ALLFOLD_FLOAT32, op, &result,
                   MPI_COMM_WORLD);
     return result;
-}
-
-BEHAVIOUR(an_inexact_total_is_the_same_everywhere)
-{
-    static struct message message = {FOLD_F32, (size_t)200 * TILE_ELEMENTS, 0, {0}};
-    uint64_t seed = job.seed;
-    for (size_t i = 0; i < TILE_ELEMENTS; i++)
-        scalar_store_float(FOLD_F32, 1 / (float)(1 + reference_random(&seed) % 9999),
-                           message.tile + i * sizeof(float));
-    struct buffer buffer = buffer_allocate(job.memory, message.count * sizeof(float));
-    double results[2];
-    for (size_t i = 0; i < LENGTH(results); i++) {
-        buffer.offset = i * sizeof(float);
-        buffer_write(&buffer, &message);
-        results[i] = total_of(&buffer, message.count, ALLFOLD_SUM_OF_SQUARES);
-    }
-    double first = results[0];
-    PMPI_Bcast(&first, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD);
-    expect(results[0] == first && results[1] == first, "%a and %a, but %a on rank 0", results[0],
-           results[1], first);
-    double near = 200.0 * job.ranks *
-                  reference_total(FOLD_F32, FOLD_TOTAL_SQUARES, TILE_ELEMENTS, message.tile, 0);
-    expect(fabs(first - near) < 1e-10 * near, "%.17g is far from %.17g", first, near);
-    buffer_free(&buffer);
 }
 
 BEHAVIOUR(a_misaligned_total_needs_no_kernel)
@@ -246,6 +224,7 @@ BEHAVIOUR(single_elements_are_seen)
         expect_found(&buffer, count, ALLFOLD_FIND_NOT_FINITE, 2, 70001);
     }
     for (size_t i = 0; i < LENGTH(ops); i++)
-        expect(isnan(total_of(&buffer, count, ops[i])), "a NaN is lost in total %zu", i);
+        expect(i == FOLD_TOTAL_DOT || isnan(total_of(&buffer, count, ops[i])),
+               "a NaN is lost in total %zu", i);
     buffer_free(&buffer);
 }

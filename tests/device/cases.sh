@@ -14,6 +14,7 @@ gpu_case device/memory/gpu "$device_tests/test_memory" gpu
 gpu_case device/reads/gpu "$device_tests/test_reads" gpu
 gpu_case device/reduce-copy/gpu "$device_tests/test_reduce_copy" gpu
 gpu_case device/group-reduce "$device_tests/test_group_reduce"
+gpu_case device/exact-sum "$device_tests/test_exact_sum"
 gpu_case device/multimem "$device_tests/test_multimem"
 gpu_case device/example "$BUILD/examples/device/average"
 for part in alignments counts operators checked scans ends large over-32-bits gates; do

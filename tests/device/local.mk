@@ -2,7 +2,7 @@ EXTRA_DIST += tests/device/bench.cu tests/device/bench_sum.cuh tests/device/case
     tests/device/harness.cuh tests/device/headers_alone.sh tests/device/instructions.cu \
     tests/device/instructions.sh tests/device/misuse.cu tests/device/misuse.sh \
     tests/device/ranks.cuh tests/device/resources.sh tests/device/sanitize.sh \
-    tests/device/test_allreduce.cu tests/device/test_stream_kernels.cu \
+    tests/device/test_allreduce.cu tests/device/test_exact_sum.cu tests/device/test_stream_kernels.cu \
     tests/device/test_group_reduce.cu tests/device/test_memory.cu tests/device/test_multimem.cu \
     tests/device/test_on_host.cu tests/device/test_reads.cu tests/device/test_reduce_copy.cu
 
@@ -20,7 +20,8 @@ tests_device_test_kernels_LDFLAGS = -no-install
 
 device_test_programs = tests/device/test_group_reduce tests/device/test_memory \
     tests/device/test_multimem tests/device/test_on_host tests/device/test_reads \
-    tests/device/test_reduce_copy tests/device/test_allreduce tests/device/test_stream_kernels
+    tests/device/test_reduce_copy tests/device/test_allreduce tests/device/test_stream_kernels \
+    tests/device/test_exact_sum
 device_test_objects = $(device_test_programs:=.o) tests/device/bench.o
 device_test_headers = $(DEVICE_CUH) device/fold_types.h device/kernel_types.cuh device/kernels.h \
     tests/device/bench_sum.cuh tests/device/embedded.h tests/device/harness.cuh \

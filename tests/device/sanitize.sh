@@ -19,5 +19,6 @@ if [[ $tool == memcheck ]]; then
     check test_reduce_copy gpu
     check test_kernels operators checked
     check test_allreduce types
+    check test_exact_sum
     check test_stream_kernels alone
 fi

@@ -4,6 +4,7 @@
 #include "tests/fake_cuda/context.h"
 #include "tests/fake_cuda/link.h"
 #include "tests/fake_cuda/space.h"
+#include "tests/fake_cuda/totals.h"
 #include "tests/support/reference.h"
 
 #include <fenv.h>
@@ -39,7 +40,8 @@ static bool find_own(const char *name, struct kernel *kernel)
             }
         }
     }
-    return false;
+    *kernel = (struct kernel){.name = "round_sums", .kind = KERNEL_ROUND};
+    return strcmp(name, kernel->name) == 0;
 }
 
 /* The kernels that wait for other ranks. */
@@ -302,24 +304,6 @@ static void run_scan(const struct launch *launch)
         result->first = found.first;
 }
 
-/* Each block takes a stretch of the elements. */
-static void run_total(const struct launch *launch)
-{
-    const struct kernel_total_args *args = &launch->total;
-    const struct kernel *kernel = launch->kernel;
-    size_t size = fold_traits(kernel->type)->size;
-    if (args->data % size != 0)
-        die("%s has misaligned data", kernel->name);
-    double *totals = (void *)kernel_reach(launch, args->totals, launch->blocks * sizeof(double));
-    const char *data = kernel_reach(launch, args->data, args->count * size);
-    for (size_t block = 0, first = 0; block < launch->blocks; block++) {
-        size_t end = args->count * (block + 1) / launch->blocks;
-        totals[block] = reference_total(kernel->type, kernel->total, end - first,
-                                        data + first * size, args->identity);
-        first = end;
-    }
-}
-
 static bool passes_gate(const struct launch *launch)
 {
     const struct kernel_gate *gate = &launch->gate;
@@ -347,7 +331,9 @@ static bool run(struct launch *launch)
     if (launch->kernel->kind == KERNEL_SCAN)
         run_scan(launch);
     else if (launch->kernel->kind == KERNEL_TOTAL)
-        run_total(launch);
+        totals_run(launch);
+    else if (launch->kernel->kind == KERNEL_ROUND)
+        totals_round(launch);
     else
         run_fold(launch);
     return true;

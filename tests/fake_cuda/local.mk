@@ -22,6 +22,7 @@ tests_fake_cuda_libcuda_la_SOURCES = tests/fake_cuda/fake_cuda.h \
     tests/fake_cuda/copy.c tests/fake_cuda/ipc.c tests/fake_cuda/look_up.c \
     tests/fake_cuda/memory.c tests/fake_cuda/memory.h \
     tests/fake_cuda/module.c tests/fake_cuda/module.h tests/fake_cuda/pointer.c \
+    tests/fake_cuda/totals.c tests/fake_cuda/totals.h \
     tests/fake_cuda/vmm.c tests/fake_cuda/vmm.h
 tests_fake_cuda_libcuda_la_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS)
 tests_fake_cuda_libcuda_la_LIBADD = tests/support/libreference.la -lm

@@ -117,8 +117,12 @@ static void copy_arguments(struct launch *launch, const void *arguments)
     const enum kernel_kind kind = launch->kernel->kind;
     if (kind == KERNEL_SCAN)
         launch->scan = *(const struct kernel_scan_args *)arguments;
+    else if (kind == KERNEL_TOTAL && fold_total_op(launch->kernel->total) == FOLD_SUM)
+        launch->sum = *(const struct kernel_sum_args *)arguments;
     else if (kind == KERNEL_TOTAL)
-        launch->total = *(const struct kernel_total_args *)arguments;
+        launch->extreme = *(const struct kernel_extreme_args *)arguments;
+    else if (kind == KERNEL_ROUND)
+        launch->round = *(const struct kernel_round_args *)arguments;
     else if (kind == KERNEL_AVERAGE || kind == KERNEL_WEIGHTED)
         launch->scaled = *(const struct kernel_scaled_args *)arguments;
     else if (kind == KERNEL_PUSH)

@@ -1,6 +1,7 @@
 check_LTLIBRARIES += tests/support/libreference.la
 tests_support_libreference_la_SOURCES = tests/support/reference.c tests/support/reference.h \
-    tests/support/reference_api.c tests/support/reference_fill.c tests/support/reference_scalar.h
+    tests/support/reference_api.c tests/support/reference_fill.c tests/support/reference_scalar.h \
+    tests/support/reference_total.c
 tests_support_libreference_la_LIBADD = -lm
 
 check_LTLIBRARIES += tests/support/libgpu.la

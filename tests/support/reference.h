@@ -19,9 +19,26 @@ void reference_fold(enum fold_type type, enum fold_op op, size_t count, int sour
 void reference_scaled(enum fold_type type, size_t count, int sources, const void *const *source,
                       const double *weights, int divisor, void *result);
 
-/* Folds all elements, or their real and imaginary parts, onto `so_far`, from the left. */
-double reference_total(enum fold_type type, enum fold_total total, size_t count, const void *data,
-                       double so_far);
+/* Hands over a total's terms, as doubles. Complex numbers count as their parts. */
+void reference_terms(enum fold_type type, enum fold_total total, size_t count, const void *x,
+                     const void *y, void (*take)(void *context, double term), void *context);
+
+/* A total so far. Sums are exact, and the result is rounded once. */
+enum { REFERENCE_COUNTERS = 2240 };
+struct reference_total {
+    enum fold_total total;
+    double plain; /* the extreme, or the sum of what is not finite */
+    __extension__ __int128 counters[REFERENCE_COUNTERS];
+};
+
+void reference_total_start(struct reference_total *so_far, enum fold_total total);
+void reference_total_add(struct reference_total *so_far, enum fold_type type, size_t count,
+                         const void *x, const void *y);
+double reference_total_result(const struct reference_total *so_far);
+
+/* Seeded elements for a total: near either end of the range or not, alike or far apart in size,
+ * often cancelling, and now and then not finite. */
+void reference_fill_terms(enum fold_type type, uint64_t seed, size_t count, void *data);
 
 /* Whether one element is a NaN or, under FOLD_CHECK_FINITE, an infinity. */
 bool reference_is_bad(enum fold_type type, enum fold_check check, const void *element);

@@ -35,26 +35,3 @@ void reference_scaled(enum fold_type type, size_t count, int sources, const void
         (scalar == FOLD_F64 ? scaled_double : scaled_float)(scalar, offset, sources, source,
                                                             weights, divisor, result);
 }
-
-static double load(enum fold_type type, const void *at)
-{
-    if (fold_type_is_floating(type))
-        return scalar_load_double(type, at);
-    uint64_t bits = scalar_load_integer(type, at);
-    return scalar_is_signed(type) ? (double)(int64_t)bits : (double)bits;
-}
-
-double reference_total(enum fold_type type, enum fold_total total, size_t count, const void *data,
-                       double so_far)
-{
-    enum fold_type scalar = fold_traits(type)->scalar;
-    size_t bytes = count * fold_traits(type)->size;
-    for (size_t offset = 0; offset < bytes; offset += fold_traits(scalar)->size) {
-        double value = load(scalar, (const char *)data + offset);
-        double term = total == FOLD_TOTAL_SQUARES ? value * value : value;
-        const double before = so_far;
-        reference_fold(FOLD_F64, fold_total_op(total), 1, 2, (const void *[]){&before, &term},
-                       &so_far);
-    }
-    return so_far;
-}

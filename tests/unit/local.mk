@@ -13,7 +13,7 @@ tests_unit_test_reference_LDADD = tests/support/libreference.la $(CMOCKA_LIBS)
 check_PROGRAMS += tests/unit/test_simd
 tests_unit_test_simd_SOURCES = tests/unit/test_simd.c tests/unit/simd_checks.h \
     tests/unit/simd_fold_checks.c tests/unit/simd_mode_checks.c tests/unit/simd_scan_checks.c \
-    tests/unit/simd_trial.c
+    tests/unit/simd_total_checks.c tests/unit/simd_trial.c
 tests_unit_test_simd_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS)
 tests_unit_test_simd_LDFLAGS = -no-install
 tests_unit_test_simd_LDADD = src/simd/libsimd.la tests/support/libreference.la $(CMOCKA_LIBS)

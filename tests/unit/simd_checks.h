@@ -6,18 +6,22 @@
 #include "src/simd/fold.h"
 #include "tests/support/reference.h"
 
-#define SIMD_CHECKS(X)                           \
-    X(folds_match_at_every_small_count)          \
-    X(long_folds_match)                          \
-    X(folds_of_hundreds_of_buffers_match)        \
-    X(copies_keep_every_bit)                     \
-    X(narrow_floats_round_as_the_reference_does) \
-    X(the_callers_mode_changes_nothing)          \
-    X(scans_classify_every_narrow_code)          \
-    X(scans_count_what_the_reference_counts)     \
-    X(scans_find_one_value_anywhere_inside_only) \
-    X(scans_take_invalid_x87_codes_for_nan)      \
-    X(bounded_inputs_fold_to_finite_results)     \
+#define SIMD_CHECKS(X)                               \
+    X(folds_match_at_every_small_count)              \
+    X(long_folds_match)                              \
+    X(folds_of_hundreds_of_buffers_match)            \
+    X(copies_keep_every_bit)                         \
+    X(narrow_floats_round_as_the_reference_does)     \
+    X(the_callers_mode_changes_nothing)              \
+    X(scans_classify_every_narrow_code)              \
+    X(scans_count_what_the_reference_counts)         \
+    X(scans_find_one_value_anywhere_inside_only)     \
+    X(scans_take_invalid_x87_codes_for_nan)          \
+    X(totals_of_every_type_are_exact)                \
+    X(long_sums_are_exact)                           \
+    X(repeated_terms_carry)                          \
+    X(sums_round_once_in_any_mode_and_raise_no_flag) \
+    X(bounded_inputs_fold_to_finite_results)         \
     X(one_large_value_anywhere_is_not_bounded)
 
 #define SIMD_CHECK_PROTOTYPE(name) bool name(void);

@@ -21,6 +21,8 @@ static bool overruns(const struct gpu_buffer *buffer, enum fold_type type, size_
 static size_t own_count(const struct gpu_run *run, int buffer)
 {
     const struct call *call = run->call;
+    if (call->enqueued != NULL && call->enqueued->terms != NULL)
+        return 1;
     const size_t received =
         call->shares != NULL ? call_wanted(call).count : call_received(call, run->team->rank);
     if (call->send == call->receive)
@@ -99,7 +101,7 @@ static struct decision make_offer(struct gpu_run *run)
         return offer;
     if (team->runtime->inputs.settings.route == ROUTE_GPU_WORKSPACE) {
         offer.reason = REASON_ASKED;
-    } else if (on_stream && (run->call->count == 0 ||
+    } else if (on_stream && (run->call->count == 0 || run->call->enqueued->terms != NULL ||
                              plan_pushes(&team->runtime->inputs, run->call, worst_sharing(run)))) {
         offer.reason = REASON_UNEARNED;
     } else if (!are_exportable(run)) {

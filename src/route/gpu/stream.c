@@ -102,7 +102,8 @@ static void enqueue_mapped(const struct gpu_run *run, struct queue *queue)
 }
 
 /* Piece by piece, as a call in place on the stages. */
-static void enqueue_staged(const struct gpu_run *run, struct queue *queue)
+static void enqueue_staged(const struct gpu_run *run, struct queue *queue, CUdeviceptr send,
+                           CUdeviceptr receive)
 {
     const struct call *call = run->call;
     const struct enqueued *enqueued = call->enqueued;
@@ -127,10 +128,10 @@ static void enqueue_staged(const struct gpu_run *run, struct queue *queue)
         const size_t bytes = places.piece.count * size_of(call);
         for (size_t block = 0; block < supplied; block++)
             enqueue_copy(queue, places.send[own] + block * places.pitch,
-                         run->send.address + block * call_bytes(call) + start, bytes);
+                         send + block * call_bytes(call) + start, bytes);
         meet_and_fold(run, queue, &places, false);
         for (size_t block = 0; block < received; block++)
-            enqueue_copy(queue, run->receive.address + block * call_bytes(call) + start,
+            enqueue_copy(queue, receive + block * call_bytes(call) + start,
                          places.receive[own] + block * places.pitch, bytes);
     }
 }
@@ -140,12 +141,18 @@ static enum status enqueue(const struct gpu_run *run, enum algorithm algorithm)
     observer->begin_launch();
     context_enter(run->send.context);
     struct queue queue = enqueue_begin(run->channel, run->call);
+    const bool is_total = run->call->enqueued->terms != NULL;
+    const CUdeviceptr receive =
+        is_total ? enqueue_terms(&queue, run->receive.address) : run->receive.address;
+    const CUdeviceptr send = is_total ? receive : run->send.address;
     if (algorithm == ALGORITHM_PUSH)
-        enqueue_push(&queue, run->send.address, run->receive.address);
+        enqueue_push(&queue, send, receive);
     else if (algorithm == ALGORITHM_STAGED)
-        enqueue_staged(run, &queue);
+        enqueue_staged(run, &queue, send, receive);
     else
         enqueue_mapped(run, &queue);
+    if (is_total)
+        enqueue_round(&queue, run->receive.address);
     const CUresult result = enqueue_end(&queue);
     context_leave();
     observer->end_launch();

@@ -2,6 +2,7 @@
 
 #include "src/cuda/channel_memory.h"
 #include "src/cuda/enqueue.h"
+#include "src/cuda/totals.h"
 
 #include <string.h>
 
@@ -13,6 +14,10 @@ enum reason stream_prepare(struct gpu_run *run)
     const struct enqueued *call = run->call->enqueued;
     if (call->handle == NULL && !enqueue_can_use(context, call->stream))
         return REASON_OTHER_CONTEXT;
+    const enum reason obstacle =
+        call->terms != NULL ? totals_obstacle(context, call, run->call->receive) : REASON_NONE;
+    if (obstacle != REASON_NONE)
+        return obstacle;
     run->channel = channel_find(run->team, context, call, &run->channel_serial);
     return module_load_for_streams(context);
 }
