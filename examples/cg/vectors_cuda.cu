@@ -1,3 +1,4 @@
+// Compiled with --fmad=false, all but the dot product round as in vectors_host.c.
 #include "examples/cg/launch.cuh"
 #include "examples/cg/vectors.h"
 

@@ -5,7 +5,7 @@
 #include "src/cuda/pointer_kind.h"
 #include "src/cuda/state.h"
 #include "src/cuda/streams.h"
-#include "src/cuda/totals.h"
+#include "src/cuda/total_launch.h"
 #include "src/plan/finding.h"
 #include "src/shm/wait.h"
 

@@ -4,7 +4,7 @@
 #include "src/cuda/module.h"
 #include "src/cuda/state.h"
 #include "src/cuda/streams.h"
-#include "src/cuda/totals.h"
+#include "src/cuda/total_launch.h"
 #include "src/simd/simd.h"
 
 #include <string.h>

@@ -36,6 +36,7 @@ src_libruntime_la_SOURCES += \
     src/cuda/replay.c src/cuda/replay.h \
     src/cuda/stream_set.c src/cuda/stream_set.h \
     src/cuda/streams.c src/cuda/streams.h \
+    src/cuda/total_launch.h \
     src/cuda/totals.c src/cuda/totals.h \
     src/cuda/vmm.c src/cuda/vmm.h \
     src/cuda/workspace.c src/cuda/workspace.h \

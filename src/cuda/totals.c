@@ -5,6 +5,7 @@
 #include "src/cuda/launch.h"
 #include "src/cuda/observer.h"
 #include "src/cuda/state.h"
+#include "src/cuda/total_launch.h"
 #include "src/simd/simd.h"
 
 static bool are_aligned(const struct terms *terms)

@@ -157,11 +157,12 @@ SIMD_INLINE void enter(allfold_accumulator *sum, uint64_t *table, uint64_t bits)
 /* The loop gives every term a leading bit. This takes back those of zeros and denormals. */
 static void correct_denormals(allfold_accumulator *sum, const struct simd_block *block)
 {
-    int64_t balance = 0;
-    for (size_t i = 0; i < block->count; i++) {
-        const uint64_t entry = bits_at(block, i) >> ALLFOLD_FRACTION_BITS;
-        balance += (entry == NEGATIVE) - (entry == 0);
-    }
+    int32_t balance = 0;
+    for (size_t row = 0; row < block->count; row += SIMD_ROW)
+        for (size_t i = 0; i < SIMD_ROW; i++) {
+            const uint32_t entry = (uint32_t)(bits_at(block, row + i) >> ALLFOLD_FRACTION_BITS);
+            balance += (entry == NEGATIVE) - (entry == 0);
+        }
     add_term(sum, (struct allfold_term){balance, ALLFOLD_FRACTION_BITS});
 }
 
@@ -206,10 +207,13 @@ __attribute__((noinline)) static void add_by_table(allfold_accumulator *sum, str
         (void)empty_entry(sum, table, entry);
 }
 
+/* A try with too few costs more than a spare one. */
 static int first_bins(const struct terms *terms)
 {
     const size_t size = fold_traits(terms->type)->size;
-    return size < sizeof(float) || !fold_type_is_floating(terms->type) ? 1 : 2;
+    if (terms->type == FOLD_F64)
+        return 3;
+    return size < sizeof(float) ? 1 : 2;
 }
 
 void simd_accumulate(const struct terms *terms, allfold_accumulator *sum)

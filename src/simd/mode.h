@@ -41,14 +41,16 @@ static inline void simd_mode_enter_default(enum fold_type scalar, struct simd_mo
                          : "m"(control)
                          : "memory");
     saved->mxcsr = _mm_getcsr();
-    _mm_setcsr(MXCSR_DEFAULT);
+    if ((saved->mxcsr & ~MXCSR_FLAGS) != MXCSR_DEFAULT)
+        _mm_setcsr(MXCSR_DEFAULT);
 }
 
 static inline void simd_mode_restore(enum fold_type scalar, const struct simd_mode *saved)
 {
     if (simd_mode_has_x87(scalar))
         __asm__ volatile("fldenv %0" : : "m"(saved->x87_environment) : "memory");
-    _mm_setcsr(saved->mxcsr);
+    if (_mm_getcsr() != saved->mxcsr)
+        _mm_setcsr(saved->mxcsr);
 }
 
 #else

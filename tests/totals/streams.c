@@ -78,6 +78,17 @@ BEHAVIOUR(every_type_is_enqueued)
     place_close(&place);
 }
 
+BEHAVIOUR(a_rank_totals_alone)
+{
+    const struct place place = place_open();
+    test_memory_write(job.memory, place.totals, (double[]){0, 3, job.rank}, sizeof(double[FIELDS]));
+    allfold_dot_enqueue(place.totals + 1, place.totals + 1, 2, ALLFOLD_FLOAT64, place.totals,
+                        MPI_COMM_SELF, place.stream);
+    expect_route();
+    expect(result_of(&place, 0) == 9 + job.rank * job.rank, "the dot product is wrong");
+    place_close(&place);
+}
+
 /* They share the channel's accumulator, and nothing of the program's orders them. */
 BEHAVIOUR(totals_keep_apart_on_several_streams)
 {

@@ -46,27 +46,27 @@ fortran_module_has_all_of_the_header() {
         "$(grep -oP '^(int |const char \*)\Kallfold_\w+' "$SOURCE/mpi/allfold.h" | sort)"
 }
 
-# bits RANKS COMMAND...
+# bits FILE RANKS COMMAND...
 bits() {
-    launch "$1" "$RUN" "${@:2}" 24
-    grep -aoE '(iterations|residual|error|bits)  .*' out
-    has out '^bits +0x'
+    launch "$2" "$RUN" "${@:3}" 24
+    grep -aoE '(iterations|residual|error|bits)  .*' out >"$1"
+    has "$1" '^bits +0x'
 }
 
 # solver_keeps_its_bits [SUFFIX]: as those of one rank on the host.
 solver_keeps_its_bits() {
     local ranks
-    bits 1 "$CG" --exact >first
+    bits first 1 "$CG" --exact
     awk '$1 == "error" { right = $2 < 1e-7 } END { exit !right }' first || fail "a wrong solution"
     for ranks in {1..7}; do
-        bits "$ranks" "$CG${1:-}" --exact >next
+        bits next "$ranks" "$CG${1:-}" --exact
         same "$(cat next)" "$(cat first)"
     done
 }
 
 solver_drifts_without_the_option() {
-    bits 1 "$CG" >first
-    bits 3 "$CG" >next
+    bits first 1 "$CG"
+    bits next 3 "$CG"
     ! cmp -s first next || fail "the bits cannot tell an exact sum from a plain one"
     exits 1 "$MPIEXEC" -np 1 "$CG" --exact
     has err '--exact needs Allfold'
