@@ -18,6 +18,7 @@ src_simd_libsimd_la_SOURCES = \
     src/simd/scan.c \
     src/simd/simd.c src/simd/simd.h \
     src/simd/step.h \
+    src/simd/subtotal.c \
     src/simd/total.c \
     src/simd/wide.c
 src_simd_libsimd_la_CFLAGS = $(LIBRARY_CFLAGS)

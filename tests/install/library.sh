@@ -15,7 +15,8 @@ exports() {
     nm -D --defined-only "$LIBRARY" | awk '{ print $3 }' | sort >exported
     diff wanted exported || fail "packaging/exports.txt (<) and the library (>) differ"
     same "$(listed '.*' | grep -Ev '^(MPIX?_|mpix?_|allfold_)' | LC_ALL=C sort | xargs)" '__allfold_job __gmon_start__ dlsym'
-    same "$(grep '^allfold_' wanted)" \
+    # The Fortran module has two more.
+    same "$(grep '^allfold_' wanted | grep -v '^allfold_fortran_')" \
         "$(sed -n 's/^[a-z].*[ *]\(allfold_[a-z_]*\)(.*/\1/p' "$SOURCE/mpi/allfold.h" | sort)"
 }
 

@@ -124,6 +124,18 @@ static int random_centre(enum fold_type scalar, uint64_t *seed)
     return choices[below(seed, sizeof choices / sizeof *choices)];
 }
 
+/* Only small ones are left, so that no lost bit can hide in the rounding. */
+static void cancel(enum fold_type scalar, double small, uint64_t *seed, size_t count,
+                   char *elements)
+{
+    const size_t size = fold_traits(scalar)->size;
+    for (size_t i = 0; i < count / 2; i++) {
+        const double value = scalar_load_double(scalar, elements + i * size);
+        const bool stays = fabs(value) < small && below(seed, 2) == 0;
+        scalar_store_double(scalar, stays ? 0 : -value, elements + (count - 1 - i) * size);
+    }
+}
+
 void reference_fill_terms(enum fold_type type, uint64_t seed, size_t count, void *data)
 {
     static const int spreads[] = {0, 3, 30, 60, 100, 150, 200, 600, 2100};
@@ -155,12 +167,8 @@ void reference_fill_terms(enum fold_type type, uint64_t seed, size_t count, void
                                              : bits,
                                  elements + i * size);
     }
-    /* Only the small ones are left, so that no lost bit can hide in the rounding. */
-    for (size_t i = 0; cancels && is_floating && i < count / 2; i++) {
-        const double value = scalar_load_double(scalar, elements + i * size);
-        const bool is_small = fabs(value) < ldexp(1, centre - spread + 1) && below(&seed, 2) == 0;
-        scalar_store_double(scalar, is_small ? 0 : -value, elements + (count - 1 - i) * size);
-    }
+    if (cancels && is_floating)
+        cancel(scalar, ldexp(1, centre - spread + 1), &seed, count, elements);
     for (int i = 0; is_floating && count > 0 && i < 2 && below(&seed, 8 >> 2 * i) == 0; i++)
         scalar_store_double(scalar, odd[below(&seed, 3)], elements + below(&seed, count) * size);
 }
