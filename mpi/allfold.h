@@ -49,6 +49,10 @@ typedef enum allfold_op {
 
 typedef enum allfold_find { ALLFOLD_FIND_NAN = 201, ALLFOLD_FIND_NOT_FINITE = 202 } allfold_find;
 
+/* Collective over MPI_COMM_WORLD: starts Allfold in a program that has loaded it after MPI_Init. In
+ * any other it does nothing. It fails, without a handler, if there is no running MPI to serve. */
+int allfold_init(void);
+
 /* As MPI_Allreduce; `sendbuf` may be MPI_IN_PLACE. */
 int allfold_allreduce(const void *sendbuf, void *recvbuf, MPI_Count count, allfold_type type,
                       allfold_op op, MPI_Comm comm);
@@ -124,6 +128,11 @@ int allfold_totals_enqueue(allfold_accumulator *sums, int count, double *totals,
  * `first` may be NULL. */
 int allfold_check(const void *buf, MPI_Count count, allfold_type type, allfold_find what,
                   MPI_Count *found, MPI_Count *first);
+
+/* Local: where the bad value lies for which ALLFOLD_CHECK has last failed a call of this thread;
+ * the same on all ranks. `rank` gets -1 if the fold has made the value, and both do before the
+ * first. Either may be NULL. */
+void allfold_last_bad_value(int *rank, MPI_Count *element);
 
 /* Collective: the ranks of `comm` close their mappings of each other's GPU buffers, so that later
  * frees wait for no peer. A rank on which a kernel runs does so once that has ended. */

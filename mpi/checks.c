@@ -1,6 +1,7 @@
 #include "mpi/checks.h"
 
 #include "mpi/contribution.h"
+#include "mpi/entry/wrapper.h"
 #include "mpi/lifecycle.h"
 #include "mpi/types.h"
 #include "src/check/search.h"
@@ -174,4 +175,12 @@ enum status checks_run_task(const struct check_context *context, struct call *ca
         status = run_call(context->team, NULL, call, decision);
     return status == STATUS_FLAGGED ? search_and_repeat(context, context->team, call, decision)
                                     : status;
+}
+
+WRAPPER(void, allfold_last_bad_value, int *rank, MPI_Count *element)
+{
+    if (rank != NULL)
+        *rank = last_bad_place.rank;
+    if (element != NULL)
+        *element = last_bad_place.element;
 }

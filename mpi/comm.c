@@ -299,6 +299,7 @@ struct check_context communicator_check_context(struct communicator *communicato
     return (struct check_context){.runtime = node_runtime,
                                   .world_rank = world->group.rank,
                                   .group = &communicator->group,
+                                  .bad_place = &last_bad_place,
                                   .rank = communicator->group.rank,
                                   .ranks = communicator->group.size + communicator->remote_size,
                                   .collective = collective,

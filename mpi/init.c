@@ -197,6 +197,7 @@ static int start(bool renumbered)
 
 /* A tool's wrapper of one of the four may call another. */
 static int inits_under_way;
+static bool has_seen_init;
 
 /* The next function need not have started MPI: it may be a stub. */
 static int after_init(int error, any_function *init, bool is_in_c)
@@ -207,6 +208,7 @@ static int after_init(int error, any_function *init, bool is_in_c)
     pmpi.Initialized(&initialized);
     if (!initialized)
         return error;
+    has_seen_init = true;
     enum tool_world world = tool_world_compare(init, is_in_c);
     if (world != TOOL_WORLD_RESIZED)
         return start(world == TOOL_WORLD_RENUMBERED);
@@ -225,6 +227,26 @@ WRAPPER(int, MPI_Init_thread, int *argc, char ***argv, int required, int *provid
     inits_under_way++;
     return after_init(NEXT(MPI_Init_thread)(argc, argv, required, provided),
                       (any_function *)NEXT(MPI_Init_thread), true);
+}
+
+static bool never(void)
+{
+    return false;
+}
+
+WRAPPER(int, allfold_init, void)
+{
+    int initialized = 0;
+    int finalized = 0;
+    pmpi.Initialized(&initialized);
+    pmpi.Finalized(&finalized);
+    if (!initialized || finalized)
+        return MPI_ERR_OTHER;
+    if (has_seen_init)
+        return MPI_SUCCESS;
+    has_seen_init = true;
+    lifecycle.sees_completions = never; /* code that was loaded earlier calls the MPI's MPI_Wait */
+    return start(false);
 }
 
 #define NO_LEVELS(P)

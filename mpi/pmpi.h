@@ -87,6 +87,7 @@
     X(Iallreduce)                 \
     X(Ialltoall)                  \
     X(Ibarrier)                   \
+    X(Finalized)                  \
     X(Initialized)                \
     X(Iprobe)                     \
     X(Irecv)                      \

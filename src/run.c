@@ -1,6 +1,7 @@
 #include "src/run.h"
 
 #include "config.h"
+#include "src/check/event.h"
 #include "src/route/gpu/route.h"
 #include "src/route/host/packed.h"
 #include "src/route/host/route.h"
@@ -47,6 +48,18 @@ static enum status gather_weights(struct run *run)
     return status;
 }
 
+/* Only a rank whose kernel has met a bad value knows where it lies. The others pass INT64_MAX. */
+__attribute__((noinline)) static enum status share_finding(struct team *team, int64_t word)
+{
+    const enum status status = meeting_least(team, &word, 1);
+    if (status != STATUS_OK)
+        return status;
+    const struct enqueued_finding finding = finding_read((uint64_t)word);
+    last_bad_place = (struct bad_place){
+        finding.rank == ALLFOLD_FINDING_OF_THE_FOLD ? -1 : finding.rank, (int64_t)finding.element};
+    return STATUS_FLAGGED;
+}
+
 /* So far the decision is for host buffers on all ranks, which then costs no second one. */
 static enum status meet(struct run *run)
 {
@@ -62,12 +75,15 @@ static enum status meet(struct run *run)
                      : move != NULL && move->flags != 0 ? move->flags
                      : run->call->is_on_host            ? gpu_offer_nothing(&run->gpu)
                                                         : gpu_offer(&run->gpu);
+    int64_t finding = INT64_MAX;
     if (run->call->enqueued != NULL)
-        flags |= gpu_stream_findings(run->team);
+        flags |= gpu_stream_findings(run->team, &finding);
     else if (flags == 0)
         flags = move != NULL ? move_offer(run) : host_offer(run);
     run->has_met = true;
     status = meeting_open(run->team, run->call, flags | call_check_flags(run->call), &run->facts);
+    if (status == STATUS_FLAGGED && run->call->enqueued != NULL)
+        return share_finding(run->team, finding);
     if (status != STATUS_OK || (run->facts.any & ~RECORD_IN_PLACE) == 0)
         return status;
     if (run->facts.all & RECORD_ON_GPU)

@@ -198,6 +198,8 @@ word absent_call(enum entry entry, any_function *twin, const void *caller,
         return refuse(entry);
     if (entry >= ENTRY_allfold_last_detail && entry <= ENTRY_allfold_last_route)
         return (word) "";
+    if (entry == ENTRY_allfold_init)
+        return ERROR_OTHER;
     /* There is no error handler to call, and a program that checks no codes would go on wrong. */
     message_say("%s needs a back end for the program's MPI; exiting", entry_name(entry));
     exit(EXIT_FAILURE);

@@ -19,6 +19,14 @@ void bypass_note_served(enum entry entry)
     atomic_store_explicit(&served[entry], true, memory_order_relaxed);
 }
 
+static bool has_served_init(void)
+{
+    for (enum entry entry = 0; entry_is_init(entry); entry++)
+        if (atomic_load_explicit(&served[entry], memory_order_relaxed))
+            return true;
+    return atomic_load_explicit(&served[ENTRY_allfold_init], memory_order_relaxed);
+}
+
 /* The variable that asks for something, or NULL if there is nothing to say. */
 static const char *request(void)
 {
@@ -54,7 +62,7 @@ static void say_init_is_missed(const char *variable, const char *cause)
 void bypass_look_for_init(void)
 {
     const char *variable = request();
-    if (variable != NULL && back_end_wrapper(ENTRY_MPI_Init) != NULL &&
+    if (variable != NULL && back_end_wrapper(ENTRY_MPI_Init) != NULL && !has_served_init() &&
         chain_is_initialized(back_end_mpi()))
         say_init_is_missed(variable, OTHER_WAYS);
 }
@@ -80,14 +88,6 @@ static void look_for_takers(const char *variable)
             return;
         }
     }
-}
-
-static bool has_served_init(void)
-{
-    for (enum entry entry = 0; entry_is_init(entry); entry++)
-        if (atomic_load_explicit(&served[entry], memory_order_relaxed))
-            return true;
-    return false;
 }
 
 /* If there is an MPI but no back end, that has been said. */

@@ -46,6 +46,8 @@ static bool is_served(const void *mpi)
 
 static any_function *find_own(enum entry entry, const void *caller)
 {
+    if (entry == ENTRY_allfold_init)
+        bypass_note_served(entry); /* before the back end is loaded, and MPI_Init is missed */
     const void *mpi = back_end_mpi() != NULL ? back_end_mpi() : caller_mpi(caller);
     const struct wrapper *wrapper = is_served(mpi) ? back_end_wrapper(entry) : NULL;
     if (wrapper == NULL)

@@ -72,6 +72,8 @@
     X(allfold_check, 6)                  \
     X(allfold_device_comm_create, 2)     \
     X(allfold_device_comm_free, 1)       \
+    X(allfold_init, 1)                   \
+    X(allfold_last_bad_value, 2)         \
     X(allfold_last_detail, 1)            \
     X(allfold_last_move_detail, 1)       \
     X(allfold_last_move_route, 1)        \

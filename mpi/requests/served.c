@@ -46,6 +46,7 @@ struct served {
     struct call call;
     struct check_context check;
     struct floats floats; /* of `input` */
+    struct bad_place bad_place;
     struct gpu_start gpu;
     bool is_on_gpu;
     bool owes_backtrace;
@@ -168,6 +169,7 @@ static void prepare_checks(struct served *served)
     served->check = communicator_check_context(served->communicator,
                                                collective_kind_name(served->call_id.collective), 0);
     served->check.team = served->team;
+    served->check.bad_place = &served->bad_place;
     served->check.owes_backtrace = &served->owes_backtrace;
     served->check.is_in_place = served->is_in_place;
     if (served->users != NULL)
@@ -470,6 +472,8 @@ int served_complete(struct pending *pending)
     if (++completions % COMPLETIONS_PER_PROGRESS == 0 && served->team->size > 1)
         mpi_transport.progress();
     const MPI_Comm comm = communicator_for_errors(served->communicator);
+    if (status == STATUS_BAD_INPUT || status == STATUS_BAD_RESULT)
+        last_bad_place = served->bad_place;
     last_decision = status == STATUS_OK ? served->decision : (struct decision){0};
     if (call_timer_is_on())
         call_timer_complete(served->call_id.collective, last_decision,

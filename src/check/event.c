@@ -9,6 +9,8 @@
 
 enum { WARNINGS_AT_ONCE = 5, SECONDS_BETWEEN_WARNINGS = 10 };
 
+_Thread_local struct bad_place last_bad_place = {-1, -1};
+
 /* `unsaid` gets the number of warnings that were held back since the last one. */
 static bool may_warn(uint64_t *unsaid)
 {

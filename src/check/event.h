@@ -17,10 +17,20 @@ struct provenance {
     int device; /* from which they were then copied */
 };
 
+/* Of the bad value that has failed a call, as all ranks learn it. */
+struct bad_place {
+    int rank; /* -1 if the fold has made it */
+    int64_t element;
+};
+
+/* Of this thread's last such call. */
+extern _Thread_local struct bad_place last_bad_place;
+
 /* The call that is being checked. */
 struct check_context {
     const struct runtime *runtime;
     const struct group *group;
+    struct bad_place *bad_place; /* the thread's, or a task's own until its completion */
     /* These are a task's, and else 0. */
     struct team *team;    /* in which it votes */
     bool *owes_backtrace; /* its stack has none of the program's calls, so the completion tells */

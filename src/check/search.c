@@ -146,13 +146,17 @@ static enum status conclude(const struct check_context *context, const int64_t b
     if (verdict == STATUS_BAD_INPUT && -ballot[NEGATED_LAST_HOLDER] != ballot[FIRST_HOLDER])
         event.last_holder = &last;
     /* Ranks of two jobs can have one key. */
-    if (ballot[FIRST_HOLDER] == key_of(context) && event.bad_values.finding.bad > 0)
+    const bool speaks = ballot[FIRST_HOLDER] == key_of(context) && event.bad_values.finding.bad > 0;
+    if (speaks)
         event_report(context, &event);
     if (context->runtime->inputs.settings.check_action == CHECK_WARN)
         return STATUS_OK;
-    /* A fatal error handler must not end the job before the message is out. */
-    int64_t nothing = 0;
-    enum status status = least(context, &nothing, 1);
+    /* This round also keeps a fatal error handler from ending the job before the message is out. */
+    int64_t element = speaks ? event.origin + (int64_t)event.bad_values.finding.first : NOBODY;
+    enum status status = least(context, &element, 1);
+    const int holder = verdict == STATUS_BAD_INPUT ? identity_of(ballot[FIRST_HOLDER]).rank : -1;
+    if (status == STATUS_OK)
+        *context->bad_place = (struct bad_place){holder, element};
     return status == STATUS_OK ? verdict : status;
 }
 

@@ -184,6 +184,16 @@ static enum verdict judge(const struct probe *probe, struct words *message)
     return BAD_RESULT;
 }
 
+static void expect_place(const struct probe *probe)
+{
+    for (int rank = 0; rank < probe->trial.ranks; rank++)
+        if (bad_values_of(probe, rank).count > 0) {
+            expect_bad_value_at(rank, bad_values_of(probe, rank).first);
+            return;
+        }
+    expect_bad_value_at(-1, bad_values_of(probe, ANSWER).first);
+}
+
 /* Compares the plants, and puts the usual values in their place to compare the rest. */
 static void expect_contents(const struct probe *probe, const struct buffer *buffer, int of,
                             const char *context)
@@ -224,6 +234,8 @@ enum verdict probe_run(struct probe *probe)
     int status = trial_call(trial);
     report_end(message.text, context.text);
     expect_status(status, verdict, context.text);
+    if (status != MPI_SUCCESS)
+        expect_place(probe);
 
     if (status == MPI_SUCCESS) {
         trial_check_route(trial, status);

@@ -274,6 +274,19 @@ static bool run_behaviour(const char *name)
     return passed;
 }
 
+void expect_bad_value_at(int rank, size_t element)
+{
+    void (*last_bad_value)(int *, MPI_Count *) = NULL;
+    *(void **)&last_bad_value = dlsym(RTLD_DEFAULT, "allfold_last_bad_value");
+    int holder = -2;
+    MPI_Count first = -2;
+    last_bad_value(&holder, NULL);
+    last_bad_value(NULL, &first);
+    expect(holder == rank && first == (MPI_Count)element,
+           "the bad value is said to be element %lld of rank %d, not %zu of %d", (long long)first,
+           holder, element, rank);
+}
+
 static int thread_level_named(const char *name)
 {
     if (strcmp(name, "funneled") == 0)

@@ -66,6 +66,7 @@ __attribute__((noreturn)) void skip_job(const char *reason);
 /* What the preloaded library says of this thread's last call. */
 const char *last_route(void);
 const char *last_detail(void);
+void expect_bad_value_at(int rank, size_t element);
 bool took(const char *route); /* or any of several, as in "host|exchange" */
 
 /* Whether the job's route is `nodes`. Trials then know which calls must go another way. */

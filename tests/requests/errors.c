@@ -120,10 +120,12 @@ BEHAVIOUR(a_nan_fails_the_completion_on_all_ranks)
                 trial_begin(&trial, form, MPI_SUM, &request);
             if (form == TRIAL_PERSISTENT)
                 MPI_Start(&request);
-            if (is_clean)
+            if (is_clean) {
                 trial_check(&trial, MPI_Wait(&request, MPI_STATUS_IGNORE));
-            else
+            } else {
                 expect_failure(&request, "NaN");
+                expect_bad_value_at(1, 17);
+            }
         }
         if (form == TRIAL_PERSISTENT)
             MPI_Request_free(&request);

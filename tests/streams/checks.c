@@ -48,6 +48,7 @@ static void find_nans(size_t block_bytes, size_t element)
 
         call_prepare(&call);
         expect_error(round == 1 ? allfold_stream_query(call.comm) : call_enqueue(&call), "NaN");
+        expect_bad_value_at(CULPRIT, element);
         CUDA(cuStreamSynchronize(call.stream));
         call_check_untouched(&call);
         call_run(&call);
@@ -79,6 +80,7 @@ BEHAVIOUR(a_nan_in_a_later_block_is_named)
         call_start(&call);
         expect_nan_to_spread(&call, call.count + 7);
         expect_error(allfold_stream_query(call.comm), "NaN");
+        expect_bad_value_at(CULPRIT, call.count + 7);
         call_run(&call);
         call_close(&call);
     }

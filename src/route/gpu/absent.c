@@ -28,9 +28,9 @@ enum status gpu_stream_health(struct team *team)
     return STATUS_OK;
 }
 
-unsigned gpu_stream_findings(const struct team *team)
+unsigned gpu_stream_findings(const struct team *team, int64_t *first)
 {
-    (void)team;
+    (void)team, (void)first;
     return 0;
 }
 

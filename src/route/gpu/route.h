@@ -32,9 +32,9 @@ enum status gpu_via_host_route(struct run *run);
 enum status gpu_via_host_prescan(struct run *run);
 
 /* For calls on a stream. The first two come before the meeting, and tell what earlier ones have met
- * on the GPU. The second returns record flags. */
+ * on the GPU. The second returns record flags, and sets `first` if this rank has a finding. */
 enum status gpu_stream_health(struct team *team);
-unsigned gpu_stream_findings(const struct team *team);
+unsigned gpu_stream_findings(const struct team *team, int64_t *first);
 enum status gpu_stream_route(struct run *run);
 
 /* Before a call on a stream blocks: waits for the team's earlier ones, in whatever streams. */

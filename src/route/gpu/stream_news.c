@@ -38,7 +38,7 @@ enum status gpu_stream_health(struct team *team)
     return cause == ALLFOLD_FAILURE_DEAD ? STATUS_DEAD_PEER : STATUS_GPU_FAILED;
 }
 
-unsigned gpu_stream_findings(const struct team *team)
+unsigned gpu_stream_findings(const struct team *team, int64_t *first)
 {
     const struct settings *settings = &team->runtime->inputs.settings;
     if (team->channels_made == 0 || settings->check == FOLD_CHECK_OFF)
@@ -47,5 +47,7 @@ unsigned gpu_stream_findings(const struct team *team)
     const int count = channels_take_findings(team, findings);
     for (int index = 0; index < count; index++)
         event_report_enqueued(team, finding_read(findings[index]));
+    if (count > 0)
+        *first = (int64_t)(findings[0] & INT64_MAX);
     return count > 0 && settings->check_action != CHECK_WARN ? RECORD_FLAGGED : 0;
 }
