@@ -29,6 +29,7 @@ include src/cuda/local.mk
 include mpi/local.mk
 include mpi/front/local.mk
 include fortran/local.mk
+include python/local.mk
 include tools/local.mk
 include scripts/local.mk
 include examples/local.mk

@@ -44,6 +44,7 @@ ALLFOLD_BOOST_CONTEXT
 ALLFOLD_LIBDW
 ALLFOLD_CUDA
 ALLFOLD_FORTRAN
+ALLFOLD_PYTHON
 ALLFOLD_CMOCKA
 
 AC_CONFIG_FILES([Makefile tests/config.sh])
@@ -61,5 +62,6 @@ Allfold $PACKAGE_VERSION
   libdw       $allfold_libdw_summary
   CUDA        $allfold_cuda_summary
   Fortran     $allfold_fortran_summary
+  Python      $allfold_python_summary
   unit tests  $allfold_cmocka_summary
 END

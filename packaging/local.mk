@@ -16,14 +16,15 @@ nobase_dist_doc_DATA = \
     examples/cg/launch.cuh examples/cg/solver.c examples/cg/vectors.h examples/cg/vectors_cuda.cu \
     examples/cg/vectors_host.c examples/cupy_allreduce.py examples/device/average.cu \
     examples/find_nan.c examples/gradients.cu examples/numpy_allreduce.py examples/pi.f90 \
-    examples/torch_allreduce.py examples/weighted_mean.c
+    examples/torch_allreduce.py examples/train.py examples/weighted_mean.c
 
 EXTRA_DIST += packaging/exports.txt packaging/spack_repo/allfold/repo.yaml \
     packaging/spack_repo/allfold/packages/allfold/package.py
 
 # Automake leaves folders behind. Only those that bear Allfold's name go, and only if empty.
-uninstall-hook:
-	@for folder in '$(pkgincludedir)' '$(pkglibdir)' '$(cmakedir)' '$(modulefiledir)' '$(docdir)'; do \
+uninstall-hook: uninstall-python-extras
+	@for folder in '$(pkgincludedir)' '$(pkglibdir)' '$(cmakedir)' '$(modulefiledir)' '$(docdir)' \
+	    '$(pkgpythondir)'; do \
 	    case $$folder in */[aA]llfold) \
 	        test ! -d "$(DESTDIR)$$folder" || find "$(DESTDIR)$$folder" -type d -empty -delete;; \
 	    esac; \

@@ -27,6 +27,7 @@ include tests/slurm/local.mk
 include tests/info/local.mk
 include tests/languages/local.mk
 include tests/forms/local.mk
+include tests/python/local.mk
 include tests/preload/local.mk
 include tests/report/local.mk
 include tests/install/local.mk

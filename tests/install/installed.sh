@@ -137,6 +137,50 @@ works_after_a_move() {
     computes_the_mean
 }
 
+# averages_in_python PYTHON [STARTER]...
+averages_in_python() {
+    launch 2 "${@:2}" "$1" -c 'import array, allfold
+from mpi4py import MPI
+x = allfold.allreduce(array.array("f", [MPI.COMM_WORLD.rank]), op="avg")
+assert x[0] == 0.5 and allfold.last_route() == "host"'
+}
+
+python=/usr/bin/python3
+needs_modules() { "$python" -c "import $1" 2>/dev/null || skip "needs Python's $1"; }
+
+# Nothing but the package says where the library is, and both have moved.
+imports_in_python() {
+    needs_modules mpi4py
+    cp -a "$PREFIX" moved
+    PYTHONPATH=$(find "$work/moved" -path '*/allfold/py.typed' | sed 's|/allfold/py.typed$||')
+    export PYTHONPATH
+    averages_in_python "$python"
+    exits 0 "$python" -c 'import allfold; print(open("/proc/self/maps").read())'
+    has out "$work/moved/.*liballfold"
+    same "$(cd "$PYTHONPATH" && find allfold -name '*.py' | sort)" "$(package_files)"
+}
+
+package_files() { git -C "$SOURCE/python" ls-files '*.py' | sort; }
+
+# installs_with_pip wheel|git
+installs_with_pip() {
+    local package=git+file://$SOURCE pip=(env/bin/python -m pip --isolated --no-cache-dir)
+    needs_modules 'mpi4py, setuptools, pip, venv, wheel'
+    exits 0 "$python" -m venv --system-site-packages --without-pip env
+    if [[ $1 == wheel ]]; then
+        exits 0 git clone "file://$SOURCE" clone
+        exits 0 "${pip[@]}" wheel --no-index --no-build-isolation --no-deps ./clone
+        rm -rf clone
+        package=allfold-$version-py3-none-any.whl
+    fi
+    exits 0 "${pip[@]}" install --no-index --no-build-isolation "$package"
+    same "$(cd env/lib/python*/site-packages && ls allfold/py.typed && find allfold -name '*.py' | sort)" \
+        "allfold/py.typed"$'\n'"$(package_files)"
+    averages_in_python "$work/env/bin/python" "$PREFIX/bin/allfold-run"
+    averages_in_python "$work/env/bin/python" env "LD_LIBRARY_PATH=$LIBDIR"
+    averages_in_python "$work/env/bin/python" env "PATH=$PREFIX/bin:$PATH"
+}
+
 # loads_as_a_module PROGRAM: modulecmd or lmod
 loads_as_a_module() {
     local tool=$1
@@ -158,6 +202,7 @@ loads_as_a_module() {
     same "${MANPATH/%::/:}" "$PREFIX/share/man:"
     same "$(pkg-config --variable=libdir allfold)" "$LIBDIR"
     [[ -f ${CMAKE_PREFIX_PATH%%:*}/Allfold/AllfoldConfig.cmake ]] || fail "CMake would not find it"
+    [[ -f ${PYTHONPATH%%:*}/allfold/__init__.py ]] || fail "Python would not find it"
     exits 0 "$MPICC" "$examples/weighted_mean.c" -o app -lallfold -lm
     computes_the_mean
     module unload allfold

@@ -1,0 +1,164 @@
+"""Allfold's reductions, on NumPy, CuPy and PyTorch arrays. docs/python.md has the details.
+
+Any other array that has DLPack or the buffer protocol will do too. It must be contiguous. A call
+comes after the work in the array library's current stream, and releases the GIL while it waits.
+`comm` is an mpi4py communicator, and by default the world.
+"""
+
+from __future__ import annotations
+
+from ctypes import byref, c_double, c_int64
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar, overload
+
+from allfold import _library
+from allfold._arrays import Operand, readers, stream_handle
+from allfold._errors import BadValueError, Error, error_of
+from allfold._library import CHECKS, FOLDS, SIZES, TOTALS, handle_of, library, mpi
+
+if TYPE_CHECKING:
+    from mpi4py import MPI
+
+__version__ = "0.1.0"
+__all__ = [
+    "BadValueError",
+    "BadValues",
+    "Error",
+    "allreduce",
+    "check",
+    "dot",
+    "init",
+    "last_route",
+    "stream_query",
+    "total",
+]
+
+_Array = TypeVar("_Array")
+_Fold = Literal["sum", "prod", "min", "max", "avg"]
+
+
+class BadValues(NamedTuple):
+    """What `check` has found. True if that is anything."""
+
+    found: int
+    first: int | None  # counts from 0 through the flattened array
+
+    def __bool__(self) -> bool:
+        return self.found > 0
+
+
+def _unknown(parameter: str, word: object, words: dict[str, int]) -> ValueError:
+    return ValueError(f"{parameter} must be one of {', '.join(map(repr, words))}, not {word!r}")
+
+
+def _require_alike(one: Operand, other: Operand, names: str) -> None:
+    if one[2] != other[2]:
+        raise TypeError(f"{names} differ in type")
+    if one[1] != other[1]:
+        raise ValueError(f"{names} differ in size: they have {one[1]} and {other[1]} elements")
+
+
+@overload
+def allreduce(
+    x: _Array, op: _Fold = ..., *, out: None = ..., comm: MPI.Comm | None = ..., stream: Any = ...
+) -> _Array: ...
+@overload
+def allreduce(
+    x: object, op: _Fold = ..., *, out: _Array, comm: MPI.Comm | None = ..., stream: Any = ...
+) -> _Array: ...
+def allreduce(
+    x: Any, op: _Fold = "sum", *, out: Any = None, comm: MPI.Comm | None = None, stream: Any = None
+) -> Any:
+    """Folds `x` over the ranks, element by element, into `out` or else in place. Returns that.
+
+    With `stream`, a CUDA stream or its handle, the call is enqueued there and waits for no GPU.
+    """
+    if op not in FOLDS:
+        raise _unknown("op", op, FOLDS)
+    _, handle, send = mpi()
+    if comm is not None:
+        handle = handle_of(comm)
+    if stream is not None:
+        stream = stream_handle(stream)
+    result = x if out is None else out
+    target = readers[type(result)](result, True, stream)
+    receive, count, kind, _ = target
+    if result is not x:
+        source = readers[type(x)](x, False, stream)
+        _require_alike(source, target, "x and out")
+        if source[0] != receive:
+            send = source[0]
+            if abs(send - receive) < count * SIZES[kind]:
+                raise ValueError("x and out overlap, but are not the same")
+    if stream is None:
+        code = library.allfold_allreduce(send, receive, count, kind, FOLDS[op], handle)
+    else:
+        code = library.allfold_allreduce_enqueue(
+            send, receive, count, kind, FOLDS[op], handle, stream
+        )
+    if code:
+        raise error_of(code)
+    return result
+
+
+def total(
+    x: object,
+    op: Literal["sum", "min", "max", "sum_of_squares"] = "sum",
+    *,
+    comm: MPI.Comm | None = None,
+) -> float:
+    """Of all elements of all ranks, whose arrays may differ in size."""
+    if op not in TOTALS:
+        raise _unknown("op", op, TOTALS)
+    handle, value = handle_of(comm), c_double()
+    operand = readers[type(x)](x, False, None)
+    if code := library.allfold_total(*operand[:3], TOTALS[op], byref(value), handle):
+        raise error_of(code)
+    return value.value
+
+
+def dot(x: object, y: object, *, comm: MPI.Comm | None = None) -> float:
+    """The dot product of two real vectors, of which each rank has a part."""
+    handle, value = handle_of(comm), c_double()
+    left, right = readers[type(x)](x, False, None), readers[type(y)](y, False, None)
+    _require_alike(left, right, "x and y")
+    if code := library.allfold_dot(left[0], *right[:3], byref(value), handle):
+        raise error_of(code)
+    return value.value
+
+
+def check(x: object, what: Literal["nan", "finite"] = "nan") -> BadValues:
+    """Looks for NaNs in this rank's array, or with "finite" for infinities too. Not collective."""
+    if what not in CHECKS:
+        raise _unknown("what", what, CHECKS)
+    mpi()
+    found, first = c_int64(), c_int64()
+    operand = readers[type(x)](x, False, None)
+    if code := library.allfold_check(*operand[:3], CHECKS[what], byref(found), byref(first)):
+        raise error_of(code)
+    return BadValues(found.value, first.value if found.value else None)
+
+
+def stream_query(*, comm: MPI.Comm | None = None) -> None:
+    """Collective: raises what enqueued calls have met on the GPU so far. It waits for none."""
+    if code := library.allfold_stream_query(handle_of(comm)):
+        raise error_of(code)
+
+
+def last_route() -> str:
+    """The route of this thread's last reduction, such as "host"; "" before the first."""
+    mpi()
+    route: bytes = library.allfold_last_route()
+    return route.decode()
+
+
+def init() -> None:
+    """Collective over the world: starts MPI and Allfold, unless they run.
+
+    Needed only without allfold-run, if the MPI was loaded before this package and initialized
+    after it.
+    """
+    mpi()
+    _library.start()
+
+
+_library.start_if_mpi_runs()
