@@ -11,9 +11,21 @@ from ctypes import byref, c_double, c_int64
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar, overload
 
 from allfold import _library
-from allfold._arrays import Operand, readers, stream_handle
+from allfold._arrays import Operand, read, reader_of, readers, stream_reader_of, stream_readers
 from allfold._errors import BadValueError, Error, error_of
-from allfold._library import CHECKS, FOLDS, SIZES, TOTALS, handle_of, library, mpi
+from allfold._library import (
+    CHECKS,
+    FOLDS,
+    SIZES,
+    TOTALS,
+    bare_allreduce,
+    bare_allreduce_enqueue,
+    handle_of,
+    library,
+    mpi,
+    word,
+    words,
+)
 
 if TYPE_CHECKING:
     from mpi4py import MPI
@@ -46,8 +58,11 @@ class BadValues(NamedTuple):
         return self.found > 0
 
 
-def _unknown(parameter: str, word: object, words: dict[str, int]) -> ValueError:
-    return ValueError(f"{parameter} must be one of {', '.join(map(repr, words))}, not {word!r}")
+def _look_up(parameter: str, name: str, names: dict[str, int]) -> int:
+    if name not in names:
+        choices = ", ".join(map(repr, names))
+        raise ValueError(f"{parameter} must be one of {choices}, not {name!r}") from None
+    return names[name]
 
 
 def _require_alike(one: Operand, other: Operand, names: str) -> None:
@@ -55,6 +70,15 @@ def _require_alike(one: Operand, other: Operand, names: str) -> None:
         raise TypeError(f"{names} differ in type")
     if one[1] != other[1]:
         raise ValueError(f"{names} differ in size: they have {one[1]} and {other[1]} elements")
+
+
+# By operator: the enumerator, and the send buffer and communicator of a call that names neither.
+_defaults: dict[str, tuple[int, object, object]] = {}
+
+
+def _defaults_of(op: str) -> tuple[int, object, object]:
+    fold = _look_up("op", op, FOLDS)
+    return _defaults.setdefault(op, (fold, word(mpi().in_place), word(mpi().world)))
 
 
 @overload
@@ -72,29 +96,35 @@ def allreduce(
 
     With `stream`, a CUDA stream or its handle, the call is enqueued there and waits for no GPU.
     """
-    if op not in FOLDS:
-        raise _unknown("op", op, FOLDS)
-    _, handle, send = mpi()
-    if comm is not None:
-        handle = handle_of(comm)
-    if stream is not None:
-        stream = stream_handle(stream)
+    # A small call is mostly this function, so what has been seen costs a look-up and not a call.
     result = x if out is None else out
-    target = readers[type(result)](result, True, stream)
-    receive, count, kind, _ = target
+    try:
+        fold, send, handle = _defaults[op]
+        reader = readers[type(result)]
+        queue = None if stream is None else stream_readers[type(stream)](stream)
+    except KeyError:
+        fold, send, handle = _defaults_of(op)
+        reader = reader_of(result)
+        queue = None if stream is None else stream_reader_of(stream)(stream)
+    if comm is not None:
+        handle = word(handle_of(comm))
+    target = reader(result, True, queue, stream)
+    address, count, kind, _ = target
     if result is not x:
-        source = readers[type(x)](x, False, stream)
+        source = reader_of(x)(x, False, queue, stream)
         _require_alike(source, target, "x and out")
-        if source[0] != receive:
-            send = source[0]
-            if abs(send - receive) < count * SIZES[kind]:
+        if source[0] != address:
+            if abs(source[0] - address) < count * SIZES[kind]:
                 raise ValueError("x and out overlap, but are not the same")
-    if stream is None:
-        code = library.allfold_allreduce(send, receive, count, kind, FOLDS[op], handle)
+            send = word(source[0])
+    try:
+        receive, length, place = words[address], words[count], words[queue]
+    except KeyError:
+        receive, length, place = word(address), word(count), word(queue)
+    if queue is None:
+        code = bare_allreduce(send, receive, length, kind, fold, handle)
     else:
-        code = library.allfold_allreduce_enqueue(
-            send, receive, count, kind, FOLDS[op], handle, stream
-        )
+        code = bare_allreduce_enqueue(send, receive, length, kind, fold, handle, place)
     if code:
         raise error_of(code)
     return result
@@ -107,11 +137,9 @@ def total(
     comm: MPI.Comm | None = None,
 ) -> float:
     """Of all elements of all ranks, whose arrays may differ in size."""
-    if op not in TOTALS:
-        raise _unknown("op", op, TOTALS)
-    handle, value = handle_of(comm), c_double()
-    operand = readers[type(x)](x, False, None)
-    if code := library.allfold_total(*operand[:3], TOTALS[op], byref(value), handle):
+    fold, handle, value = _look_up("op", op, TOTALS), handle_of(comm), c_double()
+    operand = read(x)
+    if code := library.allfold_total(*operand[:3], fold, byref(value), handle):
         raise error_of(code)
     return value.value
 
@@ -119,7 +147,7 @@ def total(
 def dot(x: object, y: object, *, comm: MPI.Comm | None = None) -> float:
     """The dot product of two real vectors, of which each rank has a part."""
     handle, value = handle_of(comm), c_double()
-    left, right = readers[type(x)](x, False, None), readers[type(y)](y, False, None)
+    left, right = read(x), read(y)
     _require_alike(left, right, "x and y")
     if code := library.allfold_dot(left[0], *right[:3], byref(value), handle):
         raise error_of(code)
@@ -128,12 +156,10 @@ def dot(x: object, y: object, *, comm: MPI.Comm | None = None) -> float:
 
 def check(x: object, what: Literal["nan", "finite"] = "nan") -> BadValues:
     """Looks for NaNs in this rank's array, or with "finite" for infinities too. Not collective."""
-    if what not in CHECKS:
-        raise _unknown("what", what, CHECKS)
+    sought, found, first = _look_up("what", what, CHECKS), c_int64(), c_int64()
     mpi()
-    found, first = c_int64(), c_int64()
-    operand = readers[type(x)](x, False, None)
-    if code := library.allfold_check(*operand[:3], CHECKS[what], byref(found), byref(first)):
+    operand = read(x)
+    if code := library.allfold_check(*operand[:3], sought, byref(found), byref(first)):
         raise error_of(code)
     return BadValues(found.value, first.value if found.value else None)
 

@@ -8,8 +8,9 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
-from ctypes import c_char_p, c_int, c_int64, c_void_p
+from ctypes import c_char_p, c_int, c_void_p
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
@@ -41,23 +42,21 @@ FOLDS = {"sum": 101, "prod": 102, "min": 103, "max": 104, "avg": 105}
 TOTALS = {"sum": 101, "min": 103, "max": 104, "sum_of_squares": 106}
 CHECKS = {"nan": 201, "finite": 202}
 
-# MPI_Comm is an int or a pointer, and the library takes either as one machine word.
-_COMM = c_void_p
-_COUNT = c_int64
-_FOLD = (c_void_p, c_void_p, _COUNT, c_int, c_int, _COMM)
-_SIGNATURES: dict[str, tuple[Any, ...]] = {
-    "allfold_init": (c_int,),
-    "allfold_allreduce": (c_int, *_FOLD),
-    "allfold_allreduce_enqueue": (c_int, *_FOLD, c_void_p),
-    "allfold_reduce_scatter_enqueue": (c_int, *_FOLD, c_void_p),
-    "allfold_allgather_enqueue": (c_int, c_void_p, c_void_p, _COUNT, c_int, _COMM, c_void_p),
-    "allfold_bcast_enqueue": (c_int, c_void_p, _COUNT, c_int, c_int, _COMM, c_void_p),
-    "allfold_stream_query": (c_int, _COMM),
-    "allfold_total": (c_int, c_void_p, _COUNT, c_int, c_int, c_void_p, _COMM),
-    "allfold_dot": (c_int, c_void_p, c_void_p, _COUNT, c_int, c_void_p, _COMM),
-    "allfold_check": (c_int, c_void_p, _COUNT, c_int, c_int, c_void_p, c_void_p),
-    "allfold_last_bad_value": (None, c_void_p, c_void_p),
-    "allfold_last_route": (c_char_p,),
+# Each function's result, and the number of its parameters. The library takes every argument as one
+# machine word, whatever MPI_Comm is; and ctypes makes a pointer of an int much sooner than a c_int.
+_SIGNATURES = {
+    "allfold_init": (c_int, 0),
+    "allfold_allreduce": (c_int, 6),
+    "allfold_allreduce_enqueue": (c_int, 7),
+    "allfold_reduce_scatter_enqueue": (c_int, 7),
+    "allfold_allgather_enqueue": (c_int, 6),
+    "allfold_bcast_enqueue": (c_int, 6),
+    "allfold_stream_query": (c_int, 1),
+    "allfold_total": (c_int, 6),
+    "allfold_dot": (c_int, 6),
+    "allfold_check": (c_int, 6),
+    "allfold_last_bad_value": (None, 2),
+    "allfold_last_route": (c_char_p, 0),
 }
 
 
@@ -92,25 +91,33 @@ def _open() -> ctypes.CDLL:
     )
 
 
-class _Library:
-    """Has the functions as attributes. They release the GIL."""
-
-    def __init__(self) -> None:
-        self._file = _open()
-        if not hasattr(self._file, "allfold_init"):
-            raise ImportError(
-                f"{self._file._name} is older than this package: install both from one release",
-                name="allfold",
-            )
-
-    def __getattr__(self, name: str) -> Any:
-        function = getattr(self._file, name)
-        function.restype, *function.argtypes = _SIGNATURES[name]
-        setattr(self, name, function)
-        return function
+def _declare(file: ctypes.CDLL) -> SimpleNamespace:
+    if not all(hasattr(file, name) for name in _SIGNATURES):
+        raise ImportError(
+            f"{file._name} is older than this package: install both from one release",
+            name="allfold",
+        )
+    functions = {name: file[name] for name in _SIGNATURES}
+    for name, (result, parameters) in _SIGNATURES.items():
+        functions[name].restype, functions[name].argtypes = result, [c_void_p] * parameters
+    return SimpleNamespace(**functions)
 
 
-library = _Library()
+_file = _open()
+library = _declare(_file)  # its functions release the GIL
+
+# To convert the arguments is most of a small call. These two convert none: they take an enumerator
+# as it is, and all else as a `word`.
+bare_allreduce = _file["allfold_allreduce"]
+bare_allreduce_enqueue = _file["allfold_allreduce_enqueue"]
+words: dict[int | None, object] = {}  # those made lately, since a loop repeats its arguments
+_MOST_WORDS = 4096
+
+
+def word(value: int | None) -> object:
+    if len(words) >= _MOST_WORDS:
+        words.clear()
+    return words.get(value) or words.setdefault(value, c_void_p.from_param(value))
 
 
 def start() -> None:

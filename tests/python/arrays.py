@@ -4,6 +4,7 @@ import array
 import ctypes
 import functools
 import math
+import mmap
 import os
 import pickle
 import threading
@@ -114,6 +115,16 @@ def other_arrays_are_taken():
         allfold.allreduce(OnlyDlpack(x))
 
 
+def counts_and_addresses_keep_all_bits():
+    x = numpy.frombuffer(mmap.mmap(-1, (1 << 32) + 5), "uint8")  # is never touched
+    with raises(allfold.Error, "different counts"):
+        allfold.allreduce(x if rank == 0 else x[:5])
+    many = numpy.ones(5000)  # more addresses than the package remembers
+    for at in range(len(many)):
+        allfold.allreduce(many[at : at + 1])
+    assert (many == ranks).all()
+
+
 def totals_cover_all_ranks():
     parts = [numpy.arange(who * 7, dtype="float32") - 2.5 for who in range(ranks)]
     whole, own = numpy.concatenate(parts).tolist(), parts[rank]
@@ -164,6 +175,7 @@ def bad_arguments_are_named():
         (TypeError, "no type for bool", lambda: allfold.allreduce(x > 0)),
         (TypeError, "no type for >f8", lambda: allfold.allreduce(x.astype(">f8"))),
         (TypeError, "format '>d'", lambda: allfold.total(memoryview(x.astype(">f8")))),
+        (TypeError, "masked array", lambda: allfold.total(numpy.ma.masked_less(x, 0))),
         (TypeError, "list is no array", lambda: allfold.allreduce([1.0])),
         (TypeError, "mpi4py communicator", lambda: allfold.allreduce(x, comm=0)),
         (TypeError, "CUDA stream", lambda: allfold.allreduce(x, stream="side")),

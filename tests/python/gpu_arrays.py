@@ -67,4 +67,18 @@ def torch_streams_are_followed():
             assert (x.cpu() == SUM).all(), f"{count} elements in {stream}"
 
 
+def a_freed_tensor_outlasts_its_call():
+    """PyTorch would hand its memory to the next tensor of the current stream."""
+    import torch
+
+    side, out = torch.cuda.Stream(), torch.zeros(100, device="cuda")
+    for _ in range(3):  # the first sets up, and waits
+        with torch.cuda.stream(side):
+            torch.cuda._sleep(CYCLES)
+        allfold.allreduce(torch.full_like(out, rank + 1), out=out, stream=side)
+        torch.full_like(out, -1)
+        side.synchronize()
+        assert (out.cpu() == SUM).all()
+
+
 run(globals())

@@ -52,7 +52,8 @@ passes() {
 }
 
 on_numpy=(every_type_folds a_communicator_is_taken other_arrays_are_taken totals_cover_all_ranks
-    check_finds_bad_values bad_arguments_are_named other_threads_run_during_a_wait)
+    check_finds_bad_values bad_arguments_are_named other_threads_run_during_a_wait
+    counts_and_addresses_keep_all_bits)
 
 arrays() {
     need_mpi4py
@@ -133,7 +134,7 @@ on_cupy() {
 
 among_torch_streams() {
     need_torch cuda
-    passes 2 gpu_arrays torch_streams_are_followed
+    passes 2 gpu_arrays torch_streams_are_followed a_freed_tensor_outlasts_its_call
 }
 
 under_srun() {

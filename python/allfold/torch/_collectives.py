@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch.distributed import ReduceOp
 
-from allfold._arrays import types
+from allfold._arrays import type_of
 from allfold._errors import BadValueError, error_of
 from allfold._library import CHECKS, FOLDS, TYPES, handle_of, library, mpi
 from allfold.torch._bad_values import raise_or_put_off
@@ -33,7 +33,7 @@ def _fold_of(tensor: torch.Tensor, op: Any) -> tuple[int, int]:
         return _BYTE, FOLDS[_OPS_ON_BOOLS[name]]
     if name is None:
         raise NotImplementedError(f"the allfold backend has no ReduceOp.{op.op.name}")
-    return types[tensor.dtype], FOLDS[name]
+    return type_of(tensor), FOLDS[name]
 
 
 def _stream_of(tensor: torch.Tensor) -> int:
