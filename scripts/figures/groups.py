@@ -1,5 +1,6 @@
 """What is measured, in groups that can run apart, and on different machines."""
 
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -195,6 +196,20 @@ def totals(jobs: Jobs) -> None:
                             jobs.build.program("tests/totals/bench")], jobs.variables("ob1", ranks))
 
 
+def python(jobs: Jobs) -> None:
+    def run(job: str, **settings: str) -> None:
+        variables = jobs.variables("default", 2) | settings
+        jobs.run(f"python-{job}.txt",
+                 [sys.executable, str(SOURCE / "scripts/bench-python"), job, "--mpiexec",
+                  variables["MPIEXEC"], "--run", jobs.build.program("tools/allfold-run")],
+                 variables)
+
+    run("host", CUDA_VISIBLE_DEVICES="")
+    with jobs.under_mps():
+        run("overhead")
+        run("training")
+
+
 def small_host(jobs: Jobs) -> None:
     for _ in range(REPEATS):
         jobs.bench("small-host", "ob1", 2, f"--time 0.03 {BOTH} --type float,double")
@@ -222,7 +237,7 @@ def applications(jobs: Jobs) -> None:
 Group = Callable[[Jobs], None]
 OF_GPU_HOST: tuple[Group, ...] = (gpu, mps, streams, streams_in_turns, pools, host, host_modes,
                                   nodes, family, scans_and_users, moves, requests, checks, solver,
-                                  device, totals)
+                                  device, totals, python)
 OF_SMALL_HOST: tuple[Group, ...] = (small_host, fortran, applications)
 
 

@@ -1,4 +1,4 @@
-"""The tables that come from whole programs, and from the benchmarks in tests/."""
+"""The tables that come from whole programs, and from the benchmarks in tests/ and scripts/."""
 
 import json
 import re
@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from figures.applications import APPLICATIONS
-from figures.results import BadFile
-from figures.sheet import Sheet, digits, factor, table
+from figures.results import BadFile, size_text
+from figures.sheet import Sheet, digits, factor, mean_and_least, table
 
 SHAPES = ("1:1", "2:1", "4:1", "8:1", "2:2", "4:4", "8:8")
 PADDED = ("I16_INDEX", "I64_INDEX", "F64_INDEX")
@@ -126,6 +126,27 @@ def totals(sheet: Sheet) -> str:
         in named_rows(sheet, "totals", r"(\S.*?[a-z])")))
 
 
+def python_overhead(sheet: Sheet) -> str:
+    return table(["array"], ["C", "Python", "more"], (
+        [title, *map(digits, row)]
+        for title, row in named_rows(sheet, "python-overhead", r"(\S.*?[A-Za-z])")))
+
+
+def python_training(sheet: Sheet) -> str:
+    return table(["gradients"], ["ms", "ratio"], (
+        [title, digits(step), factor(ratio)]
+        for title, (step, ratio) in named_rows(sheet, "python-training", r"(\S.*?[a-z])")))
+
+
+def python_host(sheet: Sheet) -> str:
+    rows = named_rows(sheet, "python-host", r" *(\d+) B")
+    shown = rows[::2]
+    return (table([""], [size_text(int(size)) for size, _ in shown], (
+        [title, *(digits(row[column]) for _, row in shown)]
+        for column, title in enumerate(("**Allfold**", "gloo"))))
+        + f"\nThe speed-up is {mean_and_least(row[2] for _, row in rows)}.\n")
+
+
 TABLES: dict[str, Callable[[Sheet], str]] = {
     "solver": programs({"cg-cuda": "`cg-cuda 256 --gpu-buffers`, 4 ranks, time-sliced",
                         "cg": "`cg 256`, 8 ranks"}),
@@ -133,4 +154,7 @@ TABLES: dict[str, Callable[[Sheet], str]] = {
     "fortran": fortran,
     "device": device,
     "totals": totals,
+    "python-overhead": python_overhead,
+    "python-training": python_training,
+    "python-host": python_host,
 }

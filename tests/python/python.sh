@@ -197,9 +197,17 @@ benchmark() {
     need_torch "$1"
     exits 0 "$python" "$SOURCE/scripts/bench-python" --quick --mpiexec "$MPIEXEC" --run "$RUN"
     cat out
-    has out 'numpy +blocking( +-?[0-9.]+){3}$'
-    has out 'geometric mean +[0-9.]+x$'
-    has out 'allfold +[0-9.]+ '
+    # Its three parts, as regenerate-figures would keep them.
+    awk -v RS= '{ print >(NR == 1 ? "python-overhead.txt" : NR == 2 ? "python-training.txt" : "python-host.txt") }' out
+    mkdir docs
+    cp "$SOURCE/README.md" .
+    cp "$SOURCE/docs/performance.md" docs
+    sed -i '/^<!-- figures:/,/^<!-- end/ { /^<!--/!d }' docs/performance.md
+    exits 0 "$python" "$SOURCE/scripts/regenerate-figures" write . --tree .
+    has docs/performance.md '^\| PyTorch, CPU( \| -?[0-9.,]+){3} \|$'
+    has docs/performance.md '^\| no reduction \| [0-9.,]+ \| 1\.00x \|$'
+    has docs/performance.md '^The speed-up is [0-9.]+x '
+    [[ $1 == cpu ]] || has docs/performance.md '^\| PyTorch, CUDA, on a stream '
 }
 
 "$@"
