@@ -5,7 +5,8 @@ dist_pkgpython_DATA = python/allfold/__init__.py python/allfold/_arrays.py \
 
 pkgtorchdir = $(pkgpythondir)/torch
 dist_pkgtorch_DATA = python/allfold/torch/__init__.py python/allfold/torch/_bad_values.py \
-    python/allfold/torch/_collectives.py python/allfold/torch/_group.py
+    python/allfold/torch/_collectives.py python/allfold/torch/_group.py \
+    python/allfold/torch/_work.py
 
 EXTRA_DIST += pyproject.toml
 

@@ -12,6 +12,8 @@ for name in arrays dot arrays-of-numpy-2 imported-before-mpi imported-after-mpi 
     python_case test_case "python/$name"
 done
 python_case cuda_case python/on-the-stand-in
+python_case cuda_case python/torch/checks-on-the-stand-in
+python_case test_case python/torch/one-thread-at-a-time
 python_case gpu_case gpu/python/on-cupy
 python_case gpu_case gpu/python/among-torch-streams
 

@@ -1,7 +1,10 @@
 """PyTorch's tensors and the process group, on TEST_DEVICE."""
 
+import ctypes
 import math
 import os
+import threading
+from datetime import timedelta
 
 import torch
 import torch.distributed as dist
@@ -76,7 +79,9 @@ def the_package_takes_tensors():
     for pattern, tensor in [
         ("not contiguous", x.T),
         ("not contiguous", x.to_sparse()),
+        ("not contiguous", x.cpu().to_sparse_csr()),
         ("lazy view", torch.ones(2, dtype=torch.complex64).conj()),
+        ("lazy view", torch.ones(1, dtype=torch.complex64).conj().imag),
         ("lies on meta", x.to("meta")),
     ]:
         with raises(ValueError, pattern):
@@ -158,6 +163,114 @@ def large_copies_go_in_pieces():
     broadcasts_copy()
     blocks_are_scattered_and_gathered()
     _collectives._MOST_BYTES = most
+
+
+def allfold_serves_copies():
+    last_route = ctypes.CDLL(None).allfold_last_move_route
+    last_route.restype = ctypes.c_char_p
+    whole = torch.empty(ranks * 5000)
+    for call in (
+        lambda: dist.all_gather_into_tensor(whole, own(5000)),
+        lambda: dist.broadcast(whole, 0),
+        dist.barrier,
+    ):
+        routes = []  # a new thread has none yet
+        thread = threading.Thread(target=lambda c=call, r=routes: (c(), r.append(last_route())))
+        thread.start()
+        thread.join()
+        same(routes, [b"host"])
+    with raises(allfold.Error, "different counts"):
+        dist.all_gather_into_tensor(whole[: ranks * (rank + 1)], own(rank + 1))
+
+
+def async_calls_wait_for_no_rank():
+    """Rank 0 makes them before a barrier of another group, and the rest after it."""
+    other = dist.new_group()
+    with torch.inference_mode():
+        x = own(24).view(4, 6).T
+    y, parts = own(3), [torch.empty(2) for _ in range(ranks)]
+    reused = list(parts)
+    if rank > 0:
+        dist.barrier(other)
+    works = [
+        dist.all_reduce(x, async_op=True),
+        dist.broadcast(y, 1, async_op=True),
+        dist.all_gather(reused, own(2), async_op=True),
+        dist.barrier(async_op=True),
+    ]
+    reused.clear()
+    if rank == 0:
+        assert not any(work.is_completed() or work.get_future().done() for work in works)
+        with raises(TimeoutError, "has not ended"):
+            works[0].wait(timedelta(milliseconds=1))
+        dist.barrier(other)
+    dist.all_reduce(y)  # comes after them
+    assert all(work.is_completed() and work.wait() for work in works)
+    expect(x, folded(24).view(4, 6).T)
+    expect(y, sum([input_of(1, 3)] * ranks))
+    expect(torch.cat(parts), torch.cat([input_of(who, 2) for who in range(ranks)]))
+    dist.barrier(other, async_op=True)
+    threads = [thread for thread in threading.enumerate() if thread.name == "allfold"]
+    dist.destroy_process_group(other)
+    threads[-1].join()
+
+
+def async_calls_block():
+    """Under MPI_THREAD_SERIALIZED."""
+    x = own(5)
+    assert dist.all_reduce(x, async_op=True).is_completed()
+    expect(x, folded(5))
+    assert "allfold" not in [thread.name for thread in threading.enumerate()]
+
+
+def async_errors_come_with_the_wait():
+    work = dist.all_reduce(own(rank + 1), async_op=True)
+    with raises(allfold.Error, "different counts"):
+        work.wait()
+    with raises(RuntimeError, "different counts"):
+        work.get_future().wait()
+
+
+def callbacks_may_call():
+    """As PowerSGD's hook does. Rank 0's runs on the group's thread, and rank 1's on its own."""
+    from mpi4py import MPI
+
+    def again(done):
+        work.wait()
+        dist.all_reduce(done.value()[0], ReduceOp.MAX)
+        return dist.all_reduce(done.value()[0], async_op=True).get_future().wait()[0]
+
+    if rank > 0:
+        MPI.COMM_WORLD.Barrier()
+    work = dist.all_reduce(torch.ones(2), async_op=True)
+    first = work.get_future()
+    if rank == 1:
+        first.wait()
+    second = first.then(again)
+    if rank == 0:
+        MPI.COMM_WORLD.Barrier()
+    assert work.wait() and second.done()
+    x = own(3)
+    dist.all_reduce(x, async_op=True).wait()
+    expect(x, folded(3))
+    same(second.wait().tolist(), [ranks * ranks] * 2)
+
+
+def a_last_call_needs_no_wait():
+    """Rank 0 begins to exit with it under way, but must still take part."""
+    import atexit
+    import time
+
+    def last():
+        x = torch.ones(1 << 20, device=DEVICE)
+        time.sleep(0.5 * (rank > 0))
+        work = dist.all_reduce(x, async_op=True)
+        if rank == 1:
+            work.wait()
+            print("the last sum is", x[-1].item(), flush=True)
+
+    dist.barrier(async_op=True).wait()
+    atexit.register(last)
 
 
 def a_barrier_holds_ranks_back():
@@ -265,7 +378,11 @@ def a_nan_fails_its_own_call():
     """Under ALLFOLD_CHECK=nan."""
     for count in 10, 100_000:
         block = torch.empty(count, device=DEVICE)
-        for call in dist.all_reduce, lambda x, block=block: dist.reduce_scatter_tensor(block, x):
+        for call in (
+            dist.all_reduce,
+            lambda x: dist.all_reduce(x, async_op=True).wait(),
+            lambda x, block=block: dist.reduce_scatter_tensor(block, x),
+        ):
             x = own(ranks * count)
             if rank == 1:
                 x[count + 3] = math.nan
@@ -277,9 +394,21 @@ def a_nan_fails_its_own_call():
 
 
 def one_rank_raises():
+    try:
+        if rank == 1:
+            raise KeyError("of rank 1 alone")
+        dist.barrier()
+    finally:
+        dist.destroy_process_group()
+
+
+def one_rank_raises_during_a_call():
+    from mpi4py import MPI
+
     if rank == 1:
+        dist.barrier(async_op=True)
         raise KeyError("of rank 1 alone")
-    dist.barrier()
+    MPI.COMM_WORLD.recv(source=1)
 
 
 run(globals())

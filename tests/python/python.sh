@@ -150,13 +150,29 @@ under_srun() {
 # The rest take a DEVICE.
 
 collectives() {
-    local more=(large_copies_go_in_pieces)
+    local more=(large_copies_go_in_pieces allfold_serves_copies async_calls_wait_for_no_rank
+        async_errors_come_with_the_wait callbacks_may_call)
     need_torch "$1"
     [[ $1 == cpu ]] || more=(the_callers_stream_runs_on)
     passes 3 group the_job_is_mpis the_package_takes_tensors all_reduce_folds \
         blocks_are_scattered_and_gathered lists_are_scattered_and_gathered broadcasts_copy \
         a_barrier_holds_ranks_back work_is_ordered_in_streams subgroups_reduce_by_themselves \
-        functional_collectives_work what_is_lacking_is_named "${more[@]}"
+        functional_collectives_work what_is_lacking_is_named "${more[@]}" \
+        a_last_call_needs_no_wait
+    has out 'the last sum is 3\.0$'
+}
+
+one_thread_at_a_time() {
+    need_torch cpu
+    MPI4PY_RC_THREAD_LEVEL=serialized passes 2 group async_calls_block work_is_ordered_in_streams
+}
+
+checks_on_the_stand_in() {
+    need_torch cpu
+    unset CUDA_VISIBLE_DEVICES
+    export LD_LIBRARY_PATH=$BUILD/tests/fake_cuda/.libs ALLFOLD_CHECK=nan
+    passes 3 stand_in a_backward_pass_waits_once
+    FAKE_CUDA_MPS=1 passes 2 stand_in a_backward_pass_waits_once
 }
 
 failures() {
@@ -166,13 +182,17 @@ failures() {
     cat out err
     has out 'passed a_nan_fails_its_own_call'
     has err "KeyError: 'of rank 1 alone'"
+    [[ $1 == cpu ]] || return 0
+    ! "$MPIEXEC" -np 2 "$RUN" "$python" "$HERE/group.py" one_rank_raises_during_a_call >out 2>err ||
+        fail "the job should fail"
+    has err "KeyError: 'of rank 1 alone'"
 }
 
 # Buckets of another size, and so other algorithms, must give the same bits.
 training() {
     local weights
     need_torch "$1"
-    passes 3 training ddp_reaches_the_weights_of_one_process \
+    passes 3 training ddp_reaches_the_weights_of_one_process ranks_may_run_out_of_batches \
         fully_shard_reaches_the_weights_of_one_process fsdp_reaches_the_weights_of_one_process
     weights=$(grep -ao 'weights [0-9a-f]\{64\}' out)
     without_allfold_run
@@ -182,7 +202,9 @@ training() {
 
 training_after_a_nan() {
     need_torch "$1"
-    ALLFOLD_CHECK=nan passes 2 training ddp_goes_on_after_a_nan fully_shard_goes_on_after_a_nan
+    ALLFOLD_CHECK=nan passes 2 training ddp_goes_on_after_a_nan ranks_may_run_out_of_batches \
+        fully_shard_goes_on_after_a_nan
+    ALLFOLD_CHECK=nan passes 4 training a_mesh_goes_on_after_a_nan
 }
 
 example() {

@@ -88,4 +88,68 @@ def a_query_names_a_nan():
     allfold.stream_query()
 
 
+def a_backward_pass_waits_once():
+    """Under ALLFOLD_CHECK=nan. The group's calls, with stand-ins for PyTorch's CUDA side."""
+    import torch
+
+    from allfold.torch._bad_values import current_pass
+    from allfold.torch._collectives import Collectives
+
+    waits = []
+
+    class Tensor(Floats):
+        is_cuda, dtype = True, torch.float32
+
+        def __init__(self, values):
+            super().__init__(values)
+            self.nbytes = self.bytes.value
+            self.data_ptr, self.numel = lambda: self.address.value, lambda: self.count
+            self.get_device, self.is_floating_point = lambda: 0, lambda: True
+            self.detach = lambda: torch.empty(0)
+
+    class Current:
+        def synchronize(self):
+            waits.append(cuda("cuStreamSynchronize", stream))
+
+    torch._C._cuda_getCurrentRawStream = lambda device: stream.value
+    torch.cuda.current_stream = lambda device: Current()
+    torch.cuda.is_current_stream_capturing = lambda: False
+    group = Collectives(MPI.COMM_WORLD.Dup())
+    add = torch.distributed.ReduceOp(torch.distributed.ReduceOp.SUM)
+
+    def step(bad=(), between=lambda: None, has_pass=True):
+        buckets = [Tensor([1, math.nan if rank == 1 and at in bad else 2]) for at in range(3)]
+
+        def reduce(*gradient):
+            for bucket in buckets:
+                group.allreduce(bucket, add, current_pass())
+                between()
+
+        waits.clear()
+        if has_pass:
+            x = torch.ones(1, requires_grad=True)
+            x.register_hook(reduce)
+            x.sum().backward()
+        else:
+            reduce()
+        same([bucket.read() for bucket in buckets], [[ranks, 2 * ranks]] * 3)
+        return len(waits)
+
+    def broadcast():
+        x = Tensor([rank + 5])
+        group.broadcast(x, 0)
+        cuda("cuStreamSynchronize", stream)
+        copies.append(x.read())
+
+    copies = []
+    for bad in [0], [1], [2], [0, 1, 2]:
+        # The next call sees the bad value or not, and may be one that must take place.
+        for between in (lambda: None), (lambda: cuda("cuStreamSynchronize", stream)), broadcast:
+            with raises(allfold.BadValueError, "rank 1, at element 1 "):
+                step(bad, between)
+            same(step(), 1)
+    same(copies, [[5]] * 12)
+    same(step(has_pass=rank == 0), 3)
+
+
 run(globals())

@@ -37,25 +37,39 @@ class Network(torch.nn.Module):
         return x
 
 
-def loss_of(model, step, is_whole):
+def loss_of(model, step, is_whole, who=rank):
     random = torch.Generator().manual_seed(step)
     batch = torch.randn(ranks, 5, 8, generator=random, dtype=torch.float64).to(DEVICE)
-    x = batch.flatten(0, 1) if is_whole else batch[rank]
+    x = batch.flatten(0, 1) if is_whole else batch[who]
     return (model(x) - x[:, :3].sin()).square().mean()
 
 
-def train(model, is_whole=False, has_nan=False):
-    """With `has_nan`, rank 1 spoils one step, which all must drop."""
+def spoil_all(model, step):
+    return loss_of(model, step, is_whole=False) * math.nan
+
+
+def spoil_one_row(model, step):
+    """Of the first layer's gradient, so that only one shard has a NaN."""
+
+    def hook(layer, inputs, output):
+        output.register_hook(lambda g: g.index_fill(1, g.new_zeros(1).long(), math.nan))
+
+    with model.layers[0].register_forward_hook(hook):
+        return loss_of(model, step, is_whole=False)
+
+
+def train(model, is_whole=False, has_nan=False, holder=1, spoil=spoil_all):
+    """With `has_nan`, rank 1 spoils one step, which all must drop, and blame on `holder`."""
     optimizer = torch.optim.SGD(model.parameters(), lr=0.05, momentum=0.9)
     for step in range(STEPS):
         optimizer.zero_grad()
-        loss = loss_of(model, step, is_whole)
         if not has_nan or step != BAD_STEP:
-            loss.backward()
+            loss_of(model, step, is_whole).backward()
             optimizer.step()
         elif not is_whole:
-            with raises(allfold.BadValueError, "input of rank 1, at element "):
-                (loss * (math.nan if rank == 1 else 1)).backward()
+            loss = spoil(model, step) if rank == 1 else loss_of(model, step, is_whole)
+            with raises(allfold.BadValueError, f"input of rank {holder}, at element "):
+                loss.backward()
 
 
 def flat(tensors):
@@ -97,16 +111,39 @@ def ddp_goes_on_after_a_nan():
     replicate(has_nan=True)
     replicate(has_nan=True, gradient_as_bucket_view=True)
     replicate(has_nan=True, checkpoints=True)
+    replicate(has_nan=True, find_unused_parameters=True)
 
 
-def shard(has_nan):
+def ranks_may_run_out_of_batches():
+    """Those then make DDP's calls outside a backward pass."""
+    model = DistributedDataParallel(Network(), bucket_cap_mb=BUCKET_MIB)
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.05)
+    with model.join(divide_by_initial_world_size=False):
+        for step in range(3 + rank):
+            optimizer.zero_grad()
+            loss_of(model, step, is_whole=False).backward()
+            optimizer.step()
+    alone = Network()
+    optimizer = torch.optim.SGD(alone.parameters(), lr=0.05)
+    for step in range(2 + ranks):
+        optimizer.zero_grad()
+        members = range(max(0, step - 2), ranks)
+        for who in members:
+            (loss_of(alone, step, is_whole=False, who=who) / len(members)).backward()
+        optimizer.step()
+    weights, wanted = flat(model.parameters()), flat(alone.parameters())
+    torch.testing.assert_close(weights, wanted, rtol=0, atol=1e-12)
+
+
+def shard(has_nan, shape=(ranks,), **options):
     from torch.distributed.device_mesh import init_device_mesh
     from torch.distributed.fsdp import fully_shard
 
-    network, mesh = Network(), init_device_mesh(DEVICE, (ranks,))
+    names = ("copy", "shard")[-len(shape) :]
+    network, mesh = Network(), init_device_mesh(DEVICE, shape, mesh_dim_names=names)
     for module in *network.layers[1:], network:
         fully_shard(module, mesh=mesh)
-    train(network, has_nan=has_nan)
+    train(network, has_nan=has_nan, **options)
     weights = flat(parameter.full_tensor() for parameter in network.parameters())
     expect_weights_of_one_process(weights, has_nan)
 
@@ -117,6 +154,11 @@ def fully_shard_reaches_the_weights_of_one_process():
 
 def fully_shard_goes_on_after_a_nan():
     shard(has_nan=True)
+
+
+def a_mesh_goes_on_after_a_nan():
+    """Ranks 2 and 3 hear of it only from ranks 0 and 1, the first of their other groups."""
+    shard(has_nan=True, shape=(2, 2), holder=1 if rank < 2 else 0, spoil=spoil_one_row)
 
 
 def fsdp_reaches_the_weights_of_one_process():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import os
 import sys
 from types import TracebackType
@@ -12,6 +13,7 @@ import torch.distributed as dist
 import allfold
 from allfold._library import mpi
 from allfold.torch._group import BACKEND, ProcessGroup
+from allfold.torch._work import drain_workers
 
 __all__ = ["init_process_group"]
 
@@ -76,6 +78,7 @@ def _abort_job_on_exception() -> None:
 
     def hook(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
         set_abort_status(error)
+        atexit.unregister(drain_workers)
         earlier(kind, error, trace)
 
     sys.excepthook = hook

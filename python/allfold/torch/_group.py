@@ -1,10 +1,11 @@
-"""The process group: PyTorch's calls, their streams and their Work objects.
+"""The process group: PyTorch's calls, and where each runs.
 
 PyTorch calls the methods by name, from Python and from C++, and has renamed some between releases.
 """
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Sequence
 from typing import Any, Callable, NoReturn
 
@@ -12,44 +13,12 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
+from allfold._library import mpi
+from allfold.torch._bad_values import BackwardPass, current_pass
 from allfold.torch._collectives import Collectives
+from allfold.torch._work import Call, StreamWork, ThreadWork, Work, Worker
 
 BACKEND = "allfold"
-
-
-class _Work(dist.Work):
-    """A call that has been made. If it has a stream, it may still be under way there."""
-
-    def __init__(self, results: Sequence[Tensor], stream: Any = None) -> None:
-        super().__init__()
-        self._results = list(results)
-        self._stream = stream
-        self._end = None if stream is None else stream.record_event()
-
-    def wait(self, timeout: object = None) -> bool:
-        if self._end is not None:
-            torch.cuda.current_stream(self._stream.device).wait_event(self._end)
-        return True
-
-    def synchronize(self) -> None:
-        self.wait()
-
-    def is_completed(self) -> bool:
-        return self._end is None or bool(self._end.query())
-
-    def result(self) -> list[Tensor]:
-        return self._results
-
-    def get_future(self) -> torch.futures.Future[list[Tensor]]:
-        if self._stream is None:
-            future = torch.futures.Future()
-            future.set_result(self._results)
-            return future
-        # Whoever takes the result waits for the stream that was current when it was set.
-        future = torch.futures.Future(devices=[self._stream.device])
-        with torch.cuda.stream(self._stream):
-            future.set_result(self._results)
-        return future
 
 
 def _plain(tensor: Tensor) -> Tensor:
@@ -64,6 +33,11 @@ def _write(tensor: Tensor, call: Callable[..., None], *arguments: object) -> Non
     call(plain, *arguments)
     if plain is not tensor:
         tensor.detach().copy_(plain)
+
+
+def _is_lone_scalar(tensor: Tensor) -> bool:
+    """So that to keep it keeps nothing else."""
+    return bool(tensor.untyped_storage().nbytes() <= 8 and not tensor.requires_grad)
 
 
 def _require_usable(tensors: Sequence[Tensor]) -> None:
@@ -99,56 +73,69 @@ class ProcessGroup(dist.ProcessGroup):
         super().__init__(comm.rank, comm.size)
         self._rank, self._ranks = comm.rank, comm.size
         self._collectives = Collectives(comm)
-        self._streams: dict[torch.device, Any] = {}
+        self._streams: dict[int, Any] = {}
+        self._worker = Worker()
+        self._scalar_works: deque[Work] = deque(maxlen=256)
+        MPI = mpi().module
+        self._may_use_worker = MPI.Query_thread() == MPI.THREAD_MULTIPLE
         self._name = self._description = ""
 
     def _run(
-        self,
-        call: Callable[[], None],
-        results: Sequence[Tensor],
-        inputs: Sequence[Tensor],
-        opts: Any,
-    ) -> _Work:
+        self, call: Call, results: Sequence[Tensor], inputs: Sequence[Tensor], opts: Any
+    ) -> Work:
         tensors = [*results, *inputs]
         _require_usable(tensors)
-        if not tensors or not tensors[0].is_cuda:
+        is_async = getattr(opts, "asyncOp", True)
+        device = tensors[0].get_device() if tensors else -1
+        if is_async and device < 0 and self._may_use_worker:
+            return ThreadWork(call, results, self._worker)
+        self._worker.drain()
+        if device < 0:
             call()
-            return _Work(results)
-        device = tensors[0].device
-        if not getattr(opts, "asyncOp", True):
+        elif not is_async:
             with torch.cuda.device(device):
                 call()
-            return _Work(results)
-        if device not in self._streams:
-            # Peers wait for its kernels, so they go ahead of those of the backward pass.
-            self._streams[device] = torch.cuda.Stream(device, priority=-1)
-        stream = self._streams[device]
-        stream.wait_stream(torch.cuda.current_stream(device))
-        for tensor in tensors:
-            tensor.record_stream(stream)
-        with torch.cuda.stream(stream):
-            call()
-        return _Work(results, stream)
+        else:
+            if device not in self._streams:
+                # Peers wait for its kernels, so they go ahead of those of the backward pass.
+                self._streams[device] = torch.cuda.Stream(device, priority=-1)
+            return StreamWork(call, results, inputs, self._streams[device])
+        return Work(results)
 
-    def _require_one_each(self, name: str, parts: Sequence[Tensor]) -> None:
+    def _pass_that_raises(self) -> BackwardPass | None:
+        """The one at whose end a fold that is called now raises its bad value, if any."""
+        backward = current_pass() if self._collectives.is_checked else None
+        if backward is not None:
+            backward.call_at_end(self._worker.drain)
+        return backward
+
+    def _one_each(self, name: str, lists: list[list[Tensor]]) -> list[Tensor]:
+        """A copy, since the caller may reuse its list before the call is made."""
+        (parts,) = lists
         if len(parts) != self._ranks:
             raise ValueError(f"{name} needs a list of {self._ranks} tensors, not {len(parts)}")
+        return list(parts)
 
-    def allreduce(self, tensors: Any, opts: Any = None) -> _Work:
+    def allreduce(self, tensors: Any, opts: Any = None) -> Work:
         # Python callers may leave out the list, and give an operator for the options.
         if isinstance(tensors, Tensor):
             tensors = [tensors]
         op = getattr(opts, "reduceOp", None) or dist.ReduceOp(
             dist.ReduceOp.SUM if opts is None else getattr(opts, "op", opts)
         )
+        tensors, backward = list(tensors), self._pass_that_raises()
 
         def call() -> None:
             for tensor in tensors:
-                _write(tensor, self._collectives.allreduce, op)
+                _write(tensor, self._collectives.allreduce, op, backward)
 
-        return self._run(call, tensors, (), opts)
+        work = self._run(call, tensors, (), opts)
+        if getattr(opts, "asyncOp", True) and len(tensors) == 1 and _is_lone_scalar(tensors[0]):
+            # Under join(), DDP counts ranks so, and keeps only the C++ half of the work for later.
+            self._scalar_works.append(work)
+        return work
 
-    def broadcast(self, tensors: list[Tensor], opts: Any = None) -> _Work:
+    def broadcast(self, tensors: list[Tensor], opts: Any = None) -> Work:
         root = 0 if opts is None else opts.rootRank
 
         def call() -> None:
@@ -159,7 +146,7 @@ class ProcessGroup(dist.ProcessGroup):
 
     def all_gather_single_coalesced(
         self, wholes: list[Tensor], blocks: list[Tensor], opts: Any = None
-    ) -> _Work:
+    ) -> Work:
         for whole, block in zip(wholes, blocks):
             _require_fit("all_gather", [block], whole, self._ranks * block.numel())
 
@@ -169,12 +156,11 @@ class ProcessGroup(dist.ProcessGroup):
 
         return self._run(call, wholes, blocks, opts)
 
-    def all_gather_single(self, whole: Tensor, block: Tensor, opts: Any = None) -> _Work:
+    def all_gather_single(self, whole: Tensor, block: Tensor, opts: Any = None) -> Work:
         return self.all_gather_single_coalesced([whole], [block], opts)
 
-    def allgather(self, lists: list[list[Tensor]], blocks: list[Tensor], opts: Any = None) -> _Work:
-        (parts,), (block,) = lists, blocks
-        self._require_one_each("all_gather", parts)
+    def allgather(self, lists: list[list[Tensor]], blocks: list[Tensor], opts: Any = None) -> Work:
+        (block,), parts = blocks, self._one_each("all_gather", lists)
         _require_fit("all_gather", parts, block, parts[self._rank].numel())
 
         def call() -> None:
@@ -192,27 +178,28 @@ class ProcessGroup(dist.ProcessGroup):
 
     def reduce_scatter_single_coalesced(
         self, blocks: list[Tensor], wholes: list[Tensor], opts: Any
-    ) -> _Work:
+    ) -> Work:
         for block, whole in zip(blocks, wholes):
             _require_fit("reduce_scatter", [block], whole, self._ranks * block.numel())
+        op, backward = opts.reduceOp, self._pass_that_raises()
 
         def call() -> None:
             for block, whole in zip(blocks, wholes):
-                _write(block, self._collectives.reduce_scatter, _plain(whole), opts.reduceOp)
+                _write(block, self._collectives.reduce_scatter, _plain(whole), op, backward)
 
         return self._run(call, blocks, wholes, opts)
 
-    def reduce_scatter_single(self, block: Tensor, whole: Tensor, opts: Any) -> _Work:
+    def reduce_scatter_single(self, block: Tensor, whole: Tensor, opts: Any) -> Work:
         return self.reduce_scatter_single_coalesced([block], [whole], opts)
 
-    def reduce_scatter(self, blocks: list[Tensor], lists: list[list[Tensor]], opts: Any) -> _Work:
-        (block,), (parts,) = blocks, lists
-        self._require_one_each("reduce_scatter", parts)
+    def reduce_scatter(self, blocks: list[Tensor], lists: list[list[Tensor]], opts: Any) -> Work:
+        (block,), parts = blocks, self._one_each("reduce_scatter", lists)
         _require_fit("reduce_scatter", parts, block, parts[self._rank].numel())
+        op, backward = opts.reduceOp, self._pass_that_raises()
 
         def call() -> None:
             whole = torch.cat([part.detach().reshape(-1) for part in parts])
-            self._collectives.allreduce(whole, opts.reduceOp)  # the parts may differ in size
+            self._collectives.allreduce(whole, op, backward)  # the parts may differ in size
             own = whole.split([part.numel() for part in parts])[self._rank]
             block.detach().copy_(own.view(block.shape))
 
@@ -222,17 +209,18 @@ class ProcessGroup(dist.ProcessGroup):
         for stream in self._streams.values():
             stream.synchronize()
 
-    def barrier(self, opts: Any = None) -> _Work:
+    def barrier(self, opts: Any = None) -> Work:
         """Scripts count on it to wait for the current stream, as NCCL's does."""
         if torch.cuda.is_initialized():
             torch.cuda.current_stream().synchronize()
         self._await_streams()
-        self._collectives.comm.Barrier()
-        return _Work(())
+        return self._run(self._collectives.barrier, (), (), opts)
 
     def shutdown(self) -> None:
+        self._worker.stop()
         self._await_streams()
         self._collectives.free()
+        self._scalar_works.clear()
 
     allreduce_coalesced = allreduce
     _allgather_base = all_gather_single
