@@ -34,17 +34,21 @@ module allfold
         integer(c_int64_t) :: words(37) = 0
     end type
 
-    public :: allfold_allreduce, allfold_weighted_sum, allfold_total, allfold_dot, &
+    public :: allfold_init, allfold_allreduce, allfold_weighted_sum, allfold_total, allfold_dot, &
             allfold_accumulate, allfold_accumulate_dot, allfold_totals, &
             allfold_allreduce_enqueue, allfold_reduce_scatter_enqueue, allfold_allgather_enqueue, &
             allfold_bcast_enqueue, allfold_total_enqueue, allfold_dot_enqueue, &
             allfold_accumulate_enqueue, allfold_accumulate_dot_enqueue, allfold_totals_enqueue, &
             allfold_stream_query, allfold_device_comm_create, allfold_device_comm_free, &
             allfold_release, allfold_check, allfold_statistic, allfold_set, allfold_version, &
-            allfold_last_route, allfold_last_detail
+            allfold_last_bad_value, allfold_last_route, allfold_last_detail, &
+            allfold_last_move_route, allfold_last_move_detail
 
     ! A communicator of any ABI is passed as one word.
     interface
+        integer(c_int) function c_init() bind(C, name='allfold_init')
+            import
+        end function
         integer(c_int) function c_allreduce(sendbuf, recvbuf, count, type, op, comm) &
                 bind(C, name='allfold_allreduce')
             import
@@ -196,6 +200,11 @@ module allfold
             integer(c_int), value :: type, what
             integer(c_int64_t) :: found, first
         end function
+        subroutine c_last_bad_value(rank, element) bind(C, name='allfold_last_bad_value')
+            import
+            integer(c_int) :: rank
+            integer(c_int64_t) :: element
+        end subroutine
         integer(c_int) function c_statistic(name, value) bind(C, name='allfold_statistic')
             import
             character(kind=c_char) :: name(*)
@@ -214,6 +223,12 @@ module allfold
         type(c_ptr) function c_last_detail() bind(C, name='allfold_last_detail')
             import
         end function
+        type(c_ptr) function c_last_move_route() bind(C, name='allfold_last_move_route')
+            import
+        end function
+        type(c_ptr) function c_last_move_detail() bind(C, name='allfold_last_move_detail')
+            import
+        end function
         type(c_ptr) function c_in_place() bind(C, name='allfold_fortran_in_place')
             import
         end function
@@ -228,6 +243,11 @@ module allfold
     end interface
 
 contains
+
+    subroutine allfold_init(ierror)
+        integer, optional, intent(out) :: ierror
+        call give(c_init(), ierror)
+    end subroutine
 
     subroutine allfold_allreduce(sendbuf, recvbuf, count, type, op, comm, ierror)
         type(*), dimension(..), contiguous, target, intent(in) :: sendbuf
@@ -438,6 +458,17 @@ contains
         if (present(first)) first = offset + 1
     end subroutine
 
+    ! `element` counts from 1, and is 0 before the first.
+    subroutine allfold_last_bad_value(rank, element)
+        integer, optional, intent(out) :: rank
+        integer(c_int64_t), optional, intent(out) :: element
+        integer(c_int) :: owner
+        integer(c_int64_t) :: offset
+        call c_last_bad_value(owner, offset)
+        if (present(rank)) rank = owner
+        if (present(element)) element = offset + 1
+    end subroutine
+
     subroutine allfold_statistic(name, value, ierror)
         character(*), intent(in) :: name
         integer(c_int64_t), intent(out) :: value
@@ -464,6 +495,16 @@ contains
     function allfold_last_detail() result(text)
         character(:), allocatable :: text
         call copy_text(c_last_detail(), text)
+    end function
+
+    function allfold_last_move_route() result(text)
+        character(:), allocatable :: text
+        call copy_text(c_last_move_route(), text)
+    end function
+
+    function allfold_last_move_detail() result(text)
+        character(:), allocatable :: text
+        call copy_text(c_last_move_detail(), text)
     end function
 
     subroutine give(error, ierror)

@@ -19,10 +19,19 @@ program module
   type(allfold_accumulator) :: sums(2)
   type(allfold_device_comm) :: handle
 
+  call allfold_init(error)
+  call check(error /= MPI_SUCCESS, 'a start without MPI')
   call MPI_Init(error)
+  call allfold_init(error)
+  call check(error == MPI_SUCCESS, 'a start')
   call MPI_Comm_rank(MPI_COMM_WORLD, rank, error)
   call MPI_Comm_size(MPI_COMM_WORLD, ranks, error)
   call allfold_statistic('calls  ', calls)
+
+  call check(allfold_last_move_route() == '' .and. allfold_last_move_detail() == '', 'no move yet')
+  call MPI_Barrier(MPI_COMM_WORLD, error)
+  call check(allfold_last_move_route() == 'host' .and. allfold_last_move_detail() == 'board', 'a move')
+  call check(allfold_last_route() == '', 'no reduction yet')
 
   field = 0.5_dp
   field(1, :) = [1e100_dp, 2.0_dp, -1e100_dp]
@@ -86,6 +95,14 @@ program module
   call MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN, error)
   call allfold_total(pair, 2, ALLFOLD_FLOAT64, ALLFOLD_PROD, total, MPI_COMM_WORLD, error)
   call check(error /= MPI_SUCCESS, 'an error')
+  call allfold_last_bad_value(i, first)
+  call check(i == -1 .and. first == 0, 'no bad value yet')
+  floats = 1
+  if (rank == 1) floats(3) = ieee_value(0.0, ieee_quiet_nan)
+  call allfold_allreduce(MPI_IN_PLACE, floats, 3, ALLFOLD_FLOAT32, ALLFOLD_SUM, MPI_COMM_WORLD, error)
+  call allfold_last_bad_value(rank=i)
+  call allfold_last_bad_value(element=first)
+  call check(error /= MPI_SUCCESS .and. i == 1 .and. first == 3, 'a bad value')
   call allfold_device_comm_create(MPI_COMM_WORLD, handle, error)
   call check(error /= MPI_SUCCESS, 'a handle without a GPU')
   call allfold_device_comm_free(handle, error)

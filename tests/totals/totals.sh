@@ -35,15 +35,21 @@ int main(void) { printf("%zu %zu", sizeof(allfold_accumulator), sizeof(allfold_d
     exits 0 "$fortran" -O2 -Wall -Werror -std=f2018 -c "$SOURCE/fortran/allfold.f90"
     exits 0 "$fortran" -O2 -D"$1" -ffree-line-length-none "$HERE/module.F90" allfold.o -o module \
         -L"${LIBRARY%/*}" -Wl,-rpath,"${LIBRARY%/*}" -lallfold ${TEST_INSTRUMENT:+"$TEST_INSTRUMENT"}
-    launch 2 ./module
+    ALLFOLD_CHECK=nan launch 2 ./module
     same "$(cat out)" "$("$RUN" --version | awk 'NR == 1 { print $NF }') $sizes"
 }
 
+# Each function, whatever it returns, is bound, wrapped, public and tried.
 fortran_module_has_all_of_the_header() {
+    local module=$SOURCE/fortran/allfold.f90 functions
     constants() { grep -oE 'ALLFOLD_\w+( =)? [0-9]+' "$1" | tr -d '= ' | sort; }
-    same "$(constants "$SOURCE/fortran/allfold.f90")" "$(constants "$SOURCE/mpi/allfold.h")"
-    same "$(grep -oP '(subroutine|function) \Kallfold_\w+' "$SOURCE/fortran/allfold.f90" | sort)" \
-        "$(grep -oP '^(int |const char \*)\Kallfold_\w+' "$SOURCE/mpi/allfold.h" | sort)"
+    names() { grep -oP "$@" | sort -u; }
+    same "$(constants "$module")" "$(constants "$SOURCE/mpi/allfold.h")"
+    functions=$(names '\ballfold_\w+(?=\()' "$SOURCE/mpi/allfold.h")
+    same "$(names "name='\Kallfold_(?!fortran_)\w+" "$module")" "$functions"
+    same "$(names '(subroutine|function) \Kallfold_\w+' "$module")" "$functions"
+    same "$(sed -n '/^ *public ::/,/^$/p' "$module" | names 'allfold_\w+')" "$functions"
+    same "$(names '\ballfold_\w+(?=\()' "$HERE/module.F90")" "$functions"
 }
 
 # bits FILE RANKS COMMAND...
