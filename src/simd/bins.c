@@ -32,8 +32,8 @@ SIMD_INLINE bool fill(int count, const struct simd_block *block, int field, int6
         UNROLLED
         for (int set = 0; set < SETS; set++, ahead += step) {
             if (set * sizeof(vector) % SIMD_LINE == 0) {
-                simd_fetch(block->next_x + ahead);
-                simd_fetch(block->next_y + ahead);
+                simd_fetch_next(block, ahead);
+                simd_fetch_near(from + set * sizeof(vector));
             }
             lanes_F64 rest = (lanes_F64)vector_load(from + set * sizeof(vector), sizeof(vector));
             UNROLLED

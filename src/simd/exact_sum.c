@@ -192,8 +192,7 @@ __attribute__((noinline)) static void add_by_table(allfold_accumulator *sum, str
     do {
         const struct simd_block block = reader->block;
         for (size_t line = 0; line < block.count; line += SIMD_LINE / sizeof(double)) {
-            simd_fetch(block.next_x + line * block.size);
-            simd_fetch(block.next_y + line * block.size);
+            simd_fetch_next(&block, line * block.size);
             _Pragma("GCC unroll 8") for (size_t i = 0; i < SIMD_LINE / sizeof(double); i++)
                 enter(sum, table, bits_at(&block, line + i));
         }

@@ -92,10 +92,21 @@ struct simd_block {
     size_t size;
 };
 
-SIMD_INLINE void simd_fetch(uintptr_t address)
+/* NOLINTBEGIN(performance-no-int-to-ptr): the addresses may lie past an array's end. */
+/* Into L2. Asking twice for a line is slower than asking once. */
+SIMD_INLINE void simd_fetch_next(const struct simd_block *block, size_t offset)
 {
-    __builtin_prefetch((const void *)address, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+    __builtin_prefetch((const void *)(block->next_x + offset), 0, 2);
+    if (block->next_y != block->next_x)
+        __builtin_prefetch((const void *)(block->next_y + offset), 0, 2);
 }
+
+/* From there into L1: a loop with much to do for each line has few of its loads in flight. */
+SIMD_INLINE void simd_fetch_near(const char *term)
+{
+    __builtin_prefetch((const void *)((uintptr_t)term + 16 * (size_t)SIMD_LINE), 0, 3);
+}
+/* NOLINTEND(performance-no-int-to-ptr) */
 
 struct simd_bins {
     size_t block;                                     /* the most terms in one */

@@ -37,8 +37,8 @@ ALLFOLD_DEVICE void add_atomically(allfold_accumulator *sum, int word, int64_t v
 } // namespace detail
 
 // One thread's part of a block's sum. It keeps `Bins` doubles in registers, each of which takes 44
-// bits of a term without rounding, from the largest recent term down. Lower bits go to shared
-// memory, which is slower and just as exact.
+// bits of a term without rounding, from its warp's largest recent term down. Lower bits go to
+// shared memory, which is slower and just as exact.
 template <int Bins = 3>
 class ExactSum
 {
@@ -69,21 +69,18 @@ class ExactSum
             top = max(top, __double2hiint(terms[i]) & INT32_MAX);
         }
         top >>= ALLFOLD_FRACTION_BITS - 32;
-        if (top <= most_limit) {
-            if (top > limit || room < N)
-                move_bins(top, N);
-            room -= N;
-            if (fill_bins(rest))
-                return;
+        const bool is_huge = top > most_limit;
+        top = is_huge ? 0 : top;
+        // Lanes that part do not rejoin by themselves, and each part repeats all later loads.
+        const unsigned lanes = __activemask();
+        if (__any_sync(lanes, top > limit || room < N)) {
+            move_bins(lanes, top);
+            __syncwarp(lanes);
         }
-        // The terms move up, since an index known only at run time would need local memory.
-        ALLFOLD_UNROLL_BY(1)
-        for (int turn = 0; turn < N; turn++) {
-            deposit(allfold::bit_cast<uint64_t>(rest[0]));
-            ALLFOLD_UNROLL
-            for (int i = 0; i + 1 < N; i++)
-                rest[i] = rest[i + 1];
-        }
+        room -= N;
+        if (is_huge || !fill_bins(rest))
+            deposit_each(rest);
+        __syncwarp(lanes);
     }
 
     ALLFOLD_DEVICE void add(double term)
@@ -127,7 +124,7 @@ class ExactSum
     ExactSumStorage &storage;
     double bins[Bins];
     int limit;
-    int room = terms_per_bin;
+    int room;
 
     ALLFOLD_DEVICE int32_t &own_word(int word) const
     {
@@ -137,6 +134,7 @@ class ExactSum
     ALLFOLD_DEVICE void empty_bins(int new_limit)
     {
         limit = new_limit;
+        room = terms_per_bin;
         ALLFOLD_UNROLL
         for (int b = 0; b < Bins; b++)
             bins[b] = allfold::bit_cast<double>(
@@ -161,16 +159,28 @@ class ExactSum
         return fits;
     }
 
-    // Lanes that come here together learn from each other's terms, and run out of room together, so
-    // that a warp seldom comes.
-    ALLFOLD_DEVICE void move_bins(int top, int needed)
+    // All lanes move to the top of any, so that a warp seldom comes here.
+    ALLFOLD_DEVICE void move_bins(unsigned lanes, int own_top)
     {
         constexpr int margin = 2;
-        top = group_reduce<ResultAt::all>(cooperative_groups::coalesced_threads(), Max{}, top);
+        int top = own_top;
+        for (unsigned above = lanes; above != 0; above = __ballot_sync(lanes, own_top > top))
+            top = __shfl_sync(lanes, own_top, __ffs(static_cast<int>(above)) - 1);
         deposit_bins();
         empty_bins(min(max(top + margin, least_limit), most_limit));
-        if (room < needed)
-            room = terms_per_bin;
+    }
+
+    // The terms move up, since an index known only at run time would need local memory.
+    template <int N>
+    ALLFOLD_DEVICE void deposit_each(double (&terms)[N]) const
+    {
+        ALLFOLD_UNROLL_BY(1)
+        for (int turn = 0; turn < N; turn++) {
+            deposit(allfold::bit_cast<uint64_t>(terms[0]));
+            ALLFOLD_UNROLL
+            for (int i = 0; i + 1 < N; i++)
+                terms[i] = terms[i + 1];
+        }
     }
 
     ALLFOLD_DEVICE void deposit_bins() const
