@@ -1,5 +1,16 @@
 /* The one list of element types and operators. Host code, kernels, MPI tables and tests all expand
- * it. Valid as C and as CUDA C++. */
+ * it. Valid as C and as CUDA C++.
+ *
+ * To add a type:
+ * 1. List it in FOLD_DEVICE_TYPES; its family gives it its operators. Without a kernel it goes in
+ *    FOLD_HOST_ONLY_TYPES, has its loops in src/simd/scalar.c, and skips the next step.
+ * 2. Name its C++ type in kernel_types.cuh. A new scalar needs a KERNELS_ line in kernels.cu too.
+ * 3. Give a narrow float its format: in src/simd/, in format.h, convert.c, scaled.c and total.c; in
+ *    the headers types.cuh, convert.cuh and classify.cuh; and in tests/support/reference_scalar.h.
+ * 4. Let programs name it: in mpi/types.c, under DATATYPES_OF_THE_ABI if only some MPIs have it;
+ *    or, if none has, in mpi/allfold.h, mpi/entry/api_names.c, fortran/allfold.f90,
+ *    python/allfold/_library.py and tests/api/api.h.
+ * 5. Add it to tools/bench/elements.c. */
 #ifndef ALLFOLD_FOLD_TYPES_H
 #define ALLFOLD_FOLD_TYPES_H
 
@@ -77,7 +88,21 @@ FOLD_COMPLEX(fold_long_double_complex, long double);
 
 #define FOLD_TYPES(X, context) FOLD_DEVICE_TYPES(X, context) FOLD_HOST_ONLY_TYPES(X, context)
 
-/* X(type, operator) for each operator of a family. */
+/* X(type, operator) for each operator of a family.
+ *
+ * To add one:
+ * 1. List it here.
+ * 2. Give it a case in vector_combine (src/simd/operators.h) and in tests/support/reference.c; for
+ *    reals or pairs, in src/simd/scalar.c too.
+ * 3. Write its functor in allfold/device/operators.cuh, and name that in kernel_types.cuh.
+ * 4. If an integer's sign matters to it, say so in lane_of (src/simd/operators.h), kernel_type
+ *    (kernels.h) and SIGNED_FOLD_INTEGER_OPS (kernels.cu).
+ * 5. Allow it in mpi/types.c and tests/mpi/types.c, and give it inputs in tools/bench/pattern.c.
+ *
+ * mpi/, the benchmark and the tests expand each name to MPI_NAME. One that MPI lacks needs a
+ * stand-in for that handle, a value in mpi/allfold.h, a row in mpi/entry/api_names.c, and a way
+ * through mpi/entry/api_allreduce.c that never reaches the MPI. What only scales a sum has a
+ * shorter way: see src/base/scaling.h. */
 #define FOLD_COMPLEX_OPS(X, type) X(type, SUM) X(type, PROD)
 #define FOLD_REAL_OPS(X, type) FOLD_COMPLEX_OPS(X, type) X(type, MIN) X(type, MAX)
 #define FOLD_NARROW_OPS(X, type) FOLD_REAL_OPS(X, type)

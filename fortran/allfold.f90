@@ -1,10 +1,13 @@
-! allfold.h for Fortran: `use allfold`. docs/languages.md has the details.
+! allfold.h for Fortran: `use allfold`. docs/api.md has the details.
 !
 ! Each function is a subroutine of the same name and arguments, with an optional `ierror` at the
 ! end. A communicator is mpi_f08's or an integer, a count is an integer of 32 or 64 bits, and a
 ! stream is an integer(c_intptr_t). A module file suits only the compiler and the MPI that made it:
 !
 !     mpifort -c allfold.f90
+!
+! A buffer is a scalar or an array of any type and rank. A strided section is copied, and in a call
+! on a stream stops the program.
 module allfold
     use, intrinsic :: iso_c_binding
     use mpi_f08, only: MPI_Comm, MPI_COMM_NULL, MPI_IN_PLACE

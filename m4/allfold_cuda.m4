@@ -14,7 +14,8 @@ AC_DEFUN([_ALLFOLD_CUDA_HOME], [
 
 # _ALLFOLD_CUDA_ALL: sets allfold_archs to the fewest targets that cover all cards from Volta on.
 # Machine code also runs on its family's later minor versions. Not so on integrated GPUs, which
-# exist only beside Arm cores, and each of which needs its own.
+# exist only beside Arm cores, and each of which needs its own. A target takes about 90 s of one
+# core to compile.
 AC_DEFUN([_ALLFOLD_CUDA_ALL], [
   allfold_family=
   for allfold_arch in $allfold_known; do

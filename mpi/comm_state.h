@@ -1,4 +1,7 @@
-/* What Allfold keeps for each communicator. */
+/* What Allfold keeps for each communicator.
+ *
+ * With its team, that grows by about 300 bytes for each rank on the node, or for each of all ranks
+ * once a call has taken `exchange` across nodes; and by an address of 16 bytes for each rank. */
 #ifndef ALLFOLD_MPI_COMM_STATE_H
 #define ALLFOLD_MPI_COMM_STATE_H
 

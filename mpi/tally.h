@@ -5,7 +5,7 @@
 #include "mpi/describe.h"
 #include "src/report/call_timer.h"
 
-/* Of a call that has succeeded, so that its arguments are valid. docs/report.md says which count.
+/* Of a call that has succeeded, so that its arguments are valid. allfold-report(7) says which do.
  */
 uint64_t tally_bytes(const struct arguments *arguments);
 

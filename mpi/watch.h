@@ -3,7 +3,11 @@
  * watchdog's thread keeps its time.
  *
  * That thread sees only this node, and may not call MPI. So where a communicator has other ranks,
- * a blocking call first waits for them in an MPI_Ibarrier, in which a roll call can be held. */
+ * a blocking call first waits for them in an MPI_Ibarrier, in which a roll call can be held.
+ *
+ * There is no such barrier in a neighbourhood collective, in a broadcast or an allgather without
+ * data, on a communicator that spans jobs or comes from a session or, under Open MPI, on one that
+ * MPI_Comm_idup has duplicated. Only the missing ranks on this node are then named. */
 #ifndef ALLFOLD_MPI_WATCH_H
 #define ALLFOLD_MPI_WATCH_H
 

@@ -3,7 +3,10 @@
  * They wrap those that an MPI does not pass through its C functions: all of Open MPI's, and those
  * of MPICH's mpi_f08 that take no buffer. Every C wrapper that bears on how ranks meet needs its
  * twin, or a mixed job hangs. Arguments come by reference. A handle of mpi_f08 is a type that holds
- * just the integer handle, so one function serves all three interfaces. */
+ * just the integer handle, so one function serves all three interfaces.
+ *
+ * MPICH's other procedures call its C functions under either name, so even their PMPI_ forms reach
+ * Allfold. */
 #ifndef ALLFOLD_MPI_ENTRY_FORTRAN_H
 #define ALLFOLD_MPI_ENTRY_FORTRAN_H
 

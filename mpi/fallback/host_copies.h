@@ -1,5 +1,8 @@
 /* Host copies that stand in for one rank's GPU buffers in a call that goes to the MPI. No
- * other rank is needed. What the MPI will reject reaches it in a form that it still rejects. */
+ * other rank is needed. What the MPI will reject reaches it in a form that it still rejects.
+ *
+ * A derived datatype is copied by its true extent, which must lie in one allocation. A copy that
+ * fails is an error on this rank alone. */
 #ifndef ALLFOLD_MPI_FALLBACK_HOST_COPIES_H
 #define ALLFOLD_MPI_FALLBACK_HOST_COPIES_H
 

@@ -1,5 +1,8 @@
 /* What a call means that has come to the front, and returns to `caller`. After a tail call, that
- * address is not the importer's. No link here names another MPI than the served one. */
+ * address is not the importer's. No link here names another MPI than the served one.
+ *
+ * A tool that only one of several modules links gets a function's calls from all of them or from
+ * none, by who calls first. */
 #ifndef ALLFOLD_MPI_FRONT_CALLER_H
 #define ALLFOLD_MPI_FRONT_CALLER_H
 

@@ -1,5 +1,8 @@
 /* Every function that the front exports for a back end of any ABI. The front knows none of MPI's
- * types: each argument is an integer or a pointer, and is handed on as one machine word. */
+ * types: each argument is an integer or a pointer, and is handed on as one machine word.
+ *
+ * To wrap another function, give it a row here, a WRAPPER (mpi/entry/wrapper.h), and a line in
+ * packaging/exports.txt. */
 #ifndef ALLFOLD_MPI_FRONT_ENTRIES_H
 #define ALLFOLD_MPI_FRONT_ENTRIES_H
 

@@ -2,7 +2,13 @@
  *
  * The loader has two locks. dlsym takes one that is held while constructors run, so a thread that a
  * constructor joins must not wait for it. dl_iterate_phdr holds the other during its callbacks, so
- * a thread that has Python's lock must not wait for that. dlopen takes both. */
+ * a thread that has Python's lock must not wait for that. dlopen takes both.
+ *
+ * The first call of the served MPI waits for any dlopen under way, as the MPIs' own MPI_Init does.
+ * Later calls take neither lock. Three cases wait for another thread's dl_iterate_phdr: a first
+ * call whose meaning was open when its module was loaded; calls on mapped memory, if Allfold itself
+ * came by dlopen; and before glibc 2.36, a dlsym of an MPI name beside a library whose program
+ * headers have been moved. */
 #ifndef ALLFOLD_MPI_FRONT_LOADER_H
 #define ALLFOLD_MPI_FRONT_LOADER_H
 

@@ -1,5 +1,8 @@
 /* What dlsym answers where the loader would hand out one of the front's MPI functions. A call
- * through a pointer does not tell who has asked for it, so the pointer must. */
+ * through a pointer does not tell who has asked for it, so the pointer must.
+ *
+ * A tool ahead of Allfold, or a module loaded with RTLD_DEEPBIND, always finds a function, even one
+ * that the MPI lacks. */
 #ifndef ALLFOLD_MPI_FRONT_LOOKUP_H
 #define ALLFOLD_MPI_FRONT_LOOKUP_H
 

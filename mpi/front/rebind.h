@@ -6,7 +6,14 @@
  *
  * The occasion is __gmon_start__, which glibc's crti.o calls from every object's _init. A module
  * that is linked with -nostartfiles is missed, unless it brings a library that is not. A later
- * load binds only its calls. */
+ * load binds only its calls.
+ *
+ * So the weak references of such a module are not null, and a GPU driver that is linked so is
+ * noticed only with the next library, or CUDA's at its first dlsym. If its tool is linked so too,
+ * the first call into that waits for any dlopen under way.
+ *
+ * Under RTLD_LAZY, a name that some library has at that time is bound as under RTLD_NOW. dlclose
+ * leaves a module's tool and the MPI's Fortran library loaded. */
 #ifndef ALLFOLD_MPI_FRONT_REBIND_H
 #define ALLFOLD_MPI_FRONT_REBIND_H
 

@@ -1,5 +1,8 @@
 /* The collectives of `struct transport`. Those of a group with addresses are messages on Allfold's
- * own communicator; those of any other are the MPI's, on the group's communicator. */
+ * own communicator; those of any other are the MPI's, on the group's communicator.
+ *
+ * ALLFOLD_TIMEOUT does not bound them on a communicator that spans jobs or comes from a session or,
+ * under Open MPI, on an intercommunicator that MPI_Comm_idup has duplicated. */
 #ifndef ALLFOLD_MPI_NET_COLLECTIVES_H
 #define ALLFOLD_MPI_NET_COLLECTIVES_H
 

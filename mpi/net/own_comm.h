@@ -1,5 +1,16 @@
 /* Allfold's own duplicate of MPI_COMM_WORLD. It carries the job's collectives, and the messages of
- * all the program's communicators, which are told apart by tags. */
+ * all the program's communicators, which are told apart by tags.
+ *
+ * Only these use the MPI's collectives on a communicator of the program's:
+ * - the handshake in MPI_Init, since a rank without Allfold would not join the duplication;
+ * - the gather of addresses in a communicator's first call, and of mailboxes too if that is
+ *   nonblocking: see mpi/comm_set_up.c;
+ * - the split for the leaders, in its first call on the `nodes` route;
+ * - a group without addresses: an intercommunicator, one of several jobs or of a session, and one
+ *   for which a rank has no tag left;
+ * - the dry run of a checked call that goes to the MPI, which has the program's datatype;
+ * - ALLFOLD_COMPARE's clock readings, the barrier of mpi/watch.h, and allfold_release;
+ * - allfold.h's calls while Allfold is not running, as under fault tolerance. */
 #ifndef ALLFOLD_MPI_NET_OWN_COMM_H
 #define ALLFOLD_MPI_NET_OWN_COMM_H
 

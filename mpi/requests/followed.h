@@ -1,4 +1,7 @@
-/* What the timeout and the checks keep of a collective whose request is the MPI's. */
+/* What the timeout and the checks keep of a collective whose request is the MPI's.
+ *
+ * Its time runs from the wait, not from the start. A test has no deadline. Nor has a wait that
+ * another kind of request could end, or that a tool takes ahead of Allfold. */
 #ifndef ALLFOLD_MPI_REQUESTS_FOLLOWED_H
 #define ALLFOLD_MPI_REQUESTS_FOLLOWED_H
 

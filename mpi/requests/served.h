@@ -1,7 +1,10 @@
 /* Nonblocking and persistent calls on Allfold's routes. Each is a task (src/shm/tasks.h).
  *
  * Its handle is a generalized request that never completes, so the MPI converts it between
- * languages and tests it among its own, but can never report it done too early. */
+ * languages and tests it among its own, but can never report it done too early.
+ *
+ * A start waits for no rank. To make a persistent request waits for all, as MPI allows, and
+ * MPI_Finalize waits for those that the program has not completed. */
 #ifndef ALLFOLD_MPI_REQUESTS_SERVED_H
 #define ALLFOLD_MPI_REQUESTS_SERVED_H
 

@@ -1,7 +1,10 @@
 /* What a user's operator adds to a call with a request. The task may run on the service thread,
  * which calls neither MPI nor the operator. So it works on packed elements on the host, which the
  * start makes and the completion stores; and a fold is an errand (src/base/fiber.h), or is put off
- * until the completion. */
+ * until the completion.
+ *
+ * So a buffer that has holes or lies on a GPU has a whole packed copy until the completion. A start
+ * with holes on a GPU waits for the default stream, since only MPI can pack them. */
 #ifndef ALLFOLD_MPI_USERS_TASK_H
 #define ALLFOLD_MPI_USERS_TASK_H
 

@@ -1,8 +1,17 @@
-"""Allfold's reductions, on NumPy, CuPy and PyTorch arrays. docs/python.md has the details.
+"""Allfold's reductions, on NumPy, CuPy and PyTorch arrays. docs/api.md has the details.
 
 Any other array that has DLPack or the buffer protocol will do too. It must be contiguous. A call
 comes after the work in the array library's current stream, and releases the GIL while it waits.
-`comm` is an mpi4py communicator, and by default the world.
+`comm` is an mpi4py communicator, and by default the world. NumPy has bfloat16 and fp8 through
+ml_dtypes. But for CuPy's and PyTorch's, a DLPack array can be written only if it says so, which
+takes DLPack 1.0. Masked arrays are refused.
+
+Every rank of a job must import this. The import does not initialize MPI; the first call does. The
+library is found through allfold-run, LD_LIBRARY_PATH, or an allfold-run on the PATH. In a job that
+allfold-run has not started:
+- GPU buffers do not stay mapped, so large calls on them are slower;
+- mpi4py's own calls are served only if this is imported before mpi4py.MPI;
+- the import is collective if MPI is initialized already; see also `init`.
 """
 
 from __future__ import annotations
@@ -95,6 +104,8 @@ def allreduce(
     """Folds `x` over the ranks, element by element, into `out` or else in place. Returns that.
 
     With `stream`, a CUDA stream or its handle, the call is enqueued there and waits for no GPU.
+    That stream first waits for the current one. A tensor may be freed at once if the stream is one
+    of PyTorch's own; else keep the arrays until the stream has passed the call.
     """
     # A small call is mostly this function, so what has been seen costs a look-up and not a call.
     result = x if out is None else out

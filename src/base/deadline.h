@@ -1,4 +1,19 @@
-/* ALLFOLD_TIMEOUT. Every wait for other ranks asks here whether it has lasted too long. */
+/* ALLFOLD_TIMEOUT. Every wait for other ranks asks here whether it has lasted too long.
+ *
+ * What follows depends on where the rank waits:
+ * - in shared memory (src/shm/wait.h): it names the missing ranks, and the call fails. It ends the
+ *   job if a peer may still write to its GPU buffers, or if other nodes wait for it. A task's time
+ *   runs once the program waits for it or tests it;
+ * - in a collective of Allfold's over MPI, or an engine's: a roll call names them and ends the job,
+ *   since MPI cannot cancel a collective (mpi/net/roll_call.h);
+ * - in a blocking call of the MPI's: the watchdog's thread ends the process (mpi/watch.h);
+ * - for a request of the MPI's: it asks the node's call logs or holds a roll call, and ends the
+ *   job;
+ * - on the GPU: the wait ends, and the next call names the rank (src/cuda/channel_watch.h).
+ *
+ * Nothing bounds the MPI's own MPI_Init and MPI_Finalize, its calls that make or free
+ * communicators, the report's collection, allfold_set, allfold_release, or a rank's wait for its
+ * own GPU. */
 #ifndef ALLFOLD_BASE_DEADLINE_H
 #define ALLFOLD_BASE_DEADLINE_H
 

@@ -1,5 +1,7 @@
 /* A process's symbols, source lines and unwind tables, through libdw. That is loaded at need, so a
- * node can do without it. */
+ * node can do without it.
+ *
+ * Separate debug files are found by build ID, under /usr/lib/debug. */
 #ifndef ALLFOLD_BASE_DEBUG_INFO_H
 #define ALLFOLD_BASE_DEBUG_INFO_H
 

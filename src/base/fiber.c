@@ -22,7 +22,8 @@
 #define STACK_BYTES (2 * MIB)
 #define GUARD_BYTES (64 * KIB)
 
-/* Boost.Context's, whose own header is for C++. */
+/* Boost.Context's, whose own header is for C++. It saves only registers and the floating-point
+ * mode, where swapcontext makes a system call. */
 struct jump {
     void *from;
     void *data;

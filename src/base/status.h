@@ -1,4 +1,10 @@
-/* How a step ended. An error is worded where its cause is known; callers only pass it on. */
+/* How a step ended. An error is worded where its cause is known; callers only pass it on.
+ *
+ * A lack of heap memory for a communicator's state or for `exchange` fails the call on all ranks,
+ * and the next tries again. Only one rank fails, and its peers may wait for it, if it has none for
+ * MPI_Reduce_scatter's list, for the weights of many ranks, for a host copy, for a call of
+ * allfold.h that the MPI cannot take over, or for a second new communicator after a first had
+ * none. */
 #ifndef ALLFOLD_BASE_STATUS_H
 #define ALLFOLD_BASE_STATUS_H
 

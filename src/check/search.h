@@ -1,5 +1,10 @@
 /* The checks of an allreduce, in which all ranks take part. A prescan comes first, on the route
- * or here; only if that flags something does the exact search follow. */
+ * or here; only if that flags something does the exact search follow.
+ *
+ * The prescan of a sum or a product flags any value so large that the ranks together could
+ * overflow, so legal infinities and huge values take several times as long. The search's dry run
+ * folds in pieces, which across nodes can change the order: at the very edge of overflow it can
+ * disagree with the real fold. */
 #ifndef ALLFOLD_CHECK_SEARCH_H
 #define ALLFOLD_CHECK_SEARCH_H
 

@@ -1,5 +1,7 @@
 /* What Allfold does around the program's own calls to the driver, of which observer.c tells it. Any
- * thread may call these at any time; none calls MPI. */
+ * thread may call these at any time; none calls MPI.
+ *
+ * A rank whose kernel runs on for a second in MPI_Finalize keeps its mappings until it exits. */
 #ifndef ALLFOLD_CUDA_HOOKS_H
 #define ALLFOLD_CUDA_HOOKS_H
 

@@ -1,4 +1,7 @@
-/* The peers' allocations that one context keeps mapped. exports.h says for how long. */
+/* The peers' allocations that one context keeps mapped. exports.h says for how long.
+ *
+ * While UCC keeps a peer's freed buffer of up to 1 MiB mapped, a new one at that address does not
+ * open, and its calls go through the host. */
 #ifndef ALLFOLD_CUDA_MAPPINGS_H
 #define ALLFOLD_CUDA_MAPPINGS_H
 

@@ -1,5 +1,9 @@
 /* The `nccl` engine: one NCCL communicator of all ranks, so that NCCL has every GPU's links to the
- * network. The library is loaded at first need. A build without CUDA has absent.c behind this. */
+ * network. The library is loaded at first need. A build without CUDA has absent.c behind this.
+ *
+ * Its set-up and its end may wait for the program's kernels. If a rank fails to start it, those
+ * that were waiting for that rank keep a thread inside NCCL. A communicator on which a call was
+ * captured stays until the process ends, since graphs may outlive the MPI's. */
 #ifndef ALLFOLD_CUDA_NCCL_H
 #define ALLFOLD_CUDA_NCCL_H
 

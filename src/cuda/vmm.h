@@ -2,7 +2,11 @@
  * pieces that hold a buffer are its segment. A segment stands for an allocation: it is exported as
  * one, with a descriptor for each piece, and peers map the pieces side by side again.
  *
- * It holds no piece beyond the buffer's, so the rest of a reservation may change during a call. */
+ * It holds no piece beyond the buffer's, so the rest of a reservation may change during a call.
+ *
+ * A buffer takes the workspace instead if a piece lacks the handle type of a POSIX descriptor, or
+ * lies on the host or another GPU; if its cuMemMap was not seen; or if a peer has failed to map
+ * it. */
 #ifndef ALLFOLD_CUDA_VMM_H
 #define ALLFOLD_CUDA_VMM_H
 

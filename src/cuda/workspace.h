@@ -1,6 +1,8 @@
 /* The one allocation on a GPU that stands in for this rank's buffers where peers cannot map those.
  * One call at a time has it. It is exported under a number of its own, outside ALLFOLD_GPU_CACHE.
- * It is taken only while the card has ample free memory, and given back when that runs low. */
+ * It is taken only while the card has ample free memory, and given back when that runs low.
+ *
+ * Calls across nodes do not use it: they take such buffers through the host. */
 #ifndef ALLFOLD_CUDA_WORKSPACE_H
 #define ALLFOLD_CUDA_WORKSPACE_H
 

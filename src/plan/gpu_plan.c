@@ -47,7 +47,8 @@ int gpu_plan_cards(const struct gpu_layout *layout)
     return cards;
 }
 
-/* hwloc sees NVLink only with its NVML plugin, so the driver's word for it is enough. */
+/* hwloc sees NVLink only with its NVML plugin, which Debian's and conda-forge's builds lack. So the
+ * driver's word for it is enough. */
 static enum link_class class_of(const struct gpu_map *map, const struct gpu_name *own,
                                 const struct gpu_name *peer, enum peer_access access)
 {

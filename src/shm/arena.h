@@ -1,6 +1,10 @@
 /* The shared memory of a job on one node: a memfd, so that it has no name and dies with the job.
  * Every rank maps all of it and owns one segment in it. It is sparse: an owner allocates its pages
- * before anyone touches them, which also puts them on the owner's NUMA node. */
+ * before anyone touches them, which also puts them on the owner's NUMA node.
+ *
+ * Only the job's user can open it. Indexes, types, counts, offsets and sizes that a peer has posted
+ * are checked before use. That keeps accesses in bounds, but cannot tell a damaged value that is in
+ * bounds from a right one. */
 #ifndef ALLFOLD_SHM_ARENA_H
 #define ALLFOLD_SHM_ARENA_H
 

@@ -13,7 +13,11 @@
  * without partial results. Who finds none folds the slots. The bits are the same either way.
  *
  * Mismatches. A rank that takes its round back (run_ahead.h) fills no further relay, so those who
- * wait for that follow it. */
+ * wait for that follow it.
+ *
+ * A rank still reads something of every other: as the root of a small MPI_Reduce; in a scan that
+ * does not fit a slot; for weights and GPU offers; in a sum of narrow floats whose partial result
+ * does not fit a relay; in a task with a user's operator; and in set-up. */
 #ifndef ALLFOLD_SHM_RELAY_H
 #define ALLFOLD_SHM_RELAY_H
 

@@ -5,7 +5,12 @@
  * program attends to them. A rank that has waited for a while looks at all of the node's, again and
  * again, and wakes the service threads of those that are unattended. So no wake-up can be lost, and
  * nothing needs an order. A service thread that finds nothing to do says for how long it wants to
- * be left alone. */
+ * be left alone.
+ *
+ * Threads. A task may go on in the service thread, so it never calls MPI, and holds nothing of a
+ * thread's across a yield. Its handles and votes travel in rounds (meeting.h). It has a staging
+ * area of its own in place of `exchange` (staging.h). The `mpi` route is chosen before its start,
+ * from what all ranks know alike. The error handler and the report come at its completion. */
 #ifndef ALLFOLD_SHM_TASKS_H
 #define ALLFOLD_SHM_TASKS_H
 

@@ -1,4 +1,8 @@
-/* After the message of a timeout: where the missing ranks on this host are. */
+/* After the message of a timeout: where the missing ranks on this host are.
+ *
+ * Only a rank in this PID namespace can be seen dead or stopped, or have its stack read. That stops
+ * its thread for a moment: a few system calls, such as epoll_wait, then return EINTR as under a
+ * debugger, and the reader may get a SIGCHLD. */
 #ifndef ALLFOLD_SHM_WHEREABOUTS_H
 #define ALLFOLD_SHM_WHEREABOUTS_H
 

@@ -1,6 +1,13 @@
 // Allreduce from inside a kernel, among the ranks of an allfold_device_comm. One group of each rank
 // uses a handle at a time, and all its threads call. The ranks' groups may differ in kind and size.
 // Every rank gets the bits that reduce-copy would make of the ranks' values, in the order of ranks.
+//
+// A group is a thread, a tile, a coalesced group, a block, a cluster, or the grid of a cooperative
+// launch. All ranks' groups must be running at once, and make the same calls in the same order;
+// nothing checks that. An element has at most 256 bytes.
+//
+// A thread holds the words of up to eight peers in registers. Give a kernel with blocks of over 512
+// threads __launch_bounds__, or it may need too many to launch.
 #pragma once
 
 #include "detail/exchange.cuh"
@@ -147,8 +154,9 @@ ALLFOLD_DEVICE void allreduce(const Group &group, const allfold_device_comm &com
         });
 }
 
-// Whether a wait has outlasted the timeout or a peer has died. Results are undefined from then on.
-// Threads that ask at the moment of the failure may get different answers.
+// Whether a wait has outlasted the timeout or a peer has died. Results are undefined from then on,
+// and no call waits long. Threads that ask at the moment of the failure may get different answers,
+// so agree before you leave a loop with barriers: __syncthreads_or(has_failed(comm)).
 [[nodiscard]] ALLFOLD_DEVICE bool has_failed(const allfold_device_comm &comm)
 {
     return detail::failure_in_channel(comm) != 0;

@@ -1,4 +1,8 @@
 // Tells NaNs and infinities by their bits, a 32-bit word of narrow values at a time.
+//
+// A complex number is bad if either part is, a pair if its value is, and an integer never. Other
+// types, such as __half2, float4 or std::complex, do not compile here: pass a pointer to their
+// scalars, or to Complex<T>.
 #pragma once
 
 #include "detail/wordwise.cuh"

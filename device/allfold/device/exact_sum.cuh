@@ -1,4 +1,7 @@
 // Exact sums: a block's threads add doubles in any order, and nothing is ever rounded.
+//
+// A block's ExactSumStorage takes 9 KiB of shared memory. To sum across ranks inside a kernel,
+// allreduce the accumulator's ALLFOLD_ACCUMULATOR_WORDS `words`, and then round.
 #pragma once
 
 #include "accumulator.h"

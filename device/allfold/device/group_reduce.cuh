@@ -1,6 +1,10 @@
 // Group reduce: fold the values that the threads of a cooperative group hold. All threads of the
 // group call. Values keep the order of their threads but not the brackets of a left fold, so an
 // operator must be associative and need not commute. One shape of group gives the same bits always.
+//
+// A group is a thread, a tile of up to 32, a coalesced group of any size, a block of any shape or,
+// from sm_90 on, a cluster of up to 8 blocks. Blocks and clusters synchronize inside, and take 32
+// accumulators of static shared memory. Calls may follow each other with no barrier between them.
 #pragma once
 
 #include "convert.cuh"

@@ -1,4 +1,5 @@
-// Loads and stores of aligned packs, and conversions between address spaces.
+// Loads and stores of aligned packs, and conversions between address spaces. An access of 16 bytes
+// is atomic only in its 8-byte halves. On the host, all kinds of access are plain.
 #pragma once
 
 #include "detail/ptx.cuh"

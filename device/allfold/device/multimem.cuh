@@ -1,5 +1,23 @@
 // Reduce-copy with multicast addresses (NVLink SHARP), on sm_90 and up. A load from one has the
 // switch fold all GPUs' copies, in an order of its own; a store to one reaches them all.
+//
+// This has never run: the tests only assemble its PTX, unless they find two GPUs with multicast.
+//
+// In an allreduce in place, give each GPU a slice of its own, or one could fold results that
+// another has stored already. Accesses are relaxed, at system scope, so the GPUs must meet:
+//
+//     // Before: every GPU has written its input, called multimem_fence(), and met the others.
+//     size_t first = count * gpu / gpus, end = count * (gpu + 1) / gpus;
+//     auto slice = multicast(pointers(address + first));
+//     bool done = multimem_reduce_copy(group, Sum{}, slice, slice, end - first);
+//     // After: all meet again, and call multimem_fence() before they read the result.
+//
+// - A floating-point sum can differ from reduce_copy's. The switch rounds its part of a narrow sum
+//   before other sources join, and its Min and Max treat NaNs as the hardware does.
+// - A multicast source takes no pre-operation, and must suit switch_folds: sums of float, double
+//   and complex numbers; Sum, Min and Max of Half, Bfloat16 and 32- and 64-bit integers; and the
+//   bitwise operators of all integers.
+// - A multicast destination takes any element of 1, 2, 4, 8 or 16 bytes without padding.
 #pragma once
 
 #include "reduce_copy.cuh"

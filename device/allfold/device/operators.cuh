@@ -1,5 +1,13 @@
 // Operators, and what may come before and after them. Each works on accumulators: the fold so far,
 // then the next source. No product is contracted into an FMA, whatever the compiler's flags.
+//
+// Integers wrap, and the logical operators give 0 or 1. --use_fast_math and --ftz=true flush
+// denormals here as anywhere.
+//
+// Any callable can be an operator, if it returns an accumulator. Operators, pre- and
+// post-operations and the callables of pointer lists must be callable on the device, even where
+// only host code uses them: std::plus, or a lambda in a host function, is a compile error.
+// cuda::std::plus works.
 #pragma once
 
 #include "detail/ptx.cuh"

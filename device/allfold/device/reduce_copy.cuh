@@ -2,6 +2,14 @@
 // result to M destinations. All threads of the group call with the same arguments; none waits for
 // the others. Pointers may have any alignment. A destination may be a source, but may not overlap
 // one otherwise.
+//
+// No byte outside the range is read or written, and without sources nothing happens. Beyond 4,096
+// sources, the results of each 512 are folded from the left. Host code may call these too.
+//
+// this_grid() needs no cooperative launch here. A grid is fastest with 16 or 32 bytes of each
+// buffer to a thread. The body of a range goes in 16-byte packs. But it goes element by element if
+// the element's size does not divide 16, or padded pairs are misaligned or under 16 bytes; or if a
+// destination is misaligned and the group's blocks are not whole warps: pass a Team there.
 #pragma once
 
 #include "detail/fold.cuh"

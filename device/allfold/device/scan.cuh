@@ -1,4 +1,5 @@
-// Finds the first NaN or infinity of a range at any alignment, and counts them all.
+// Finds the first NaN or infinity of a range at any alignment, and counts them all. Each thread
+// gets the findings of its own share; their `first` is UINT64_MAX if there are none.
 #pragma once
 
 #include "classify.cuh"

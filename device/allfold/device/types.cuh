@@ -1,4 +1,7 @@
 // The element types beyond C++'s own, and what the library needs to know of each.
+//
+// Any other type will do as an element too, if it is trivially copyable and has a default
+// constructor.
 #pragma once
 
 #include "pack.cuh"
@@ -22,7 +25,8 @@ struct Complex {
     T imaginary;
 };
 
-// A value and where it came from, laid out as MPI's pairs. Reduce-copy skips its padding.
+// A value and where it came from, laid out as MPI's pairs. Reduce-copy skips its padding, which
+// costs speed where T is not 4 bytes wide: the GPU must read a destination to write a part of it.
 // Fortran's pairs have an index of the value's type.
 template <class T, class Index = int32_t>
 struct Located {

@@ -1,4 +1,16 @@
-"""A torch.distributed backend, for jobs under mpirun or srun. docs/python.md has the details."""
+"""A torch.distributed backend, for jobs under mpirun or srun. docs/api.md lists what it has.
+
+On CUDA tensors a call runs in the current stream or, with async_op=True, in one of the group's own.
+On CPU tensors it runs at once or, with async_op=True, on a thread of the group's own; that takes
+mpi4py's default thread level, "multiple". Its error is then raised by wait(), and by its future as
+a RuntimeError. A reduce-scatter of CPU tensors, or of a list, is an allreduce into a temporary of
+the input's size.
+
+Under ALLFOLD_CHECK, backward() raises a bad value once the pass is over, for which it waits for the
+GPU; that step's gradients are undefined. Outside a backward pass the collective raises, or its
+wait(). In a device mesh the error spreads from group to group, and its `rank` is that of the group
+in which a rank has met it. On CUDA tensors its `element` is any of the bad ones.
+"""
 
 from __future__ import annotations
 
@@ -88,7 +100,8 @@ def init_process_group(*, store: dist.Store | None = None) -> None:
     """Makes MPI's world the default process group.
 
     As torchrun does, it sets RANK, WORLD_SIZE, LOCAL_RANK and LOCAL_WORLD_SIZE, and has an uncaught
-    exception end all ranks. `store` is only for groups of other backends.
+    exception end all ranks; sys.exit(1) does so only under `python3 -m mpi4py`. `store` is only for
+    groups of other backends.
     """
     allfold.init()
     MPI = mpi().module

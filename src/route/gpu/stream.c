@@ -1,6 +1,10 @@
 /* The gpu-stream route: the ranks have met on the host, and each enqueues its part. A small call is
  * one kernel. In any other the ranks meet on the GPU, one rank on each of some GPUs folds a
- * slice of every block, and they meet again. */
+ * slice of every block, and they meet again.
+ *
+ * Those meetings are kernels of their own, of one warp. So the fold never waits and can take the
+ * whole card, and no waiting block keeps a peer's earlier kernel from running. Where ranks take
+ * turns on a card, a kernel that waits would cost milliseconds, so the streams wait instead. */
 #include "src/cuda/channel_memory.h"
 #include "src/cuda/channel_watch.h"
 #include "src/cuda/enqueue.h"

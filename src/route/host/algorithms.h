@@ -1,5 +1,8 @@
 /* The host algorithms, and the steps that they share. An algorithm posts its first chunk before
- * the meeting, which is its first round. */
+ * the meeting, which is its first round.
+ *
+ * None reads a peer's buffer with process_vm_readv, which was slower at every size on a 16-core
+ * Xeon and on a 2-core EPYC, and which containers may forbid. */
 #ifndef ALLFOLD_ROUTE_HOST_ALGORITHMS_H
 #define ALLFOLD_ROUTE_HOST_ALGORITHMS_H
 
