@@ -85,6 +85,6 @@ tools/bench/rewrite_image.c: tools/bench/rewrite.fatbin
 endif
 
 dist_man_MANS = tools/man/allfold-bench.1 tools/man/allfold-info.1 tools/man/allfold-run.1 \
-    tools/man/allfold.7
+    tools/man/allfold.7 tools/man/allfold-report.7
 
 EXTRA_DIST += tools/bench/rewrite.cu quickstart

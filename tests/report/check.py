@@ -74,11 +74,17 @@ def check_table_against(report, output):
         same(sum(path[name] for path in report["other_rows"]), report["totals"][f"other_{name}"])
 
 
-def check_page_has(names):
-    with open(f"{SOURCE}/docs/report.md", encoding="utf-8") as page:
-        manual = page.read()
+def check_explained(path, item, separator, names):
+    """Each name heads an item of the page, alone or among others."""
+    with open(f"{SOURCE}/{path}", encoding="utf-8") as page:
+        heads = re.findall(item, page.read(), re.M)
+    explained = {name for head in heads for name in head.split(separator)}
     for name in names:
-        assert f"`{name}`" in manual, f"docs/report.md does not explain {name}"
+        assert name in explained, f"{path} does not explain {name}"
+
+
+def check_page_has(names):
+    check_explained("tools/man/allfold-report.7", r"^\.It (?:Va|Sy) (.*)", " , ", names)
 
 
 def counts_by_collective_route_and_size():
@@ -169,7 +175,8 @@ def explains_its_words():
             for table in re.findall(rf"#define (?:{lists})\(X\)(?:.*\\\n)*.*", file.read()):
                 names.update(re.findall(r'"([^"]*)"', table))
     assert {"gpu-direct", "board", "waiting"} <= names
-    check_page_has({*names, "a derived datatype", "several datatypes", "other datatypes"})
+    check_explained("docs/tools.md", r"^\| `([^|]*)` \|", "`, `", names)
+    check_page_has({"a derived datatype", "several datatypes", "other datatypes"})
 
 
 def compare(ranks, settings, behaviours):

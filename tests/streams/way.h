@@ -1,4 +1,4 @@
-/* Which way a call on a stream must take, by docs/streams.md. Valid as C and as CUDA C++. */
+/* Which way a call on a stream must take. Valid as C and as CUDA C++. */
 #ifndef ALLFOLD_TESTS_STREAMS_WAY_H
 #define ALLFOLD_TESTS_STREAMS_WAY_H
 
