@@ -1,4 +1,4 @@
-"""Checks that docs/troubleshooting.md lists the messages in the sources, and no others.
+"""Checks that docs/messages.md lists the messages in the sources, and no others.
 
 A message is the format of a message_say(), a string that starts with "allfold: ", or a string of
 three words or more in a call to one of SPEAKERS. The first column of a table on the page must quote
@@ -10,7 +10,7 @@ import re
 import sys
 from pathlib import Path
 
-PAGE = "docs/troubleshooting.md"
+PAGE = "docs/messages.md"
 SOURCES = ["src/**/*.c", "mpi/**/*.c", "tools/run*.c", "tools/bind/*.c", "tools/common/ending.c"]
 SPEAKERS = "message_say message_add error_raise_worded words_complain fail warn say give_up".split()
 TOKEN = re.compile(
