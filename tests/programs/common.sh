@@ -49,6 +49,43 @@ need_mpi4py() {
     done
 }
 
+# need_python MODULE WHAT_IS_MISSING: sets `python` to one that has it, and MPIEXEC to the launcher of
+# its mpi4py.
+need_python() {
+    local found="import importlib.metadata as m, importlib.util as u, sys
+assert u.find_spec('$1')
+assert '$1' != 'torch' or [int(n) for n in m.version('torch').split('.')[:2]] >= [2, 10]"
+    if [[ -n ${TEST_PYTORCH:-} && $BACK_ENDS == *openmpi* ]] &&
+        "$TEST_PYTORCH/bin/python" -c "$found" 2>/dev/null; then
+        python=$TEST_PYTORCH/bin/python MPIEXEC=$TEST_PYTORCH/bin/mpiexec
+        return
+    fi
+    for python in $(pythons); do
+        if "$python" -c "$found" 2>/dev/null && mpi4py_has_our_mpi "$python"; then return; fi
+    done
+    skip "needs $2"
+}
+
+# need_torch DEVICE
+need_torch() {
+    export TEST_DEVICE=$1
+    need_python torch "TEST_PYTORCH, or PyTorch 2.10 and an mpi4py with this build's MPI"
+    if [[ $1 == cpu ]]; then
+        export CUDA_VISIBLE_DEVICES=
+    else
+        "$python" -c 'import torch; assert torch.cuda.is_available()' 2>/dev/null ||
+            skip "needs a PyTorch with CUDA"
+    fi
+}
+
+# Sets SRUN_PROTOCOL. With the wrong one, Open MPI aborts, and MPICH runs each rank as a job of its own.
+need_test_cluster() {
+    grep -sqx ClusterName=allfold-test "${SLURM_CONF:-}" ||
+        fail "this would use a real cluster: run it through tests/slurm/cluster"
+    export SRUN_PROTOCOL=pmix
+    [[ $("$MPIEXEC" --version) != *HYDRA* ]] || SRUN_PROTOCOL=pmi2
+}
+
 # agree TOLERANCE FILE FILE: the same words, and numbers that differ by at most this share of their
 # size, or of 1 if they are smaller.
 agree() {

@@ -14,34 +14,6 @@ starter=("$RUN")
 # Has the package find the library by itself, for the rest of the test.
 without_allfold_run() { starter=(env "PATH=${RUN%/*}:$PATH"); }
 
-# need MODULE WHAT_IS_MISSING: sets `python` to one that has it, and MPIEXEC to the launcher of its mpi4py.
-need() {
-    local found="import importlib.metadata as m, importlib.util as u, sys
-assert u.find_spec('$1')
-assert '$1' != 'torch' or [int(n) for n in m.version('torch').split('.')[:2]] >= [2, 10]"
-    if [[ -n ${TEST_PYTORCH:-} && $BACK_ENDS == *openmpi* ]] &&
-        "$TEST_PYTORCH/bin/python" -c "$found" 2>/dev/null; then
-        python=$TEST_PYTORCH/bin/python MPIEXEC=$TEST_PYTORCH/bin/mpiexec
-        return
-    fi
-    for python in $(pythons); do
-        if "$python" -c "$found" 2>/dev/null && mpi4py_has_our_mpi "$python"; then return; fi
-    done
-    skip "needs $2"
-}
-
-# need_torch DEVICE
-need_torch() {
-    export TEST_DEVICE=$1
-    need torch "TEST_PYTORCH, or PyTorch 2.10 and an mpi4py with this build's MPI"
-    if [[ $1 == cpu ]]; then
-        export CUDA_VISIBLE_DEVICES=
-    else
-        "$python" -c 'import torch; assert torch.cuda.is_available()' 2>/dev/null ||
-            skip "needs a PyTorch with CUDA"
-    fi
-}
-
 # passes RANKS SCRIPT FUNCTION...
 passes() {
     local status=0
@@ -68,7 +40,7 @@ dot() {
 }
 
 arrays_of_numpy_2() {
-    need ml_dtypes "TEST_PYTORCH, or ml_dtypes"
+    need_python ml_dtypes "TEST_PYTORCH, or ml_dtypes"
     without_allfold_run
     passes 3 arrays "${on_numpy[@]}" narrow_floats_of_ml_dtypes_fold
 }
@@ -128,7 +100,7 @@ on_the_stand_in() {
 }
 
 on_cupy() {
-    need cupy "CuPy, and an mpi4py with this build's MPI"
+    need_python cupy "CuPy, and an mpi4py with this build's MPI"
     passes 2 gpu_arrays cupy_types_fold cupy_streams_are_followed
 }
 
@@ -138,12 +110,9 @@ among_torch_streams() {
 }
 
 under_srun() {
-    local protocol=pmix
-    grep -sqx ClusterName=allfold-test "${SLURM_CONF:-}" ||
-        fail "this would use a real cluster: run it through tests/slurm/cluster"
     need_torch cpu
-    [[ $("$MPIEXEC" --version) != *HYDRA* ]] || protocol=pmi2
-    exits 0 srun --mpi=$protocol -n 2 "$RUN" "$python" "$HERE/group.py" the_job_is_mpis broadcasts_copy
+    need_test_cluster
+    exits 0 srun --mpi="$SRUN_PROTOCOL" -n 2 "$RUN" "$python" "$HERE/group.py" the_job_is_mpis broadcasts_copy
     has out 'passed broadcasts_copy'
 }
 

@@ -4,21 +4,14 @@
 # shellcheck source=tests/programs/common.sh
 . "$SOURCE/tests/programs/common.sh"
 
-grep -sqx ClusterName=allfold-test "${SLURM_CONF:-}" ||
-    fail "this would use a real cluster: run it through tests/slurm/cluster"
+need_test_cluster
 unset CUDA_VISIBLE_DEVICES HWLOC_SYNTHETIC
 CG=$BUILD/examples/cg/cg
-
-# With the wrong one, Open MPI aborts, and MPICH runs each rank as a job of its own.
-case $("$MPIEXEC" --version) in
-*HYDRA*) PROTOCOL=pmi2 ;;
-*) PROTOCOL=pmix ;;
-esac
 
 solver_takes_the_host_route() {
     local ranks calls
     for ranks in 2 4; do
-        exits 0 srun --mpi=$PROTOCOL -n $ranks "$RUN" --report "$CG" 24
+        exits 0 srun --mpi="$SRUN_PROTOCOL" -n $ranks "$RUN" --report "$CG" 24
         same "$(grep ^grid out | xargs)" "grid 24 x 24, $ranks ranks, on the host"
         awk '$1 == "error" { right = $2 < 1e-7 } END { exit !right }' out || fail "a wrong solution"
         has err "^allfold: report on cg: $ranks ranks"
@@ -63,7 +56,7 @@ an_mpiexec_within_a_step_overrules_slurm() {
 }
 
 bound_ranks_are_still_one_job() {
-    exits 0 srun --mpi=$PROTOCOL -n 2 "${BOUND[@]}" --report "$CG" 24
+    exits 0 srun --mpi="$SRUN_PROTOCOL" -n 2 "${BOUND[@]}" --report "$CG" 24
     has err '^allfold: report on cg: 2 ranks'
     same "$(grep ^allfold-run err)" ""
 }
