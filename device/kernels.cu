@@ -71,19 +71,18 @@ ALLFOLD_DEVICE bool is_cancelled(const kernel_fold_args &args)
 }
 
 template <class Args>
-ALLFOLD_DEVICE void signal_end(const Args &)
-{
-}
-
-ALLFOLD_DEVICE void signal_end(const kernel_fold_args &args)
+ALLFOLD_DEVICE void signal_end(const Args &args)
 {
     using namespace allfold;
-    if (args.signals == 0)
-        return;
-    __syncthreads();
-    if (threadIdx.x == 0)
-        store<Access::ordered_system>(global_pointer<uint32_t>(args.signals) + blockIdx.x,
-                                      to_pack(1U));
+    if constexpr (std::is_same_v<Args, kernel_fold_args> ||
+                  std::is_same_v<Args, kernel_spread_args>) {
+        if (args.signals == 0)
+            return;
+        __syncthreads();
+        if (threadIdx.x == 0)
+            store<Access::ordered_system>(global_pointer<uint32_t>(args.signals) + blockIdx.x,
+                                          to_pack(1U));
+    }
 }
 
 ALLFOLD_DEVICE allfold::WarpTeam whole_grid(unsigned block = blockIdx.x)
@@ -103,6 +102,23 @@ ALLFOLD_DEVICE void fold(const kernel_fold_args &args)
 {
     allfold::reduce_copy(whole_grid(), Op{}, list<T>(args.source, args.sources),
                          list<T>(args.destination, args.destinations), args.count);
+}
+
+ALLFOLD_DEVICE void spread_pieces(const kernel_spread_args &args)
+{
+    using namespace allfold;
+    unsigned index = 0, first = 0;
+    while (blockIdx.x >= args.piece[index].end_block)
+        first = args.piece[index++].end_block;
+    const kernel_piece &piece = args.piece[index];
+    const WarpTeam team = {size_t{blockIdx.x - first} * blockDim.x + threadIdx.x,
+                           size_t{piece.end_block - first} * blockDim.x};
+    const auto destination = [&](unsigned i) {
+        return global_pointer<uint8_t>(args.destination[i + (i >= piece.skipped)] + piece.offset);
+    };
+    const int destinations = args.destinations - (piece.skipped < args.destinations);
+    reduce_copy(team, Sum{}, list<uint8_t>(&piece.source, 1),
+                via<Access::global>(pointer_list(destination, destinations)), piece.bytes);
 }
 
 // From Blackwell on, scaling or checking E4M3 leaves no registers for a fourth load in flight.
@@ -305,6 +321,7 @@ FOLD_DEVICE_TYPES(KERNELS, )
 
 #define API_KERNELS(context, name, family, storage, scalar) API_KERNELS_##family(name)
 FOLD_DEVICE_TYPES(API_KERNELS, )
+KERNEL(spread, 1, kernel_spread_args, spread_pieces)
 KERNEL(round_sums, 1, kernel_round_args, total_kernels::round)
 
 // All ranks' blocks must be on a card together, so four must fit on a multiprocessor.

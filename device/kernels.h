@@ -63,6 +63,23 @@ struct kernel_scaled_args {
     int32_t divisor;
 };
 
+struct kernel_piece {
+    uint64_t source;
+    uint64_t offset; /* in every destination */
+    uint64_t bytes;
+    uint32_t skipped;   /* the destination that holds the source, or the number of destinations */
+    uint32_t end_block; /* its blocks start where the last piece's end, and are at least one */
+};
+
+/* For "spread": copies each piece to all destinations, at any alignment. */
+struct kernel_spread_args {
+    struct kernel_gate gate;
+    uint64_t signals; /* as a fold's */
+    uint32_t destinations;
+    uint64_t destination[KERNEL_MAX_POINTERS];
+    struct kernel_piece piece[KERNEL_MAX_POINTERS]; /* up to the one that ends with the grid */
+};
+
 /* Who supplies and who receives which blocks of a call on a stream. */
 enum kernel_pattern { KERNEL_ALLREDUCE, KERNEL_REDUCE_SCATTER, KERNEL_ALLGATHER, KERNEL_BCAST };
 

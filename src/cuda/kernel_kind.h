@@ -10,6 +10,7 @@ enum kernel_kind {
     KERNEL_WEIGHTED,
     KERNEL_TOTAL,
     KERNEL_ROUND,
+    KERNEL_SPREAD,
     KERNEL_PUSH,
     KERNEL_MEET,
     KERNEL_KINDS

@@ -19,9 +19,15 @@ static struct kernel scaled_kernel(const struct call *call)
     return fold_kernel(call->scaling->weights != NULL ? KERNEL_WEIGHTED : KERNEL_AVERAGE, call);
 }
 
+static struct kernel plain_kernel(const struct call *call)
+{
+    return call->move != NULL ? (struct kernel){.kind = KERNEL_SPREAD}
+                              : fold_kernel(KERNEL_FOLD, call);
+}
+
 bool launch_is_loaded(struct gpu_context *context, const struct call *call)
 {
-    return module_function(&context->module, fold_kernel(KERNEL_FOLD, call)) != NULL &&
+    return module_function(&context->module, plain_kernel(call)) != NULL &&
            (call->scaling == NULL ||
             module_function(&context->module, scaled_kernel(call)) != NULL) &&
            (call->check == FOLD_CHECK_OFF ||
@@ -30,7 +36,7 @@ bool launch_is_loaded(struct gpu_context *context, const struct call *call)
 
 enum reason launch_load(struct gpu_context *context, const struct call *call)
 {
-    enum reason obstacle = module_load(context, fold_kernel(KERNEL_FOLD, call));
+    enum reason obstacle = module_load(context, plain_kernel(call));
     if (obstacle == REASON_NONE && call->scaling != NULL)
         obstacle = module_load(context, scaled_kernel(call));
     if (obstacle == REASON_NONE && call->check != FOLD_CHECK_OFF)
@@ -131,6 +137,48 @@ CUresult launch_copy(const struct gpu_buffer *own, const struct call *call, CUde
                 arguments.destination[arguments.destinations++] = destinations[next];
         if (arguments.destinations > 0)
             result = launch_plain(own, call, &arguments);
+    }
+    return result;
+}
+
+/* Returns the grid, which has no blocks if all pieces are where they belong. */
+static struct kernel_shape deal_blocks(const struct gpu_buffer *own, int count,
+                                       const struct launch_piece *pieces,
+                                       struct kernel_spread_args *arguments, size_t *bytes)
+{
+    struct kernel_shape grid = {0};
+    struct kernel_piece *next = arguments->piece;
+    for (const struct launch_piece *piece = pieces; piece < pieces + count; piece++) {
+        uint32_t skipped = 0;
+        while (skipped < arguments->destinations &&
+               arguments->destination[skipped] + piece->offset != piece->source)
+            skipped++;
+        if (piece->bytes == 0 || (skipped == 0 && arguments->destinations == 1))
+            continue;
+        const struct kernel_shape shape = shape_for(own, piece->bytes);
+        grid = (struct kernel_shape){grid.blocks + shape.blocks, shape.threads};
+        *next++ =
+            (struct kernel_piece){piece->source, piece->offset, piece->bytes, skipped, grid.blocks};
+        *bytes += piece->bytes;
+    }
+    return grid;
+}
+
+CUresult launch_spread(const struct gpu_buffer *own, int count, const struct launch_piece *pieces,
+                       int ranks, const CUdeviceptr *destinations)
+{
+    CUresult result = CUDA_SUCCESS;
+    for (int next = 0; result == CUDA_SUCCESS && next < ranks; next += KERNEL_MAX_POINTERS) {
+        struct kernel_spread_args arguments = {0};
+        arguments.destinations =
+            fill(arguments.destination, KERNEL_MAX_POINTERS, destinations + next, ranks - next);
+        size_t bytes = 0;
+        const struct kernel_shape grid = deal_blocks(own, count, pieces, &arguments, &bytes);
+        if (grid.blocks == 0)
+            continue;
+        if (ranks <= KERNEL_MAX_POINTERS)
+            arguments.signals = streams_expect_signals(own, grid.blocks);
+        result = launch(own, (struct kernel){.kind = KERNEL_SPREAD}, bytes, grid, &arguments.gate);
     }
     return result;
 }

@@ -25,6 +25,17 @@ unsigned launch_prescan(const struct gpu_buffer *own, const struct call *call, i
 CUresult launch_copy(const struct gpu_buffer *own, const struct call *call, CUdeviceptr source,
                      int count, const CUdeviceptr *destinations);
 
+struct launch_piece {
+    CUdeviceptr source;
+    size_t offset; /* in every destination */
+    size_t bytes;
+};
+
+/* Starts the copies of a move: up to KERNEL_MAX_POINTERS pieces, each to all ranks. Among that many
+ * ranks or fewer, it must be the last launch before the wait. */
+CUresult launch_spread(const struct gpu_buffer *own, int count, const struct launch_piece *pieces,
+                       int ranks, const CUdeviceptr *destinations);
+
 /* Starts an unchecked fold of at most KERNEL_MAX_POINTERS sources into one destination. */
 CUresult launch_fold_to(const struct gpu_buffer *own, const struct call *call, int ranks,
                         const CUdeviceptr *sources, CUdeviceptr destination);

@@ -34,12 +34,14 @@ static CUresult load_image(struct gpu_context *context)
 
 static CUresult load_kernel(struct module *module, struct kernel kernel)
 {
+    static const char *const untyped[KERNEL_KINDS] = {
+        [KERNEL_ROUND] = "round_sums", [KERNEL_SPREAD] = "spread", [KERNEL_MEET] = "meet"};
     char name[64];
     const char *type = fold_traits(kernel.type)->name;
     if (kernel.kind == KERNEL_SCAN)
         (void)snprintf(name, sizeof(name), "scan_%s", type);
-    else if (kernel.kind == KERNEL_MEET || kernel.kind == KERNEL_ROUND)
-        (void)snprintf(name, sizeof(name), kernel.kind == KERNEL_MEET ? "meet" : "round_sums");
+    else if (untyped[kernel.kind] != NULL)
+        (void)snprintf(name, sizeof(name), "%s", untyped[kernel.kind]);
     else if (kernel.kind == KERNEL_PUSH)
         (void)snprintf(name, sizeof(name), "push_%s_%s", type,
                        fold_op_name((enum fold_op)kernel.op));

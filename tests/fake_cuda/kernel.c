@@ -77,7 +77,8 @@ bool kernel_find(const char *name, struct kernel *kernel)
             }
         }
     }
-    return find_own(name, kernel) || find_waiting(name, kernel);
+    *kernel = (struct kernel){.name = "spread", .kind = KERNEL_SPREAD};
+    return strcmp(name, kernel->name) == 0 || find_own(name, kernel) || find_waiting(name, kernel);
 }
 
 char *kernel_reach(const struct launch *launch, uint64_t address, size_t bytes)
@@ -273,6 +274,15 @@ static bool fold_all(const struct launch *launch, bool write)
     return bad;
 }
 
+static void signal_end(const struct launch *launch, uint64_t signals)
+{
+    const size_t size = sizeof(uint32_t);
+    for (size_t block = 0; signals != 0 && block < launch->blocks; block++)
+        atomic_store_explicit(
+            (_Atomic uint32_t *)kernel_reach(launch, signals + block * size, size), 1,
+            memory_order_release);
+}
+
 static void run_fold(const struct launch *launch)
 {
     const uint32_t raised = 1;
@@ -285,11 +295,31 @@ static void run_fold(const struct launch *launch)
     bool look_first = launch->kernel->kind == KERNEL_CHECKED_FOLD && launch->fold.look_first;
     if ((look_first && fold_all(launch, false)) || fold_all(launch, true))
         memcpy(kernel_reach(launch, launch->fold.alarm, sizeof raised), &raised, sizeof raised);
-    for (size_t block = 0; launch->fold.signals != 0 && block < launch->blocks; block++)
-        atomic_store_explicit(
-            (_Atomic uint32_t *)kernel_reach(launch, launch->fold.signals + block * sizeof raised,
-                                             sizeof raised),
-            raised, memory_order_release);
+    signal_end(launch, launch->fold.signals);
+}
+
+/* Each piece is a fold of one source. */
+static void run_spread(const struct launch *launch)
+{
+    static const struct kernel copy = {"spread", KERNEL_FOLD, FOLD_U8, FOLD_SUM, 0};
+    const struct kernel_spread_args *args = &launch->spread;
+    for (uint32_t index = 0, first = 0; first < launch->blocks;
+         first = args->piece[index++].end_block) {
+        const struct kernel_piece *piece = &args->piece[index];
+        if (index == KERNEL_MAX_POINTERS || piece->end_block <= first ||
+            piece->end_block > launch->blocks)
+            die("the pieces of spread do not share its %u blocks", launch->blocks);
+        struct launch part = *launch;
+        part.kernel = &copy;
+        part.fold = (struct kernel_fold_args){
+            .count = piece->bytes, .sources = 1, .source = {piece->source}};
+        for (uint32_t i = 0; i < args->destinations; i++)
+            if (i != piece->skipped)
+                part.fold.destination[part.fold.destinations++] =
+                    args->destination[i] + piece->offset;
+        run_fold(&part);
+    }
+    signal_end(launch, args->signals);
 }
 
 static void run_scan(const struct launch *launch)
@@ -334,6 +364,8 @@ static bool run(struct launch *launch)
         totals_run(launch);
     else if (launch->kernel->kind == KERNEL_ROUND)
         totals_round(launch);
+    else if (launch->kernel->kind == KERNEL_SPREAD)
+        run_spread(launch);
     else
         run_fold(launch);
     return true;

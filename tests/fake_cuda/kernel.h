@@ -21,13 +21,14 @@ struct launch {
     uint32_t blocks, threads;
     uint64_t begun_ns; /* of a kernel that waits; 0 before */
     union {
-        struct kernel_gate gate; /* with which these six start */
+        struct kernel_gate gate; /* with which these seven start */
         struct kernel_fold_args fold;
         struct kernel_scan_args scan;
         struct kernel_scaled_args scaled; /* which starts with `fold` */
         struct kernel_sum_args sum;
         struct kernel_extreme_args extreme;
         struct kernel_round_args round;
+        struct kernel_spread_args spread;
         allfold_device_comm comm; /* with which these two start */
         struct kernel_push_args push;
         struct kernel_meet_args meet;

@@ -123,6 +123,8 @@ static void copy_arguments(struct launch *launch, const void *arguments)
         launch->extreme = *(const struct kernel_extreme_args *)arguments;
     else if (kind == KERNEL_ROUND)
         launch->round = *(const struct kernel_round_args *)arguments;
+    else if (kind == KERNEL_SPREAD)
+        launch->spread = *(const struct kernel_spread_args *)arguments;
     else if (kind == KERNEL_AVERAGE || kind == KERNEL_WEIGHTED)
         launch->scaled = *(const struct kernel_scaled_args *)arguments;
     else if (kind == KERNEL_PUSH)

@@ -77,25 +77,51 @@ unsigned executor_prescan(const struct gpu_run *run, struct range slice)
     return flags;
 }
 
-/* Copies each block to all ranks: a move's from its rank's send buffer, an owner's in place. */
-static unsigned spread(const struct gpu_run *run, struct range slice)
+/* Each owner's block, in place. */
+static CUresult spread_owned(const struct gpu_run *run, struct range slice)
 {
     const struct gpu_owners *owners = run->owners;
     const struct range whole = {0, run->call->count};
-    const int blocks = owners != NULL ? owners->count : run->team->size;
     CUresult result = CUDA_SUCCESS;
-    for (int index = 0; result == CUDA_SUCCESS && index < blocks; index++) {
-        const struct range block = owners != NULL ? range_part(whole, owners->stride, (size_t)index)
-                                                  : shares_of(&run->call->move->blocks, index);
+    for (int index = 0; result == CUDA_SUCCESS && index < owners->count; index++) {
+        const struct range block = range_part(whole, owners->stride, (size_t)index);
         const struct range within = range_within(slice, block);
         if (within.count == 0)
             continue;
         const struct call part = call_part(run->call, (struct range){0, within.count});
         const CUdeviceptr *places = peers_at(run, OFFER_RECEIVE, block.first + within.first);
-        const CUdeviceptr source = owners != NULL ? places[owners->ranks[index]]
-                                                  : peers_at(run, OFFER_SEND, within.first)[index];
-        result = launch_copy(&run->send, &part, source, run->team->size, places);
+        result =
+            launch_copy(&run->send, &part, places[owners->ranks[index]], run->team->size, places);
     }
+    return result;
+}
+
+/* Each rank's block from its send buffer, in one kernel: a launch for each would take longer than
+ * most copies. A move counts bytes. */
+static CUresult spread_moved(const struct gpu_run *run, struct range slice)
+{
+    const int ranks = run->team->size;
+    const CUdeviceptr *sources = peers_at(run, OFFER_SEND, 0);
+    const CUdeviceptr *destinations = peers_at(run, OFFER_RECEIVE, 0);
+    CUresult result = CUDA_SUCCESS;
+    for (int rank = 0; result == CUDA_SUCCESS && rank < ranks;) {
+        struct launch_piece pieces[KERNEL_MAX_POINTERS];
+        int count = 0;
+        for (; rank < ranks && count < KERNEL_MAX_POINTERS; rank++) {
+            const struct range block = shares_of(&run->call->move->blocks, rank);
+            const struct range within = range_within(slice, block);
+            pieces[count++] = (struct launch_piece){sources[rank] + within.first,
+                                                    block.first + within.first, within.count};
+        }
+        result = launch_spread(&run->send, count, pieces, ranks, destinations);
+    }
+    return result;
+}
+
+/* Copies blocks to all ranks. */
+static unsigned spread(const struct gpu_run *run, struct range slice)
+{
+    CUresult result = run->owners != NULL ? spread_owned(run, slice) : spread_moved(run, slice);
     result = launch_await(&run->send, result);
     if (result == GATE_WITHDRAWN)
         return LAUNCH_WITHDRAWN;
