@@ -258,7 +258,7 @@ contains
         class(*), intent(in) :: count, comm
         integer, intent(in) :: type, op
         integer, optional, intent(out) :: ierror
-        call give(c_allreduce(send_buffer(sendbuf), c_loc(recvbuf), c_count(count), &
+        call give(c_allreduce(sent(packed(sendbuf)), packed(recvbuf), c_count(count), &
                 int(type, c_int), int(op, c_int), c_comm(comm)), ierror)
     end subroutine
 
@@ -269,7 +269,7 @@ contains
         integer, intent(in) :: type
         real(c_double), intent(in) :: weight
         integer, optional, intent(out) :: ierror
-        call give(c_weighted_sum(send_buffer(sendbuf), c_loc(recvbuf), c_count(count), &
+        call give(c_weighted_sum(sent(packed(sendbuf)), packed(recvbuf), c_count(count), &
                 int(type, c_int), weight, c_comm(comm)), ierror)
     end subroutine
 
@@ -279,7 +279,7 @@ contains
         integer, intent(in) :: type, op
         real(c_double), target, intent(out) :: total
         integer, optional, intent(out) :: ierror
-        call give(c_total(c_loc(buf), c_count(count), int(type, c_int), int(op, c_int), &
+        call give(c_total(packed(buf), c_count(count), int(type, c_int), int(op, c_int), &
                 c_loc(total), c_comm(comm)), ierror)
     end subroutine
 
@@ -289,7 +289,7 @@ contains
         integer, intent(in) :: type
         real(c_double), target, intent(out) :: dot
         integer, optional, intent(out) :: ierror
-        call give(c_dot(c_loc(x), c_loc(y), c_count(count), int(type, c_int), c_loc(dot), &
+        call give(c_dot(packed(x), packed(y), c_count(count), int(type, c_int), c_loc(dot), &
                 c_comm(comm)), ierror)
     end subroutine
 
@@ -299,7 +299,7 @@ contains
         integer, intent(in) :: type, op
         type(allfold_accumulator), target, intent(inout) :: sum
         integer, optional, intent(out) :: ierror
-        call give(c_accumulate(c_loc(buf), c_count(count), int(type, c_int), int(op, c_int), &
+        call give(c_accumulate(packed(buf), c_count(count), int(type, c_int), int(op, c_int), &
                 c_loc(sum)), ierror)
     end subroutine
 
@@ -309,17 +309,17 @@ contains
         integer, intent(in) :: type
         type(allfold_accumulator), target, intent(inout) :: sum
         integer, optional, intent(out) :: ierror
-        call give(c_accumulate_dot(c_loc(x), c_loc(y), c_count(count), int(type, c_int), &
+        call give(c_accumulate_dot(packed(x), packed(y), c_count(count), int(type, c_int), &
                 c_loc(sum)), ierror)
     end subroutine
 
     subroutine allfold_totals(sums, count, totals, comm, ierror)
         type(allfold_accumulator), dimension(..), contiguous, target, intent(inout) :: sums
         integer, intent(in) :: count
-        real(c_double), dimension(..), contiguous, target, intent(out) :: totals
+        real(c_double), dimension(..), contiguous, target :: totals
         class(*), intent(in) :: comm
         integer, optional, intent(out) :: ierror
-        call give(c_totals(c_loc(sums), int(count, c_int), c_loc(totals), c_comm(comm)), ierror)
+        call give(c_totals(packed(sums), int(count, c_int), packed(totals), c_comm(comm)), ierror)
     end subroutine
 
     subroutine allfold_allreduce_enqueue(sendbuf, recvbuf, count, type, op, comm, stream, ierror)
@@ -329,7 +329,7 @@ contains
         integer, intent(in) :: type, op
         integer(c_intptr_t), intent(in) :: stream
         integer, optional, intent(out) :: ierror
-        call give(c_allreduce_enqueue(send_buffer(sendbuf), place(recvbuf), c_count(count), &
+        call give(c_allreduce_enqueue(sent(place(sendbuf)), place(recvbuf), c_count(count), &
                 int(type, c_int), int(op, c_int), c_comm(comm), stream), ierror)
     end subroutine
 
@@ -341,7 +341,7 @@ contains
         integer, intent(in) :: type, op
         integer(c_intptr_t), intent(in) :: stream
         integer, optional, intent(out) :: ierror
-        call give(c_reduce_scatter_enqueue(send_buffer(sendbuf), place(recvbuf), c_count(count), &
+        call give(c_reduce_scatter_enqueue(sent(place(sendbuf)), place(recvbuf), c_count(count), &
                 int(type, c_int), int(op, c_int), c_comm(comm), stream), ierror)
     end subroutine
 
@@ -352,7 +352,7 @@ contains
         integer, intent(in) :: type
         integer(c_intptr_t), intent(in) :: stream
         integer, optional, intent(out) :: ierror
-        call give(c_allgather_enqueue(send_buffer(sendbuf), place(recvbuf), c_count(count), &
+        call give(c_allgather_enqueue(sent(place(sendbuf)), place(recvbuf), c_count(count), &
                 int(type, c_int), c_comm(comm), stream), ierror)
     end subroutine
 
@@ -456,7 +456,7 @@ contains
         integer, optional, intent(out) :: ierror
         integer(c_int64_t) :: offset
         offset = -1
-        call give(c_check(c_loc(buf), c_count(count), int(type, c_int), int(what, c_int), found, &
+        call give(c_check(packed(buf), c_count(count), int(type, c_int), int(what, c_int), found, &
                 offset), ierror)
         if (present(first)) first = offset + 1
     end subroutine
@@ -570,21 +570,29 @@ contains
     ! For a buffer that is used after the call, so that a copy would not do.
     type(c_ptr) function place(buffer)
         type(*), dimension(..), target, intent(in) :: buffer
-        if (.not. is_contiguous(buffer)) &
+        if (size(buffer, kind=c_int64_t) > 1 .and. .not. is_contiguous(buffer)) &
             error stop 'allfold: a call on a stream needs contiguous arrays'
         place = c_loc(buffer)
     end function
 
-    ! Under MPICH, mpi_f08's MPI_IN_PLACE is another variable than that of mpif.h and `use mpi`.
-    type(c_ptr) function send_buffer(buffer)
-        use mpi, only: older_in_place => MPI_IN_PLACE
+    ! For a CONTIGUOUS argument. gfortran 12 fails to pack a section that ASSOCIATE has named, and
+    ! its IS_CONTIGUOUS can be wrong about one with an extent of 1.
+    type(c_ptr) function packed(buffer)
         type(*), dimension(..), target, intent(in) :: buffer
+        if (all(shape(buffer, c_int64_t) > 1) .and. .not. is_contiguous(buffer)) &
+            error stop 'allfold: the compiler has passed a section unpacked; pass a copy of it'
+        packed = c_loc(buffer)
+    end function
+
+    ! Under MPICH, mpi_f08's MPI_IN_PLACE is another variable than that of mpif.h and `use mpi`.
+    type(c_ptr) function sent(address)
+        use mpi, only: older_in_place => MPI_IN_PLACE
+        type(c_ptr), intent(in) :: address
         type(c_ptr) :: newer, older
         newer = place(MPI_IN_PLACE)
         older = place(older_in_place)
-        send_buffer = place(buffer)
-        if (c_associated(send_buffer, newer) .or. c_associated(send_buffer, older)) &
-            send_buffer = c_in_place()
+        sent = address
+        if (c_associated(address, newer) .or. c_associated(address, older)) sent = c_in_place()
     end function
 
 end module

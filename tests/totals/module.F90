@@ -54,17 +54,32 @@ program module
   call allfold_accumulate(pack(field, abs(field) < 1), 9, ALLFOLD_FLOAT64, ALLFOLD_SUM_OF_SQUARES, sums(1))
   call allfold_totals(sums(1), 1, total, MPI_COMM_WORLD)
   call check(total == 2.25 * ranks, 'a mask')
+  do i = 1, 2
+    field(3, :) = i
+    call allfold_totals(sums, 1, field(3, :), MPI_COMM_WORLD)
+    call check(all(field(3, :) == [0, i, i]), 'fewer totals than a section holds')
+  end do
+  if (command_argument_count() > 0) then
+    associate (row => field(1, :))
+      call allfold_total(row, 3, ALLFOLD_FLOAT64, ALLFOLD_SUM, total, MPI_COMM_SELF)
+    end associate
+    call check(total == 2, 'a named section')
+  end if
 
   floats = 2 * rank
   call allfold_allreduce(MPI_IN_PLACE, floats, 3, ALLFOLD_FLOAT32, ALLFOLD_AVG, MPI_COMM_WORLD)
   call check(all(floats == ranks - 1), 'an average in place')
   call allfold_weighted_sum([1.0_dp, 2.0_dp], field(4, 1:3:2), 2, ALLFOLD_FLOAT64, 4.0_dp, MPI_COMM_WORLD)
   call check(all(field(4, :) == [4.0 * ranks, 0.5, 8.0 * ranks]), 'a weighted sum into a section')
+  call allfold_allreduce(field(1:2, 2:2), pair, 2, ALLFOLD_FLOAT64, ALLFOLD_SUM, MPI_COMM_WORLD)
+  call check(all(pair == [2.0, 0.5] * ranks), 'a part of one column')
 
   pair = [3, 4]
   call allfold_total_enqueue(pair, 2, ALLFOLD_FLOAT64, ALLFOLD_SUM, totals(1), MPI_COMM_WORLD, stream)
   call allfold_dot_enqueue(pair, pair, 2, ALLFOLD_FLOAT64, totals(2), MPI_COMM_WORLD, stream)
   call check(all(totals == [7, 25] * ranks), 'enqueued totals')
+  call allfold_total_enqueue(field(1:rank - rank, :), 0, ALLFOLD_FLOAT64, ALLFOLD_SUM, total, MPI_COMM_WORLD, stream)
+  call check(total == 0, 'an empty section on a stream')
   call allfold_accumulate_dot_enqueue(pair, pair, 1, ALLFOLD_FLOAT64, sums(1), stream)
   call allfold_accumulate_enqueue(pair, 1, ALLFOLD_FLOAT64, ALLFOLD_SUM, sums(2), stream)
   call allfold_totals_enqueue(sums, 2, totals, MPI_COMM_WORLD, stream)

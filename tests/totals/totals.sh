@@ -37,6 +37,8 @@ int main(void) { printf("%zu %zu", sizeof(allfold_accumulator), sizeof(allfold_d
         -L"${LIBRARY%/*}" -Wl,-rpath,"${LIBRARY%/*}" -lallfold ${TEST_INSTRUMENT:+"$TEST_INSTRUMENT"}
     ALLFOLD_CHECK=nan launch 2 ./module
     same "$(cat out)" "$("$RUN" --version | awk 'NR == 1 { print $NF }') $sizes"
+    # Whether a named section is copied is up to the compiler, but no total may be wrong.
+    ALLFOLD_CHECK=nan "$MPIEXEC" -np 2 ./module named >out 2>err || has err 'a section unpacked'
 }
 
 # Each function, whatever it returns, is bound, wrapped, public and tried.
