@@ -63,7 +63,9 @@ int api_describe_terms(const struct api_terms *given, bool only_sums, MPI_Comm c
     return MPI_SUCCESS;
 }
 
-static enum trouble total_here(const struct terms *terms, struct subtotal *subtotal)
+/* Into `subtotal`, or without one into the accumulator `on_gpu`. */
+static enum trouble total_here(const struct terms *terms, struct subtotal *subtotal,
+                               const struct gpu_buffer *on_gpu)
 {
     struct gpu_buffer x;
     struct gpu_buffer y = gpu_buffer_of_host(terms->y);
@@ -75,7 +77,9 @@ static enum trouble total_here(const struct terms *terms, struct subtotal *subto
     else if (terms->count > 0 && api_has_moved(of_x))
         of_y = gpu_buffer_locate(fallback_runtime()->gpu, terms->y, &y);
     enum trouble trouble = trouble_with(of_y);
-    if (trouble == NO_TROUBLE && !gpu_buffer_total(terms, &x, &y, subtotal, &by_kernel))
+    if (trouble == NO_TROUBLE &&
+        !(subtotal != NULL ? gpu_buffer_total(terms, &x, &y, subtotal, &by_kernel)
+                           : gpu_buffer_add_terms(terms, &x, &y, on_gpu)))
         trouble = FAILED;
     gpu_buffer_close(&y);
     gpu_buffer_close(&x);
@@ -168,7 +172,8 @@ int api_total(const struct terms *terms, bool is_valid, double *total, MPI_Comm 
     int64_t common[COMMON + 1];
     sums[0] = (allfold_accumulator){0};
     struct subtotal own = {sums, fold_total_identity(terms->total)};
-    const enum trouble trouble = is_valid && total != NULL ? total_here(terms, &own) : INVALID;
+    const enum trouble trouble =
+        is_valid && total != NULL ? total_here(terms, &own, NULL) : INVALID;
     const int error =
         terms_are_summed(terms)
             ? meet_with_sums(&(struct ballots){1, sums, common}, trouble, comm)
@@ -203,14 +208,23 @@ WRAPPER(int, allfold_dot, const void *x, const void *y, MPI_Count count, allfold
     return total_of(&(struct api_terms){"allfold_dot", x, y, count, type, NULL}, dot, comm);
 }
 
-int api_accumulate(const struct terms *terms, allfold_accumulator *sum)
+static int add_to_copy(const struct terms *terms, allfold_accumulator *sum)
 {
     allfold_accumulator copy;
     enum trouble trouble = trouble_with(api_move(sum, &copy, sizeof(copy), true));
     if (trouble == NO_TROUBLE)
-        trouble = total_here(terms, &(struct subtotal){.sum = &copy});
+        trouble = total_here(terms, &(struct subtotal){.sum = &copy}, NULL);
     return trouble == NO_TROUBLE ? put(sum, &copy, sizeof(copy), MPI_COMM_SELF)
                                  : refuse(MPI_COMM_SELF, trouble);
+}
+
+int api_accumulate_shared(const struct terms *terms, allfold_accumulator *sum)
+{
+    struct gpu_buffer place;
+    const bool by_kernel = api_open(sum, 1, &place) == MEMORY_GPU && gpu_buffer_takes_terms(&place);
+    const enum trouble trouble = by_kernel ? total_here(terms, NULL, &place) : NO_TROUBLE;
+    gpu_buffer_close(&place);
+    return by_kernel ? refuse(MPI_COMM_SELF, trouble) : add_to_copy(terms, sum);
 }
 
 static int accumulate(const struct api_terms *given, allfold_accumulator *sum)
@@ -220,7 +234,7 @@ static int accumulate(const struct api_terms *given, allfold_accumulator *sum)
     const bool was_barred = thread_enter();
     int error = api_describe_terms(given, true, MPI_COMM_SELF, &terms, &is_valid);
     if (error == MPI_SUCCESS)
-        error = is_valid && sum != NULL ? api_accumulate(&terms, sum)
+        error = is_valid && sum != NULL ? add_to_copy(&terms, sum)
                                         : api_refuse_arguments(MPI_COMM_SELF);
     thread_leave(was_barred);
     return error;

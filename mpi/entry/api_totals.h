@@ -23,8 +23,8 @@ int api_describe_terms(const struct api_terms *given, bool only_sums, MPI_Comm c
 /* Collective. With `is_valid` false on any rank, it fails on all. */
 int api_total(const struct terms *terms, bool is_valid, double *total, MPI_Comm comm);
 
-/* Local, for valid arguments. */
-int api_accumulate(const struct terms *terms, allfold_accumulator *sum);
+/* Local, for valid arguments. Kernels may be adding to `sum` meanwhile. */
+int api_accumulate_shared(const struct terms *terms, allfold_accumulator *sum);
 
 /* allfold_totals; or only what it does once the ranks have met. */
 int api_totals(allfold_accumulator *sums, size_t count, double *totals, bool meets, MPI_Comm comm);

@@ -105,7 +105,7 @@ static int add_on_stream(const struct terms *terms, allfold_accumulator *sum, vo
     if (obstacle == REASON_NONE)
         return MPI_SUCCESS;
     const int error = await_stream(&enqueued, obstacle, MPI_COMM_SELF);
-    return error != MPI_SUCCESS ? error : api_accumulate(terms, sum);
+    return error != MPI_SUCCESS ? error : api_accumulate_shared(terms, sum);
 }
 
 static int accumulate(const struct api_terms *given, allfold_accumulator *sum, void *stream)

@@ -84,6 +84,12 @@ bool gpu_buffer_scan(const struct gpu_buffer *buffer, enum fold_type type, enum 
 bool gpu_buffer_total(const struct terms *terms, const struct gpu_buffer *x, struct gpu_buffer *y,
                       struct subtotal *subtotal, bool *by_kernel);
 
+/* As that, for an accumulator on a GPU to which others may be adding: a kernel adds the terms, from
+ * copies in pinned memory. The first tells whether one can. */
+bool gpu_buffer_takes_terms(const struct gpu_buffer *sum);
+bool gpu_buffer_add_terms(const struct terms *terms, const struct gpu_buffer *x,
+                          struct gpu_buffer *y, const struct gpu_buffer *sum);
+
 /* A rank's own steps of a total, in the call's stream: adding its terms; and rounding accumulators,
  * which empties them. They do nothing if they give an obstacle. */
 bool gpu_enqueue_accumulate(struct gpu *gpu, const struct enqueued *call, allfold_accumulator *sum,

@@ -5,12 +5,18 @@
 #include "src/cuda/launch.h"
 #include "src/cuda/observer.h"
 #include "src/cuda/state.h"
+#include "src/cuda/streams.h"
 #include "src/cuda/total_launch.h"
 #include "src/simd/simd.h"
 
 static bool are_aligned(const struct terms *terms)
 {
     return ((uintptr_t)terms->x | (uintptr_t)terms->y) % fold_traits(terms->type)->size == 0;
+}
+
+static bool prepare_y(const struct terms *terms, struct gpu_buffer *y)
+{
+    return y->context == NULL || terms->y == terms->x || gpu_buffer_prepare(y);
 }
 
 static bool total_via_host(const struct terms *terms, const struct gpu_buffer *x,
@@ -42,8 +48,7 @@ bool gpu_buffer_total(const struct terms *terms, const struct gpu_buffer *x, str
         simd_total(terms, subtotal);
         return true;
     }
-    return (y->context == NULL || terms->y == terms->x || gpu_buffer_prepare(y)) &&
-           total_via_host(terms, x, y, subtotal);
+    return prepare_y(terms, y) && total_via_host(terms, x, y, subtotal);
 }
 
 /* NULL off a GPU. */
@@ -75,14 +80,14 @@ static enum reason prepare(struct gpu_context *context, const struct enqueued *c
                                                   : REASON_OTHER_CONTEXT;
 }
 
-static bool launch(struct gpu_context *context, const struct enqueued *call, struct kernel kernel,
+static bool launch(struct gpu_context *context, CUstream stream, struct kernel kernel,
                    struct kernel_shape shape, void *arguments)
 {
     observer->begin_launch();
     context_enter(context);
     const CUresult result =
         driver.cuLaunchKernel(module_function(&context->module, kernel), shape.blocks, 1, 1,
-                              shape.threads, 1, 1, 0, call->stream, &arguments, NULL);
+                              shape.threads, 1, 1, 0, stream, &arguments, NULL);
     context_leave();
     observer->end_launch();
     return driver_succeeds(result, "enqueueing a total's kernel");
@@ -96,8 +101,53 @@ bool gpu_enqueue_accumulate(struct gpu *gpu, const struct enqueued *call, allfol
     if (*obstacle != REASON_NONE || (*obstacle = prepare(context, call)) != REASON_NONE)
         return true;
     struct kernel_sum_args arguments = totals_sum_args(call->terms, (uintptr_t)sum);
-    return launch(context, call, totals_kernel(call->terms), totals_shape(context, call->terms),
-                  &arguments);
+    return launch(context, call->stream, totals_kernel(call->terms),
+                  totals_shape(context, call->terms), &arguments);
+}
+
+bool gpu_buffer_takes_terms(const struct gpu_buffer *sum)
+{
+    return sum->stream_set->pinned && sum->address % sizeof(int64_t) == 0 &&
+           module_load_for_streams(sum->context) == REASON_NONE;
+}
+
+static bool copy_piece(const struct gpu_buffer *from, enum fold_type type, struct range piece,
+                       char *to)
+{
+    const void *elements = gpu_buffer_read(from, type, piece);
+    if (elements != NULL)
+        memcpy(to, elements, piece.count * fold_traits(type)->size);
+    return elements != NULL;
+}
+
+static bool add_and_await(const struct terms *terms, const struct gpu_buffer *sum)
+{
+    struct kernel_sum_args arguments = totals_sum_args(terms, sum->address);
+    if (!launch(sum->context, sum->stream_set->stream, totals_kernel(terms),
+                totals_shape(sum->context, terms), &arguments))
+        return false;
+    context_enter(sum->context);
+    const CUresult result = streams_await(sum);
+    context_leave();
+    return driver_succeeds(result, "the total's CUDA kernel");
+}
+
+bool gpu_buffer_add_terms(const struct terms *terms, const struct gpu_buffer *x,
+                          struct gpu_buffer *y, const struct gpu_buffer *sum)
+{
+    const struct range all = {0, terms->count};
+    const size_t most = GPU_PIECE_BYTES / 2 / fold_traits(terms->type)->size;
+    char *of_x = sum->stream_set->bounce;
+    char *of_y = terms->y == terms->x ? of_x : of_x + GPU_PIECE_BYTES / 2;
+    bool works = prepare_y(terms, y);
+    for (size_t index = 0; works && range_part(all, most, index).count > 0; index++) {
+        const struct range piece = range_part(all, most, index);
+        works =
+            copy_piece(x, terms->type, piece, of_x) &&
+            (of_y == of_x || copy_piece(y, terms->type, piece, of_y)) &&
+            add_and_await(&(struct terms){terms->type, terms->total, piece.count, of_x, of_y}, sum);
+    }
+    return works;
 }
 
 bool gpu_enqueue_round(struct gpu *gpu, const struct enqueued *call, allfold_accumulator *sums,
@@ -111,6 +161,7 @@ bool gpu_enqueue_round(struct gpu *gpu, const struct enqueued *call, allfold_acc
     else
         *obstacle = prepare(context, call);
     struct kernel_round_args arguments = {.sums = (uintptr_t)sums, .totals = (uintptr_t)totals};
-    return *obstacle != REASON_NONE || launch(context, call, (struct kernel){.kind = KERNEL_ROUND},
-                                              kernel_round_shape((uint32_t)count), &arguments);
+    return *obstacle != REASON_NONE ||
+           launch(context, call->stream, (struct kernel){.kind = KERNEL_ROUND},
+                  kernel_round_shape((uint32_t)count), &arguments);
 }

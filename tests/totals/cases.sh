@@ -36,7 +36,7 @@ totals_enqueued=(every_type_is_enqueued fields_are_enqueued totals_keep_apart_on
     one_ranks_null_pointer_fails_all_enqueued_totals)
 totals_on_stream=(-- memory=device route=gpu-stream largest=100 fields_are_replayed totals_are_replayed
     "${totals_enqueued[@]}" arrays_that_no_kernel_reads_wait_for_the_stream a_rank_totals_alone
-    memory=pool totals_are_replayed fields_are_replayed)
+    a_call_that_waits_loses_no_other_streams_terms memory=pool totals_are_replayed fields_are_replayed)
 for ranks in 1 3; do
     totals_job cuda_case "totals/stand-in/stream-$ranks" "$ranks" --stand-in "${totals_on_stream[@]}"
     totals_job gpu_case "gpu/totals/stream-$ranks" "$ranks" ALLFOLD_TIMEOUT=10s "${totals_on_stream[@]}"

@@ -1,4 +1,7 @@
 /* The totals on a stream and in a graph. */
+#include <pthread.h>
+#include <stdatomic.h>
+
 #include "tests/streams/call.h"
 #include "tests/totals/trial.h"
 
@@ -203,6 +206,63 @@ BEHAVIOUR(arrays_that_no_kernel_reads_wait_for_the_stream)
     }
     test_memory_free(job.memory, device, 2 * sizeof host);
     place_close(&place);
+}
+
+struct adder {
+    struct place place;
+    CUcontext context;
+    atomic_bool stops;
+    int added;
+};
+
+/* The place's first total is the term. */
+static void *add_ones(void *argument)
+{
+    struct adder *adder = argument;
+    const struct place *place = &adder->place;
+    CUDA(cuCtxSetCurrent(adder->context));
+    for (; !atomic_load_explicit(&adder->stops, memory_order_relaxed); adder->added++) {
+        allfold_accumulate_enqueue(place->totals, 1, ALLFOLD_FLOAT64, ALLFOLD_SUM, place->sums,
+                                   place->stream);
+        CUDA(cuStreamSynchronize(place->stream));
+        sleep_microseconds(50);
+    }
+    return NULL;
+}
+
+/* Its arrays take several pieces each: one on the host, and one a byte out of line. */
+BEHAVIOUR(a_call_that_waits_loses_no_other_streams_terms)
+{
+    enum { COUNT = 150001, CALLS = 6 };
+    static double host[COUNT];
+    double expected = 0;
+    for (int i = 0; i < COUNT; i++) {
+        host[i] = i % 1001;
+        expected += CALLS * (host[i] + host[i] * host[i]);
+    }
+    char *device = zeros_in(job.memory, sizeof host + 1);
+    test_memory_write(job.memory, device + 1, host, sizeof host);
+    struct adder adder = {.place = place_open()};
+    const struct place *place = &adder.place;
+    CUstream stream = new_stream();
+    test_memory_write(job.memory, place->totals, &(double){1}, sizeof(double));
+    CUDA(cuCtxGetCurrent(&adder.context));
+    pthread_t thread;
+    expect(pthread_create(&thread, NULL, add_ones, &adder) == 0, "no thread");
+    for (int call = 0; call < CALLS; call++) {
+        allfold_accumulate_enqueue(host, COUNT, ALLFOLD_FLOAT64, ALLFOLD_SUM, place->sums, stream);
+        allfold_accumulate_dot_enqueue(host, device + 1, COUNT, ALLFOLD_FLOAT64, place->sums,
+                                       stream);
+    }
+    atomic_store_explicit(&adder.stops, true, memory_order_relaxed);
+    pthread_join(thread, NULL);
+    CUDA(cuStreamSynchronize(stream));
+    allfold_totals_enqueue(place->sums, 1, place->totals, MPI_COMM_SELF, place->stream);
+    const double lost = expected + adder.added - result_of(place, 0);
+    expect(lost == 0, "%g of the other stream's %d terms are lost", lost, adder.added);
+    CUDA(cuStreamDestroy(stream));
+    test_memory_free(job.memory, device, sizeof host + 1);
+    place_close(place);
 }
 
 BEHAVIOUR(one_ranks_null_pointer_fails_all_enqueued_totals)
