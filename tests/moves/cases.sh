@@ -61,6 +61,10 @@ done
 tagged sanitize \
     moves_on_both direct 3 ALLFOLD_ROUTE=gpu-direct -- memory=device route=gpu-direct largest=300 \
     steps=20 dense_buffers_get_every_block largest=2048 steps=4 large_blocks_arrive
+moves_on_stand_in one-launch 4 ALLFOLD_ROUTE=gpu-direct -- memory=device an_allgather_launches_once
+# More ranks than one launch has pointers for.
+moves_on_stand_in many-ranks 34 ALLFOLD_ROUTE=gpu-direct -- memory=device route=gpu-direct largest=2 \
+    steps=8 dense_buffers_get_every_block
 moves_on_both by-default 3 -- memory=device 'route=gpu-direct gpu-via-host' largest=600 steps=25 \
     "${moves_results[@]}" too_much_to_pack_goes_to_the_mpi
 moves_on_both pool 2 -- memory=pool route=gpu-via-host largest=600 steps=6 large_blocks_arrive
