@@ -12,7 +12,8 @@ struct link_result {
     enum reason outcome;
 };
 
-/* The struct outlasts its context, until `gpu` ends: the service thread walks the list. */
+/* The struct outlasts its context, until `gpu` ends: the service thread walks the list. A later
+ * context may take it over, so whoever keeps a pointer past that end must compare `id`. */
 struct gpu_context {
     struct gpu_context *next;
     struct gpu *gpu;

@@ -52,6 +52,7 @@ static atomic_bool has_failed; /* finding that out can take seconds */
 struct nccl {
     const struct group *group;
     struct gpu_context *context;
+    unsigned long long context_id; /* once that has ended, its struct may stand for another */
     void *comm;
     CUevent last;      /* behind the last call that was enqueued outside a capture; or NULL */
     bool was_captured; /* NCCL would wait for the graph's end before its own */
@@ -75,11 +76,16 @@ static void load(void)
         (void)snprintf(library.complaint, sizeof(library.complaint), "%s", dlerror());
 }
 
+static bool was_started_in(const struct nccl *nccl, const struct gpu_context *context)
+{
+    return context == nccl->context && context->id == nccl->context_id;
+}
+
 /* NCCL works through the CUDA runtime. */
 bool nccl_suits(const struct nccl *nccl, const struct gpu_buffer *buffer, void *stream)
 {
     const struct gpu_context *context = buffer->context;
-    return context != NULL && context->primary && (nccl == NULL || nccl->context == context) &&
+    return context != NULL && context->primary && (nccl == NULL || was_started_in(nccl, context)) &&
            (stream == NULL || enqueue_can_use(context, stream));
 }
 
@@ -147,6 +153,7 @@ static struct nccl *prepare(struct start *start, struct gpu_context *context)
     }
     *nccl = (struct nccl){.group = start->group,
                           .context = context,
+                          .context_id = context->id,
                           .rank = start->group->rank,
                           .size = start->group->size};
     const int others = atomic_fetch_add_explicit(&held, 1, memory_order_relaxed);
@@ -333,8 +340,8 @@ enum status nccl_run(struct nccl *nccl, const struct call *call, const struct gp
 static bool has_context(const struct nccl *nccl)
 {
     unsigned long long id = 0;
-    return !context_has_ended(nccl->context) &&
-           driver.cuCtxGetId(nccl->context->handle, &id) == CUDA_SUCCESS && id == nccl->context->id;
+    return !context_has_ended(nccl->context) && was_started_in(nccl, nccl->context) &&
+           driver.cuCtxGetId(nccl->context->handle, &id) == CUDA_SUCCESS && id == nccl->context_id;
 }
 
 enum status nccl_look_back(struct nccl *nccl, bool waits)

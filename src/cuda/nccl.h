@@ -3,7 +3,8 @@
  *
  * Its set-up and its end may wait for the program's kernels. If a rank fails to start it, those
  * that were waiting for that rank keep a thread inside NCCL. A communicator on which a call was
- * captured stays until the process ends, since graphs may outlive the MPI's. */
+ * captured stays until the process ends, since graphs may outlive the MPI's. One whose context has
+ * been reset is never called again. */
 #ifndef ALLFOLD_CUDA_NCCL_H
 #define ALLFOLD_CUDA_NCCL_H
 

@@ -171,6 +171,8 @@ tagged sanitize on_nodes_stand_in nccl 3 2 "${fake_nccl[@]}" ALLFOLD_NODES_VOTE_
     ALLFOLD_REPORT=1 --says '^allfold: nodes +[1-9].* nccl' -- "${on_gpus[@]}" largest=128 \
     algorithm=nccl nccl_communicators_are_few_and_end_with_their_own 'reason=lacks this reduction' \
     "${by_engine[@]}"
+on_nodes_stand_in nccl-after-a-reset 2 2 "${fake_nccl[@]}" -- "${on_gpus[@]}" largest=2048 \
+    algorithm=nccl nccl_is_not_used_after_a_reset
 on_nodes_stand_in nccl-on-streams 3 2 "${fake_nccl[@]}" \
     --says 'mismatch of count: rank 0 passed 250, rank 1 passed 0' "${on_streams[@]}" route=nodes \
     algorithm=nccl nccl_enqueues_and_replays_every_collective what_nccl_lacks_waits_or_is_refused \

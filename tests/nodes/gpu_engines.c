@@ -119,3 +119,24 @@ BEHAVIOUR(nccl_communicators_are_few_and_end_with_their_own)
     run_until_taken(&trial);
     trial_close(&trial);
 }
+
+/* The new context has the old one's handle, and nothing of NCCL's. */
+BEHAVIOUR(nccl_is_not_used_after_a_reset)
+{
+    MPI_Comm comm;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    struct trial trial;
+    open_large(&trial, comm);
+    run_until_taken(&trial);
+    if (job.rank == 0) {
+        test_gpu_reset();
+        trial.send = buffer_allocate(job.memory, job.largest);
+        trial.receive = buffer_allocate(job.memory, job.largest);
+    }
+    trial_run(&trial);
+    expect_host_engine("a call after a reset", "do not suit");
+    MPI_Comm_free(&comm);
+    trial.comm = MPI_COMM_WORLD;
+    run_until_taken(&trial);
+    trial_close(&trial);
+}
