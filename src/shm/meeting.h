@@ -45,6 +45,14 @@ static inline enum status meeting_agree(struct team *team, unsigned flags)
     return status == STATUS_OK ? record_status(flags) : status;
 }
 
+/* A vote: STATUS_NO_MEMORY on all ranks unless each has what it needs. */
+static inline enum status meeting_all_allocated(struct team *team, bool allocated)
+{
+    unsigned any_lacks = 0;
+    const enum status status = meeting_vote(team, !allocated, &any_lacks);
+    return status == STATUS_OK && (any_lacks || !allocated) ? STATUS_NO_MEMORY : status;
+}
+
 /* The transport's two collectives of these names. A task cannot call MPI, so it holds rounds. */
 enum status meeting_allgather(struct team *team, const void *mine, void *all, size_t bytes);
 enum status meeting_least(struct team *team, int64_t *values, int count);

@@ -91,10 +91,7 @@ enum status exchange_execute(struct host_run *run)
     size_t stride = plan_exchange_stride(team->size, run->size, run->call->count);
     size_t total = stride * run->size * (size_t)team->size;
     char *memory = calloc(2, total);
-    unsigned failed = 0;
-    enum status status = meeting_vote(team, memory == NULL, &failed);
-    if (status == STATUS_OK && (failed || memory == NULL))
-        status = STATUS_NO_MEMORY;
+    enum status status = meeting_all_allocated(team, memory != NULL);
     if (status == STATUS_OK)
         status = exchange_all(
             &(struct exchange){run, stride, stride * run->size, memory, memory + total});

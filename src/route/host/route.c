@@ -88,10 +88,7 @@ static enum status exchange_elements(const struct host_run *run)
 {
     struct team *team = run->team;
     char *all = malloc((size_t)team->size * run->size);
-    unsigned failed = 0;
-    enum status status = meeting_vote(team, all == NULL, &failed);
-    if (status == STATUS_OK && (failed || all == NULL))
-        status = STATUS_NO_MEMORY;
+    enum status status = meeting_all_allocated(team, all != NULL);
     for (size_t index = 0; status == STATUS_OK && index < run->call->count; index++) {
         const struct range element = {index, 1};
         status = meeting_allgather(team, run_input(run, element), all, run->size);

@@ -53,10 +53,7 @@ static enum status fold_element(const struct host_run *run, size_t index, char *
 enum status serial_execute(struct host_run *run)
 {
     char *memory = malloc((size_t)order_pending(run->team->size) * run->size);
-    unsigned failed = 0;
-    enum status status = meeting_vote(run->team, memory == NULL, &failed);
-    if (status == STATUS_OK && (failed || memory == NULL))
-        status = STATUS_NO_MEMORY;
+    enum status status = meeting_all_allocated(run->team, memory != NULL);
     for (size_t index = 0; status == STATUS_OK && index < run->call->count; index++)
         status = fold_element(run, index, memory);
     free(memory);
