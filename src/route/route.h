@@ -77,6 +77,13 @@ static inline void run_decide(struct run *run)
     run->decision = plan_decide(run->inputs, run->call, &run->facts);
 }
 
+/* Whether a call on a stream is left to be made as a blocking one, and not refused or empty. */
+static inline bool run_will_block(const struct run *run)
+{
+    return run->decision.route == ROUTE_WAITING && run->call->count > 0 &&
+           !call_is_captured(run->call) && run->decision.reason != REASON_INVALID;
+}
+
 static inline void run_change_call(struct run *run, struct call call)
 {
     run->changed = call;

@@ -197,11 +197,9 @@ enum status gpu_stream_route(struct run *run)
 
 enum status gpu_stream_await_earlier(struct run *run)
 {
-    const struct call *call = run->call;
-    const bool blocks =
-        call->count > 0 && !call_is_captured(call) && run->decision.reason != REASON_INVALID;
-    return !blocks || driver_succeeds(enqueue_await_earlier(run->team, call->enqueued),
-                                      "waiting for earlier calls on a stream")
+    return !run_will_block(run) ||
+                   driver_succeeds(enqueue_await_earlier(run->team, run->call->enqueued),
+                                   "waiting for earlier calls on a stream")
                ? STATUS_OK
                : STATUS_GPU_FAILED;
 }

@@ -47,9 +47,7 @@ enum status nodes_enqueue(struct run *run, struct multinode_team *multinode,
     const enum status status =
         engine_asked(&run->inputs->settings) == ALGORITHM_ENGINE_NCCL ? try_engine(run) : STATUS_OK;
     /* A call that blocks comes after those that NCCL has. */
-    const bool blocks = run->decision.route == ROUTE_WAITING && call->count > 0 &&
-                        !call_is_captured(call) && run->decision.reason != REASON_INVALID;
     if (status == STATUS_OK && multinode->nccl != NULL)
-        multinode_require(multinode, nccl_look_back(multinode->nccl, blocks));
+        multinode_require(multinode, nccl_look_back(multinode->nccl, run_will_block(run)));
     return status;
 }
