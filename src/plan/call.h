@@ -300,10 +300,9 @@ _Static_assert(COLLECTIVE_ALLREDUCE == 0 && (int)COLLECTIVE_GATHER <= (int)RECOR
 /* The count is split so that a record packs behind a slot's 32-bit step. */
 struct record {
     uint32_t count_low;
-    /* From the low end: the rest of the count, the blocking collective, whether the call
-     * is a task, and the signature; on a stream,
-     * that is whether the call is captured, and the root. Bit-fields would be
-     * written one by one, which costs a small call a fifth of its time. */
+    /* From the low end: the rest of the count, the blocking collective, whether the call is a task,
+     * and the signature; on a stream, that is whether the call is captured, and the root.
+     * Bit-fields would be written one by one, which costs a small call a fifth of its time. */
     uint32_t shape;
     uint8_t type;
     uint8_t op;

@@ -17,7 +17,7 @@ struct host_run {
     struct host_plan plan;
     size_t own_box; /* `whole`: where this rank's inputs lie in a half of each staging area */
     bool has_staging;
-    bool prescans; /* at each piece of the input as it uses it */
+    bool prescans; /* each piece of the input as it uses it, and not all before the meeting */
     bool flagged;  /* what that has found */
 };
 

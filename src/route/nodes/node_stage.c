@@ -21,7 +21,7 @@ static bool fits_in_slot(const struct node_stage *stage)
     return wide_bytes_of(stage, stage->call->count) <= SLOT_PAYLOAD_BYTES;
 }
 
-static char *mailbox(const struct node_stage *stage, int rank, uint64_t round)
+static char *posted(const struct node_stage *stage, int rank, uint64_t round)
 {
     const struct member *member = &stage->team->members[rank];
     return fits_in_slot(stage) ? member->slots[round % 2]->payload
@@ -30,7 +30,7 @@ static char *mailbox(const struct node_stage *stage, int rank, uint64_t round)
 
 static char *box(const struct node_stage *stage, int rank, uint64_t round, int leader)
 {
-    return mailbox(stage, rank, round) + wide_bytes_of(stage, (size_t)leader * stage->plan.box);
+    return posted(stage, rank, round) + wide_bytes_of(stage, (size_t)leader * stage->plan.box);
 }
 
 static struct range chunk_of(const struct node_stage *stage, int leader, size_t chunk)
@@ -267,7 +267,7 @@ enum status node_stage_spread(struct node_stage *stage, size_t chunk, bool *cros
         round_piece(stage, &own);
     if (shares && *crossed && own.range.count > 0 && !stage->is_unwanted)
         simd_copy(stage->call->type, own.range.count, own.host,
-                  mailbox(stage, team->rank, team->round + 1), SIMD_CACHED);
+                  posted(stage, team->rank, team->round + 1), SIMD_CACHED);
     unsigned stopped = *crossed ? 0 : RECORD_SPARE;
     enum status status = team->size > 1 ? meeting_vote(team, stopped, &stopped) : STATUS_OK;
     *crossed = status == STATUS_OK && stopped == 0;
@@ -281,7 +281,7 @@ enum status node_stage_spread(struct node_stage *stage, size_t chunk, bool *cros
     for (int leader = 0; leader < stage->plan.leaders; leader++)
         pieces[leader] =
             (struct gpu_piece){chunk_of(stage, leader, chunk),
-                               mailbox(stage, node_stage_leader_rank(stage, leader), team->round)};
+                               posted(stage, node_stage_leader_rank(stage, leader), team->round)};
     write_pieces(stage, pieces, stage->plan.leaders);
     return STATUS_OK;
 }
