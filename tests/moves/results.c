@@ -100,7 +100,7 @@ static void image_close(struct image *image, const struct plan *plan)
     test_memory_free(image->kind, image->memory, image->bytes);
 }
 
-static size_t random_size(size_t least, uint64_t *seed)
+static size_t random_block(size_t least, uint64_t *seed)
 {
     static const size_t edges[] = {48,   96,       880,      928,       2 * (size_t)928,
                                    8192, 16 * KIB, 32 * KIB, 256 * KIB, 512 * KIB};
@@ -140,13 +140,13 @@ static void run_one(struct plan *plan, const struct variety *variety, uint64_t *
 {
     uint64_t own = reference_random(seed) + (uint64_t)plan->rank * 0x9e3779b9;
     const bool is_even = reference_random(seed) % 2 == 0;
-    const size_t common = random_size(variety->least, seed);
+    const size_t common = random_block(variety->least, seed);
     plan->kind = reference_random(seed) % KINDS;
     plan->root = (int)(reference_random(seed) % (uint64_t)plan->ranks);
     plan->in_place = reference_random(seed) % 3 == 0 || plan->kind == BCAST;
     size_t total = 0;
     for (int rank = 0; rank < plan->ranks; rank++) {
-        size_t bytes = plan->kind == ALLGATHERV ? random_size(variety->least, seed) : common;
+        size_t bytes = plan->kind == ALLGATHERV ? random_block(variety->least, seed) : common;
         if (rank != plan->root &&
             (plan->kind == BCAST || (plan->kind == ALLGATHERV && bytes % 4 == 0)))
             bytes = 0;
@@ -356,7 +356,8 @@ BEHAVIOUR(an_allgather_launches_once)
     uint64_t launches = 0;
     for (int call = 0; call < 2; call++) { /* the first sets up */
         const uint64_t before = STAND_IN(fake_cuda_calls)("cuLaunchKernel");
-        MPI_Allgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, all, (int)block, MPI_CHAR, MPI_COMM_WORLD);
+        MPI_Allgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, all, (int)block, MPI_CHAR,
+                      MPI_COMM_WORLD);
         launches = STAND_IN(fake_cuda_calls)("cuLaunchKernel") - before;
     }
     PMPI_Allreduce(MPI_IN_PLACE, &launches, 1, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD);
