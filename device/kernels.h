@@ -12,7 +12,8 @@
 /* Four blocks of a push fit on a multiprocessor. */
 enum { KERNEL_MAX_POINTERS = 32, KERNEL_MAX_THREADS = 1024, KERNEL_PUSH_MAX_THREADS = 256 };
 
-/* Lets the host take back launches that have not begun. It heads every kernel's arguments.
+/* Lets the host take back launches that have not begun. It heads the arguments of all kernels
+ * but "push" and "meet".
  *
  * The launches between two waits share a ticket, which is above all earlier ones and has another
  * low half. A block that begins raises one of the gate's words to the ticket. To shut the gate, the
@@ -133,7 +134,7 @@ struct kernel_round_args {
     uint64_t totals;
 };
 
-/* For the same names with one of FOLD_EXTREMES. */
+/* For "total_<TYPE>_<TOTAL>" with one of FOLD_EXTREMES. */
 struct kernel_extreme_args {
     struct kernel_gate gate;
     uint64_t count;

@@ -28,7 +28,6 @@ ALLFOLD_HOST_DEVICE constexpr bool require_classifiable()
 
 } // namespace detail
 
-// A complex number is bad if either part is, a pair if its value is. Integers never are.
 template <class T>
 class Classifier
 {

@@ -77,7 +77,7 @@ ALLFOLD_DEVICE auto operand(const void *pointer)
 
 } // namespace detail
 
-// `from` must be aligned to Bytes. On the host every kind of access is a plain one.
+// `from` must be aligned to Bytes.
 template <int Bytes, Access How = Access::plain>
 ALLFOLD_HOST_DEVICE Pack<Bytes> load(const void *from)
 {
