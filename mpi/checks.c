@@ -129,10 +129,9 @@ enum status checks_run(const struct arguments *arguments, struct communicator *c
                        enum status *verdict)
 {
     const enum collective_kind collective = arguments->collective;
-    struct check check = {
-        arguments, communicator,
-        communicator_check_context(communicator, collective_kind_name(collective), (int)collective),
-        .input = {.copy = NULL}};
+    struct check check = {arguments, communicator,
+                          communicator_check_context(communicator, collective),
+                          .input = {.copy = NULL}};
     struct call *call = &description->call;
     *decision = decision_for(ROUTE_MPI, description->refusal);
     if (collective == COLLECTIVE_ALLREDUCE)

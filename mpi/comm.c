@@ -294,7 +294,7 @@ enum status communicator_prepare_for_idup(MPI_Comm comm)
 }
 
 struct check_context communicator_check_context(struct communicator *communicator,
-                                                const char *collective, int counter)
+                                                enum collective_kind collective)
 {
     return (struct check_context){.runtime = node_runtime,
                                   .world_rank = world->group.rank,
@@ -302,8 +302,8 @@ struct check_context communicator_check_context(struct communicator *communicato
                                   .bad_place = &last_bad_place,
                                   .rank = communicator->group.rank,
                                   .ranks = communicator->group.size + communicator->remote_size,
-                                  .collective = collective,
-                                  .number = communicator->calls[counter]};
+                                  .collective = collective_kind_name(collective),
+                                  .number = communicator->calls[collective]};
 }
 
 static enum status vote_at_start(const struct group *node)

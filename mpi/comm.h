@@ -64,7 +64,7 @@ enum status communicator_prepare_for_idup(MPI_Comm comm);
 
 /* The present call, for the checks. */
 struct check_context communicator_check_context(struct communicator *communicator,
-                                                const char *collective, int counter);
+                                                enum collective_kind collective);
 
 /* Room for the starts of a block for each rank and the end of the last, and behind those for as
  * many more. NULL if memory runs out. */

@@ -149,8 +149,7 @@ static void list(const struct source *source, enum collective_kind collective,
                  struct communicator *communicator, struct run *runs, struct contribution *made)
 {
     made->collective = collective;
-    made->context =
-        communicator_check_context(communicator, collective_kind_name(collective), (int)collective);
+    made->context = communicator_check_context(communicator, collective);
     made->in_place = source->in_place;
     made->end = made->count = 0;
     made->runs = runs;

@@ -166,8 +166,7 @@ static void prepare_checks(struct served *served)
                                                    ? floats_open(input->buffer, 0, input->count,
                                                                  input->datatype, &served->floats)
                                                    : floats_coverage(&served->call));
-    served->check = communicator_check_context(served->communicator,
-                                               collective_kind_name(served->call_id.collective), 0);
+    served->check = communicator_check_context(served->communicator, served->call_id.collective);
     served->check.team = served->team;
     served->check.bad_place = &served->bad_place;
     served->check.owes_backtrace = &served->owes_backtrace;
