@@ -5,8 +5,8 @@
 #include "mpi/describe.h"
 #include "src/report/call_timer.h"
 
-/* Of a call that has succeeded, so that its arguments are valid. allfold-report(7) says which do.
- */
+/* The report's `bytes`, as allfold-report(7) defines them. The call must have succeeded, so that
+ * its arguments are valid. */
 uint64_t tally_bytes(const struct arguments *arguments);
 
 /* Counts such a call among the rest, if the MPI has made it. */

@@ -34,8 +34,8 @@ void host_copies_start(void);
 /* Whether it is. */
 bool host_copies_are_optional(void);
 
-/* These four are for reduction_copies.c and move_copies.c, which know what a call reads and
- * writes. */
+/* Starts with the call's own buffers. reduction_copies.h and move_copies.h go on from there, since
+ * they know what a call reads and writes. */
 void host_copies_open_none(const struct arguments *call, struct host_copies *copies);
 
 static inline bool may_be_on_gpu(const void *data, MPI_Count count)

@@ -12,12 +12,11 @@
 enum status staged_begin(const struct arguments *arguments, const struct description *description,
                          struct watch *watch, struct host_copies *copies, int *error);
 
-/* These two take a claimed one. The first gives NULL unless it is followed. */
+/* All the rest take a claimed one. The first gives NULL unless it is followed. */
 const struct followed *staged_followed(const struct pending *pending);
 bool staged_is_complete(const struct pending *pending);
 
-/* The rest take a claimed one, and return MPI's error code. This one comes before the MPI starts a
- * persistent request. */
+/* Before the MPI starts a persistent request. Like staged_settle, it returns MPI's error code. */
 int staged_restart(struct pending *pending);
 
 /* Before the MPI frees the request. */

@@ -53,8 +53,10 @@ static inline bool table_may_hold(MPI_Request handle)
                                 memory_order_relaxed);
 }
 
-/* Both take a claimed one. */
+/* Unless it is claimed, any thread can find it from then on. */
 void table_add(struct pending *pending);
+
+/* Takes a claimed one. */
 void table_remove(struct pending *pending);
 
 /* NULL if the handle is none of these, or is claimed. */
