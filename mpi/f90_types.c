@@ -3,6 +3,7 @@
 #include "mpi/envelope.h"
 #include "mpi/net/collectives.h"
 #include "src/base/bits128.h"
+#include "src/base/sizes.h"
 
 /* The precision and the range of the x87 format, as selected_real_kind counts them. */
 enum { X87_PRECISION = 18, X87_RANGE = 4931 };
@@ -27,7 +28,7 @@ enum status f90_types_start(MPI_Comm job)
 static enum fold_type integer_of(MPI_Count bytes)
 {
     static const enum fold_type types[] = {FOLD_I8, FOLD_I16, FOLD_I32, FOLD_I64, FOLD_I128};
-    for (size_t i = 0; i < sizeof types / sizeof *types; i++)
+    for (size_t i = 0; i < LENGTH_OF(types); i++)
         if (fold_traits(types[i])->size == (size_t)bytes)
             return types[i];
     return FOLD_TYPE_COUNT;

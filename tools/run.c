@@ -2,6 +2,7 @@
 #include "tools/run.h"
 
 #include "config.h"
+#include "src/base/sizes.h"
 #include "src/config/settings.h"
 #include "tools/common/ending.h"
 #include "tools/common/words.h"
@@ -88,7 +89,7 @@ static void find_part(const char *part, const char *installed, const char *built
     if (!realpath("/proc/self/exe", folder))
         fail(EXIT_CANNOT_RUN, "cannot find myself: /proc/self/exe: %s", strerror(errno));
     *strrchr(folder, '/') = '\0';
-    for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
+    for (size_t i = 0; i < LENGTH_OF(places); i++) {
         char *path = joined(folder, "/", places[i]);
         bool exists = realpath(path, found) != NULL;
         free(path);
