@@ -40,6 +40,8 @@ static const char *request(void)
         return "ALLFOLD_TIMEOUT";
     if (settings.report)
         return "ALLFOLD_REPORT";
+    if (settings.compare)
+        return "ALLFOLD_COMPARE";
     return settings_report_file(environ) != NULL ? "ALLFOLD_REPORT_FILE" : NULL;
 }
 

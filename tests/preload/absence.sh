@@ -14,6 +14,8 @@ names_a_tool_ahead() {
     compile with-tool "$HERE/job.c" "$HERE/tool.c"
     launch 2 "$RUN" --report-file report.json ./with-tool
     says_once 'ALLFOLD_REPORT_FILE has no effect: .*with-tool takes MPI_Init'
+    launch 2 "$RUN" --compare ./with-tool
+    says_once 'ALLFOLD_COMPARE has no effect: .*with-tool takes MPI_Init'
 }
 
 names_a_tool_that_takes_reductions() {
