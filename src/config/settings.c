@@ -172,13 +172,14 @@ static bool read_variable(const char *variable, bool complain, struct settings *
     }
     if (describes_installation(variable))
         return true;
-    if (complain && was_tuned_once(variable))
+    const bool is_stored = was_tuned_once(variable);
+    if (complain && is_stored)
         message_say("%.*s is ignored: engines have replaced the algorithms that it chose between. "
                     "Tune again, with allfold-bench --tune",
                     (int)strcspn(variable, "="), variable);
     else if (complain)
         complain_of_name(variable);
-    return false;
+    return is_stored;
 }
 
 int settings_read(char *const *environment, bool complain, struct settings *settings)
