@@ -114,10 +114,10 @@ builds_a_kernel_with_cmake() {
 
 refuses_other_cmake_versions() {
     local wanted
-    for wanted in "$version;EXACT" "${version%.*}" 0...99 "0...$version"; do
+    for wanted in "$version;EXACT" "${version%.*}" 0.1 0...99 "0...$version"; do
         configures 0 NONE "$wanted;COMPONENTS;device"
     done
-    for wanted in 0.0.1 "$version.1" 99 "0...<$version"; do
+    for wanted in "$version.1" 99 "0...<$version"; do
         configures 1 NONE "$wanted;COMPONENTS;device"
         has err "version: $version"
     done
