@@ -172,14 +172,13 @@ static bool read_variable(const char *variable, bool complain, struct settings *
     }
     if (describes_installation(variable))
         return true;
-    const bool is_stored = was_tuned_once(variable);
-    if (complain && is_stored)
+    if (complain && was_tuned_once(variable))
         message_say("%.*s is ignored: engines have replaced the algorithms that it chose between. "
                     "Tune again, with allfold-bench --tune",
                     (int)strcspn(variable, "="), variable);
     else if (complain)
         complain_of_name(variable);
-    return is_stored;
+    return false;
 }
 
 int settings_read(char *const *environment, bool complain, struct settings *settings)
@@ -190,6 +189,14 @@ int settings_read(char *const *environment, bool complain, struct settings *sett
         if (strncmp(*environment, PREFIX, strlen(PREFIX)) == 0)
             faults += !read_variable(*environment, complain, settings);
     return faults;
+}
+
+bool settings_are_sound(char *const *environment, struct settings *settings)
+{
+    int faults = settings_read(environment, true, settings);
+    for (; *environment != NULL; environment++)
+        faults -= was_tuned_once(*environment);
+    return faults == 0;
 }
 
 const char *settings_report_file(char *const *environment)

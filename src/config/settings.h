@@ -52,6 +52,9 @@ enum { SETTINGS_COUNT = 1 + (sizeof(struct settings) / sizeof(uint64_t)) };
  * with `complain` says what each should be. Names such as ALLFOLD_ROOT are left to the site. */
 int settings_read(char *const *environment, bool complain, struct settings *settings);
 
+/* Reads and complains. What an earlier release's --tune has printed is named, but is sound. */
+bool settings_are_sound(char *const *environment, struct settings *settings);
+
 /* Changes a threshold or the launch shape, which unlike the others are read anew in every call.
  * Blank text is the default. False, with the reason added to `complaint`, for anything else;
  * `settings` is then of no use. */

@@ -110,6 +110,8 @@ fails_on_a_bad_environment() {
     line ALLFOLD_GPU_CACHE 1T 1T default: a bad value is ignored
     ALLFOLD_TIMEOTU=1 exits 1 "$INFO" --explain
     same "$(grep -c ALLFOLD_TIMEOTU err)" 1
+    ALLFOLD_NODES_DOUBLING_UP_TO=64K exits 0 "$INFO" --settings # a stored tuning
+    has err 'Tune again'
     HWLOC_XMLFILE=missing.xml exits 1 "$INFO" --links
     has err "cannot read HWLOC_XMLFILE 'missing.xml'"
 }

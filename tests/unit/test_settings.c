@@ -195,10 +195,7 @@ static void what_the_released_tuner_printed_is_accepted(void **state)
     /* clang-format on */
     assert_string_equal(reading.said, "");
     assert_int_equal(reading.faults, 0);
-    /* A job script may end on allfold-info's status. */
-    reading = READ("ALLFOLD_NODES_DOUBLING_UP_TO=256K");
-    assert_non_null(strstr(reading.said, "Tune again"));
-    assert_int_equal(reading.faults, 0);
+    expect_one_complaint("ALLFOLD_NODES_DOUBLING_UP_TO=256K", "Tune again");
 }
 
 static void a_threshold_that_is_now_a_constant_gets_one_line(void **state)

@@ -23,7 +23,7 @@ static bool print(unsigned parts, const struct question *question)
 {
     static struct machine machine;
     struct settings settings;
-    bool sound = settings_read(environ, true, &settings) == 0;
+    bool sound = settings_are_sound(environ, &settings);
     if (parts != PART_SETTINGS)
         sound &= machine_survey(&machine);
     if (begins(parts, PART_BUILD))
