@@ -18,8 +18,7 @@ nobase_dist_doc_DATA = \
     examples/find_nan.c examples/gradients.cu examples/numpy_allreduce.py examples/pi.f90 \
     examples/torch_allreduce.py examples/train.py examples/weighted_mean.c
 
-EXTRA_DIST += packaging/exports.txt packaging/spack_repo/allfold/repo.yaml \
-    packaging/spack_repo/allfold/packages/allfold/package.py
+EXTRA_DIST += packaging/exports.txt
 
 # Automake leaves folders behind. Only those that bear Allfold's name go, and only if empty.
 uninstall-hook: uninstall-python-extras

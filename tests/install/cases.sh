@@ -10,7 +10,6 @@ test_case install/configure-takes-other-mpis bash "$SOURCE/tests/install/configu
     takes_other_mpis
 test_case install/exports-the-same-with-lto bash "$SOURCE/tests/install/configure.sh" \
     exports_the_same_with_lto
-test_case install/spack-recipe-follows-configure bash "$SOURCE/tests/install/spack.sh"
 test_case install/configure-refuses-unusable-paths bash "$SOURCE/tests/install/configure.sh" \
     refuses_unusable_paths
 cuda_case install/configure-takes-cards bash "$SOURCE/tests/install/configure.sh" \

@@ -1,3 +1,0 @@
-repo:
-  namespace: allfold
-  api: v2.0
