@@ -233,7 +233,10 @@ int allfold_statistic(const char *name, MPI_Count *value);
  * "ALLFOLD_HOST_CHUNK", for all later calls. `value` is spelt as in the environment; NULL or "" is
  * the default. No other thread may be inside MPI or Allfold meanwhile. If a rank passes a bad name
  * or value or has a reduction under way, or the ranks would differ, all fail with MPI_ERR_ARG and
- * nothing changes. */
+ * nothing changes.
+ *
+ * It also takes ALLFOLD_ENGINE, ALLFOLD_HOST_ALGORITHM, and ALLFOLD_ROUTE but to or from "mpi".
+ * Whether a communicator within a node takes the route "exchange" is settled by its first call. */
 int allfold_set(const char *name, const char *value);
 
 /* The library's version, such as "0.1.0". */

@@ -38,6 +38,10 @@ WRAPPER(int, allfold_set, const char *name, const char *value)
     message_add(&complaint, "allfold_set on rank %d: ", rank);
     bool valid = settings_parse_threshold(name != NULL ? name : "NULL", value != NULL ? value : "",
                                           &wanted, &complaint);
+    if (valid && plan_refusal(&wanted) != plan_refusal(&lifecycle.settings)) {
+        message_add(&complaint, "only the environment can turn ALLFOLD_ROUTE=mpi on or off");
+        valid = false;
+    }
     int ballot[BALLOT];
     if (vote(&wanted, valid, rank, ballot) != MPI_SUCCESS)
         return error_raise(MPI_COMM_WORLD, STATUS_MPI_FAILED);

@@ -116,11 +116,17 @@ static bool parse_into(struct settings *settings, size_t index, const char *text
     return valid;
 }
 
+static bool is_read_in_every_call(const struct setting *setting)
+{
+    return setting->group > GROUP_FORCING || setting->offset == offsetof(struct settings, route) ||
+           setting->offset == offsetof(struct settings, host_algorithm);
+}
+
 bool settings_parse_threshold(const char *name, const char *text, struct settings *settings,
                               struct message *complaint)
 {
     for (size_t i = 0; i < LENGTH_OF(table); i++) {
-        if (strcmp(table[i].name, name) != 0 || table[i].group <= GROUP_FORCING)
+        if (strcmp(table[i].name, name) != 0 || !is_read_in_every_call(&table[i]))
             continue;
         if (parse_into(settings, i, text))
             return true;

@@ -55,9 +55,9 @@ int settings_read(char *const *environment, bool complain, struct settings *sett
 /* Reads and complains. What an earlier release's --tune has printed is named, but is sound. */
 bool settings_are_sound(char *const *environment, struct settings *settings);
 
-/* Changes a threshold or the launch shape, which unlike the others are read anew in every call.
- * Blank text is the default. False, with the reason added to `complaint`, for anything else;
- * `settings` is then of no use. */
+/* Changes a threshold, the launch shape, the route or the host's algorithm, which unlike the others
+ * are read anew in every call. Blank text is the default. False, with the reason added to
+ * `complaint`, for anything else; `settings` is then of no use. */
 struct message;
 bool settings_parse_threshold(const char *name, const char *text, struct settings *settings,
                               struct message *complaint);

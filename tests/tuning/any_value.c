@@ -58,6 +58,35 @@ BEHAVIOUR(thresholds_at_their_ends)
     trial_close(&trial);
 }
 
+static void change_way(uint64_t *seed)
+{
+    static const char *const routes[] = {"auto",          "host",         "exchange", "gpu-direct",
+                                         "gpu-workspace", "gpu-via-host", "nodes"};
+    static const char *const algorithms[] = {"auto", "whole", "sliced", "chain", "tree"};
+    const char *route = routes[reference_random(seed) % LENGTH_OF(routes)];
+    const char *algorithm = algorithms[reference_random(seed) % LENGTH_OF(algorithms)];
+    expect(allfold_set("ALLFOLD_ROUTE", route) == MPI_SUCCESS &&
+               allfold_set("ALLFOLD_HOST_ALGORITHM", algorithm) == MPI_SUCCESS,
+           "%s or %s is refused", route, algorithm);
+}
+
+/* On one node. */
+BEHAVIOUR(routes_at_random)
+{
+    struct trial trial;
+    trial_open(&trial, MPI_COMM_WORLD, job.largest);
+    trial.route = NULL;
+    for (unsigned step = 0; step < job.steps; step++) {
+        for (int i = 0; i < CALLS_IN_A_STEP; i++) {
+            call(&trial, random_size(&trial.seed, job.largest));
+            change_way(&trial.seed);
+        }
+        if (reference_random(&trial.seed) % 4 == 0)
+            replace_buffers(&trial);
+    }
+    trial_close(&trial);
+}
+
 BEHAVIOUR(thresholds_at_random)
 {
     struct trial trial;

@@ -21,6 +21,7 @@ tagged mpich tuning_job test_case tuning/two-ranks 2 ALLFOLD_HOST_{,CROWDED_}WHO
     ALLFOLD_HOST_WHOLE_UP_TO=2K \
     --says '^allfold: allfold_set on rank 1: ALLFOLD_HOST_WHOLE_UP_TO takes a size.*not "lots"' \
     --says 'ALLFOLD_GPU_THREADS takes a whole number from 32 to 1024, in steps of 32' \
+    --says 'only the environment can turn ALLFOLD_ROUTE=mpi on or off' \
     -- a_threshold_moves_and_returns a_bad_change_fails_on_all_ranks_and_changes_nothing \
     largest=1024 steps=60 "${tuning_any[@]}"
 tuning_job test_case tuning/checked 5 "${tuning_checks[@]}" -- largest=1024 steps=30 "${tuning_any[@]}"
@@ -32,6 +33,8 @@ tuning_job cuda_case tuning/stand-in/shape 2 --stand-in ALLFOLD_ROUTE=gpu-direct
     route=gpu-direct the_launch_shape_reaches_the_driver
 tuning_job cuda_case tuning/stand-in/gpus 4 --stand-in FAKE_CUDA_DEVICES=3 "${tuning_checks[@]}" \
     -- devices=3 "${tuning_on_gpu[@]}"
+tuning_job cuda_case tuning/stand-in/routes 3 --stand-in FAKE_CUDA_DEVICES=2 -- devices=2 \
+    largest=512 steps=20 routes_at_random memory=device routes_at_random
 tuning_job cuda_case tuning/stand-in/nodes 4 --stand-in ALLFOLD_SPLIT_NODE=2 ALLFOLD_ROUTE=nodes \
     -- order=any largest=128 steps=30 memory=device "${tuning_any[@]}"
 tuning_job gpu_case gpu/tuning 3 ALLFOLD_SPLIT_GPU=2 "${tuning_checks[@]}" -- "${tuning_on_gpu[@]}"
