@@ -95,8 +95,7 @@ static enum status start_runtime(MPI_Comm machine)
         return start_node(machine);
 
     const struct group group = group_of_comm(&machine);
-    size_t size = (size_t)group.size;
-    int part = (int)((size_t)group.rank * size_min(lifecycle.settings.split_node, size) / size);
+    const int part = settings_split_node(&lifecycle.settings, group.rank, group.size);
     MPI_Comm node = MPI_COMM_NULL;
     if (pmpi.Comm_split(machine, part, 0, &node) != MPI_SUCCESS)
         return STATUS_MPI_FAILED;

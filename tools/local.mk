@@ -35,21 +35,30 @@ tools_bench_libnames_la_SOURCES = tools/bench/collective_kinds.c \
     tools/bench/sizes.c tools/bench/sizes.h
 tools_bench_libnames_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
 
+# The description of the build, the machine and the settings, which allfold-bench shares.
+noinst_LTLIBRARIES += tools/info/libparts.la
+tools_info_libparts_la_SOURCES = tools/info/parts.h \
+    tools/info/build.c tools/info/links.c tools/info/settings.c \
+    tools/info/machine.c tools/info/machine.h
+tools_info_libparts_la_CPPFLAGS = $(tools_allfold_info_CPPFLAGS)
+
 bin_PROGRAMS += tools/allfold-info
-tools_allfold_info_SOURCES = tools/info/main.c tools/info/parts.h \
-    tools/info/build.c tools/info/explanation.c tools/info/links.c tools/info/settings.c \
-    tools/info/machine.c tools/info/machine.h \
+tools_allfold_info_SOURCES = tools/info/main.c tools/info/explanation.c \
     tools/info/question.c tools/info/question.h \
     tools/info/route.c tools/info/route.h tools/info/gpu_route.c
 tools_allfold_info_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS) $(HWLOC_CFLAGS) $(CUDA_CPPFLAGS)
-tools_allfold_info_LDADD = $(MPI_LIBS) tools/bench/libnames.la tools/bind/libbind.la \
-    tools/common/libcommon.la src/libruntime.la -lm
+tools_allfold_info_LDADD = tools/info/libparts.la $(MPI_LIBS) tools/bench/libnames.la \
+    tools/bind/libbind.la tools/common/libcommon.la src/libruntime.la -lm
 
 bin_PROGRAMS += tools/allfold-bench
 tools_allfold_bench_SOURCES = tools/bench/main.c tools/bench/help.c \
     tools/bench/collective.c tools/bench/collective.h \
     tools/bench/job.c tools/bench/job.h \
     tools/bench/loop.c tools/bench/loop.h \
+    tools/bench/machine_check.c tools/bench/machine_check.h \
+    tools/bench/machine_row.c tools/bench/machine_row.h \
+    tools/bench/machine_site.c tools/bench/machine_site.h \
+    tools/bench/machine_ways.c tools/bench/machine_ways.h \
     tools/bench/measure.c tools/bench/measure.h \
     tools/bench/memory.h tools/bench/memory_gpu.c tools/bench/memory_host.c \
     tools/bench/move.c tools/bench/move.h \
@@ -57,6 +66,7 @@ tools_allfold_bench_SOURCES = tools/bench/main.c tools/bench/help.c \
     tools/bench/options.c tools/bench/options.h \
     tools/bench/output.c tools/bench/output.h \
     tools/bench/pattern.c tools/bench/pattern.h \
+    tools/bench/peer.c tools/bench/peer.h \
     tools/bench/plot.c tools/bench/plot.h \
     tools/bench/request.c tools/bench/request.h \
     tools/bench/rewrite.h tools/bench/stream.h \
@@ -65,10 +75,11 @@ tools_allfold_bench_SOURCES = tools/bench/main.c tools/bench/help.c \
     tools/bench/tune_knobs.c tools/bench/tune_knobs.h \
     tools/bench/tune_race.c \
     tools/bench/tune_search.c tools/bench/tune_search.h \
-    tools/bench/tune_verdict.c tools/bench/tune_verdict.h
+    tools/bench/tune_verdict.c tools/bench/tune_verdict.h \
+    tools/bench/watchdog.c tools/bench/watchdog.h
 tools_allfold_bench_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS) $(CUDA_CPPFLAGS)
-tools_allfold_bench_LDADD = tools/bench/libnames.la tools/common/libcommon.la liballfold.la \
-    $(MPI_LIBS) -lm
+tools_allfold_bench_LDADD = liballfold.la $(MPI_LIBS) tools/info/libparts.la \
+    tools/bench/libnames.la tools/bind/libbind.la tools/common/libcommon.la src/libruntime.la -lm
 
 if HAVE_CUDA
 tools_allfold_bench_SOURCES += tools/bench/driver.c tools/bench/driver.h tools/bench/stream_gpu.c

@@ -5,13 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* An MPI that cannot be asked counts as unaware, which costs at most some speed. Open MPI 4 answers
- * for its build, even if the support is turned off. */
 bool mpi_gpus_are_taken(void)
 {
-    int (*query)(void) = (int (*)(void))pmpi_symbol("MPIX_Query_cuda_support");
-    const bool *turned_on = pmpi_symbol("opal_cuda_support");
-    return query != NULL && (turned_on == NULL || *turned_on) && query() != 0;
+    return mpi_says_cuda_aware(pmpi_symbol);
 }
 
 /* One of Open MPI's integer parameters, or 0. The tool interface would load every component. */

@@ -69,6 +69,12 @@ const char *settings_report_file(char *const *environment);
 /* For settings that came from another process: what no text could have set gets its default. */
 void settings_reset_invalid(struct settings *settings);
 
+/* The node that ALLFOLD_SPLIT_NODE makes of a machine, for one of its `ranks`. */
+static inline int settings_split_node(const struct settings *settings, int rank, int ranks)
+{
+    return (int)((size_t)rank * size_min(settings->split_node, (size_t)ranks) / (size_t)ranks);
+}
+
 /* A text has no field, and reads as 0. */
 uint64_t settings_get(const struct settings *settings, size_t index);
 void settings_put(struct settings *settings, size_t index, uint64_t value);

@@ -45,6 +45,21 @@ done
 tagged mpich program_case gpu_case bench runs_on_a_gpu
 program_case gpu_case bench runs_loops_on_a_gpu
 
+tagged mpich,openmpi5,sanitize program_case test_case machine runs_every_host_route
+for behaviour in takes_one_rank does_not_pass_a_route_that_fell_back crosses_split_nodes \
+    crosses_hosts catches_one_wrong_element blames_the_mpi_for_its_own_result shows_where_it_crashed \
+    ends_a_hang stops_when_the_time_is_up refuses_what_it_cannot_check; do
+    program_case test_case machine "$behaviour"
+done
+for behaviour in spreads_over_the_gpus_of_the_stand_in names_a_bad_link \
+    says_that_ranks_share_one_of_several_gpus runs_every_engine_among_nodes_that_differ \
+    names_the_engines_that_are_missing; do
+    program_case cuda_case machine "$behaviour"
+done
+for behaviour in runs_on_a_gpu runs_on_a_split_gpu runs_on_a_gpu_across_split_nodes; do
+    program_case gpu_case machine "$behaviour"
+done
+
 for behaviour in names_the_least_and_the_mean takes_the_median_of_repeats \
     gives_each_mode_its_figure keeps_collectives_apart reads_a_header_after_stray_bytes \
     compares_two_runs explains_bad_input; do

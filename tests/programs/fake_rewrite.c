@@ -3,7 +3,6 @@
 #include "tools/bench/rewrite.h"
 
 #include <cuda.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { REWRITE, STEP, STEP_FUSED, KERNEL_COUNT };
@@ -19,17 +18,31 @@ CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
     return CUDA_ERROR_NOT_FOUND;
 }
 
+/* Of the steps, which all run in one stream. */
+static float *pinned;
+static int rank;
+
+static void CUDA_CB advance(void *count)
+{
+    for (uintptr_t i = 0; i < (uintptr_t)count; i++)
+        pinned[i] = (float)(((int)pinned[i] + rank + 1) % STEP_MODULUS);
+}
+
+/* All in the stream, so that it can be captured. */
 static CUresult step(const struct step_args *args, uint64_t threads, CUstream stream)
 {
-    size_t bytes = args->count * sizeof(float);
-    float *host = malloc(bytes);
-    int failed = !host || threads < args->count || cuStreamSynchronize(stream) ||
-                 cuMemcpyDtoH(host, (CUdeviceptr)args->result, bytes);
-    for (uint32_t i = 0; !failed && i < args->count; i++)
-        host[i] = (float)(((int)host[i] + args->rank + 1) % STEP_MODULUS);
-    failed =
-        failed || cuMemcpyHtoD((CUdeviceptr)args->input, host, bytes) || cuStreamSynchronize(NULL);
-    free(host);
+    static size_t capacity;
+    const size_t bytes = args->count * sizeof(float);
+    if (bytes > capacity) {
+        if ((pinned && cuMemFreeHost(pinned)) || cuMemHostAlloc((void **)&pinned, bytes, 0))
+            return CUDA_ERROR_OUT_OF_MEMORY;
+        capacity = bytes;
+    }
+    rank = args->rank;
+    int failed = threads < args->count ||
+                 cuMemcpyAsync((CUdeviceptr)pinned, (CUdeviceptr)args->result, bytes, stream) ||
+                 cuLaunchHostFunc(stream, advance, (void *)(uintptr_t)args->count) ||
+                 cuMemcpyAsync((CUdeviceptr)args->input, (CUdeviceptr)pinned, bytes, stream);
     return failed ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
 }
 

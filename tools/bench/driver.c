@@ -8,9 +8,9 @@
 /* cuda.h renames functions by macro, so LOAD expands its argument before it quotes it. As in a
  * program that links the driver, a preloaded library comes first. */
 #define QUOTE(name) #name
-#define LOAD(name) driver.name = (__typeof__(name) *)dlsym(RTLD_DEFAULT, QUOTE(name));
+#define LOAD(name) cuda.name = (__typeof__(name) *)dlsym(RTLD_DEFAULT, QUOTE(name));
 
-struct driver driver;
+struct cuda cuda;
 static const char *memory_option;
 
 _Noreturn void driver_lacks(const char *call)
@@ -23,8 +23,8 @@ void driver_check(CUresult result, const char *call)
     const char *name = NULL;
     if (result == CUDA_SUCCESS)
         return;
-    if (driver.cuGetErrorName)
-        driver.cuGetErrorName(result, &name);
+    if (cuda.cuGetErrorName)
+        cuda.cuGetErrorName(result, &name);
     job_fail("--memory %s: %s failed: %s", memory_option, call, name ? name : "unknown error");
 }
 

@@ -7,7 +7,6 @@
 #define DRIVER_FUNCTIONS(X)          \
     X(cuInit)                        \
     X(cuGetErrorName)                \
-    X(cuDeviceGetCount)              \
     X(cuDeviceGet)                   \
     X(cuDevicePrimaryCtxRetain)      \
     X(cuCtxSetCurrent)               \
@@ -43,13 +42,13 @@
 
 #define DRIVER_DECLARE(name) __typeof__(name) *(name);
 
-extern struct driver {
+extern struct cuda {
     DRIVER_FUNCTIONS(DRIVER_DECLARE)
-} driver;
+} cuda;
 
 /* Ends the job if the function fails, or the driver lacks it. */
 #define CALL(name, ...) \
-    (driver.name ? driver_check(driver.name(__VA_ARGS__), #name) : driver_lacks(#name))
+    (cuda.name ? driver_check(cuda.name(__VA_ARGS__), #name) : driver_lacks(#name))
 
 /* `memory` is the value of --memory, for messages. */
 void driver_load(const char *memory);

@@ -1,11 +1,11 @@
 #include "tools/bench/job.h"
 
-#include <mpi.h>
 #include <sched.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 /* A plain barrier releases its ranks further apart than a small call lasts. So the last rank to
@@ -44,13 +44,13 @@ double job_clock(void)
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-static bool node_is_oversubscribed(void)
+int job_count_cpus(MPI_Comm ranks)
 {
     cpu_set_t cores;
     if (sched_getaffinity(0, sizeof cores, &cores) != 0)
         CPU_ZERO(&cores);
-    PMPI_Allreduce(MPI_IN_PLACE, &cores, sizeof cores, MPI_BYTE, MPI_BOR, node);
-    return job.node_ranks > CPU_COUNT(&cores);
+    PMPI_Allreduce(MPI_IN_PLACE, &cores, sizeof cores, MPI_BYTE, MPI_BOR, ranks);
+    return CPU_COUNT(&cores);
 }
 
 static void gate_open(void)
@@ -78,37 +78,39 @@ static void gate_open(void)
 }
 
 /* Open MPI gives a pair of ranks its fast path only after 16 messages. */
-static void connect_all_pairs(void)
+void job_connect_all_pairs(void)
 {
     for (int repeat = 0; repeat < 20; repeat++) {
         for (int step = 1; step < job.ranks; step++) {
             int token = 0;
             PMPI_Sendrecv_replace(&token, 1, MPI_INT, (job.rank + step) % job.ranks, 0,
-                                  (job.rank + job.ranks - step) % job.ranks, 0, MPI_COMM_WORLD,
+                                  (job.rank + job.ranks - step) % job.ranks, 0, job.comm,
                                   MPI_STATUS_IGNORE);
         }
     }
 }
 
-void job_start(void)
+void job_enter(MPI_Comm comm)
 {
-    PMPI_Comm_rank(MPI_COMM_WORLD, &job.rank);
-    PMPI_Comm_size(MPI_COMM_WORLD, &job.ranks);
-    PMPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    job.comm = comm;
+    PMPI_Comm_rank(MPI_COMM_WORLD, &job.world_rank);
+    PMPI_Comm_rank(job.comm, &job.rank);
+    PMPI_Comm_size(job.comm, &job.ranks);
+    PMPI_Comm_split_type(job.comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
     PMPI_Comm_size(node, &job.node_ranks);
     int node_rank = 0;
     PMPI_Comm_rank(node, &node_rank);
-    PMPI_Allreduce(&(int){node_rank == 0}, &job.nodes, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
-    job.oversubscribed = node_is_oversubscribed();
+    PMPI_Allreduce(&(int){node_rank == 0}, &job.nodes, 1, MPI_INT, MPI_SUM, job.comm);
+    job.oversubscribed |= job.node_ranks > job_count_cpus(node);
     if (job.nodes == 1)
         gate_open();
-    connect_all_pairs();
 }
 
-void job_finish(void)
+void job_leave(void)
 {
     if (gate)
         PMPI_Win_free(&window);
+    gate = NULL;
     PMPI_Comm_free(&node);
 }
 
@@ -136,7 +138,7 @@ double job_work_until(double instant)
 double job_line_up(void)
 {
     if (!gate) {
-        PMPI_Barrier(MPI_COMM_WORLD);
+        PMPI_Barrier(job.comm);
         return job_clock();
     }
     unsigned round = atomic_load_explicit(&gate->round, memory_order_relaxed);
@@ -152,21 +154,35 @@ double job_line_up(void)
 
 void job_slowest(double *seconds, int count)
 {
-    PMPI_Allreduce(MPI_IN_PLACE, seconds, count, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+    PMPI_Allreduce(MPI_IN_PLACE, seconds, count, MPI_DOUBLE, MPI_MAX, job.comm);
 }
 
 bool job_can_run(const char *who, const char *problem)
 {
     int first = problem ? job.rank : job.ranks;
-    PMPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+    PMPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, job.comm);
     if (problem && first == job.rank)
         fprintf(stderr, "allfold-bench: %s is left out: %s\n", who, problem);
     return first == job.ranks;
 }
 
+void job_wrong_result(bool of_peer, const char *format, ...)
+{
+    char message[JOB_MESSAGE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    if (job.wrong_results == NULL)
+        job_fail("%s", message);
+    char *kept = of_peer ? job.wrong_results->of_peer : job.wrong_results->of_allfold;
+    if (*kept == '\0')
+        memcpy(kept, message, sizeof message);
+}
+
 void job_fail(const char *format, ...)
 {
-    char message[512];
+    char message[JOB_MESSAGE_BYTES];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);

@@ -16,8 +16,8 @@ static int allfold_sum(const struct loop *loop)
     const void *send = args->input == args->result ? MPI_IN_PLACE : args->input;
     if (loop->mode != MODE_BLOCKING)
         return allfold_allreduce_enqueue(send, args->result, args->count, ALLFOLD_FLOAT32,
-                                         ALLFOLD_SUM, MPI_COMM_WORLD, loop->stream->handle);
-    return MPI_Allreduce(send, args->result, (int)args->count, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
+                                         ALLFOLD_SUM, job.comm, loop->stream->handle);
+    return MPI_Allreduce(send, args->result, (int)args->count, MPI_FLOAT, MPI_SUM, job.comm);
 }
 
 /* A blocking step waits once: before Allfold's call, or after NCCL's. */
@@ -67,7 +67,7 @@ static void choose_steps(struct loop *loop)
 
 static int make_device_comm(struct loop *loop)
 {
-    int status = allfold_device_comm_create(MPI_COMM_WORLD, &loop->comm);
+    int status = allfold_device_comm_create(job.comm, &loop->comm);
     loop->fused = status == MPI_SUCCESS;
     return status;
 }
@@ -85,9 +85,9 @@ static bool attempt(int (*action)(struct loop *), struct loop *loop)
 {
     char text[MPI_MAX_ERROR_STRING] = "";
     int length = 0;
-    PMPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    PMPI_Comm_set_errhandler(job.comm, MPI_ERRORS_RETURN);
     int status = action(loop);
-    PMPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
+    PMPI_Comm_set_errhandler(job.comm, MPI_ERRORS_ARE_FATAL);
     if (status != MPI_SUCCESS)
         PMPI_Error_string(status, text, &length);
     return job_can_run(loop->mode == MODE_KERNEL ? "Allfold in a kernel" : "Allfold in a graph",
@@ -107,7 +107,7 @@ void loop_end(struct loop *loop)
     if (!loop->stream)
         return;
     if (loop->who == ALLFOLD)
-        allfold_stream_query(MPI_COMM_WORLD);
+        allfold_stream_query(job.comm);
     if (loop->graph)
         loop->stream->graph_free(loop->graph);
     if (loop->fused)

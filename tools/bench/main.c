@@ -3,35 +3,20 @@
 
 #include "mpi/allfold.h"
 #include "tools/bench/job.h"
+#include "tools/bench/machine_check.h"
 #include "tools/bench/nccl.h"
 #include "tools/bench/output.h"
+#include "tools/bench/peer.h"
 #include "tools/bench/plot.h"
 #include "tools/bench/tune.h"
 #include "tools/common/ending.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 enum { EXIT_USAGE = 2 };
-
-static bool mpi_is_cuda_aware(void)
-{
-    int (*query)(void) = (int (*)(void))dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support");
-    return query && query();
-}
-
-static bool peer_is_staged(const struct options *options, const struct arguments *call)
-{
-    if (collective_is_api(call->collective) || call->collective == BARRIER)
-        return false;
-    if (options->peer != PEER_AUTO)
-        return options->peer == PEER_STAGED;
-    return options->gpu &&
-           !(mpi_is_cuda_aware() && collective_takes_gpu_buffers(call->collective, call->in_place));
-}
 
 /* A GPU buffer that Allfold hands on would crash an MPI that is not CUDA-aware. */
 static void require_own_route(void)
@@ -49,8 +34,7 @@ static void run_row(const struct options *options, struct trial *trial, size_t b
     size_t size = fold_traits(trial->call.type->layout)->size;
     struct measurement measurement;
     trial->call.count = collective_count(trial->call.collective, bytes / size);
-    trial->staged = !mode_is_loop(trial->mode) && peer_is_staged(options, &trial->call);
-    trial->staged |= mode_has_requests(trial->mode) && options->gpu && options->peer == PEER_AUTO;
+    trial->staged = peer_is_staged(options, trial->mode, &trial->call);
     trial->bytes = (size_t)trial->call.count * size;
     measure(options, trial, new_buffers, &measurement);
     if (job.rank == 0)
@@ -150,11 +134,12 @@ static size_t largest_loop_bytes(const struct options *options)
 static void run(const struct options *options, const struct memory *memory)
 {
     static struct trial trial;
-    bool staged = peer_is_staged(options, &(struct arguments){.collective = ALLREDUCE});
+    bool staged =
+        peer_is_staged(options, MODE_COLLECTIVE, &(struct arguments){.collective = ALLREDUCE});
     trial.memory = memory;
     trial.late_seconds = options->late_seconds;
     trial.largest_loop_bytes = largest_loop_bytes(options);
-    if (staged && !mpi_is_cuda_aware() && set_has(options->contestants, ALLFOLD))
+    if (staged && !peer_is_cuda_aware() && set_has(options->contestants, ALLFOLD))
         require_own_route();
     bool plots = job.rank == 0 && options->plot != NULL;
     if (plots)
@@ -166,6 +151,23 @@ static void run(const struct options *options, const struct memory *memory)
     nccl_finish();
     if (plots)
         plot_finish();
+}
+
+static bool run_or_tune(const struct options *options)
+{
+    const struct memory *memory = options->gpu ? memory_gpu(options->memory) : memory_host();
+    MPI_Init(NULL, NULL);
+    job_enter(MPI_COMM_WORLD);
+    job_connect_all_pairs();
+    peer_start();
+    bool done = true;
+    if (options->tune_seconds > 0)
+        done = tune(options, memory);
+    else
+        run(options, memory);
+    job_leave();
+    MPI_Finalize();
+    return done;
 }
 
 /* Answers without MPI, through one rank of each node. */
@@ -193,15 +195,6 @@ int main(int argc, char **argv)
     enum request request = options_parse(argc, argv, &options);
     if (request != REQUEST_RUN)
         return answer(request, &options);
-    const struct memory *memory = options.gpu ? memory_gpu(options.memory) : memory_host();
-    MPI_Init(&argc, &argv);
-    job_start();
-    bool done = true;
-    if (options.tune_seconds > 0)
-        done = tune(&options, memory);
-    else
-        run(&options, memory);
-    job_finish();
-    MPI_Finalize();
+    bool done = options.check_seconds > 0 ? machine_check(&options) : run_or_tune(&options);
     return ending_flush("allfold-bench") && done ? EXIT_SUCCESS : EXIT_FAILURE;
 }

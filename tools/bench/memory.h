@@ -2,6 +2,7 @@
 #ifndef ALLFOLD_BENCH_MEMORY_H
 #define ALLFOLD_BENCH_MEMORY_H
 
+#include "src/topo/gpu_map.h"
 #include "tools/bench/pattern.h"
 
 /* Shifts are multiples of this many elements, so that the GPU can write whole 16-byte words. */
@@ -18,8 +19,9 @@ static inline const char *memory_name(int kind)
 
 struct memory {
     const char *name;
-    int devices;   /* 0 on the host */
-    bool migrates; /* to whoever touches it */
+    int devices;          /* 0 on the host */
+    struct gpu_name card; /* this rank's */
+    bool migrates;        /* to whoever touches it */
     void *(*allocate)(size_t bytes);
     void (*release)(void *data, size_t bytes);
     /* The pattern must outlive the rewrites that follow. */

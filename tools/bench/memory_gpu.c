@@ -15,6 +15,7 @@ const struct memory *memory_gpu(enum memory_kind kind)
 #include "tools/bench/driver.h"
 #include "tools/bench/rewrite.h"
 #include "tools/bench/stream.h"
+#include "tools/bind/visible.h"
 
 enum { TABLE_ELEMENTS = PATTERN_PERIOD * MEMORY_SHIFT_STEP, BLOCK_THREADS = 256 };
 
@@ -144,8 +145,22 @@ static void rewrite(size_t shift, size_t count, void *data)
     CALL(cuStreamSynchronize, NULL);
 }
 
+/* By address, since allfold-run --bind-gpu gives each rank its own order of ordinals. */
+static int ordinal_for(const struct visible *visible, int node_rank)
+{
+    for (size_t ordinal = 0; ordinal < visible->count; ordinal++) {
+        size_t before = 0;
+        for (size_t other = 0; other < visible->count; other++)
+            before += visible_compare(&visible->gpus[other], &visible->gpus[ordinal]) < 0;
+        if (before == (size_t)node_rank % visible->count)
+            return (int)ordinal;
+    }
+    return 0;
+}
+
 const struct memory *memory_gpu(enum memory_kind kind)
 {
+    static struct visible visible;
     static struct memory gpu = {.allocate = allocate,
                                 .release = release,
                                 .use_pattern = use_pattern,
@@ -160,10 +175,14 @@ const struct memory *memory_gpu(enum memory_kind kind)
     gpu.name = memory_name(kind);
     gpu.migrates = kind == MEMORY_MANAGED;
     driver_load(gpu.name);
-    CALL(cuDeviceGetCount, &gpu.devices);
-    if (gpu.devices == 0)
-        job_fail("--memory %s: there is no GPU", gpu.name);
-    CALL(cuDeviceGet, &device, job_launcher_rank() % gpu.devices);
+    struct message problem = {0};
+    visible_list(&visible, &problem);
+    if (visible.count == 0)
+        job_fail("--memory %s: %.*s", gpu.name, (int)problem.length, problem.text);
+    const int ordinal = ordinal_for(&visible, job_launcher_rank());
+    gpu.devices = (int)visible.count;
+    gpu.card = visible.gpus[ordinal].name;
+    CALL(cuDeviceGet, &device, ordinal);
     CALL(cuDevicePrimaryCtxRetain, &context, device);
     CALL(cuCtxSetCurrent, context);
     kernel = driver_kernel("bench_rewrite");

@@ -83,7 +83,8 @@ void move_check_barrier(const struct arguments *arguments, bool peer)
         double latest[] = {came, -job_clock()};
         job_slowest(latest, 2);
         if (-latest[1] < latest[0] && job.rank == 0)
-            job_fail("wrong result from %s: a rank left a barrier before all had come",
-                     peer ? "the peer" : "Allfold");
+            job_wrong_result(peer,
+                             "wrong result from %s: a rank left a barrier before all had come",
+                             peer ? "the peer" : "Allfold");
     }
 }

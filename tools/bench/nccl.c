@@ -52,7 +52,7 @@ static bool join(void)
     if (!job_can_run("NCCL", load()) ||
         !job_can_run("NCCL", job.rank == 0 ? problem_of(nccl.GetUniqueId(&id)) : NULL))
         return false;
-    PMPI_Bcast(&id, sizeof id, MPI_BYTE, 0, MPI_COMM_WORLD);
+    PMPI_Bcast(&id, sizeof id, MPI_BYTE, 0, job.comm);
     int result = nccl.CommInitRank(&comm, job.ranks, id, job.rank);
     return job_can_run("NCCL, whose ranks share a GPU only from 2.30 on and with "
                        "NCCL_MULTI_RANK_GPU_ENABLE=1,",
@@ -109,7 +109,7 @@ void nccl_finish(void)
     if (!comm)
         return;
     /* A peer's last kernel may still read this rank's windows. */
-    PMPI_Barrier(MPI_COMM_WORLD);
+    PMPI_Barrier(job.comm);
     for (int i = 0; i < 2; i++) {
         if (buffers[i].window)
             nccl.CommWindowDeregister(comm, buffers[i].window);

@@ -54,6 +54,7 @@ static const struct option flags[] = {{"memory", required_argument, NULL, 'm'},
                                       {"max-calls", required_argument, NULL, 'N'},
                                       {"seed", required_argument, NULL, 'S'},
                                       {"tune", optional_argument, NULL, 'U'},
+                                      {"check-machine", optional_argument, NULL, 'K'},
                                       {"csv", no_argument, NULL, 'C'},
                                       {"plot", required_argument, NULL, 'P'},
                                       {"help", no_argument, NULL, 'h'},
@@ -156,6 +157,8 @@ static bool parse_value(struct options *options, int flag, const char *text)
         return parse_seconds(options, text, &options->late_seconds);
     case 'U':
         return parse_seconds(options, text ? text : "45", &options->tune_seconds);
+    case 'K':
+        return parse_seconds(options, text ? text : "60", &options->check_seconds);
     case 'n':
         return words_whole(options->error, text, 1, 10000000, &options->min_calls);
     case 'N':
@@ -268,6 +271,18 @@ static bool check_modes_of(struct options *options, enum collective collective)
                     collective_can_be_in_place(collective) ? "" : ", not in place");
 }
 
+/* These two choose their own rows. */
+static bool check_alone(struct options *options)
+{
+    if (options->check_seconds > 0 && options->not_for_checking)
+        return complain(options, "--check-machine takes --time and --seed, not --%s",
+                        options->not_for_checking);
+    if (options->tune_seconds > 0 && options->not_for_tuning)
+        return complain(options, "--tune takes --memory and --seed, not --%s",
+                        options->not_for_tuning);
+    return true;
+}
+
 static bool check_together(struct options *options)
 {
     for (int type = 0; element_type(type); type++) {
@@ -296,9 +311,6 @@ static bool check_together(struct options *options)
         if (!check_modes_of(options, collective))
             return false;
     }
-    if (options->tune_seconds > 0 && options->not_for_tuning)
-        return complain(options, "--tune takes --memory and --seed, not --%s",
-                        options->not_for_tuning);
     if (options->peer == PEER_STAGED && !options->gpu)
         return complain(options, "--peer staged needs GPU memory");
     return check_rows(options);
@@ -333,10 +345,13 @@ enum request options_parse(int argc, char **argv, struct options *options)
             return REQUEST_INVALID;
         options->error[0] = '\0';
         options->not_for_tuning = strchr("UmS", flag) ? options->not_for_tuning : flags[index].name;
+        if (strchr("KTS", flag) == NULL)
+            options->not_for_checking = flags[index].name;
     }
     if (optind < argc)
         complain(options, "unexpected argument '%s'", argv[optind]);
-    return optind == argc && check_together(options) ? REQUEST_RUN : REQUEST_INVALID;
+    return optind == argc && check_alone(options) && check_together(options) ? REQUEST_RUN
+                                                                             : REQUEST_INVALID;
 }
 
 struct sizes options_sizes(const struct options *options, enum mode mode,

@@ -69,8 +69,9 @@ struct options {
     size_t peer_up_to;
     double seconds;
     double late_seconds;
-    double tune_seconds;        /* 0 without --tune */
-    const char *not_for_tuning; /* a flag that was given, or NULL */
+    double tune_seconds;                           /* 0 without --tune */
+    double check_seconds;                          /* 0 without --check-machine */
+    const char *not_for_tuning, *not_for_checking; /* a flag that was given, or NULL */
     int min_calls, max_calls, seed;
     char error[WORDS_ERROR_BYTES];
 };

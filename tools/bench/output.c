@@ -119,7 +119,7 @@ static void table_number(double number, int decimals, const char *unit)
         printf(" %*.*f%s", 10 - (int)strlen(unit), decimals, number, unit);
 }
 
-static void table_time(double seconds)
+void output_time(double seconds)
 {
     table_number(seconds * MICRO, seconds < 100 / MICRO ? 2 : 0, "");
 }
@@ -136,17 +136,17 @@ static void table_row(const struct row *row)
     trial_title(trial, title);
     snprintf(what, sizeof what, "%s%s%s", title, *kind ? ", " : "", *kind ? kind + 1 : "");
     printf("%-25s %9s", what, size);
-    table_time(row->timing[ALLFOLD].median);
+    output_time(row->timing[ALLFOLD].median);
     if (mode_is_loop(trial->mode)) {
-        table_time(row->timing[NCCL].median);
-        table_time(row->timing[NCCL_WINDOW].median);
+        output_time(row->timing[NCCL].median);
+        output_time(row->timing[NCCL_WINDOW].median);
         table_number(nccl_speedup(row), 2, "x");
     } else {
-        table_time(row->timing[PEER].median);
+        output_time(row->timing[PEER].median);
         table_number(speedup(row), 2, "x");
     }
     if (trial_has_baseline(trial->mode))
-        table_time(row->timing[BASELINE].median);
+        output_time(row->timing[BASELINE].median);
     if (trial->mode == MODE_COLLECTIVE)
         table_number(copy_percent(row), 0, "%");
     if (trial->mode == MODE_STEP || mode_has_requests(trial->mode))
@@ -154,7 +154,7 @@ static void table_row(const struct row *row)
     if (trial->mode == MODE_PASS_THROUGH)
         table_number(added_ns(row), 0, " ns");
     if (!mode_is_loop(trial->mode))
-        table_time(row->timing[ALLFOLD].first);
+        output_time(row->timing[ALLFOLD].first);
     printf("  %s%s%s%s\n", row->route, *row->detail ? ": " : "", row->detail,
            trial->staged && !all_staged ? " (peer staged)" : "");
 }

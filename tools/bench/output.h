@@ -9,4 +9,7 @@ void output_mode(const struct options *options, const struct trial *trial);
 void output_measurement(const struct options *options, const struct trial *trial,
                         const struct measurement *measurement);
 
+/* A column of a table: microseconds, or a dash for NAN. */
+void output_time(double seconds);
+
 #endif

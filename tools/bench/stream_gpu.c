@@ -37,7 +37,7 @@ static void *capture_end(bool keep)
 {
     CUgraph graph = NULL;
     CUgraphExec executable = NULL;
-    CUresult ended = driver.cuStreamEndCapture(handle, &graph);
+    CUresult ended = cuda.cuStreamEndCapture(handle, &graph);
     if (keep) {
         driver_check(ended, "cuStreamEndCapture");
         CALL(cuGraphInstantiateWithFlags, &executable, graph, 0);

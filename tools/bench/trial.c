@@ -1,5 +1,6 @@
 #include "tools/bench/trial.h"
 
+#include "src/base/sizes.h"
 #include "tools/bench/job.h"
 #include "tools/bench/move.h"
 #include "tools/bench/nccl.h"
@@ -11,6 +12,7 @@
 #include <time.h>
 
 enum { SHORT_RUN_CALLS = 1000, PASS_THROUGH_CALLS = 64, CHECK_WINDOW = 16 };
+enum { LARGEST_WINDOW = 64 << 10 };
 
 /* Which call of a series this is. */
 struct position {
@@ -100,11 +102,26 @@ static void rewrite_input(struct trial *trial)
 static void split_in_two(struct trial *trial, struct recipe recipe)
 {
     MPI_Comm half = MPI_COMM_NULL;
-    PMPI_Comm_split(MPI_COMM_WORLD, job.rank % 2, 0, &half);
-    PMPI_Intercomm_create(half, 0, MPI_COMM_WORLD, 1 - job.rank % 2, 0, &trial->call.comm);
+    PMPI_Comm_split(job.comm, job.rank % 2, 0, &half);
+    PMPI_Intercomm_create(half, 0, job.comm, 1 - job.rank % 2, 0, &trial->call.comm);
     PMPI_Comm_free(&half);
     PMPI_Comm_remote_size(trial->call.comm, &recipe.folded);
     pattern_make(&recipe, job.rank / 2, &trial->pattern);
+}
+
+void trial_of_floats(enum collective collective, size_t bytes, const struct memory *memory,
+                     struct trial *trial)
+{
+    int type = 0;
+    while (element_type(type)->layout != FOLD_F32)
+        type++;
+    int count = collective_count(collective, bytes / sizeof(float));
+    *trial = (struct trial){
+        .mode = MODE_COLLECTIVE,
+        .memory = memory,
+        .op = FOLD_SUM,
+        .bytes = (size_t)count * sizeof(float),
+        .call = {.collective = collective, .type = element_type(type), .count = count}};
 }
 
 void trial_begin(struct trial *trial, uint64_t seed)
@@ -118,7 +135,7 @@ void trial_begin(struct trial *trial, uint64_t seed)
     trial->call.counts = memory_host()->allocate(2 * (size_t)job.ranks * sizeof(int));
     trial->call.offsets = trial->call.counts + job.ranks;
     (reduces ? collective_share_out : move_lay_out)(&trial->call);
-    trial->call.comm = trial->call.collective == ALLTOALL ? MPI_COMM_SELF : MPI_COMM_WORLD;
+    trial->call.comm = trial->call.collective == ALLTOALL ? MPI_COMM_SELF : job.comm;
     trial->requests[ALLFOLD] = trial->requests[PEER] = MPI_REQUEST_NULL;
     trial->call.op = wrapped_op = element_op(trial->op);
     trial->call.api_type = element_api_type(trial->call.type);
@@ -216,12 +233,6 @@ int trial_enter(struct trial *trial, enum contestant who)
     return loop_begin(loop) ? loop->steps : 0;
 }
 
-void trial_leave(const struct trial *trial, enum contestant who)
-{
-    if (trial->call.collective == BARRIER)
-        move_check_barrier(&trial->call, who == PEER);
-}
-
 /* A stretch of the result that follows the pattern. */
 struct block {
     size_t offset, count; /* in elements */
@@ -241,35 +252,58 @@ static struct value right_result(const struct trial *trial, enum contestant who,
     return (struct value){loop_result(&trial->loops[who], start.first), 0};
 }
 
-static void check_window(const struct trial *trial, enum contestant who, struct block block,
-                         size_t start, size_t count)
+static void tell_wrong(const struct trial *trial, enum contestant who, size_t element,
+                       struct value got, struct value right)
 {
     static const char *const names[CONTESTANT_COUNT] = {[ALLFOLD] = "Allfold",
                                                         [PEER] = "the peer",
                                                         [NCCL] = "NCCL",
                                                         [NCCL_WINDOW] = "NCCL with windows"};
+    if (collective_reduces(trial->call.collective))
+        job_wrong_result(who != ALLFOLD,
+                         "wrong result from %s on rank %d: %s %s, element %zu of %d is "
+                         "(%.17g, %.17g), where the inputs fold to (%.17g, %.17g)",
+                         names[who], job.world_rank, trial->call.type->name,
+                         fold_op_name(trial->op), element, trial->call.counts[job.rank], got.first,
+                         got.second, right.first, right.second);
+    else
+        job_wrong_result(who != ALLFOLD,
+                         "wrong result from %s on rank %d: %s of %s, element %zu is "
+                         "(%.17g, %.17g), where (%.17g, %.17g) was sent",
+                         names[who], job.world_rank, collective_name(trial->call.collective),
+                         trial->call.type->name, element, got.first, got.second, right.first,
+                         right.second);
+}
+
+/* False at the first wrong element. */
+static bool check_window(const struct trial *trial, enum contestant who, struct block block,
+                         size_t start, size_t count)
+{
+    static _Alignas(max_align_t) unsigned char window[LARGEST_WINDOW * PATTERN_LARGEST_ELEMENT];
+    static struct value rights[PATTERN_PERIOD];
     const void *result =
         mode_is_loop(trial->mode) ? trial->loops[who].args.result : trial->call.receive;
-    _Alignas(max_align_t) unsigned char window[3 * CHECK_WINDOW * PATTERN_LARGEST_ELEMENT];
     size_t size = trial->pattern.element_size;
     trial->memory->read(window, (const char *)result + (block.offset + start) * size, count * size);
     for (size_t i = 0; i < count; i++) {
         struct value got = element_load(trial->call.type->layout, window + i * size);
-        struct value right = right_result(trial, who, (block.shift + start + i) % PATTERN_PERIOD);
-        if (is_right(trial, who, right.first, got.first) &&
-            is_right(trial, who, right.second, got.second))
-            continue;
-        if (!collective_reduces(trial->call.collective))
-            job_fail("wrong result from %s on rank %d: %s of %s, element %zu is (%.17g, %.17g), "
-                     "where (%.17g, %.17g) was sent",
-                     names[who], job.rank, collective_name(trial->call.collective),
-                     trial->call.type->name, block.offset + start + i, got.first, got.second,
-                     right.first, right.second);
-        job_fail("wrong result from %s on rank %d: %s %s, element %zu of %d is (%.17g, %.17g), "
-                 "where the inputs fold to (%.17g, %.17g)",
-                 names[who], job.rank, trial->call.type->name, fold_op_name(trial->op), start + i,
-                 trial->call.counts[job.rank], got.first, got.second, right.first, right.second);
+        struct value *right = &rights[i % PATTERN_PERIOD];
+        if (i < PATTERN_PERIOD)
+            *right = right_result(trial, who, (block.shift + start + i) % PATTERN_PERIOD);
+        if (!is_right(trial, who, right->first, got.first) ||
+            !is_right(trial, who, right->second, got.second)) {
+            tell_wrong(trial, who, block.offset + start + i, got, *right);
+            return false;
+        }
     }
+    return true;
+}
+
+static void check_whole_block(const struct trial *trial, enum contestant who, struct block block)
+{
+    for (size_t start = 0; start < block.count; start += LARGEST_WINDOW)
+        if (!check_window(trial, who, block, start, size_min(block.count - start, LARGEST_WINDOW)))
+            return;
 }
 
 /* Looks at both ends, and at a place between them that differs by rank and by call. */
@@ -277,8 +311,8 @@ static void check_block(const struct trial *trial, enum contestant who, struct b
 {
     if (who == BASELINE || block.count == 0)
         return;
-    if (block.count <= (size_t)3 * CHECK_WINDOW) {
-        check_window(trial, who, block, 0, block.count);
+    if (trial->checks_every_element || block.count <= (size_t)3 * CHECK_WINDOW) {
+        check_whole_block(trial, who, block);
         return;
     }
     size_t last = block.count - CHECK_WINDOW;
@@ -344,7 +378,7 @@ static void after_call(const struct trial *trial, enum contestant who, struct po
 
 static void comm_make(struct trial *trial, enum contestant who)
 {
-    (who == ALLFOLD ? MPI_Comm_dup : PMPI_Comm_dup)(MPI_COMM_WORLD, &trial->call.comm);
+    (who == ALLFOLD ? MPI_Comm_dup : PMPI_Comm_dup)(job.comm, &trial->call.comm);
 }
 
 static void comm_free(struct trial *trial, enum contestant who)
@@ -509,4 +543,15 @@ void trial_turn(struct trial *trial, enum contestant who, int count, struct samp
         [MODE_KERNEL] = time_loop};
     for (int i = 0; i < count; i++)
         samples[i] = timers[trial->mode](trial, who, (struct position){i == 0, i == count - 1});
+}
+
+void trial_leave(struct trial *trial, enum contestant who)
+{
+    if (trial->call.collective == BARRIER) {
+        move_check_barrier(&trial->call, who == PEER);
+    } else if (trial->is_thorough && who == ALLFOLD) {
+        trial->checks_every_element = true;
+        trial_turn(trial, who, 1, &(struct sample){0});
+        trial->checks_every_element = false;
+    }
 }

@@ -11,7 +11,9 @@ enum { TRIAL_LONGEST_TURN = 16 };
 struct trial {
     enum mode mode;
     const struct memory *memory;
-    bool staged; /* the peer copies through the host */
+    bool staged;      /* the peer copies through the host */
+    bool is_thorough; /* Allfold makes one more call, untimed, whose whole result is checked */
+    bool checks_every_element; /* during that call */
     enum fold_op op;
     size_t bytes;
     /* trial_begin sets the operator, the communicator and the shares; MODE_FRESH, the buffers. */
@@ -32,6 +34,10 @@ struct sample {
         cycle; /* MODE_FRESH: with allocating, filling and freeing; with late ranks, their time */
 };
 
+/* One of float with SUM, in MODE_COLLECTIVE, and without buffers. */
+void trial_of_floats(enum collective collective, size_t bytes, const struct memory *memory,
+                     struct trial *trial);
+
 void trial_begin(struct trial *trial, uint64_t seed);
 void trial_end(struct trial *trial);
 
@@ -51,9 +57,9 @@ bool trial_has_baseline(enum mode mode);
 int trial_enter(struct trial *trial, enum contestant who);
 
 /* Collective, after its last turn: what cannot be checked in a timed call. */
-void trial_leave(const struct trial *trial, enum contestant who);
+void trial_leave(struct trial *trial, enum contestant who);
 
-/* Takes this rank's samples. A wrong result ends the job. */
+/* Takes this rank's samples. A wrong result goes to job_wrong_result. */
 void trial_turn(struct trial *trial, enum contestant who, int count, struct sample *samples);
 
 #endif

@@ -69,19 +69,9 @@ static const struct buffers *buffers_in(enum memory_kind kind)
 static void begin(struct probe probe, struct trial *trial)
 {
     const struct buffers *pair = buffers_in(probe.memory);
-    int type = 0;
-    while (element_type(type)->layout != FOLD_F32)
-        type++;
-    int count = collective_count(probe.collective, probe.bytes / sizeof(float));
-    *trial = (struct trial){.mode = MODE_COLLECTIVE,
-                            .memory = pair->memory,
-                            .op = FOLD_SUM,
-                            .bytes = (size_t)count * sizeof(float),
-                            .call = {.collective = probe.collective,
-                                     .type = element_type(type),
-                                     .count = count,
-                                     .send = pair->send,
-                                     .receive = pair->receive}};
+    trial_of_floats(probe.collective, probe.bytes, pair->memory, trial);
+    trial->call.send = pair->send;
+    trial->call.receive = pair->receive;
     trial_begin(trial, (uint64_t)asked->seed);
 }
 

@@ -9,6 +9,7 @@
 void print_build(const struct machine *machine, const struct settings *settings);
 void print_links(const struct machine *machine);
 void print_settings(void);
+void print_changed_settings(void);
 void print_explanation(const struct machine *machine, const struct settings *settings,
                        const struct question *question);
 

@@ -36,3 +36,17 @@ void print_settings(void)
         putchar('\n');
     }
 }
+
+void print_changed_settings(void)
+{
+    struct setting_view view;
+    int changed = 0;
+    printf("settings    ");
+    for (size_t i = 0; settings_view(i, environ, &view); i++) {
+        if (strcmp(view.value, view.initial) == 0)
+            continue;
+        printf(" %s=%s", view.name, printable(view.value));
+        changed++;
+    }
+    puts(changed > 0 ? "" : " the defaults");
+}
