@@ -15,6 +15,7 @@ struct solver {
     int rank, ranks;
     int side, first_row, rows, count;
     bool on_gpu, staged, exact;
+    double seconds; /* for which to repeat the solve; 0 for once */
     double *x, *r, *q, *sums;
     double *p; /* has the neighbours' edge rows before and after it */
     int allreduce_calls;

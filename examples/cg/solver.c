@@ -1,9 +1,9 @@
 /* Solves Poisson's equation on a square grid by conjugate gradients. Each rank holds a band of
  * rows. An iteration swaps edge rows with the neighbours and sums two dot products.
  *
- *     mpirun -np 4 cg [SIDE] [--exact]
- *     mpirun -np 4 cg-cuda [SIDE] [--exact] [--gpu-buffers | --staged]
- *     mpirun -np 4 cg-graph [SIDE] [--exact]
+ *     mpirun -np 4 cg [SIDE] [--exact] [--seconds=N]
+ *     mpirun -np 4 cg-cuda [SIDE] [--exact] [--seconds=N] [--gpu-buffers | --staged]
+ *     mpirun -np 4 cg-graph [SIDE] [--exact] [--seconds=N]
  *
  * The first two are plain MPI. cg-cuda keeps its dot products on the GPU, and passes them to
  * MPI_Allreduce there if the MPI says that it is CUDA-aware. Otherwise it stages them through the
@@ -11,7 +11,10 @@
  * allfold.h.
  *
  * With --exact the dot products are Allfold's, so start the first two under allfold-run. All three
- * then print the same bits, on any number of ranks. */
+ * then print the same bits, on any number of ranks.
+ *
+ * With --seconds it solves the problem again and again for so long, as allfold-run --compare needs
+ * many calls. */
 #include "examples/cg/exchange.h"
 #include "examples/cg/vectors.h"
 
@@ -24,6 +27,7 @@
 
 enum { LEAST_SIDE = 16, ITERATIONS_PER_LOOK = 10 };
 static const double TOLERANCE = 1e-8;
+static const char SECONDS_FLAG[] = "--seconds=";
 
 /* The sums, in one allocation. The two values of rho, r . r, take turns. */
 enum { RHO, OTHER_RHO, CURVATURE, SUM_COUNT };
@@ -55,7 +59,6 @@ static double exact(const struct solver *s, int row, int column)
 
 static void set_up(struct solver *s)
 {
-    static double values[LARGEST_SIDE];
     s->first_row = s->side * s->rank / s->ranks;
     s->rows = s->side * (s->rank + 1) / s->ranks - s->first_row;
     s->count = s->rows * s->side;
@@ -65,7 +68,15 @@ static void set_up(struct solver *s)
     s->p = vectors_allocate(s->count + 2 * s->side) + s->side;
     s->sums = vectors_allocate(SUM_COUNT);
     exchange_start(s);
+}
+
+/* x = 0, and r = p = the right-hand side. */
+static void pose_problem(const struct solver *s)
+{
+    static double zeros[LARGEST_SIDE];
+    static double values[LARGEST_SIDE];
     for (int row = 0; row < s->rows; row++) {
+        vectors_put(s->side, zeros, s->x + row * s->side);
         for (int column = 0; column < s->side; column++)
             values[column] = exact(s, row, column);
         vectors_put(s->side, values, s->p + row * s->side);
@@ -141,15 +152,30 @@ static double largest_error(const struct solver *s)
     return largest;
 }
 
+/* By rank 0's clock. */
+static bool has_time_left(const struct solver *s, double start)
+{
+    int has_time = MPI_Wtime() - start < s->seconds;
+    if (s->seconds > 0)
+        MPI_Bcast(&has_time, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    return s->seconds > 0 && has_time;
+}
+
 static bool run(struct solver *s)
 {
     double residual = 0;
     double pace = 0;
     double in_allreduce = 0;
+    int solves = 1;
     set_up(s);
+    pose_problem(s);
     MPI_Barrier(MPI_COMM_WORLD);
     double start = MPI_Wtime();
     int iterations = solve(s, &residual, &pace);
+    for (; has_time_left(s, start); solves++) {
+        pose_problem(s);
+        iterations = solve(s, &residual, &pace);
+    }
     double total = MPI_Wtime() - start;
     double error = largest_error(s);
     MPI_Reduce(&s->allreduce_seconds, &in_allreduce, 1, MPI_DOUBLE, MPI_SUM, 0, MPI_COMM_WORLD);
@@ -159,6 +185,8 @@ static bool run(struct solver *s)
         printf("iterations  %d\nresidual    %.6e\nerror       %.6e\n", iterations, residual, error);
         printf("bits        %a %a\n", residual, error);
         printf("total       %.3f ms\n", total * 1e3);
+        if (s->seconds > 0)
+            printf("solves      %d\n", solves);
         printf("each        %.2f us an iteration, after the first %d\n", pace * 1e6,
                ITERATIONS_PER_LOOK);
         if (exchange_blocks)
@@ -183,6 +211,10 @@ static bool parse(int argc, char **argv, struct solver *s)
         char *end = NULL;
         if (strcmp(argv[i], "--exact") == 0) {
             s->exact = true;
+        } else if (strncmp(argv[i], SECONDS_FLAG, strlen(SECONDS_FLAG)) == 0) {
+            s->seconds = strtod(argv[i] + strlen(SECONDS_FLAG), &end);
+            if (*end || !isfinite(s->seconds) || s->seconds <= 0)
+                return false;
         } else if (can_stage(s) && strcmp(argv[i], "--gpu-buffers") == 0) {
             s->staged = false;
         } else if (can_stage(s) && strcmp(argv[i], "--staged") == 0) {
@@ -219,7 +251,8 @@ int main(int argc, char **argv)
     bool solved = valid && run(&s);
     if (s.rank == 0 && !valid)
         fprintf(stderr,
-                "usage: %s [SIDE] [--exact]%s\nSIDE is from %d to %d, and at least the ranks.\n",
+                "usage: %s [SIDE] [--exact] [--seconds=N]%s\nSIDE is from %d to %d, and at least "
+                "the ranks.\n",
                 argv[0], can_stage(&s) ? " [--gpu-buffers | --staged]" : "", LEAST_SIDE,
                 LARGEST_SIDE);
     else if (s.rank == 0 && !solved)

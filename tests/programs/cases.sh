@@ -73,15 +73,17 @@ for behaviour in rewrites_only_what_it_has_measured changes_no_page_for_bad_resu
 done
 
 for behaviour in installs_what_a_bare_machine_lacks uses_sudo_unless_root \
-    leaves_the_users_mpi_alone lists_what_another_system_needs; do
+    leaves_the_users_mpi_alone lists_what_another_system_needs shows_a_verdict_on_the_host; do
     program_case test_case quickstart "$behaviour"
 done
+program_case gpu_case quickstart shows_a_verdict_and_the_graph_on_a_gpu
 
 tagged mpich program_case test_case package installs_and_uninstalls
 program_case test_case package tarball_holds_every_source
 program_case test_case package two_goals_start_one_make_at_a_time
 
 tagged mpich,openmpi5 program_case test_case examples solver_takes_allfold_by_linking
+program_case test_case examples solver_repeats_to_the_same_bits
 program_case gpu_case examples cuda_solver_takes_gpu_direct
 program_case gpu_case examples graph_solver_agrees_with_the_blocking_one 2
 program_case gpu_case examples graph_solver_agrees_with_the_blocking_one 3

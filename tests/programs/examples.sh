@@ -21,6 +21,15 @@ solver_agrees_with_stock() {
     same_results "$1" stock allfold
 }
 
+solver_repeats_to_the_same_bits() {
+    solve once 2 "$CG"
+    solve often 2 "$CG" --seconds=1
+    has out '^solves +([2-9]|[0-9]{2,})$'
+    same "$(cat often)" "$(cat once)"
+    exits 1 "$CG" --seconds=0
+    has err '^usage: .*--seconds=N'
+}
+
 solver_takes_allfold_by_linking() {
     [[ -n $MPICC ]] || skip "configured without an MPI compiler wrapper"
     exits 0 "$MPICC" -I"$SOURCE" "$SOURCE"/examples/cg/{solver,exchange_mpi,vectors_host}.c \

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # What ./quickstart would install, on a pretended bare machine: the PATH holds a few basic programs,
 # and an apt-get that only takes notes and then fails, which ends the run.
+# And what it shows of this build.
 # shellcheck source=tests/programs/common.sh
 . "$SOURCE/tests/programs/common.sh"
 
@@ -49,6 +50,36 @@ lists_what_another_system_needs() {
     stops
     has err '^  hwloc 2, with headers$'
     has err '^  an MPI, with mpicc$'
+}
+
+# shows NVIDIA_SMI: the part after the build, with both streams in `out`.
+shows() {
+    pretend nvidia-smi "$1"
+    ln -s "$BUILD"/{examples,tests,tools} .
+    # shellcheck disable=SC2016 # that shell expands them
+    exits 0 env PATH="$work/bin:$PATH" "$BASH" -c '. "$SOURCE/quickstart" && build=$PWD && show 2>&1'
+    has out '^\$ .* tools/allfold-run --compare examples/cg/cg '
+    has out '^float SUM +16 MiB .* host'
+    has out '^== For your own program: .* --compare \./program$'
+}
+
+verdicts() { grep -Eac '^allfold: verdict: Allfold (saves|loses) ' out; }
+
+shows_a_verdict_on_the_host() {
+    shows false
+    same "$(verdicts)" 1
+    has out '^allfold: compare: MPI_Allreduce .* us/call, and .* by the MPI'
+    has out '^== No GPU here'
+}
+
+shows_a_verdict_and_the_graph_on_a_gpu() {
+    shows 'echo GPU 0'
+    cat out
+    same "$(verdicts)" 2
+    has compare-GPU.txt '^allfold: gpu-direct +[1-9]'
+    has out '^\$ .* examples/cg/cg-graph$'
+    same "$(grep -ac '^each ' out)" 2
+    has out '^float SUM +16 MiB .* gpu-direct'
 }
 
 "$@"
