@@ -9,10 +9,12 @@
 #include "mpi/front/entries.h"
 #include "mpi/front/loader.h"
 #include "mpi/front/lookup.h"
+#include "src/base/objects.h"
 #include "src/cuda/interpose.h"
 
 #include <dlfcn.h>
 #include <stddef.h>
+#include <string.h>
 
 #ifdef FRONT_HAS_DLSYM
 
@@ -65,6 +67,14 @@ static void *look_up_and_wrap(void *handle, const char *symbol)
         cuda_imports_wrap_for(handle);
     return interpose_symbol(symbol, loader_dlsym(handle, symbol));
 }
+
+/* UCX's memory hooks rewrite the code of the functions that they look up. On a wrapper they would
+ * miss calls, or fail; UCX then keeps no registration cache, for any memory. */
+static bool patches_the_driver(const void *caller)
+{
+    const char *file = object_file(caller);
+    return file != NULL && strstr(file, "/libucm_cuda") != NULL;
+}
 #endif
 
 /* Sanitizers call dlsym before they are ready, so this touches nothing that they intercept. */
@@ -78,10 +88,12 @@ dlsym_function *dlsym_choose(const void *handle, const char *symbol, const void 
     if (entry_is_named_like_mpis(symbol) && lookup_may_end_at_front(handle, symbol, caller))
         return lookup_find;
 #ifdef HAVE_CUDA
-    if (handle != RTLD_DEFAULT)
-        return handle != RTLD_NEXT ? look_up_and_wrap : found;
-    /* Every caller's search begins with the global objects, so what is found there is its too. */
     bool is_drivers = symbol[0] == 'c' && symbol[1] == 'u' && symbol[2] >= 'A' && symbol[2] <= 'Z';
+    if (handle == RTLD_NEXT || (is_drivers && patches_the_driver(caller)))
+        return found;
+    if (handle != RTLD_DEFAULT)
+        return look_up_and_wrap;
+    /* Every caller's search begins with the global objects, so what is found there is its too. */
     if (is_drivers && found(RTLD_DEFAULT, symbol) != NULL)
         return look_up_and_wrap;
 #endif

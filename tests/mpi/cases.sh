@@ -166,7 +166,8 @@ on_both capture 2 -- "${direct[@]}" a_global_capture_and_the_calls_both_work \
 on_both frees 3 -- "${direct[@]}" no_name_of_the_drivers_is_taken \
     memory_is_free_when_the_free_returns a_capture_that_is_never_ended_holds_nothing_up \
     frees_are_seen_however_the_driver_is_found memory_is_free_when_a_reset_returns \
-    dlsym_still_knows_its_caller dlsym_waits_for_no_list_of_objects
+    dlsym_still_knows_its_caller dlsym_waits_for_no_list_of_objects \
+    ucx_finds_the_drivers_own_functions
 on_both frees-held-up 2 ALLFOLD_ROUTE=gpu-direct -- "${direct[@]}" \
     a_free_that_a_peer_holds_up_completes_by_itself an_allocation_waits_for_a_free_that_is_held_up
 on_both frees-piling-up 2 ALLFOLD_ROUTE=gpu-direct -- "${direct[@]}" \
@@ -220,6 +221,9 @@ for pml in ob1 ucx; do
     gpu_case "gpu/replaced-buffer-$pml" "$launch" 2 --cuda-aware "$pml" \
         -- patience=10 "${direct[@]}" the_mpi_sends_what_replaced_a_mapped_buffer
 done
+gpu_case gpu/ucx-keeps-its-cache "$launch" 2 --cuda-aware ucx UCX_LOG_LEVEL=diag UCX_MEM_LOG_LEVEL=diag \
+    --never-says 'failed to patch|could not create UCP registration cache' \
+    -- patience=10 "${direct[@]}" the_mpis_own_ipc_keeps_working memory_is_free_when_the_free_returns
 
 stand_in_case managed-under-mps 2 --program stand_in FAKE_CUDA_MPS=1 \
     -- memory=managed route=gpu-via-host under_mps_the_host_copies_managed_memory

@@ -97,6 +97,16 @@ static void allocate_reduce_and_free(void *allocate, void *release)
     free_in_turn(free_as_found, (void *)base);
 }
 
+static void *open_plug_in(const char *name)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/tests/mpi/.libs/%s", getenv("BUILD"), name);
+    void *plug_in = dlopen(path, RTLD_LAZY);
+    if (plug_in == NULL)
+        give_up("%s", dlerror());
+    return plug_in;
+}
+
 BEHAVIOUR(frees_are_seen_however_the_driver_is_found)
 {
     start_gpu();
@@ -106,13 +116,30 @@ BEHAVIOUR(frees_are_seen_however_the_driver_is_found)
                              dlsym(RTLD_DEFAULT, "cuMemFree_v2"));
     const char *const plug_ins[] = {"liblinked_lazily.so", "liblinked_now.so"};
     for (size_t i = 0; i < LENGTH(plug_ins); i++) {
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%s/tests/mpi/.libs/%s", getenv("BUILD"), plug_ins[i]);
-        void *plug_in = dlopen(path, RTLD_LAZY);
-        if (plug_in == NULL)
-            give_up("%s", dlerror());
+        void *plug_in = open_plug_in(plug_ins[i]);
         allocate_reduce_and_free(dlsym(plug_in, "linked_allocate"), dlsym(plug_in, "linked_free"));
     }
+}
+
+static void expect_found_in(const char *name, const char *owner)
+{
+    void *const handles[] = {open_plug_in(name), RTLD_DEFAULT};
+    void (*look_up)(void *, const char *, void **) = dlsym(handles[0], "linked_look_up");
+    for (size_t i = 0; i < LENGTH(handles); i++) {
+        void *found = NULL;
+        Dl_info info = {.dli_fname = "nothing"};
+        look_up(handles[i], "cuMemFree_v2", &found);
+        expect(dladdr(found, &info) != 0 && strstr(info.dli_fname, owner) != NULL,
+               "%s finds cuMemFree in %s", name, info.dli_fname);
+    }
+}
+
+/* It rewrites their code. */
+BEHAVIOUR(ucx_finds_the_drivers_own_functions)
+{
+    start_gpu();
+    expect_found_in("libucm_cuda.so", "/libcuda.so");
+    expect_found_in("liblinked_now.so", "/liballfold.so");
 }
 
 /* A library that loads the driver itself may have a variable of such a name. */

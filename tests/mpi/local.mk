@@ -58,6 +58,12 @@ tests_mpi_liblinked_now_la_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
 tests_mpi_liblinked_now_la_CFLAGS = $(AM_CFLAGS) -fno-plt
 tests_mpi_liblinked_now_la_LDFLAGS = -module -avoid-version -rpath /nowhere -Wl,-z,relro,-z,now
 tests_mpi_liblinked_now_la_LIBADD = tests/fake_cuda/libcuda.la
+# Under the name of UCX's memory hooks.
+check_LTLIBRARIES += tests/mpi/libucm_cuda.la
+tests_mpi_libucm_cuda_la_SOURCES = tests/mpi/linked.c
+tests_mpi_libucm_cuda_la_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
+tests_mpi_libucm_cuda_la_LDFLAGS = -module -avoid-version -rpath /nowhere
+tests_mpi_libucm_cuda_la_LIBADD = tests/fake_cuda/libcuda.la
 endif
 
 EXTRA_DIST += tests/mpi/cases.sh tests/mpi/launch
