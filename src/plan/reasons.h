@@ -130,7 +130,8 @@
     X(USERS_OP_ACROSS_NODES, "several nodes, and the operator is user-defined", \
       "use a predefined operator, if one does the same") \
     X(MOVE_ACROSS_NODES, "several nodes: Allfold leaves this collective to the MPI", NULL) \
-    X(AFTER_TIMEOUT, "a call on the communicator has timed out", NULL) \
+    X(AFTER_TIMEOUT, "a call on the communicator has timed out", \
+      "mend the cause of that timeout, or raise ALLFOLD_TIMEOUT") \
     X(TERMS_ELSEWHERE, "a total's arrays and its result are not all on one GPU", \
       "pass buffers of one GPU") \
     X(MISALIGNED, "a total's array or its result is not aligned to its type", "align it") \
