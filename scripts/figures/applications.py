@@ -1,4 +1,9 @@
-"""Debian's builds of real programs, with small inputs, and how to tell that two runs agree."""
+"""Debian's builds of real programs, with small inputs, and how to tell that two runs agree.
+
+apt-get install quantum-espresso quantum-espresso-data nwchem-openmpi cp2k gpaw scalapack-mpi-test
+    libpetsc-real3.18-dev libpetsc3.18-dev-examples lammps lammps-examples openfoam
+    openfoam-examples
+"""
 
 import math
 import re

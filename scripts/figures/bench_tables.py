@@ -33,7 +33,7 @@ def times(sheet: Sheet, files: Sequence[str], counts: Sequence[int], sizes: Sequ
 
 
 def gpu_times(name: str) -> Callable[[Sheet], str]:
-    return lambda sheet: times(sheet, gpu_files(name)[:2], GPU_RANKS,
+    return lambda sheet: times(sheet, gpu_files(name)[:2], (2, 8),
                                (16, 4 * KIB, 64 * KIB, MIB, 16 * MIB, 256 * MIB))
 
 
@@ -85,22 +85,24 @@ def gpu_rates(sheet: Sheet) -> str:
                  ([title, f"{rate:.0f}%"] for title, rate in rates.items()))
 
 
+def gain_row(sheet: Sheet, label: str, files: Sequence[str], sizes: Sequence[int],
+             **where: object) -> list[str]:
+    """Allfold's times, and its speed-up over the best of the files' peers."""
+    return [label, *(digits(sheet.run(files[0], size=size, **where).allfold) for size in sizes),
+            over_best(sheet.results(files, **where))]
+
+
 def pool_times(sheet: Sheet) -> str:
     sizes = (4 * KIB, 64 * KIB, MIB, 16 * MIB)
-
-    def rows(label: str, name: str, ranks: int) -> Iterator[list[str]]:
-        files = gpu_files(name)[:2]
-        results = sheet.results(files, ranks=ranks)
-        for index, row in enumerate(time_rows(sheet, label, files, sizes, ranks=ranks)):
-            yield [*row, over_best(results) if index == 0 else ""]
-
-    return table(["memory, ranks", ""], [*map(size_text, sizes), "against the best peer"],
-                 [*rows("pool, 2", "pool", 2), *rows("pool, 8", "pool", 8),
-                  *rows("pool, 2, MPS", "pool-mps", 2), *rows("managed, 2", "managed", 2)])
+    rows = (("pool, 2", "pool", 2), ("pool, 8", "pool", 8), ("pool, 2, MPS", "pool-mps", 2),
+            ("managed, 2", "managed", 2))
+    return table(["memory, ranks"], [*map(size_text, sizes), "against the best peer"],
+                 (gain_row(sheet, label, gpu_files(name)[:2], sizes, ranks=ranks)
+                  for label, name, ranks in rows))
 
 
 def host_times(sheet: Sheet) -> str:
-    return times(sheet, ("host-ob1", "host-ucc", "host-mpich"), (2, 8, 16),
+    return times(sheet, ("host-ob1", "host-ucc", "host-mpich"), (8, 16),
                  (8, 512, 8 * KIB, 128 * KIB, 2 * MIB, 64 * MIB))
 
 
@@ -140,15 +142,10 @@ def host_modes(sheet: Sheet) -> str:
 
 
 def node_times(memory: str, sizes: Sequence[int]) -> Callable[[Sheet], str]:
-    def rows(sheet: Sheet, hosts: str) -> Iterator[list[str]]:
-        files = [f"nodes-{memory}-{hosts}"]
-        ranks = hosts.split(",")
-        ours, theirs = time_rows(sheet, f"{len(ranks)} × {ranks[0]}", files, sizes)
-        yield [*ours, over_stock(sheet.results(files))]
-        yield [*theirs, ""]
-
-    return lambda sheet: table(["nodes × ranks", ""], [*map(size_text, sizes), "speed-up"],
-                               (row for hosts in HOSTS for row in rows(sheet, hosts)))
+    return lambda sheet: table(
+        [f"{memory}, nodes × ranks"], [*map(size_text, sizes), "against Open MPI"],
+        (gain_row(sheet, f"{hosts.count(',') + 1} × {hosts.split(',')[0]}",
+                  [f"nodes-{memory.lower()}-{hosts}"], sizes) for hosts in HOSTS))
 
 
 def reproducible_cost(sheet: Sheet) -> str:
@@ -230,17 +227,12 @@ def overlap(sheet: Sheet) -> str:
 
 
 def api_rates(sheet: Sheet) -> str:
-    def rates(call: str, name: str) -> str:
-        runs = (sheet.run("api-types", collective=call, call=f"{name} SUM", ranks=ranks)
-                for ranks in (2, 3))
-        return ", ".join(f"{run.copy_percent:.0f}" for run in runs)
-
+    least = min(sheet.run("api-types", collective=call, call=f"{name} SUM", ranks=n).copy_percent
+                for call in API for name in API_TYPES for n in (2, 3))
     host, gpu = (over_stock(sheet.results([f"api-{memory}"])) for memory in ("host", "gpu"))
-    return (table([""], API_TYPES,
-                  ([title, *(rates(call, name) for name in API_TYPES)]
-                   for title, call in zip(("sum", "weighted sum", "average"), API)))
-            + f"\nAgainst Allfold's own `MPI_Allreduce` its speed is {host} on the host, and {gpu}"
-            " on the GPU.\n")
+    return (f"`allfold_allreduce` has {host} the speed of Allfold's `MPI_Allreduce` on the"
+            f" host, and {gpu} on the GPU.\nThere, at 256 MiB, its sums, weighted sums and averages"
+            f" of floats of 8 to 32 bits reach at least {least:.0f}% of a copy's rate.\n")
 
 
 def check_costs(memory: str, label: str, sizes: Sequence[int]) -> Callable[[Sheet], str]:
@@ -257,13 +249,14 @@ def check_costs(memory: str, label: str, sizes: Sequence[int]) -> Callable[[Shee
 
 
 def headline(sheet: Sheet) -> str:
-    def row(title: str, stock: str, ucc: str, size: int) -> list[str]:
-        rows = time_rows(sheet, title, (stock, ucc), [size], ranks=8)
-        return [f"{title}, {size_text(size)}", *(cells[2] for cells in rows)]
+    def row(title: str, files: Sequence[str], size: int) -> list[str]:
+        runs = [sheet.run(file, size=size, ranks=8) for file in files]
+        return [f"{title}, {size_text(size)}",
+                *map(digits, (runs[0].allfold, runs[0].peer, min(run.peer for run in runs)))]
 
-    return table(["8 ranks"], ["Allfold", "Open MPI", "UCC"], [
-        *(row("GPU buffers under MPS", "mps-ucx", "mps-ucc", size) for size in (4 * KIB, 16 * MIB)),
-        *(row("host buffers", "host-ob1", "host-ucc", size) for size in (8, 64 * MIB))])
+    return table(["8 ranks"], ["Allfold", "Open MPI", "the best MPI"], [
+        *(row("GPU buffers under MPS", gpu_files("mps"), size) for size in (4 * KIB, MIB)),
+        *(row("host buffers", HOST_FILES, size) for size in (8, 64 * MIB))])
 
 
 TABLES: dict[str, Callable[[Sheet], str]] = {
@@ -278,7 +271,7 @@ TABLES: dict[str, Callable[[Sheet], str]] = {
     "small-host": small_host_gain,
     "host-modes": host_modes,
     "nodes-host": node_times("host", (8, 2 * KIB, 32 * KIB, 512 * KIB, 2 * MIB, 64 * MIB)),
-    "nodes-gpu": node_times("gpu", (16, 4 * KIB, 64 * KIB, MIB, 4 * MIB, 64 * MIB)),
+    "nodes-gpu": node_times("GPU", (16, 4 * KIB, 64 * KIB, MIB, 4 * MIB, 64 * MIB)),
     "nodes-reproducible": reproducible_cost,
     "family": by_memory(named_calls("family", FAMILY)),
     "scans-and-users": by_memory([*named_calls("scans", ("scan", "exscan")),

@@ -121,9 +121,18 @@ def device(sheet: Sheet) -> str:
 
 
 def totals(sheet: Sheet) -> str:
-    return table([""], ["exact", "plain", "ratio"], (
-        [title, digits(exact), digits(plain), factor(ratio)] for title, (exact, plain, ratio, _)
-        in named_rows(sheet, "totals", r"(\S.*?[a-z])")))
+    rows = named_rows(sheet, "totals", r"(\S.*?[a-z])")
+    ratios: dict[str, dict[str, str]] = {}
+    for title, (_, _, ratio, _) in rows[:-1]:
+        where, what = title.split(": ")
+        total, data = what.split(", ")
+        ratios.setdefault(f"{total}: {where}", {})[data] = f"{ratio:.2f}"
+    kinds = list(next(iter(ratios.values())))
+    title, (exact, plain, _, _) = rows[-1]
+    return (table([""], kinds, ([name, *(row.get(kind, "") for kind in kinds)]
+                                for name, row in sorted(ratios.items(), reverse=True)))
+            + f"\nWith {title}, a total takes {digits(exact)} µs, and a loop with Open MPI's"
+            f" allreduce {digits(plain)}.\n")
 
 
 def python_overhead(sheet: Sheet) -> str:
@@ -147,9 +156,19 @@ def python_host(sheet: Sheet) -> str:
         + f"\nThe speed-up is {mean_and_least(row[2] for _, row in rows)}.\n")
 
 
+def headline(sheet: Sheet) -> str:
+    def row(title: str, name: str) -> list[str]:
+        return [title, *(digits(per_rank(sheet, f"{name}-{side}", "run_nanoseconds") / 1e6)
+                         for side in ("allfold", "stock"))]
+
+    return table(["the example solver, in ms"], ["Allfold", "Open MPI"],
+                 [row("on the GPU, 4 ranks", "cg-cuda"), row("on the host, 8 ranks", "cg")])
+
+
 TABLES: dict[str, Callable[[Sheet], str]] = {
     "solver": programs({"cg-cuda": "`cg-cuda 256 --gpu-buffers`, 4 ranks, time-sliced",
                         "cg": "`cg 256`, 8 ranks"}),
+    "program-headline": headline,
     "applications": applications,
     "fortran": fortran,
     "device": device,

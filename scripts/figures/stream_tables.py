@@ -14,14 +14,13 @@ MODES = {"graph": "in a graph", "stream": "on a stream", "blocking": "blocking"}
 
 
 def times(sheet: Sheet) -> str:
-    def rows(mode: str, ranks: int) -> Iterator[list[str]]:
-        runs = [sheet.run("loops", mode=mode, ranks=ranks, size=size) for size in SIZES]
-        label = f"{MODES[mode]}, {ranks}"
-        yield [label, "**Allfold**", *(digits(run.allfold) for run in runs)]
-        yield [label, "NCCL", *(digits(run.peer) for run in runs)]
+    def rows(mode: str) -> Iterator[list[str]]:
+        runs = [sheet.run("loops", mode=mode, ranks=4, size=size) for size in SIZES]
+        yield [MODES[mode], "**Allfold**", *(digits(run.allfold) for run in runs)]
+        yield [MODES[mode], "NCCL", *(digits(run.peer) for run in runs)]
 
-    return table(["way, ranks", ""], list(map(size_text, SIZES)),
-                 (row for mode in MODES for ranks in GPU_RANKS for row in rows(mode, ranks)))
+    return table(["4 ranks", ""], list(map(size_text, SIZES)),
+                 (row for mode in MODES for row in rows(mode)))
 
 
 def gains(sheet: Sheet) -> str:
