@@ -7,5 +7,6 @@
 exits 0 "$MPICC" -DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX "$SOURCE/tests/timeout/escapes.cc" \
     -o escapes -lstdc++
 launch 2 "$RUN" --timeout 1s ./escapes
-same "$(sort out | xargs)" 'caught caught jumped jumped'
+# MPICH's output is unbuffered, so the ranks' lines can run together.
+same "$(grep -o 'caught\|jumped' out | sort | xargs)" 'caught caught jumped jumped'
 ! grep allfold: err || fail "a deadline has outlived its call"
