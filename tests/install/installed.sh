@@ -99,9 +99,9 @@ builds_with_the_fortran_module() {
     local flags=(-ffree-line-length-none "$SOURCE/tests/totals/module.F90" -o app -L"$LIBDIR" "-Wl,-rpath,$LIBDIR")
     need_fortran_module mpi_f08
     exits 0 "$fortran" -I"$PREFIX/include" "${flags[@]}" -lallfold_fortran -lallfold
-    launch 2 ./app
+    ALLFOLD_CHECK=nan launch 2 ./app
     exits 0 "$fortran" "$PREFIX/include/allfold/allfold.f90" "${flags[@]}" -lallfold
-    launch 2 ./app
+    ALLFOLD_CHECK=nan launch 2 ./app
 }
 
 builds_a_kernel_with_cmake() {

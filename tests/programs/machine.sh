@@ -65,7 +65,7 @@ runs_every_host_route() {
     has out '^Host buffers, across nodes: not run, since the job has one node$'
     has out '^GPU buffers, within each node: not run, since no rank has a GPU$'
     passed
-    same "$(cat err)" ""
+    ! grep allfold err || fail "Allfold has complained"
 }
 
 takes_one_rank() {

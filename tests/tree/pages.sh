@@ -61,7 +61,9 @@ README.md#)
 esac
 case $section in
 find-a-nan)
-    use_app "$BUILD/examples/find_nan"
+    # The page's stack is that of an optimized program with source lines, whatever the build's flags.
+    exits 0 "$MPICC" -g -O2 "$SOURCE/examples/find_nan.c" -o find_nan
+    use_app ./find_nan
     app_says='^slope 4.000'
     ;;
 find-a-hang)
