@@ -196,7 +196,8 @@ int allfold_totals(allfold_accumulator *sums, int count, double *totals, MPI_Com
  *
  * A call waits for its stream and blocks, or in a capture fails, unless its arrays, accumulators
  * and results all lie on the stream's GPU and are aligned to their types. Across nodes the first
- * two always do. */
+ * two always do. One that waits to add to an accumulator on a GPU fails without pinned memory or
+ * kernels for that card. */
 int allfold_total_enqueue(const void *buf, MPI_Count count, allfold_type type, allfold_op op,
                           double *total, MPI_Comm comm, void *stream);
 int allfold_dot_enqueue(const void *x, const void *y, MPI_Count count, allfold_type type,

@@ -221,7 +221,9 @@ static int add_to_copy(const struct terms *terms, allfold_accumulator *sum)
 int api_accumulate_shared(const struct terms *terms, allfold_accumulator *sum)
 {
     struct gpu_buffer place;
-    const bool by_kernel = api_open(sum, 1, &place) == MEMORY_GPU && gpu_buffer_takes_terms(&place);
+    /* No kernel can be adding to one that is misaligned. */
+    const bool by_kernel =
+        api_open(sum, 1, &place) == MEMORY_GPU && (uintptr_t)sum % sizeof(int64_t) == 0;
     const enum trouble trouble = by_kernel ? total_here(terms, NULL, &place) : NO_TROUBLE;
     gpu_buffer_close(&place);
     return by_kernel ? refuse(MPI_COMM_SELF, trouble) : add_to_copy(terms, sum);

@@ -114,12 +114,6 @@ void gpu_forget_team(struct gpu *gpu, const struct team *team)
     (void)gpu, (void)team;
 }
 
-bool gpu_buffer_takes_terms(const struct gpu_buffer *sum)
-{
-    (void)sum;
-    return false;
-}
-
 bool gpu_buffer_add_terms(const struct terms *terms, const struct gpu_buffer *x,
                           struct gpu_buffer *y, const struct gpu_buffer *sum)
 {

@@ -85,8 +85,8 @@ bool gpu_buffer_total(const struct terms *terms, const struct gpu_buffer *x, str
                       struct subtotal *subtotal, bool *by_kernel);
 
 /* As that, for an accumulator on a GPU to which others may be adding: a kernel adds the terms, from
- * copies in pinned memory. The first tells whether one can. */
-bool gpu_buffer_takes_terms(const struct gpu_buffer *sum);
+ * copies in pinned memory. It fails without either, since a copy of the accumulator would lose
+ * the others' terms. */
 bool gpu_buffer_add_terms(const struct terms *terms, const struct gpu_buffer *x,
                           struct gpu_buffer *y, const struct gpu_buffer *sum);
 

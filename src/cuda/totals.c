@@ -1,6 +1,7 @@
 /* One rank's part of a total: by a kernel, or else piece by piece on the host. */
 #include "src/cuda/totals.h"
 
+#include "src/base/message.h"
 #include "src/cuda/enqueue.h"
 #include "src/cuda/launch.h"
 #include "src/cuda/observer.h"
@@ -105,10 +106,17 @@ bool gpu_enqueue_accumulate(struct gpu *gpu, const struct enqueued *call, allfol
                   totals_shape(context, call->terms), &arguments);
 }
 
-bool gpu_buffer_takes_terms(const struct gpu_buffer *sum)
+static bool can_add_by_kernel(const struct gpu_buffer *sum)
 {
-    return sum->stream_set->pinned && sum->address % sizeof(int64_t) == 0 &&
-           module_load_for_streams(sum->context) == REASON_NONE;
+    const char *obstacle = "no pinned memory";
+    if (sum->stream_set->pinned) {
+        const enum reason outcome = module_load_for_streams(sum->context);
+        if (outcome == REASON_NONE)
+            return true;
+        obstacle = reason_text(outcome);
+    }
+    message_say("cannot add to an accumulator on the GPU: %s", obstacle);
+    return false;
 }
 
 static bool copy_piece(const struct gpu_buffer *from, enum fold_type type, struct range piece,
@@ -139,7 +147,7 @@ bool gpu_buffer_add_terms(const struct terms *terms, const struct gpu_buffer *x,
     const size_t most = GPU_PIECE_BYTES / 2 / fold_traits(terms->type)->size;
     char *of_x = sum->stream_set->bounce;
     char *of_y = terms->y == terms->x ? of_x : of_x + GPU_PIECE_BYTES / 2;
-    bool works = prepare_y(terms, y);
+    bool works = can_add_by_kernel(sum) && prepare_y(terms, y);
     for (size_t index = 0; works && range_part(all, most, index).count > 0; index++) {
         const struct range piece = range_part(all, most, index);
         works =

@@ -45,6 +45,10 @@ tagged sanitize totals_job cuda_case totals/stand-in/stream-mps 3 --stand-in FAK
     "${totals_on_stream[@]}"
 totals_job cuda_case totals/stand-in/stream-cards 2 --stand-in FAKE_CUDA_DEVICES=2 \
     ALLFOLD_ROUTE=gpu-direct -- devices=2 "${totals_on_stream[@]:1}"
+totals_job cuda_case totals/stand-in/no-pinned-memory 1 --stand-in FAKE_CUDA_FAIL=cuMemHostAlloc,cuMemHostRegister \
+    --says 'on the GPU: no pinned memory' -- memory=device a_call_that_no_kernel_can_add_fails
+totals_job cuda_case totals/stand-in/no-kernels 1 --stand-in 'FAKE_CUDA_FAIL=cuModuleLoad*' \
+    --says 'on the GPU: .* load the kernel' -- memory=device a_call_that_no_kernel_can_add_fails
 totals_job cuda_case totals/stand-in/waiting 3 --stand-in ALLFOLD_SPLIT_NODE=2 \
     -- memory=device route=waiting largest=24 "${totals_enqueued[@]}" memory=host "${totals_enqueued[@]}"
 totals_job cuda_case totals/stand-in/disabled 2 --stand-in ALLFOLD_DISABLE=1 \

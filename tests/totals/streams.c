@@ -230,6 +230,19 @@ static void *add_ones(void *argument)
     return NULL;
 }
 
+/* To copy the accumulator down and back would lose what other streams add meanwhile. */
+BEHAVIOUR(a_call_that_no_kernel_can_add_fails)
+{
+    const struct place place = place_open();
+    const int error = allfold_accumulate_enqueue(&(double){1}, 1, ALLFOLD_FLOAT64, ALLFOLD_SUM,
+                                                 place.sums, place.stream);
+    expect(handled_errors() == 1, "the error handler has not run once");
+    double total = 7;
+    allfold_totals(place.sums, 1, &total, MPI_COMM_SELF);
+    expect(error != MPI_SUCCESS && total == 0, "error %d, and a total of %g", error, total);
+    place_close(&place);
+}
+
 /* Its arrays take several pieces each: one on the host, and one a byte out of line. */
 BEHAVIOUR(a_call_that_waits_loses_no_other_streams_terms)
 {
