@@ -71,6 +71,7 @@ tools_allfold_bench_SOURCES = tools/bench/main.c tools/bench/help.c \
     tools/bench/request.c tools/bench/request.h \
     tools/bench/rewrite.h tools/bench/stream.h \
     tools/bench/trial.c tools/bench/trial.h \
+    tools/bench/trial_check.c tools/bench/trial_check.h tools/bench/trial_state.h \
     tools/bench/tune.c tools/bench/tune.h \
     tools/bench/tune_knobs.c tools/bench/tune_knobs.h \
     tools/bench/tune_race.c \

@@ -3,30 +3,10 @@
 #ifndef ALLFOLD_BENCH_TRIAL_H
 #define ALLFOLD_BENCH_TRIAL_H
 
-#include "tools/bench/loop.h"
+#include "tools/bench/trial_state.h"
 
 /* Short enough that sums in place stay finite, long enough that the median is a steady call. */
 enum { TRIAL_LONGEST_TURN = 16 };
-
-struct trial {
-    enum mode mode;
-    const struct memory *memory;
-    bool staged;      /* the peer copies through the host */
-    bool is_thorough; /* Allfold makes one more call, untimed, whose whole result is checked */
-    bool checks_every_element; /* during that call */
-    enum fold_op op;
-    size_t bytes;
-    /* trial_begin sets the operator, the communicator and the shares; MODE_FRESH, the buffers. */
-    struct arguments call;
-    struct pattern pattern;
-    struct pattern operand; /* the second of MPI_Reduce_local */
-    size_t shift;           /* where the present input enters the pattern */
-    struct loop loops[CONTESTANT_COUNT];
-    MPI_Request requests[PEER + 1];
-    double work_seconds[PEER + 1]; /* MODE_OVERLAP: between the start and the wait */
-    double late_seconds;           /* by which the late ranks are late */
-    size_t largest_loop_bytes;     /* of all rows */
-};
 
 struct sample {
     double call; /* seconds for what the mode times */
