@@ -16,7 +16,7 @@ from torch import Tensor
 from allfold._library import mpi
 from allfold.torch._bad_values import BackwardPass, current_pass
 from allfold.torch._collectives import Collectives
-from allfold.torch._work import Call, StreamWork, ThreadWork, Work, Worker
+from allfold.torch._work import Call, SideStream, StreamWork, ThreadWork, Work, Worker
 
 BACKEND = "allfold"
 
@@ -73,7 +73,7 @@ class ProcessGroup(dist.ProcessGroup):
         super().__init__(comm.rank, comm.size)
         self._rank, self._ranks = comm.rank, comm.size
         self._collectives = Collectives(comm)
-        self._streams: dict[int, Any] = {}
+        self._streams: dict[int, SideStream] = {}
         self._worker = Worker()
         self._scalar_works: deque[Work] = deque(maxlen=256)
         MPI = mpi().module
@@ -97,8 +97,7 @@ class ProcessGroup(dist.ProcessGroup):
                 call()
         else:
             if device not in self._streams:
-                # Peers wait for its kernels, so they go ahead of those of the backward pass.
-                self._streams[device] = torch.cuda.Stream(device, priority=-1)
+                self._streams[device] = SideStream(device)
             return StreamWork(call, results, inputs, self._streams[device])
         return Work(results)
 
@@ -206,8 +205,8 @@ class ProcessGroup(dist.ProcessGroup):
         return self._run(call, blocks, parts, opts)
 
     def _await_streams(self) -> None:
-        for stream in self._streams.values():
-            stream.synchronize()
+        for side in self._streams.values():
+            side.stream.synchronize()
 
     def barrier(self, opts: Any = None) -> Work:
         """Scripts count on it to wait for the current stream, as NCCL's does."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import functools
 import queue
 import threading
 from collections.abc import Sequence
@@ -42,37 +43,58 @@ class Work(dist.Work):
         return future
 
 
-def _call_in(stream: Any, call: Callable[[Any], object]) -> None:
-    """Passes the stream that was current. torch.cuda.stream would look for the accelerator first,
-    which takes longer than all the rest."""
-    with torch.cuda.device(stream.device_index):
-        earlier = torch.cuda.current_stream(stream.device_index)
-        torch.cuda.set_stream(stream)
+@functools.lru_cache(maxsize=256)
+def _stream_of(stream_id: int, device: int, device_type: int) -> Any:
+    return torch.cuda.Stream(stream_id=stream_id, device_index=device, device_type=device_type)
+
+
+class SideStream:
+    """A group's own on one device. In a backward pass Python's code is out of the caches, and each
+    layer of torch.cuda's takes tens of microseconds for each bucket. So this goes beneath them."""
+
+    def __init__(self, device: int) -> None:
+        # Peers wait for its kernels, so they go ahead of those of the backward pass.
+        self.stream = stream = torch.cuda.Stream(device, priority=-1)
+        self.devices = [stream.device]
+        self._device, self._key = device, (stream.stream_id, device, stream.device_type)
+        self._start = torch.cuda.Event()
+
+    def callers(self) -> Any:
+        return _stream_of(*torch._C._cuda_getCurrentStream(self._device))
+
+    def follow_caller(self) -> None:
+        self._start.record(self.callers())
+        self._start.wait(self.stream)
+
+    def call(self, function: Callable[..., object], *arguments: object) -> None:
+        """With this stream and its device as the current ones."""
+        device = torch._C._cuda_getDevice()
+        earlier = torch._C._cuda_getCurrentStream(self._device)
+        torch._C._cuda_setStream(*self._key)
         try:
-            call(earlier)
+            function(*arguments)
         finally:
-            torch.cuda.set_stream(earlier)
+            torch._C._cuda_setStream(*earlier)
+            if device != self._device:
+                torch._C._cuda_setDevice(device)
 
 
 class StreamWork(Work):
-    """Enqueues the call in `stream`, after the work in the current one."""
+    """Enqueues the call in `side`, after the work in the current stream."""
 
     def __init__(
-        self, call: Call, results: Sequence[Tensor], inputs: Sequence[Tensor], stream: Any
+        self, call: Call, results: Sequence[Tensor], inputs: Sequence[Tensor], side: SideStream
     ) -> None:
         super().__init__(results)
-
-        def enqueue(callers: Any) -> None:
-            stream.wait_stream(callers)
-            for tensor in (*results, *inputs):
-                tensor.record_stream(stream)
-            call()
-
-        _call_in(stream, enqueue)
-        self._stream, self._end = stream, stream.record_event()
+        side.follow_caller()
+        for tensor in (*results, *inputs):
+            tensor.record_stream(side.stream)
+        side.call(call)
+        self._side, self._end = side, torch.cuda.Event()
+        self._end.record(side.stream)
 
     def wait(self, timeout: timedelta | None = None) -> bool:
-        torch.cuda.current_stream(self._stream.device_index).wait_event(self._end)
+        self._end.wait(self._side.callers())
         return True
 
     def is_completed(self) -> bool:
@@ -80,8 +102,8 @@ class StreamWork(Work):
 
     def get_future(self) -> Future[list[Tensor]]:
         # Whoever takes the result waits for the stream that was current when it was set.
-        future = Future(devices=[self._stream.device])
-        _call_in(self._stream, lambda callers: future.set_result(self._results))
+        future = Future(devices=self._side.devices)
+        self._side.call(future.set_result, self._results)
         return future
 
 
