@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([Allfold], [0.1.0], [], [allfold])
+AC_INIT([Allfold], [0.2.0], [], [allfold])
 AC_CONFIG_SRCDIR([device/fold_types.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])

@@ -240,7 +240,7 @@ int allfold_statistic(const char *name, MPI_Count *value);
  * Whether a communicator within a node takes the route "exchange" is settled by its first call. */
 int allfold_set(const char *name, const char *value);
 
-/* The library's version, such as "0.1.0". */
+/* The library's version, such as "0.2.0". */
 const char *allfold_version(void);
 
 /* The route of this thread's last reduction, such as "host" or "mpi"; "" before the first. */

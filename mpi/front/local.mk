@@ -26,7 +26,7 @@ endif
 liballfold_la_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS)
 liballfold_la_CFLAGS = $(LIBRARY_CFLAGS)
 # Others keep the addresses of its functions, so it is never unloaded.
-liballfold_la_LDFLAGS = -version-info 0:0:0 -Wl,-z,nodelete \
+liballfold_la_LDFLAGS = -version-info 1:0:1 -Wl,-z,nodelete \
     -Wl,--version-script=$(srcdir)/mpi/front/exports.map
 EXTRA_liballfold_la_DEPENDENCIES = mpi/front/exports.map
 EXTRA_DIST += mpi/front/exports.map

@@ -39,7 +39,7 @@ from allfold._library import (
 if TYPE_CHECKING:
     from mpi4py import MPI
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "BadValueError",
     "BadValues",
