@@ -90,10 +90,10 @@ static enum status name_mismatch(const struct run *run, size_t bytes)
     return first_failure(receive(run, bytes, NULL), STATUS_MISMATCH);
 }
 
-static enum status run_as_receiver(struct run *run)
+static enum status take_from_root(struct run *run, enum memory memory, struct gpu_buffer *buffer)
 {
     struct record record;
-    enum status status = run_ahead_view(run->team, run->call, &record);
+    const enum status status = run_ahead_view(run->team, run->call, &record);
     if (status != STATUS_OK)
         return status;
     const bool fits = takes(run, record_count(&record));
@@ -102,12 +102,22 @@ static enum status run_as_receiver(struct run *run)
         return first_failure(receive(run, 0, NULL), record_status(record.flags));
     if (!fits)
         return name_mismatch(run, record_count(&record));
-    struct gpu_buffer buffer;
-    const enum memory memory =
-        gpu_buffer_open(run->team->runtime->gpu, run->call->receive, &buffer);
     if (memory == MEMORY_HOST)
         return receive(run, run->call->count, run->call->receive);
-    status = copy_to_gpu(run, memory, &buffer);
+    if (memory == MEMORY_GPU && buffer->stream_set == NULL && !gpu_buffer_prepare(buffer))
+        memory = MEMORY_FAILED;
+    return copy_to_gpu(run, memory, buffer);
+}
+
+/* What a root would download first leaves this rank the time to get its own buffer ready. */
+static enum status run_as_receiver(struct run *run)
+{
+    struct gpu_buffer buffer;
+    enum memory memory = gpu_buffer_locate(run->team->runtime->gpu, run->call->receive, &buffer);
+    if (memory == MEMORY_GPU && plan_root_may_leave(run->inputs, run->call, false) &&
+        !gpu_buffer_prepare(&buffer))
+        memory = MEMORY_FAILED;
+    const enum status status = take_from_root(run, memory, &buffer);
     if (memory == MEMORY_GPU)
         gpu_buffer_close(&buffer);
     return status;
