@@ -9,7 +9,7 @@ import math
 import re
 import shutil
 import tempfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from pathlib import Path
 
@@ -29,12 +29,17 @@ class Application:
     results: tuple[str, ...]  # each pattern must match, and what it captures must agree
     prepare: str = ""  # a shell command, in a folder with the inputs
     variables: dict[str, str] = field(default_factory=dict)
+    ranks: int = 2
 
 
+ESPRESSO = Application(
+    "Quantum ESPRESSO, silicon", "pw.x -in espresso.in",
+    (r"^! +total energy += (.*)", r"force = (.*)", r"achieved in (.*)", r"JOB DONE"))
 APPLICATIONS = {
-    "espresso": Application(
-        "Quantum ESPRESSO, silicon", "pw.x -in espresso.in",
-        (r"^! +total energy += (.*)", r"force = (.*)", r"achieved in (.*)", r"JOB DONE")),
+    "espresso": ESPRESSO,
+    # On two ranks each of its pools has one, and gathers from nobody.
+    "espresso-4": replace(ESPRESSO, title="the same, 4 ranks on the 2 cores", ranks=4,
+                          variables={"OMPI_MCA_rmaps_base_oversubscribe": "1"}),
     "nwchem": Application(
         "NWChem, water", "nwchem.openmpi nwchem.nw",
         (r"Total DFT energy = (.*)", r"Total MP2 energy (.*)", r"^ +\d [OH]((?: +[-.\d]+){6})$"),
@@ -93,10 +98,10 @@ def disagreement(application: Application, stock: str, output: str) -> str | Non
     return None
 
 
-def run_side(jobs: Jobs, name: str, side: str, ranks: int) -> str:
+def run_side(jobs: Jobs, name: str, side: str) -> str:
     """In a fresh folder, or the program might restart from an earlier run's files."""
     application = APPLICATIONS[name]
-    variables = jobs.variables("default", ranks) | application.variables | {
+    variables = jobs.variables("default", application.ranks) | application.variables | {
         "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     option = SIDES[side]
     front = [] if option is None else [jobs.build.program("tools/allfold-run"), option,
@@ -107,15 +112,15 @@ def run_side(jobs: Jobs, name: str, side: str, ranks: int) -> str:
             jobs.run(f"{name}-prepare.txt", ["sh", "-c", application.prepare], variables,
                      Path(folder))
         jobs.run(f"{name}-{side}.txt",
-                 [*jobs.launcher("default", ranks), *front, *application.command.split()],
-                 variables, Path(folder))
+                 [*jobs.launcher("default", application.ranks), *front,
+                  *application.command.split()], variables, Path(folder))
     return (jobs.results / f"{name}-{side}.txt").read_text(errors="replace")
 
 
-def run_application(jobs: Jobs, name: str, ranks: int) -> None:
+def run_application(jobs: Jobs, name: str) -> None:
     """A run that fails or disagrees leaves an empty report, of which no table can be made."""
     failures = jobs.failures
-    outputs = {side: run_side(jobs, name, side, ranks) for side in SIDES}
+    outputs = {side: run_side(jobs, name, side) for side in SIDES}
     stock = outputs.pop("stock")
     for side, output in outputs.items():
         if why := disagreement(APPLICATIONS[name], stock, output):

@@ -231,7 +231,7 @@ def fortran(jobs: Jobs) -> None:
 
 def applications(jobs: Jobs) -> None:
     for name in APPLICATIONS:
-        run_application(jobs, name, 2)
+        run_application(jobs, name)
 
 
 Group = Callable[[Jobs], None]
