@@ -357,6 +357,18 @@ static void claim_further_entries(const struct team *team, size_t bytes)
     }
 }
 
+/* The next such call begins by reading these tags. To claim whole entries would hold up this one.
+ */
+static void claim_next_tags(const struct team *team, size_t bytes)
+{
+    uint64_t step = team->step;
+    for (size_t at = 0; at < bytes; at += WIDE_PAYLOAD_BYTES) {
+        const struct entry *entry = entry_at(team, team->rank, RING_WIDE, ++step);
+        if (entry != NULL)
+            prefetch_for_write(entry, sizeof(*entry));
+    }
+}
+
 enum status run_ahead_show(struct team *team, const struct call *call, const char *data,
                            unsigned flags)
 {
@@ -386,6 +398,8 @@ enum status run_ahead_show(struct team *team, const struct call *call, const cha
     mark(fill_entry(team, first, record), first_step, ENTRY_SHOWN);
     if (bytes <= WIDE_PAYLOAD_BYTES)
         claim_later_entry(team, bytes);
+    else
+        claim_next_tags(team, bytes);
     return pass(team);
 }
 
