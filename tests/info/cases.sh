@@ -18,5 +18,5 @@ info_case cuda_case machine adds_what_the_driver_knows explains_gpus_without_any
 
 info_case test_case manual tools_are_honest_about_their_output pages_match_the_help pages_are_clean
 
-gpu_case gpu/info-explains-a-real-job bash "$SOURCE/tests/info/explain.sh" one_gpu
+gpu_case gpu/info-explains-a-real-job bash "$SOURCE/tests/info/explain.sh" on_a_real_gpu
 gpu_case gpu/info-describes-the-gpu bash "$SOURCE/tests/info/machine.sh" describes_a_real_gpu

@@ -138,13 +138,17 @@ stand_in() {
 }
 
 one_gpu() {
-    job 2 1
+    job 2 1 "$@"
     warm_up allreduce float sum gpu no 4096 20
     warm_up allreduce float sum vmm no 4096 20
     warm_up allreduce float sum pool no 1572864 4
     edges allreduce float sum pool no
     edges reduce float sum gpu no
     check 'not yet used enough.*mapped' 'via-host: pool.*gpu-workspace' 'only the root'
+}
+
+on_a_real_gpu() {
+    if nvidia-cuda-mps-control <<<get_server_list &>/dev/null; then one_gpu --mps; else one_gpu; fi
 }
 
 on_one_gpu() {
