@@ -50,17 +50,27 @@ static struct kernel_shape shape_for(const struct gpu_buffer *own, size_t bytes)
                           (uint32_t)own->context->multiprocessors);
 }
 
-/* The next fold is likely to differ only in its ticket. */
+/* Of the arguments; 0 for a kernel that is launched plainly. */
+static size_t replayed_bytes(enum kernel_kind kind)
+{
+    if (kind == KERNEL_SPREAD)
+        return sizeof(struct kernel_spread_args);
+    return kind == KERNEL_FOLD || kind == KERNEL_CHECKED_FOLD ? sizeof(struct kernel_fold_args) : 0;
+}
+
+/* The next launch is likely to differ only in its ticket. */
 static bool replays(const struct gpu_buffer *own, CUfunction function, struct kernel_shape shape,
-                    const struct kernel_fold_args *arguments)
+                    const void *arguments, size_t bytes)
 {
     struct stream_set *stream_set = own->stream_set;
-    struct fold_launch fold = {function, shape, *arguments};
-    if (!stream_set_has_own(stream_set) ||
-        !replay_launch(&stream_set->replay, own->context, &fold, stream_set->stream))
+    if (bytes == 0 || !stream_set_has_own(stream_set))
         return false;
-    fold.arguments.gate.ticket = gate_next_ticket(&stream_set->gate);
-    replay_expect(&stream_set->replay, &fold);
+    struct replayed_launch next = {.function = function, .shape = shape, .argument_bytes = bytes};
+    memcpy(&next.arguments, arguments, bytes);
+    if (!replay_launch(&stream_set->replay, own->context, &next, stream_set->stream))
+        return false;
+    next.arguments.gate.ticket = gate_next_ticket(&stream_set->gate);
+    replay_expect(&stream_set->replay, &next);
     return true;
 }
 
@@ -72,8 +82,7 @@ static CUresult launch(const struct gpu_buffer *own, struct kernel kernel, size_
         return GATE_WITHDRAWN;
     *arguments = gate_admit(own, bytes);
     CUfunction function = module_function(&own->context->module, kernel);
-    if ((kernel.kind == KERNEL_FOLD || kernel.kind == KERNEL_CHECKED_FOLD) &&
-        replays(own, function, shape, (const struct kernel_fold_args *)arguments))
+    if (replays(own, function, shape, arguments, replayed_bytes(kernel.kind)))
         return CUDA_SUCCESS;
     void *list[] = {arguments};
     return driver.cuLaunchKernel(function, shape.blocks, 1, 1, shape.threads, 1, 1, 0,

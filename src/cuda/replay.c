@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* The driver only reads the arguments. */
-static CUDA_KERNEL_NODE_PARAMS node_for(const struct fold_launch *launch, void **argument)
+static CUDA_KERNEL_NODE_PARAMS node_for(const struct replayed_launch *launch, void **argument)
 {
     *argument = (void *)&launch->arguments;
     return (CUDA_KERNEL_NODE_PARAMS){.func = launch->function,
@@ -28,7 +28,7 @@ void replay_destroy(struct replay *replay)
     *replay = (struct replay){0};
 }
 
-static bool make(struct replay *replay, const struct fold_launch *launch)
+static bool make(struct replay *replay, const struct replayed_launch *launch)
 {
     void *argument = NULL;
     const CUDA_KERNEL_NODE_PARAMS node = node_for(launch, &argument);
@@ -45,12 +45,12 @@ static bool make(struct replay *replay, const struct fold_launch *launch)
     return true;
 }
 
-static bool hold(struct replay *replay, const struct fold_launch *launch)
+static bool hold(struct replay *replay, const struct replayed_launch *launch)
 {
-    const struct fold_launch *held = &replay->held;
+    const struct replayed_launch *held = &replay->held;
     if (held->function == launch->function && held->shape.blocks == launch->shape.blocks &&
         held->shape.threads == launch->shape.threads &&
-        memcmp(&held->arguments, &launch->arguments, sizeof(held->arguments)) == 0)
+        memcmp(&held->arguments, &launch->arguments, launch->argument_bytes) == 0)
         return true;
     void *argument = NULL;
     const CUDA_KERNEL_NODE_PARAMS node = node_for(launch, &argument);
@@ -63,7 +63,7 @@ static bool hold(struct replay *replay, const struct fold_launch *launch)
 }
 
 bool replay_launch(struct replay *replay, struct gpu_context *context,
-                   const struct fold_launch *launch, CUstream stream)
+                   const struct replayed_launch *launch, CUstream stream)
 {
     if (replay->instance != NULL)
         return hold(replay, launch) &&
@@ -80,7 +80,7 @@ bool replay_launch(struct replay *replay, struct gpu_context *context,
     return works;
 }
 
-void replay_expect(struct replay *replay, const struct fold_launch *launch)
+void replay_expect(struct replay *replay, const struct replayed_launch *launch)
 {
     (void)hold(replay, launch);
 }

@@ -61,7 +61,9 @@ done
 tagged sanitize \
     moves_on_both direct 3 ALLFOLD_ROUTE=gpu-direct -- memory=device route=gpu-direct largest=300 \
     steps=20 dense_buffers_get_every_block largest=2048 steps=4 large_blocks_arrive
-moves_on_stand_in one-launch 4 ALLFOLD_ROUTE=gpu-direct -- memory=device an_allgather_launches_once
+moves_on_stand_in one-launch 4 ALLFOLD_ROUTE=gpu-direct -- memory=device \
+    an_allgather_launches_once_and_then_as_a_graph
+moves_on_both among-folds 3 ALLFOLD_ROUTE=gpu-direct -- memory=device moves_and_folds_follow_each_other
 # More ranks than one launch has pointers for.
 moves_on_stand_in many-ranks 34 ALLFOLD_ROUTE=gpu-direct -- memory=device route=gpu-direct largest=2 \
     steps=8 dense_buffers_get_every_block

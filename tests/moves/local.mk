@@ -1,6 +1,6 @@
 check_PROGRAMS += tests/moves/behaviours
 tests_moves_behaviours_SOURCES = tests/moves/errors.c tests/moves/moves.c tests/moves/moves.h \
-    tests/moves/order.c tests/moves/results.c
+    tests/moves/launches.c tests/moves/order.c tests/moves/results.c
 tests_moves_behaviours_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
 tests_moves_behaviours_LDFLAGS = -no-install
 tests_moves_behaviours_LDADD = $(MPI_TEST_LIBS)

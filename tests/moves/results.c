@@ -1,7 +1,6 @@
 /* Random broadcasts and allgathers. Each rank has its own datatypes and displacements, and works
  * out byte by byte what its whole buffer must hold. */
 #include "tests/moves/moves.h"
-#include "tests/mpi/stand_in.h"
 #include "tests/support/reference.h"
 
 #include <stdlib.h>
@@ -346,24 +345,6 @@ BEHAVIOUR(a_huge_element_takes_no_memory)
     PMPI_Type_create_hvector(ROWS, NARROW, -NARROW, MPI_CHAR, &whole);
     bcast_rows(whole, ROWS, NARROW, true, "host");
     PMPI_Type_free(&row);
-}
-
-BEHAVIOUR(an_allgather_launches_once)
-{
-    const size_t block = 64 * KIB, bytes = block * (size_t)job.ranks;
-    start_gpu();
-    void *all = test_memory_allocate(job.memory, bytes);
-    uint64_t launches = 0;
-    for (int call = 0; call < 2; call++) { /* the first sets up */
-        const uint64_t before = STAND_IN(fake_cuda_calls)("cuLaunchKernel");
-        MPI_Allgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, all, (int)block, MPI_CHAR,
-                      MPI_COMM_WORLD);
-        launches = STAND_IN(fake_cuda_calls)("cuLaunchKernel") - before;
-    }
-    PMPI_Allreduce(MPI_IN_PLACE, &launches, 1, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD);
-    expect(launches == 1 && strcmp(move_route(), "gpu-direct") == 0, "%d launches, on %s",
-           (int)launches, move_route());
-    test_memory_free(job.memory, all, bytes);
 }
 
 BEHAVIOUR(a_move_is_no_reduction)
