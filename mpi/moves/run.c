@@ -1,8 +1,10 @@
 #include "mpi/moves/run.h"
 
 #include "mpi/fallback/move_copies.h"
+#include "mpi/lifecycle.h"
 #include "mpi/moves/blocks.h"
 #include "mpi/net/collectives.h"
+#include "src/plan/decide.h"
 
 #include <stdlib.h>
 
@@ -122,7 +124,10 @@ __attribute__((noinline)) static enum status run_packed(const struct arguments *
                                                         struct decision *decision)
 {
     const size_t bytes = description->call.count;
-    char *packed = bytes <= MOVE_PACKS_UP_TO ? malloc(size_max(bytes, 1)) : NULL;
+    const bool packs = bytes <= MOVE_PACKS_UP_TO &&
+                       !plan_mpi_copies_better(&lifecycle.runtime.inputs, &description->call,
+                                               communicator->group.size);
+    char *packed = packs ? malloc(size_max(bytes, 1)) : NULL;
     description->move.places = NULL;
     description->move.granule = size_max((size_t)description->received.layout.size, 1);
     description->move.flags = packed == NULL ? RECORD_NO_ROOM : 0;

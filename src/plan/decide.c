@@ -149,6 +149,12 @@ __attribute__((noinline)) static struct decision across_nodes(const struct plan_
     return facts->any & RECORD_ON_GPU ? gpus_across_nodes(inputs, call, facts, on_host) : on_host;
 }
 
+bool plan_mpi_copies_better(const struct plan_inputs *inputs, const struct call *call, int ranks)
+{
+    return ranks == 2 && call->move->longest >= MOVE_PAIR_TO_MPI_FROM &&
+           inputs->settings.route != ROUTE_HOST;
+}
+
 static struct decision for_move(const struct plan_inputs *inputs, const struct call *call,
                                 const struct plan_facts *facts)
 {
@@ -159,6 +165,9 @@ static struct decision for_move(const struct plan_inputs *inputs, const struct c
     if (facts->runs_ahead)
         return facts->any & RECORD_ON_GPU ? decision_for(ROUTE_GPU_VIA_HOST, REASON_SMALL_BCAST)
                                           : decision_of(ROUTE_HOST, ALGORITHM_RING);
+    if (facts->any & (RECORD_NO_STAGING | RECORD_NO_ROOM) && !(facts->all & RECORD_ON_GPU) &&
+        plan_mpi_copies_better(inputs, call, facts->size))
+        return decision_for(ROUTE_MPI, REASON_MOVE_OF_A_PAIR);
     if (facts->any & (RECORD_NO_ROOM | RECORD_UNKNOWN_MEMORY))
         return decision_for(ROUTE_MPI, facts->any & RECORD_NO_ROOM ? REASON_MUCH_TO_PACK
                                                                    : REASON_UNKNOWN_MEMORY);

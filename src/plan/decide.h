@@ -57,6 +57,10 @@ int plan_slices(const struct plan_inputs *inputs, const struct call *call,
 bool plan_writes_in_pieces(const struct plan_inputs *inputs, const struct call *call,
                            const struct plan_facts *facts, struct decision decision);
 
+/* For a move. Then a rank neither stages a host buffer nor packs, and says so in the meeting, which
+ * is held since the buffers may all be a GPU's. */
+bool plan_mpi_copies_better(const struct plan_inputs *inputs, const struct call *call, int ranks);
+
 /* A rank's GPU offer comes in three steps. First, why these ranks cannot map each other's buffers,
  * wherever they lie. */
 enum reason plan_gpu_obstacle(const struct plan_inputs *inputs, const struct call *call,

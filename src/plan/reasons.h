@@ -129,6 +129,7 @@
       "if these are many, scan on a communicator within a node") \
     X(USERS_OP_ACROSS_NODES, "several nodes, and the operator is user-defined", \
       "use a predefined operator, if one does the same") \
+    X(MOVE_OF_A_PAIR, "two ranks, between which the MPI copies only once", NULL) \
     X(MOVE_ACROSS_NODES, "several nodes: Allfold leaves this collective to the MPI", NULL) \
     X(AFTER_TIMEOUT, "a call on the communicator has timed out", \
       "mend the cause of that timeout, or raise ALLFOLD_TIMEOUT") \

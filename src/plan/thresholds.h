@@ -40,6 +40,9 @@
 #define MOVE_PIECES 8
 #define MOVE_LEAST_PIECE (32 * KIB)
 #define MOVE_MOST_PIECE (256 * KIB)
+/* Between two ranks an MPI has the kernel copy a block once, where staging copies it twice. Only
+ * some machines make up for that, at some sizes; across chiplets it can take four times as long. */
+#define MOVE_PAIR_TO_MPI_FROM (32 * KIB)
 /* It bounds the memory that a move allocates for datatypes with holes. */
 #define MOVE_PACKS_UP_TO (4 * MIB)
 /* Likewise for their GPU buffers, if the MPI can pack those where they lie. */

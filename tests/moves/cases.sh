@@ -26,7 +26,9 @@ tagged mpich,openmpi5,sanitize \
     moves_case host 3 -- a_huge_element_takes_no_memory largest=600 steps=150 "${moves_results[@]}" \
     a_communicator_of_one_rank_copies absolute_addresses_serve_as_buffers a_move_is_no_reduction \
     too_much_to_pack_goes_to_the_mpi largest=2048 steps=6 large_blocks_arrive
-moves_case streaming 2 ALLFOLD_HOST_STREAM_FROM=4K -- largest=600 steps=20 large_blocks_arrive
+tagged mpich,sanitize moves_case pair 2 -- largest=200 steps=30 two_ranks_leave_large_blocks_to_the_mpi
+moves_case streaming 2 ALLFOLD_ROUTE=host ALLFOLD_HOST_STREAM_FROM=4K \
+    -- largest=600 steps=20 large_blocks_arrive
 moves_case groups 10 ALLFOLD_HOST_GROUPS_FROM_RANKS=9 -- largest=40 steps=30 "${moves_results[@]}" \
     no_rank_leaves_a_barrier_before_the_last_comes steps=200 moves_mix_with_reductions
 tagged mpich,sanitize \

@@ -218,26 +218,43 @@ BEHAVIOUR(large_blocks_arrive)
     run_many((struct variety){.layouts = LAYOUTS_DENSE, .least = job.largest}, MPI_COMM_WORLD);
 }
 
+/* Rank 0 is the root, and `packer` has a datatype with holes. */
+static void bcast_takes(size_t bytes, int packer, const char *route, const char *detail)
+{
+    struct plan plan = {.comm = MPI_COMM_WORLD,
+                        .rank = job.rank,
+                        .ranks = job.ranks,
+                        .call = (unsigned)packer,
+                        .bytes = {bytes}};
+    struct image image =
+        image_open(&(struct variety){.layouts = 1}, 2 * bytes, true, &(uint64_t){1});
+    image.layout = job.rank == packer ? STRIDED : PLAIN;
+    place_blocks(&plan, &image, false);
+    image_put(&image, &plan, job.rank, 0);
+    test_memory_write(image.kind, image.memory, image.host, image.bytes);
+    expect(make_call(&plan, &image, &image) == MPI_SUCCESS && strcmp(move_route(), route) == 0 &&
+               strstr(move_detail(), detail) != NULL,
+           "%zu bytes took %s (%s)", bytes, move_route(), move_detail());
+    image_put(&image, &plan, 0, 0);
+    image_close(&image, &plan);
+}
+
 BEHAVIOUR(too_much_to_pack_goes_to_the_mpi)
 {
-    const size_t bytes = 4 * MIB + 1;
     if (job.memory != TEST_HOST)
         start_gpu();
-    struct plan plan = {
-        .comm = MPI_COMM_WORLD, .rank = job.rank, .ranks = job.ranks, .bytes = {bytes}};
-    for (int packer = 0; packer < 2; packer++, plan.call++) {
-        struct image image =
-            image_open(&(struct variety){.layouts = 1}, 2 * bytes, true, &(uint64_t){1});
-        image.layout = job.rank == packer ? STRIDED : PLAIN;
-        place_blocks(&plan, &image, false);
-        image_put(&image, &plan, job.rank, 0);
-        test_memory_write(image.kind, image.memory, image.host, image.bytes);
-        expect(make_call(&plan, &image, &image) == MPI_SUCCESS &&
-                   strcmp(move_route(), "mpi") == 0 && strstr(move_detail(), "has holes") != NULL,
-               "it took %s (%s)", move_route(), move_detail());
-        image_put(&image, &plan, 0, 0);
-        image_close(&image, &plan);
+    for (int packer = 0; packer < 2; packer++)
+        bcast_takes(4 * MIB + 1, packer, "mpi", "has holes");
+}
+
+BEHAVIOUR(two_ranks_leave_large_blocks_to_the_mpi)
+{
+    for (int packer = 0; packer <= job.ranks; packer++) {
+        bcast_takes(32 * KIB - 1, packer, "host", "staged");
+        bcast_takes(32 * KIB, packer, "mpi", "two ranks");
     }
+    run_many((struct variety){.layouts = LAYOUTS, .least = 64 * KIB, .route = "mpi"},
+             MPI_COMM_WORLD);
 }
 
 /* cases.sh has the copies from rank 1's GPU fail. */

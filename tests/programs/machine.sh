@@ -41,11 +41,11 @@ passed() {
     has out "^Verdict: passed. $right rows right, 0 wrong, $not_run not run, in [0-9]+ s.$"
 }
 
+# ran_every_collective ROUTE [MOVES_ROUTE]
 ran_every_collective() {
     local call
-    for call in {,i}allreduce reduce{,-scatter,-scatter-block} {,ex}scan bcast allgather{,v}; do
-        ran "$call" "$1"
-    done
+    for call in {,i}allreduce reduce{,-scatter,-scatter-block} {,ex}scan; do ran "$call" "$1"; done
+    for call in bcast allgather{,v}; do ran "$call" "${2:-$1}"; done
 }
 
 runs_every_host_route() {
@@ -59,7 +59,7 @@ runs_every_host_route() {
     section 'Host buffers, within each node'
     for algorithm in board whole sliced chain tree; do ran "host $algorithm" "host: $algorithm"; done
     ran exchange 'exchange: .*'
-    ran_every_collective 'host: .*'
+    ran_every_collective 'host: .*' '(host: (ring|board)|mpi: two ranks.*)'
     has rows '^allreduce\|4 MiB\|right\|tt\|host: tree$'
     has rows '^barrier\|0 B\|right\|tt\|host'
     has out '^Host buffers, across nodes: not run, since the job has one node$'
