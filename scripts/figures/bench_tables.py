@@ -114,7 +114,8 @@ def host_gains(sheet: Sheet) -> str:
 
 
 def small_host_gain(sheet: Sheet) -> str:
-    return f"On the small host, 2 ranks reach {over_stock(sheet.results(['small-host']))}.\n"
+    gain = over_stock(sheet.results(["small-host"]))
+    return f"On the small host, 2 ranks reach {gain} against Open MPI 4.1.\n"
 
 
 def host_modes(sheet: Sheet) -> str:

@@ -212,7 +212,7 @@ def python(jobs: Jobs) -> None:
 
 def small_host(jobs: Jobs) -> None:
     for _ in range(REPEATS):
-        jobs.bench("small-host", "ob1", 2, f"--time 0.03 {BOTH} --type float,double")
+        jobs.bench("small-host", "default", 2, f"--time 0.03 {BOTH} --type float,double")
 
 
 def fortran(jobs: Jobs) -> None:
