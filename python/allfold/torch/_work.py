@@ -67,16 +67,16 @@ class SideStream:
         self._start.wait(self.stream)
 
     def call(self, function: Callable[..., object], *arguments: object) -> None:
-        """With this stream and its device as the current ones."""
-        device = torch._C._cuda_getDevice()
+        """With this stream and its device as the current ones. The way back makes no context on a
+        device that has none, as in torch.cuda.device."""
+        device = torch._C._cuda_exchangeDevice(self._device)
         earlier = torch._C._cuda_getCurrentStream(self._device)
         torch._C._cuda_setStream(*self._key)
         try:
             function(*arguments)
         finally:
             torch._C._cuda_setStream(*earlier)
-            if device != self._device:
-                torch._C._cuda_setDevice(device)
+            torch._C._cuda_maybeExchangeDevice(device)
 
 
 class StreamWork(Work):
