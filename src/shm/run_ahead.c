@@ -346,26 +346,13 @@ bool run_ahead_has_room(struct team *team, size_t bytes)
     return (is_due && take_ring(team, kind)) || !needs_ring;
 }
 
-/* The copies alone would meet these misses an entry at a time. */
-static void claim_further_entries(const struct team *team, size_t bytes)
+/* The entries for `bytes` from a step on, each with at most `most` of its payload. */
+static void claim_entries(const struct team *team, uint64_t step, size_t bytes, size_t most)
 {
-    uint64_t step = team->step + 1;
-    for (size_t at = WIDE_PAYLOAD_BYTES; at < bytes; at += WIDE_PAYLOAD_BYTES) {
-        const struct entry *entry = entry_at(team, team->rank, RING_WIDE, ++step);
-        if (entry != NULL)
-            prefetch_for_write(entry, sizeof(*entry) + size_min(bytes - at, WIDE_PAYLOAD_BYTES));
-    }
-}
-
-/* The next such call begins by reading these tags. To claim whole entries would hold up this one.
- */
-static void claim_next_tags(const struct team *team, size_t bytes)
-{
-    uint64_t step = team->step;
     for (size_t at = 0; at < bytes; at += WIDE_PAYLOAD_BYTES) {
-        const struct entry *entry = entry_at(team, team->rank, RING_WIDE, ++step);
+        const struct entry *entry = entry_at(team, team->rank, RING_WIDE, step++);
         if (entry != NULL)
-            prefetch_for_write(entry, sizeof(*entry));
+            prefetch_for_write(entry, sizeof(*entry) + size_min(bytes - at, most));
     }
 }
 
@@ -378,7 +365,9 @@ enum status run_ahead_show(struct team *team, const struct call *call, const cha
     const struct record record = record_of(call, flags | RECORD_LEAVES);
     const uint64_t first_step = team->step + 1;
     struct entry *first = NULL;
-    claim_further_entries(team, bytes);
+    /* The copies alone would meet these misses an entry at a time. */
+    if (bytes > WIDE_PAYLOAD_BYTES)
+        claim_entries(team, first_step + 1, bytes - WIDE_PAYLOAD_BYTES, WIDE_PAYLOAD_BYTES);
     for (size_t at = 0; at == 0 || at < bytes; at += WIDE_PAYLOAD_BYTES) {
         const enum status status = run_ahead_reserve(team, bytes);
         if (status != STATUS_OK)
@@ -398,8 +387,8 @@ enum status run_ahead_show(struct team *team, const struct call *call, const cha
     mark(fill_entry(team, first, record), first_step, ENTRY_SHOWN);
     if (bytes <= WIDE_PAYLOAD_BYTES)
         claim_later_entry(team, bytes);
-    else
-        claim_next_tags(team, bytes);
+    else /* only the tags: whole entries would hold up this call */
+        claim_entries(team, team->step + 1, bytes, 0);
     return pass(team);
 }
 
