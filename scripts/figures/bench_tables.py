@@ -256,7 +256,8 @@ def headline(sheet: Sheet) -> str:
                 *map(digits, (runs[0].allfold, runs[0].peer, min(run.peer for run in runs)))]
 
     return table(["8 ranks"], ["Allfold", "Open MPI", "the best MPI"], [
-        *(row("GPU buffers under MPS", gpu_files("mps"), size) for size in (4 * KIB, MIB)),
+        row("GPU buffers under MPS", gpu_files("mps"), 4 * KIB),
+        row("GPU buffers under MPS", ["mps-ucx", "mps-ucc"], 16 * MIB),  # ob1 has no such size
         *(row("host buffers", HOST_FILES, size) for size in (8, 64 * MIB))])
 
 
