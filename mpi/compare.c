@@ -102,16 +102,6 @@ static bool lines_up(const struct communicator *communicator)
     return communicator->spans_nodes || (deadline_timeout() != 0 && !call_log_is_shared());
 }
 
-/* A CUDA-aware MPI would not wait for the default stream, as Allfold promises to. Nor is the time
- * of the program's kernels either side's. A failure is left for the call to meet. */
-static void await_gpu(const void *data)
-{
-    struct gpu_buffer buffer;
-    if (!drivers_are_absent() && may_be_on_gpu(data, 1) && (drivers_loaded() & LOADED_CUDA) &&
-        gpu_buffer_open(lifecycle.runtime.gpu, data, &buffer) == MEMORY_GPU)
-        gpu_buffer_close(&buffer);
-}
-
 struct compared compare_begin(const struct arguments *arguments)
 {
     struct communicator *communicator = NULL;
@@ -126,8 +116,7 @@ struct compared compare_begin(const struct arguments *arguments)
         .communicator = communicator,
         .call_id = {arguments->collective, communicator->calls[arguments->collective] + 1}};
     communicator_drain(communicator);
-    await_gpu(arguments->sendbuf);
-    await_gpu(arguments->recvbuf);
+    await_default_stream(arguments); /* the time of the program's kernels is neither side's */
     /* This rank may wait for others here, so the call cannot tell who has come last. */
     if (communicator->turns == NULL || lines_up(communicator)) {
         const uint64_t since = arrival_wait_begin();

@@ -55,6 +55,20 @@ enum status host_copy_replace(char **data, const struct datatype_layout *element
     return status;
 }
 
+static void await_for(const void *data)
+{
+    struct gpu_buffer buffer;
+    if (!drivers_are_absent() && may_be_on_gpu(data, 1) && (drivers_loaded() & LOADED_CUDA) &&
+        gpu_buffer_open(lifecycle.runtime.gpu, data, &buffer) == MEMORY_GPU)
+        gpu_buffer_close(&buffer);
+}
+
+void await_default_stream(const struct arguments *call)
+{
+    await_for(call->sendbuf);
+    await_for(call->recvbuf);
+}
+
 bool mpi_may_hide_failure(MPI_Comm comm)
 {
     if (!is_mpi_5)

@@ -116,7 +116,7 @@ static enum status run_on(char *packed, const struct arguments *arguments,
     return failure != STATUS_OK ? failure : status;
 }
 
-/* A rank without room to pack asks all to go to the MPI. But the root of a broadcast may have sent
+/* A rank that does not pack asks all to go to the MPI. But the root of a broadcast may have sent
  * less, and left. */
 __attribute__((noinline)) static enum status run_packed(const struct arguments *arguments,
                                                         struct communicator *communicator,
@@ -124,9 +124,12 @@ __attribute__((noinline)) static enum status run_packed(const struct arguments *
                                                         struct decision *decision)
 {
     const size_t bytes = description->call.count;
+    description->move.packs_from_gpu = !are_surely_on_host(
+        description->in_place ? arguments->recvbuf : arguments->sendbuf, arguments->recvbuf);
     const bool packs = bytes <= MOVE_PACKS_UP_TO &&
-                       !plan_mpi_copies_better(&lifecycle.runtime.inputs, &description->call,
-                                               communicator->group.size);
+                       (description->move.packs_from_gpu ||
+                        !plan_mpi_copies_better(&lifecycle.runtime.inputs, &description->call,
+                                                communicator->group.size));
     char *packed = packs ? malloc(size_max(bytes, 1)) : NULL;
     description->move.places = NULL;
     description->move.granule = size_max((size_t)description->received.layout.size, 1);
@@ -135,6 +138,8 @@ __attribute__((noinline)) static enum status run_packed(const struct arguments *
         return STATUS_NO_MEMORY;
     const enum status status = run_on(packed, arguments, communicator, description, decision);
     free(packed);
+    if (status == STATUS_OK && decision->route == ROUTE_MPI)
+        await_default_stream(arguments);
     return status;
 }
 

@@ -64,6 +64,7 @@ struct move {
     const size_t *places; /* of each in the receive buffer; NULL if each follows the last */
     size_t granule;       /* a broadcast that is shorter than this rank expects has whole ones */
     unsigned flags;       /* for this rank's record */
+    bool packs_from_gpu;  /* or may: an MPI does that block by block */
 };
 
 static inline size_t move_place(const struct move *move, int rank)
@@ -257,7 +258,7 @@ static inline struct call call_part(const struct call *call, struct range range)
 /* What can differ by rank. */
 enum record_flag {
     RECORD_ON_GPU = 1 << 0,     /* the payload is a struct gpu_offer */
-    RECORD_NO_STAGING = 1 << 1, /* the host algorithm needs the staging area, which is not free */
+    RECORD_NO_STAGING = 1 << 1, /* the staging area is not free, or a move does not use it */
     RECORD_INVALID = 1 << 2,
     RECORD_UNKNOWN_MEMORY = 1 << 3,
     RECORD_FAILED = 1 << 4,       /* the rank has said why */
@@ -267,7 +268,7 @@ enum record_flag {
     RECORD_LEAVES = RECORD_SPARE, /* in an entry: the rank has not waited */
     /* With a user's operator, which no route checks. */
     RECORD_PACKS = RECORD_IN_PLACE, /* a piece at a time */
-    RECORD_NO_ROOM = RECORD_SPARE,  /* for the operands, or for a move's packed bytes */
+    RECORD_NO_ROOM = RECORD_SPARE,  /* for the operands; or a move has not packed its bytes */
     RECORD_MEETS = RECORD_IN_PLACE  /* in a broadcast's entry: the data comes in rounds */
 };
 

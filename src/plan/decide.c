@@ -165,8 +165,10 @@ static struct decision for_move(const struct plan_inputs *inputs, const struct c
     if (facts->runs_ahead)
         return facts->any & RECORD_ON_GPU ? decision_for(ROUTE_GPU_VIA_HOST, REASON_SMALL_BCAST)
                                           : decision_of(ROUTE_HOST, ALGORITHM_RING);
-    if (facts->any & (RECORD_NO_STAGING | RECORD_NO_ROOM) && !(facts->all & RECORD_ON_GPU) &&
-        plan_mpi_copies_better(inputs, call, facts->size))
+    const bool is_declined = facts->any & RECORD_NO_ROOM
+                                 ? call->count <= MOVE_PACKS_UP_TO
+                                 : facts->any & RECORD_NO_STAGING && !(facts->all & RECORD_ON_GPU);
+    if (is_declined && plan_mpi_copies_better(inputs, call, facts->size))
         return decision_for(ROUTE_MPI, REASON_MOVE_OF_A_PAIR);
     if (facts->any & (RECORD_NO_ROOM | RECORD_UNKNOWN_MEMORY))
         return decision_for(ROUTE_MPI, facts->any & RECORD_NO_ROOM ? REASON_MUCH_TO_PACK

@@ -57,7 +57,7 @@ int plan_slices(const struct plan_inputs *inputs, const struct call *call,
 bool plan_writes_in_pieces(const struct plan_inputs *inputs, const struct call *call,
                            const struct plan_facts *facts, struct decision decision);
 
-/* For a move. Then a rank neither stages a host buffer nor packs, and says so in the meeting, which
+/* For a move. Then a rank neither stages nor packs a host buffer, and says so in the meeting, which
  * is held since the buffers may all be a GPU's. */
 bool plan_mpi_copies_better(const struct plan_inputs *inputs, const struct call *call, int ranks);
 

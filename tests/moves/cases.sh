@@ -26,7 +26,8 @@ tagged mpich,openmpi5,sanitize \
     moves_case host 3 -- a_huge_element_takes_no_memory largest=600 steps=150 "${moves_results[@]}" \
     a_communicator_of_one_rank_copies absolute_addresses_serve_as_buffers a_move_is_no_reduction \
     too_much_to_pack_goes_to_the_mpi largest=2048 steps=6 large_blocks_arrive
-tagged mpich,sanitize moves_case pair 2 -- largest=200 steps=30 two_ranks_leave_large_blocks_to_the_mpi
+tagged mpich,sanitize moves_case pair 2 -- largest=200 steps=30 \
+    two_ranks_leave_large_blocks_to_the_mpi
 moves_case streaming 2 ALLFOLD_ROUTE=host ALLFOLD_HOST_STREAM_FROM=4K \
     -- largest=600 steps=20 large_blocks_arrive
 moves_case groups 10 ALLFOLD_HOST_GROUPS_FROM_RANKS=9 -- largest=40 steps=30 "${moves_results[@]}" \
@@ -65,18 +66,24 @@ tagged sanitize \
     steps=20 dense_buffers_get_every_block largest=2048 steps=4 large_blocks_arrive
 moves_on_stand_in one-launch 4 ALLFOLD_ROUTE=gpu-direct -- memory=device \
     an_allgather_launches_once_and_then_as_a_graph
-moves_on_both among-folds 3 ALLFOLD_ROUTE=gpu-direct -- memory=device moves_and_folds_follow_each_other
+moves_among_folds=(3 ALLFOLD_ROUTE=gpu-direct -- memory=device moves_and_folds_follow_each_other)
+moves_on_stand_in among-folds "${moves_among_folds[@]}" most_launches_were_graphs
+moves_job gpu_case gpu/moves-among-folds "${moves_among_folds[@]}"
 # More ranks than one launch has pointers for.
 moves_on_stand_in many-ranks 34 ALLFOLD_ROUTE=gpu-direct -- memory=device route=gpu-direct largest=2 \
     steps=8 dense_buffers_get_every_block
 moves_on_both by-default 3 -- memory=device 'route=gpu-direct gpu-via-host' largest=600 steps=25 \
     "${moves_results[@]}" too_much_to_pack_goes_to_the_mpi
+moves_pair=(largest=100 steps=40 two_ranks_mix_memory_and_datatypes two_ranks_still_pack_from_a_gpu
+    too_much_to_pack_goes_to_the_mpi)
+moves_on_both pair 2 -- memory=device "${moves_pair[@]}"
+moves_on_stand_in pair-aware 2 --program ../moves/claims_awareness -- memory=managed "${moves_pair[@]}"
 moves_on_both pool 2 -- memory=pool route=gpu-via-host largest=600 steps=6 large_blocks_arrive
 moves_on_stand_in busy 2 TEST_THREADS=1 -- memory=pool a_busy_staging_area_sends_a_move_to_the_mpi
 moves_on_stand_in failed-copy 3 'FAKE_CUDA_FAIL=cuMemcpy*Async@1' -- memory=device \
     a_rank_that_cannot_pack_fails_all
 tagged openmpi5 moves_job gpu_case gpu/moves-cuda-aware 2 --cuda-aware ob1 -- memory=device \
-    a_datatype_may_span_allocations
+    a_datatype_may_span_allocations "${moves_pair[@]}"
 moves_on_both slices 4 ALLFOLD_SPLIT_GPU=3 ALLFOLD_ROUTE=gpu-direct -- memory=device \
     route=gpu-direct 'reason=one slice per GPU' largest=3072 steps=4 large_blocks_arrive
 moves_on_both across-nodes 3 ALLFOLD_SPLIT_NODE=2 -- memory=device route=mpi 'reason=several nodes' \

@@ -75,3 +75,12 @@ BEHAVIOUR(moves_and_folds_follow_each_other)
     }
     test_memory_free(job.memory, all, sizeof(host));
 }
+
+/* After that, on the stand-in. */
+BEHAVIOUR(most_launches_were_graphs)
+{
+    int counts[] = {(int)STAND_IN(fake_cuda_calls)("cuGraphLaunch"),
+                    (int)STAND_IN(fake_cuda_calls)("cuLaunchKernel")};
+    PMPI_Allreduce(MPI_IN_PLACE, counts, 2, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    expect(counts[0] > counts[1], "%d graphs, and %d plain launches", counts[0], counts[1]);
+}

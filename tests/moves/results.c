@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
-enum { MARGIN = 64, FILLER = 0xa5, MOST_RANKS = 40 };
+enum { MARGIN = 64, FILLER = 0xa5, MOST_RANKS = 40, ALL_PACK = -1 };
 
 enum layout { PLAIN, PAIRS, SHIFTED, LAYOUTS_DENSE, STRIDED = LAYOUTS_DENSE, SWAPPED, LAYOUTS };
 
@@ -218,7 +218,8 @@ BEHAVIOUR(large_blocks_arrive)
     run_many((struct variety){.layouts = LAYOUTS_DENSE, .least = job.largest}, MPI_COMM_WORLD);
 }
 
-/* Rank 0 is the root, and `packer` has a datatype with holes. */
+/* Rank 0 is the root, and `packer` has a datatype with holes. A GPU's buffer is still being
+ * filled in the default stream. */
 static void bcast_takes(size_t bytes, int packer, const char *route, const char *detail)
 {
     struct plan plan = {.comm = MPI_COMM_WORLD,
@@ -228,15 +229,20 @@ static void bcast_takes(size_t bytes, int packer, const char *route, const char 
                         .bytes = {bytes}};
     struct image image =
         image_open(&(struct variety){.layouts = 1}, 2 * bytes, true, &(uint64_t){1});
-    image.layout = job.rank == packer ? STRIDED : PLAIN;
+    image.layout = job.rank == packer || packer == ALL_PACK ? STRIDED : PLAIN;
     place_blocks(&plan, &image, false);
     image_put(&image, &plan, job.rank, 0);
-    test_memory_write(image.kind, image.memory, image.host, image.bytes);
+    void *source = test_memory_allocate(image.kind, image.bytes);
+    test_memory_write(image.kind, image.kind == TEST_HOST ? image.memory : source, image.host,
+                      image.bytes);
+    if (image.kind != TEST_HOST)
+        test_gpu_copy_late(image.memory, source, image.bytes);
     expect(make_call(&plan, &image, &image) == MPI_SUCCESS && strcmp(move_route(), route) == 0 &&
                strstr(move_detail(), detail) != NULL,
            "%zu bytes took %s (%s)", bytes, move_route(), move_detail());
     image_put(&image, &plan, 0, 0);
     image_close(&image, &plan);
+    test_memory_free(image.kind, source, image.bytes);
 }
 
 BEHAVIOUR(too_much_to_pack_goes_to_the_mpi)
@@ -255,6 +261,22 @@ BEHAVIOUR(two_ranks_leave_large_blocks_to_the_mpi)
     }
     run_many((struct variety){.layouts = LAYOUTS, .least = 64 * KIB, .route = "mpi"},
              MPI_COMM_WORLD);
+}
+
+/* Whichever way these go, depending on where the two buffers lie. */
+BEHAVIOUR(two_ranks_mix_memory_and_datatypes)
+{
+    run_many((struct variety){.layouts = LAYOUTS,
+                              .mixes_memory = true,
+                              .least = 32 * KIB,
+                              .route = "mpi host gpu-direct gpu-via-host"},
+             MPI_COMM_WORLD);
+}
+
+BEHAVIOUR(two_ranks_still_pack_from_a_gpu)
+{
+    start_gpu();
+    bcast_takes(64 * KIB, ALL_PACK, "host", "staged");
 }
 
 /* cases.sh has the copies from rank 1's GPU fail. */

@@ -57,7 +57,7 @@ runs_every_host_route() {
     has out '^job +2 ranks on 1 node$'
     has out '^node +[^ ]+: 2 ranks on [0-9]+ CPU'
     section 'Host buffers, within each node'
-    for algorithm in board whole sliced chain tree; do ran "host $algorithm" "host: $algorithm"; done
+    for algorithm in board whole sliced chain tree staged; do ran "host $algorithm" "host: $algorithm"; done
     ran exchange 'exchange: .*'
     ran_every_collective 'host: .*' '(host: (ring|board)|mpi: two ranks.*)'
     has rows '^allreduce\|4 MiB\|right\|tt\|host: tree$'

@@ -62,6 +62,8 @@ static const struct way host_in_node[] = {
     HOST("sliced"),
     HOST("chain"),
     HOST("tree"),
+    {"host staged", MODE_COLLECTIVE, ALLGATHER, SIZES, NEEDS_TWO_RANKS, {[FORCED_ROUTE] = "host"},
+     "host", "staged", NULL},
     ROUTE("exchange", NEEDS_TWO_RANKS),
     REDUCTIONS_BY_DEFAULT,
     OTHERS_BY_DEFAULT,

@@ -149,7 +149,8 @@ unsigned move_offer(struct run *run)
 {
     if (run->call->count == 0 || run->decision.algorithm == ALGORITHM_COPY)
         return 0;
-    if (plan_mpi_copies_better(run->inputs, run->call, run->team->size))
+    if (plan_mpi_copies_better(run->inputs, run->call, run->team->size) &&
+        !run->call->move->packs_from_gpu)
         return RECORD_NO_STAGING;
     struct mover mover = mover_of(run, run->decision.algorithm == ALGORITHM_STAGED);
     return offer(run, &mover);
