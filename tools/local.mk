@@ -59,7 +59,7 @@ tools_allfold_bench_SOURCES = tools/bench/main.c tools/bench/help.c \
     tools/bench/machine_row.c tools/bench/machine_row.h \
     tools/bench/machine_site.c tools/bench/machine_site.h \
     tools/bench/machine_ways.c tools/bench/machine_ways.h \
-    tools/bench/measure.c tools/bench/measure.h \
+    tools/bench/measure.c tools/bench/measure.h tools/bench/median.h \
     tools/bench/memory.h tools/bench/memory_gpu.c tools/bench/memory_host.c \
     tools/bench/move.c tools/bench/move.h \
     tools/bench/nccl.c tools/bench/nccl.h \

@@ -2,6 +2,7 @@
 
 #include "mpi/allfold.h"
 #include "tools/bench/job.h"
+#include "tools/bench/median.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -86,11 +87,6 @@ static bool wants_more(const struct options *options, const struct runner *runne
     return runner->count < options->min_calls || runner->spent + runner->pace < options->seconds;
 }
 
-static int compare_seconds(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 static struct timing summarize(double *seconds, int count, double first)
 {
     double total = 0;
@@ -98,9 +94,7 @@ static struct timing summarize(double *seconds, int count, double first)
         return (struct timing){NAN, NAN, NAN, 0};
     for (int i = 0; i < count; i++)
         total += seconds[i];
-    qsort(seconds, (size_t)count, sizeof *seconds, compare_seconds);
-    /* The lower of two middles: of two calls, the cold one does not count. */
-    return (struct timing){seconds[(count - 1) / 2], total / count, first, count};
+    return (struct timing){median_of(seconds, count), total / count, first, count};
 }
 
 static bool is_asked_for(const struct options *options, const struct trial *trial,

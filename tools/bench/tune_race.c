@@ -1,5 +1,6 @@
 /* The real timings of --tune: see struct tune_rig. All functions are collective. */
 #include "tools/bench/job.h"
+#include "tools/bench/median.h"
 #include "tools/bench/trial.h"
 #include "tools/bench/tune.h"
 
@@ -95,7 +96,7 @@ static struct turn take_turn(struct trial *trial, const struct tuning *tuning, i
         seconds[2 + i] = samples[i].call;
     job_slowest(seconds, 2 + calls);
     int cold = calls > 1;
-    return (struct turn){tune_median(seconds + 2 + cold, calls - cold), seconds[0], seconds[1]};
+    return (struct turn){median_of(seconds + 2 + cold, calls - cold), seconds[0], seconds[1]};
 }
 
 /* A rival's first call may map, allocate or load; its second shows the pace. Returns the calls in

@@ -2,31 +2,21 @@
  * counts by how many rounds show it: a sign test. */
 #include "tools/bench/tune_verdict.h"
 
+#include "tools/bench/median.h"
+
 #include <math.h>
-#include <stdlib.h>
 
 /* By chance, 13 rounds of 15 go one way in 0.4% of duels, and 12 in 2%. In doubt, nothing changes.
  */
 enum { WIN_DISSENT = 2, LOSS_DISSENT = 3 };
 static const double LEAST_WIN = 0.03, LEAST_LOSS = 0.02;
 
-static int ascending(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-double tune_median(double *values, int count)
-{
-    qsort(values, (size_t)count, sizeof *values, ascending);
-    return values[(count - 1) / 2];
-}
-
 double tune_gain(const struct laps *laps, int rival)
 {
     double gains[TUNE_DUEL_ROUNDS];
     for (int round = 0; round < laps->rounds; round++)
         gains[round] = log(laps->seconds[0][round] / laps->seconds[rival][round]);
-    return tune_median(gains, laps->rounds);
+    return median_of(gains, laps->rounds);
 }
 
 int tune_crossover(const struct laps *sizes, int count)

@@ -12,9 +12,6 @@ struct laps {
     double seconds[TUNE_MOST_RIVALS][TUNE_DUEL_ROUNDS];
 };
 
-/* Sorts the values. */
-double tune_median(double *values, int count);
-
 /* The logarithm of how many times faster a rival is than rival 0: the median over the rounds. */
 double tune_gain(const struct laps *laps, int rival);
 
