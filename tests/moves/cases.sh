@@ -77,13 +77,15 @@ moves_on_both by-default 3 -- memory=device 'route=gpu-direct gpu-via-host' larg
 moves_pair=(largest=100 steps=40 two_ranks_mix_memory_and_datatypes two_ranks_still_pack_from_a_gpu
     too_much_to_pack_goes_to_the_mpi)
 moves_on_both pair 2 -- memory=device "${moves_pair[@]}"
-moves_on_stand_in pair-aware 2 --program ../moves/claims_awareness -- memory=managed "${moves_pair[@]}"
+moves_on_stand_in pair-aware 2 --program ../moves/claims_awareness -- memory=managed \
+    "${moves_pair[@]}" an_aware_mpi_comes_after_the_default_stream
 moves_on_both pool 2 -- memory=pool route=gpu-via-host largest=600 steps=6 large_blocks_arrive
 moves_on_stand_in busy 2 TEST_THREADS=1 -- memory=pool a_busy_staging_area_sends_a_move_to_the_mpi
 moves_on_stand_in failed-copy 3 'FAKE_CUDA_FAIL=cuMemcpy*Async@1' -- memory=device \
     a_rank_that_cannot_pack_fails_all
 tagged openmpi5 moves_job gpu_case gpu/moves-cuda-aware 2 --cuda-aware ob1 -- memory=device \
-    a_datatype_may_span_allocations "${moves_pair[@]}"
+    a_datatype_may_span_allocations an_aware_mpi_comes_after_the_default_stream \
+    two_ranks_still_pack_from_a_gpu
 moves_on_both slices 4 ALLFOLD_SPLIT_GPU=3 ALLFOLD_ROUTE=gpu-direct -- memory=device \
     route=gpu-direct 'reason=one slice per GPU' largest=3072 steps=4 large_blocks_arrive
 moves_on_both across-nodes 3 ALLFOLD_SPLIT_NODE=2 -- memory=device route=mpi 'reason=several nodes' \

@@ -279,6 +279,34 @@ BEHAVIOUR(two_ranks_still_pack_from_a_gpu)
     bcast_takes(64 * KIB, ALL_PACK, "host", "staged");
 }
 
+/* In few blocks, since a CUDA-aware Open MPI has the driver copy each alone. */
+BEHAVIOUR(an_aware_mpi_comes_after_the_default_stream)
+{
+    enum { ROWS = 5, WIDTH = MIB, PITCH = WIDTH + MARGIN, BYTES = ROWS * PITCH };
+    static unsigned char host[BYTES];
+    MPI_Datatype rows = MPI_DATATYPE_NULL;
+    PMPI_Type_vector(ROWS, WIDTH, PITCH, MPI_CHAR, &rows);
+    PMPI_Type_commit(&rows);
+    start_gpu();
+    void *source = test_memory_allocate(job.memory, BYTES);
+    void *buffer = test_memory_allocate(job.memory, BYTES);
+    for (size_t at = 0; at < BYTES; at++)
+        host[at] = byte_of(0, job.rank, at);
+    test_memory_write(job.memory, source, host, BYTES);
+    test_gpu_copy_late(buffer, source, BYTES);
+    const int error = MPI_Bcast(buffer, 1, rows, 0, MPI_COMM_WORLD);
+    test_memory_read(job.memory, host, buffer, BYTES);
+    size_t at = 0;
+    while (at < BYTES && host[at] == byte_of(0, at % PITCH < WIDTH ? 0 : job.rank, at))
+        at++;
+    expect(error == MPI_SUCCESS && at == BYTES && strcmp(move_route(), "mpi") == 0 &&
+               strstr(move_detail(), "staged") == NULL,
+           "error %d; %zu bytes are right, on %s (%s)", error, at, move_route(), move_detail());
+    test_memory_free(job.memory, source, BYTES);
+    test_memory_free(job.memory, buffer, BYTES);
+    PMPI_Type_free(&rows);
+}
+
 /* cases.sh has the copies from rank 1's GPU fail. */
 BEHAVIOUR(a_rank_that_cannot_pack_fails_all)
 {
