@@ -118,7 +118,7 @@ catches_one_wrong_element() {
     section 'Host buffers, within each node'
     same "$(grep -v '|right|' rows)" 'host chain|4 MiB|WRONG|tt|host: chain'
     has out '^    wrong result from Allfold on rank 1: float SUM, element 349525 of 1048576'
-    has out '^Verdict: FAILED. 32 rows right, 1 wrong, 0 not run'
+    has out '^Verdict: FAILED. 34 rows right, 1 wrong, 0 not run'
 }
 
 blames_the_mpi_for_its_own_result() {
@@ -146,7 +146,7 @@ stops_when_the_time_is_up() {
     section 'Host buffers, within each node'
     same "$(cut -d '|' -f 3- rows | sort -u)" 'not run|--|the time is up'
     has out '^Verdict: FAILED. 0 rows right'
-    has out '^There was no time for 33'
+    has out '^There was no time for 35'
 }
 
 refuses_what_it_cannot_check() {
