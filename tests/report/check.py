@@ -363,7 +363,8 @@ def shows_any_names_and_a_huge_job():
     for path in report["rows"]:
         slower = path["route"] in ("mpi", "exchange", "gpu-workspace", "gpu-via-host")
         is_best = re.search("only the root|a small MPI_Reduce|alone on its node|root need not"
-                            "|leaves this collective|the MPI's turn|copies only once", path["detail"])
+                            "|leaves this collective|the MPI's turn|copies only once",
+                            path["detail"])
         assert path["advice"] or not slower or is_best, \
             f"src/plan/reasons.h has no cure for: {path['detail']}"
 
