@@ -19,7 +19,7 @@ rebuild() {
     (cd "$build" && "$SOURCE/configure" "${arguments[@]}" --quiet --disable-werror \
         --without-other-mpis CFLAGS="$*")
     while IFS= read -r made; do
-        install -D -m 644 "$plain/$made" "$build/$made"
+        install -C -D -m 644 "$plain/$made" "$build/$made"
     done < <(cd "$plain" && find device tools examples tests -name '*.fatbin' -o -name '*_cuda.o')
     [[ ${MAKEFLAGS:-} != *-j* ]] || jobs=()
     make -s -C "$build" "${jobs[@]}" V=0 test-programs check_SCRIPTS= >/dev/null
