@@ -51,8 +51,7 @@ enum status host_copy_replace(char **data, const struct datatype_layout *element
  * the result must hold what the receive buffer did. */
 bool mpi_may_hide_failure(MPI_Comm comm);
 
-/* For a call that Allfold would serve at another size or turn: a CUDA-aware MPI would not wait, as
- * Allfold promises to. A failure is left for the call to meet. */
+/* Allfold promises that, and a CUDA-aware MPI need not. A failure is left for the call to meet. */
 void await_default_stream(const struct arguments *call);
 
 /* Copies the input again, for the start of a persistent request. */

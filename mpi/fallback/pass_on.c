@@ -1,7 +1,16 @@
 #include "mpi/fallback/fallback.h"
 #include "mpi/fallback/move_copies.h"
 #include "mpi/fallback/reduction_copies.h"
+#include "mpi/lifecycle.h"
 #include "mpi/requests/staged.h"
+
+/* Host copies come after the default stream, and so does the MPI's turn in a comparison. */
+static bool must_await_default_stream(enum collective_kind collective, enum reason reason)
+{
+    return host_copies_are_optional() && lifecycle.running && reason != REASON_COMPARED &&
+           collective_manner(collective) == MANNER_BLOCKING &&
+           !collective_is_only_watched(collective);
+}
 
 enum status fallback_pass_on(const struct arguments *arguments,
                              const struct description *description, struct watch *watch,
@@ -19,6 +28,8 @@ enum status fallback_pass_on(const struct arguments *arguments,
     if (collective_has_request(arguments->collective) &&
         (has_copies || followed_is_wanted(arguments)))
         return staged_begin(arguments, description, watch, &copies, error);
+    if (!has_copies && must_await_default_stream(arguments->collective, decision->reason))
+        await_default_stream(arguments);
     *error = watch_forward(watch, arguments, copies.sendbuf, copies.recvbuf);
     if (!has_copies)
         return STATUS_OK;

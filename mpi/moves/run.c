@@ -138,8 +138,6 @@ __attribute__((noinline)) static enum status run_packed(const struct arguments *
         return STATUS_NO_MEMORY;
     const enum status status = run_on(packed, arguments, communicator, description, decision);
     free(packed);
-    if (status == STATUS_OK && decision->route == ROUTE_MPI)
-        await_default_stream(arguments);
     return status;
 }
 

@@ -75,13 +75,15 @@ BEHAVIOUR(an_aware_mpi_gets_what_it_can_fold)
     trial_close(&trial);
 }
 
-/* Under ALLFOLD_COMPARE instead. Each input is still on its way into the buffer. */
-BEHAVIOUR(either_turn_waits_for_the_default_stream)
+enum { LATE_SUMS = 8 };
+
+/* Each input is still on its way into the buffer. */
+static void sum_late_inputs(int expected_by_the_mpi)
 {
     int by_the_mpi = 0;
     struct buffer buffer = buffer_allocate(job.memory, 2 * sizeof(int));
     int *data = buffer_data(&buffer);
-    for (int call = 1; call <= 8; call++) {
+    for (int call = 1; call <= LATE_SUMS; call++) {
         int values[2] = {0, call};
         test_memory_write(job.memory, data, values, sizeof values);
         test_gpu_copy_late(&data[0], &data[1], sizeof *data);
@@ -90,6 +92,17 @@ BEHAVIOUR(either_turn_waits_for_the_default_stream)
         test_memory_read(job.memory, values, data, sizeof values);
         expect(values[0] == job.ranks * call, "sum %d is %d, by %s", call, values[0], last_route());
     }
-    expect(by_the_mpi == 4, "the MPI has got the buffer in %d calls", by_the_mpi);
+    expect(by_the_mpi == expected_by_the_mpi, "the MPI has got the buffer in %d calls", by_the_mpi);
     buffer_free(&buffer);
+}
+
+BEHAVIOUR(a_call_that_is_passed_on_waits_for_the_default_stream)
+{
+    sum_late_inputs(LATE_SUMS);
+}
+
+/* Under ALLFOLD_COMPARE instead. */
+BEHAVIOUR(either_turn_waits_for_the_default_stream)
+{
+    sum_late_inputs(LATE_SUMS / 2);
 }

@@ -64,7 +64,8 @@ staging_on_stand_in not-across-nodes 2 ALLFOLD_SPLIT_NODE=2 ALLFOLD_ACROSS_NODES
     -- memory=device route=mpi reason=staged integer_sums
 
 # The MPI cannot reach the stand-in's device memory, but it can its managed memory.
-staging_aware=(route=mpi an_aware_mpi_gets_what_it_can_fold)
+staging_aware=(route=mpi an_aware_mpi_gets_what_it_can_fold
+    a_call_that_is_passed_on_waits_for_the_default_stream)
 staging_on_stand_in aware 2 --program ../staging/claims_awareness ALLFOLD_ROUTE=mpi \
     -- memory=managed "${staging_aware[@]}"
 staging_on_stand_in aware-compared 2 --program ../staging/claims_awareness ALLFOLD_COMPARE=1 \
