@@ -49,7 +49,7 @@ ran_every_collective() {
 }
 
 runs_every_host_route() {
-    local algorithm
+    local algorithm call
     launch 2 env CUDA_VISIBLE_DEVICES= ALLFOLD_HOST_CHUNK=64K ALLFOLD_HOST_ALGORITHM=tree "${CHECK[@]}"
     has out '^Allfold +[0-9]+\.[0-9]+'
     has out '^MPI +.*\(MPI [0-9]'
@@ -59,7 +59,11 @@ runs_every_host_route() {
     section 'Host buffers, within each node'
     for algorithm in board whole sliced chain tree staged; do ran "host $algorithm" "host: $algorithm"; done
     ran exchange 'exchange: .*'
-    ran_every_collective 'host: .*' '(host: (ring|board)|mpi: two ranks.*)'
+    ran_every_collective 'host: .*' '(host|mpi): .*'
+    for call in bcast allgather{,v}; do
+        has rows "^$call\|16 B\|.*\|host: (ring|board)$"
+        has rows "^$call\|4 MiB\|.*\|mpi: two ranks"
+    done
     has rows '^allreduce\|4 MiB\|right\|tt\|host: tree$'
     has rows '^barrier\|0 B\|right\|tt\|host'
     has out '^Host buffers, across nodes: not run, since the job has one node$'
