@@ -9,12 +9,10 @@ enum { LONGEST_BLOCK = 2000, MOST_RANKS = 4, CALLS_FOR_A_GRAPH = 100 };
 /* All ranks' calls of that function of the driver, in one allgather. */
 static int launches_of_an_allgather(const char *function, void *all)
 {
-    const uint64_t before = STAND_IN(fake_cuda_calls)(function);
+    const long before = calls_of(function);
     MPI_Allgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, all, LONGEST_BLOCK, MPI_CHAR, MPI_COMM_WORLD);
-    int launches = (int)(STAND_IN(fake_cuda_calls)(function) - before);
     expect(strcmp(move_route(), "gpu-direct") == 0, "it took %s", move_route());
-    PMPI_Allreduce(MPI_IN_PLACE, &launches, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
-    return launches;
+    return (int)over_ranks(calls_of(function) - before, MPI_SUM);
 }
 
 BEHAVIOUR(an_allgather_launches_once_and_then_as_a_graph)
@@ -79,8 +77,7 @@ BEHAVIOUR(moves_and_folds_follow_each_other)
 /* After that, on the stand-in. */
 BEHAVIOUR(most_launches_were_graphs)
 {
-    int counts[] = {(int)STAND_IN(fake_cuda_calls)("cuGraphLaunch"),
-                    (int)STAND_IN(fake_cuda_calls)("cuLaunchKernel")};
-    PMPI_Allreduce(MPI_IN_PLACE, counts, 2, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
-    expect(counts[0] > counts[1], "%d graphs, and %d plain launches", counts[0], counts[1]);
+    const long graphs = over_ranks(calls_of("cuGraphLaunch"), MPI_SUM);
+    const long plain = over_ranks(calls_of("cuLaunchKernel"), MPI_SUM);
+    expect(graphs > plain, "%ld graphs, and %ld plain launches", graphs, plain);
 }

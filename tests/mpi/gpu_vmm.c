@@ -30,12 +30,6 @@ static void unreserve(const struct buffer *whole)
     CUDA(cuMemAddressFree((CUdeviceptr)whole->base, whole->bytes));
 }
 
-static long over_ranks(long value)
-{
-    PMPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_LONG, MPI_MAX, MPI_COMM_WORLD);
-    return value;
-}
-
 /* Every rank is late in turn, so that each may become the executor and map the others. */
 static void run_in_turns(struct trial *trial)
 {
@@ -240,7 +234,7 @@ static long memory_calls_on(enum test_memory kind)
     long fewest = -1;
     for (int call = 0; call < 4; call++) {
         trial_prepare(&trial);
-        const long calls = over_ranks((long)stand_in_calls_in(&trial, "cu[MP][eo][mi]*"));
+        const long calls = over_ranks((long)stand_in_calls_in(&trial, "cu[MP][eo][mi]*"), MPI_MAX);
         fewest = fewest < 0 || calls < fewest ? calls : fewest;
     }
     buffer_free(&whole);

@@ -242,6 +242,12 @@ static void sum_over_ranks(int *values, int count, MPI_Comm comm)
         sleep_microseconds(200);
 }
 
+long over_ranks(long value, MPI_Op op)
+{
+    PMPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_LONG, op, MPI_COMM_WORLD);
+    return value;
+}
+
 void wait_for_all(void)
 {
     sum_over_ranks(&(int){0}, 1, MPI_COMM_WORLD);

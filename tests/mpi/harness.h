@@ -81,6 +81,9 @@ bool is_argument_error(int error_class);
 /* The first `ranks` ranks of the job, or MPI_COMM_NULL on the others. The harness owns it. */
 MPI_Comm first_ranks(int ranks);
 
+/* Of all ranks' values, by the MPI itself. */
+long over_ranks(long value, MPI_Op op);
+
 /* A barrier that leaves the cores to the ranks that have yet to come. */
 void wait_for_all(void);
 

@@ -28,17 +28,6 @@ static void spare_calls_on(const void *recvbuf)
     import_replace_next("MPI_Allreduce", (any_function *)spare);
 }
 
-static long over_ranks(long value, MPI_Op op)
-{
-    PMPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_LONG, op, MPI_COMM_WORLD);
-    return value;
-}
-
-static long calls_of(const char *pattern)
-{
-    return (long)STAND_IN(fake_cuda_calls)(pattern);
-}
-
 /* Needs ALLFOLD_ROUTE=gpu-direct. A rank may start to execute, and so to map, at any call. */
 BEHAVIOUR(direct_calls_map_once_and_stage_nothing)
 {

@@ -18,6 +18,11 @@ static inline void *stand_in_function(const char *name)
 
 #define STAND_IN(name) ((__typeof__(name) *)stand_in_function(#name))
 
+static inline long calls_of(const char *pattern)
+{
+    return (long)STAND_IN(fake_cuda_calls)(pattern);
+}
+
 /* Makes a prepared trial's call and checks it. Returns this rank's driver calls within it. */
 static inline uint64_t stand_in_calls_in(const struct trial *trial, const char *pattern)
 {

@@ -5,12 +5,6 @@
 #include "tests/streams/call.h"
 #include "tests/streams/hold.h"
 
-static int over_ranks(int value, MPI_Op op)
-{
-    PMPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, op, MPI_COMM_WORLD);
-    return value;
-}
-
 struct holdings {
     uint64_t mappings;
     size_t free_bytes;
@@ -197,15 +191,15 @@ static int call_with_failure(size_t block_bytes, bool captured, int failing_rank
     const int later = allfold_stream_query(comm);
     error = error != MPI_SUCCESS ? error : later;
     expect((handled_errors() > 0) == (error != MPI_SUCCESS), "the handler misses an error");
-    const int failures = over_ranks(error != MPI_SUCCESS, MPI_SUM);
+    const int failures = (int)over_ranks(error != MPI_SUCCESS, MPI_SUM);
     expect(failures % job.ranks == 0, "after driver call %d of rank %d (%s), %d ranks fail", nth,
            failing_rank, failed, failures);
     if (failures == 0)
         call_check_result(&call);
     /* The failing rank has stopped at its failure, and the others have looked all up. */
-    const int left = over_ranks((int)look_ups, MPI_MAX) - (int)look_ups;
+    const int left = (int)over_ranks((long)look_ups, MPI_MAX) - (int)look_ups;
     const int step =
-        over_ranks(strcmp(failed, LOOK_UP) == 0 ? 1 + left : failed[0] != '\0', MPI_MAX);
+        (int)over_ranks(strcmp(failed, LOOK_UP) == 0 ? 1 + left : failed[0] != '\0', MPI_MAX);
     expect(step > 0 || failures == 0, "the call fails by itself");
     call_close(&call);
     MPI_Comm_free(&comm);
