@@ -113,10 +113,15 @@ int allfold_weighted_sum(const void *sendbuf, void *recvbuf, MPI_Count count, al
  *   has been idle. A rank can have 256 channels.
  * - A graph must not be launched after MPI_Finalize, after its buffers are freed, or after a piece
  *   of VMM memory under them is unmapped, even if another takes its place.
- * - A graph keeps the way that was right at its capture, so run an iteration first. On a shared
- *   GPU, one that was captured before a rank's first large cooperative launch can keep that from
- *   starting; its call then fails after 20 s. So does one that such a rank's other GPU work keeps
- *   waiting as long.
+ * - A graph keeps the way that was right at its capture, so run an iteration first.
+ *
+ * Ranks that share a GPU under MPS.
+ * - A kernel that waits for a peer can keep a large cooperative launch from ever starting. So
+ *   streams wait in place of kernels, which is slower, once a rank has made such a launch, and
+ *   while Allfold cannot see all launches: another process is on the GPU, or liballfold is neither
+ *   preloaded nor linked. A rank counts as another process until its first call on GPU buffers.
+ * - Kernels from before that still wait, as do those that call allfold::allreduce. If one waits
+ *   20 s for a rank that has GPU work pending and launches no more, its call fails.
  *
  * Across nodes, with ALLFOLD_ENGINE=nccl.
  * - NCCL takes allgathers and broadcasts; sums and products of float and double; complex sums; and

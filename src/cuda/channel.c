@@ -133,7 +133,6 @@ struct channel *channel_begin(struct team *team, struct gpu_context *context,
                                 .capture = call->capture,
                                 .rank = team->rank,
                                 .size = team->size};
-    gpu_state_publish(gpu);
     if (arena_allocate(&runtime->arena, channel_slots_of(gpu, 0),
                        arena_channels_bytes(runtime->node_size)) &&
         enlist(gpu, channel))

@@ -7,9 +7,13 @@
 
 enum { CHANNEL_MOST_RANKS = ALLFOLD_DEVICE_MOST_RANKS };
 
-/* Beside comm.h's failures: the rank could not enqueue its part, or the waiter keeps it from
- * starting a cooperative launch. */
-enum { CHANNEL_FAILURE_LAUNCH = 3 << 16, CHANNEL_FAILURE_DEADLOCK = 4 << 16 };
+/* Beside comm.h's failures: the rank could not enqueue its part; the waiter keeps it from starting
+ * a cooperative launch; or it is stuck, and another process's may be why. */
+enum {
+    CHANNEL_FAILURE_LAUNCH = 3 << 16,
+    CHANNEL_FAILURE_DEADLOCK = 4 << 16,
+    CHANNEL_FAILURE_CARD_HELD = 5 << 16
+};
 
 /* Beside comm.h's values for a kernel: a stream that waits keeps `waiting` at this plus the phase.
  */

@@ -1,6 +1,8 @@
 #include "src/cuda/channel_watch.h"
 
+#include "src/cuda/card_use.h"
 #include "src/cuda/idle.h"
+#include "src/cuda/observer.h"
 #include "src/cuda/state.h"
 
 /* In place of a stream's `waiting`: as long as it stays, the stream is in the same wait. */
@@ -102,11 +104,11 @@ enum service_pace channels_watch(struct gpu *gpu)
 
 enum { NOBODY = -1 };
 
-/* A peer whose kernel has long been waiting in the context's graph. */
+/* A peer whose kernel has long been waiting in a channel of the context's. */
 static int stalled_peer(const struct gpu_context *context, const struct channel *channel)
 {
-    if (channel->context != context || channel->owner != CHANNEL_OF_GRAPH ||
-        channel->state != CHANNEL_OPEN || load(&channel_own_slot(channel)->status.failure) != 0)
+    if (channel->context != context || channel->state != CHANNEL_OPEN ||
+        load(&channel_own_slot(channel)->status.failure) != 0)
         return NOBODY;
     for (int rank = 0; rank < channel->size; rank++)
         if (channel->slots[rank] != NULL &&
@@ -115,8 +117,8 @@ static int stalled_peer(const struct gpu_context *context, const struct channel 
     return NOBODY;
 }
 
-/* Whether a peer stalls, and not since this rank waits for a third. With `fails`, ends that. */
-static bool holds_up_a_peer(const struct gpu_context *context, bool fails)
+/* Whether a peer stalls, and not since this rank waits for a third. A `cause` ends that. */
+static bool holds_up_a_peer(const struct gpu_context *context, uint32_t cause)
 {
     struct gpu *gpu = context->gpu;
     bool waits = false;
@@ -130,27 +132,33 @@ static bool holds_up_a_peer(const struct gpu_context *context, bool fails)
          channel = channel->next) {
         const int peer = stalled_peer(context, channel);
         any |= peer != NOBODY;
-        if (peer != NOBODY && fails)
-            channel_fail(channel,
-                         CHANNEL_FAILURE_DEADLOCK | (uint32_t)peer << 8 | (uint32_t)channel->rank);
+        if (peer != NOBODY && cause != 0)
+            channel_fail(channel, cause | (uint32_t)peer << 8 | (uint32_t)channel->rank);
     }
     pthread_mutex_unlock(&gpu->lock);
     return any;
 }
 
-/* A rank that is late on the host has an idle context. One look can miss a stall, whose own service
- * thread keeps clearing the word, so only a second without one ends the run. */
+/* A rank that is late on the host has an idle context, and one whose work goes on keeps launching.
+ * One look can miss a stall, whose own service thread keeps clearing the word, so only a second
+ * without one ends the run. */
 void channels_end_deadlock(struct gpu_context *context)
 {
-    if (!context_needs_whole_card(context) || !holds_up_a_peer(context, false) ||
-        runtime_join_card(context->gpu->runtime, &context->card, true).ranks < 2)
+    if (!holds_up_a_peer(context, 0))
+        return;
+    const struct card_use use = card_use_before_wait(context);
+    if (use.ranks < 2 || !use.may_be_needed_whole)
         return;
     const uint64_t now = clock_ns();
-    if (now - context->stuck_until > NS_PER_SECOND || !idle_is_in_doubt(context))
+    const unsigned launches = observer->launches();
+    if (now - context->stuck_until > NS_PER_SECOND || launches != context->stuck_launches ||
+        !idle_is_in_doubt(context))
         context->stuck_since = now;
     context->stuck_until = now;
+    context->stuck_launches = launches;
     if (now - context->stuck_since > ALLFOLD_STALL_SECONDS * NS_PER_SECOND)
-        (void)holds_up_a_peer(context, true);
+        (void)holds_up_a_peer(context, card_use_needs_whole(context) ? CHANNEL_FAILURE_DEADLOCK
+                                                                     : CHANNEL_FAILURE_CARD_HELD);
 }
 
 uint32_t channels_failure(const struct team *team)

@@ -11,9 +11,9 @@ void channel_fail(const struct channel *channel, uint32_t failure);
 /* For the service thread. */
 enum service_pace channels_watch(struct gpu *gpu);
 
-/* For the same thread, before that. A graph that was captured before a rank's first large
- * cooperative launch still waits in kernels, which on a shared card can keep the launch from ever
- * starting. A kernel cannot give way and go on later, so the graph's call fails. */
+/* For the same thread, before that. Kernels that were captured or enqueued before the card came
+ * to be needed whole (card_use.h) still wait, and so do the program's own. A kernel cannot give way
+ * and go on later, so its call fails. */
 void channels_end_deadlock(struct gpu_context *context);
 
 /* Of any of a team's channels, or 0. */

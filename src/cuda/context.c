@@ -1,7 +1,6 @@
 #include "src/cuda/context.h"
 
 #include "src/base/fiber.h"
-#include "src/cuda/observer.h"
 
 #include <string.h>
 
@@ -62,9 +61,4 @@ bool context_yield(void)
 bool context_is_entered(void)
 {
     return entered.depth > 0;
-}
-
-bool context_needs_whole_card(const struct gpu_context *context)
-{
-    return observer->cooperative_blocks() > (uint64_t)context->multiprocessors / 2;
 }

@@ -14,6 +14,13 @@ struct link_result {
 
 /* The struct outlasts its context, until `gpu` ends: the service thread walks the list. A later
  * context may take it over, so whoever keeps a pointer past that end must compare `id`. */
+/* Of the processes on a card. */
+struct client_count {
+    _Atomic int processes;
+    _Atomic uint64_t taken_at; /* or 0 */
+    atomic_bool is_wanted;     /* it has been read since */
+};
+
 struct gpu_context {
     struct gpu_context *next;
     struct gpu *gpu;
@@ -29,6 +36,7 @@ struct gpu_context {
     int multiprocessors;
     bool shares_managed; /* the host may touch managed memory while kernels run */
     bool under_mps;      /* it shares the card without taking turns */
+    struct client_count mps_clients;
     struct stream_set *idle_stream_sets;
     int stream_set_count;
     struct module module;
@@ -40,6 +48,7 @@ struct gpu_context {
     CUdeviceptr slots_address; /* of that, on the GPU */
     uint64_t stuck_since;      /* for channels_end_deadlock: the first of a run of looks */
     uint64_t stuck_until;      /* and the last */
+    unsigned stuck_launches;   /* the program's count of launches then */
     int tested_count;
     struct link_result tested[GPU_PLAN_MOST_GPUS];
 };
@@ -89,9 +98,5 @@ bool context_is_entered(void);
 /* For a task's wait for the GPU: leaves the entered contexts, yields, and enters them again in
  * whichever thread goes on. False outside a task, or if more than those ties it to this thread. */
 bool context_yield(void);
-
-/* Whether a launch of the program's has needed more multiprocessors at once than the waiting
- * kernels of other ranks are sure to leave it. */
-bool context_needs_whole_card(const struct gpu_context *context);
 
 #endif

@@ -41,11 +41,9 @@ static void unpublish(const struct gpu *gpu, int index)
 
 static bool has_page(struct gpu *gpu)
 {
-    if (!gpu->exports.has_page) {
-        gpu_state_publish(gpu);
+    if (!gpu->exports.has_page)
         gpu->exports.has_page =
             arena_allocate(&gpu->runtime->arena, publications(gpu), SEGMENT_EXPORTS_BYTES);
-    }
     return gpu->exports.has_page;
 }
 
@@ -186,8 +184,6 @@ bool exports_find_segment(struct gpu *gpu, struct gpu_buffer *segment)
 
 void exports_add_segment(struct gpu *gpu, struct gpu_buffer *segment)
 {
-    /* Before it has an entry, so that the hooks revoke that even if it is never published. */
-    gpu_state_publish(gpu);
     pthread_mutex_lock(&gpu->lock);
     segment->id = VMM_SEGMENT_ID | ++gpu->exports.segments;
     const int index = admit(gpu, segment);

@@ -1,6 +1,7 @@
 #include "src/cuda/hooks.h"
 
 #include "src/base/clock.h"
+#include "src/cuda/card_use.h"
 #include "src/cuda/deferred.h"
 #include "src/cuda/gpu.h"
 #include "src/cuda/observer.h"
@@ -90,6 +91,21 @@ static bool reclaim(CUdeviceptr base, bool synchronizes)
     return deferred;
 }
 
+/* At once, since the rank may never make another call. */
+static void tell_need(void)
+{
+    struct gpu *gpu = gpu_state_acquire();
+    if (gpu == NULL)
+        return;
+    pthread_mutex_lock(&gpu->lock);
+    for (const struct gpu_context *context = gpu->contexts; context != NULL;
+         context = context->next)
+        if (!context_has_ended(context))
+            (void)card_use_join(context);
+    pthread_mutex_unlock(&gpu->lock);
+    gpu_state_release();
+}
+
 static void prepare_for_end(CUcontext destroyed, CUdevice device, bool is_certain)
 {
     struct gpu *gpu = gpu_state_acquire();
@@ -134,6 +150,7 @@ void observer_adopt(const struct observer *fronts)
                                        .await_frees = await_frees,
                                        .reclaim = reclaim,
                                        .reclaim_piece = revoke_and_await,
+                                       .tell_need = tell_need,
                                        .prepare_for_end = prepare_for_end,
                                        .forget_context = forget_context,
                                        .reclaim_freed = reclaim_freed};

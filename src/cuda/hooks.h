@@ -27,6 +27,9 @@ struct hooks {
      * the memory with its last mapping, and peers know nothing of its address. */
     void (*reclaim_piece)(CUdeviceptr base);
 
+    /* Before a cooperative launch that is larger than any so far. */
+    void (*tell_need)(void);
+
     /* Before a call that ends that context or, if it is NULL, the device's primary one. A release
      * only may, and so must not wait. */
     void (*prepare_for_end)(CUcontext destroyed, CUdevice device, bool is_certain);

@@ -1,6 +1,7 @@
 /* Makes and ends the GPU state, and what it keeps in each context. */
 #include "src/base/clock.h"
 #include "src/cuda/card.h"
+#include "src/cuda/card_use.h"
 #include "src/cuda/channel_watch.h"
 #include "src/cuda/deferred.h"
 #include "src/cuda/idle.h"
@@ -98,6 +99,7 @@ static struct gpu_context *adopt(struct gpu *gpu, CUcontext handle, unsigned lon
     atomic_store_explicit(&context->observed, primary && observer->sees_allocations(),
                           memory_order_relaxed);
     atomic_store_explicit(&context->alive, true, memory_order_release);
+    gpu_state_publish(gpu);
     return context;
 }
 
@@ -243,8 +245,10 @@ static enum service_pace serve(void *gpu)
     bool left = false;
     channels_close(gpu);
     for (struct gpu_context *context = context_first(gpu); context != NULL; context = context->next)
-        if (context_is_served(context))
+        if (context_is_served(context)) {
+            card_use_watch(context);
             channels_end_deadlock(context);
+        }
     const enum service_pace pace = channels_watch(gpu);
     for (struct gpu_context *context = context_first(gpu); context != NULL; context = context->next)
         if (context_is_served(context)) {

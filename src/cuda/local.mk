@@ -9,6 +9,7 @@ if HAVE_CUDA
 src_libruntime_la_SOURCES += \
     src/cuda/buffer.c \
     src/cuda/card.c src/cuda/card.h \
+    src/cuda/card_use.c src/cuda/card_use.h \
     src/cuda/channel.c src/cuda/channel.h \
     src/cuda/channel_memory.c src/cuda/channel_memory.h \
     src/cuda/channel_state.h \

@@ -1,5 +1,5 @@
-/* NVIDIA's management library, which also knows the cards that CUDA_VISIBLE_DEVICES hides. It comes
- * with the driver, and is loaded on first need. It makes no context. */
+/* NVIDIA's management library, which also knows the cards that CUDA_VISIBLE_DEVICES hides, and who
+ * uses them. It comes with the driver, and is loaded on first need. It makes no context. */
 #include "src/cuda/card.h"
 
 #include <dlfcn.h>
@@ -8,7 +8,8 @@
 #include <string.h>
 
 /* From nvml.h, which not every toolkit has. */
-enum { NVML_SUCCESS = 0, NVML_P2P_STATUS_OK = 0, NVML_P2P_STATUS_UNKNOWN = 6 };
+enum { NVML_SUCCESS = 0, NVML_ERROR_INSUFFICIENT_SIZE = 7 };
+enum { NVML_P2P_STATUS_OK = 0, NVML_P2P_STATUS_UNKNOWN = 6 };
 enum nvml_capability { NVML_P2P_READ, NVML_P2P_WRITE, NVML_P2P_NVLINK };
 struct nvml_device;
 
@@ -17,6 +18,7 @@ static struct {
     int (*device_at)(const char *pci_address, struct nvml_device **device);
     int (*p2p_status)(struct nvml_device *from, struct nvml_device *to,
                       enum nvml_capability capability, int *status);
+    int (*mps_processes)(struct nvml_device *device, unsigned *count, void *processes);
     bool is_ready;
 } nvml;
 
@@ -43,7 +45,16 @@ static void start(void)
         library != NULL && bind_function(library, "nvmlInit_v2", (void *)&nvml.init) &&
         bind_function(library, "nvmlDeviceGetHandleByPciBusId_v2", (void *)&nvml.device_at) &&
         bind_function(library, "nvmlDeviceGetP2PStatus", (void *)&nvml.p2p_status) &&
+        bind_function(library, "nvmlDeviceGetMPSComputeRunningProcesses_v3",
+                      (void *)&nvml.mps_processes) &&
         nvml.init() == NVML_SUCCESS;
+}
+
+static bool is_ready(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start);
+    return nvml.is_ready;
 }
 
 static bool find_device(const struct gpu_name *name, struct nvml_device **device)
@@ -90,12 +101,21 @@ static enum peer_access recall_or_ask(const struct gpu_name *own, const struct g
 
 enum peer_access nvml_peer_access(const struct gpu_name *own, const struct gpu_name *peer)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, start);
-    if (!nvml.is_ready)
+    if (!is_ready())
         return PEER_HIDDEN;
     pthread_mutex_lock(&lock);
     enum peer_access access = recall_or_ask(own, peer);
     pthread_mutex_unlock(&lock);
     return access;
+}
+
+/* With no room for a list, NVML says how long it would be. */
+int nvml_mps_clients(const struct gpu_name *card)
+{
+    struct nvml_device *device = NULL;
+    unsigned count = 0;
+    return is_ready() && find_device(card, &device) &&
+                   nvml.mps_processes(device, &count, NULL) == NVML_ERROR_INSUFFICIENT_SIZE
+               ? (int)count
+               : 0;
 }

@@ -47,14 +47,6 @@ static uint64_t cooperative_blocks(void)
     return atomic_load_explicit(&most_cooperative_blocks, memory_order_relaxed);
 }
 
-void observer_note_cooperative(uint64_t blocks)
-{
-    for (uint64_t most = cooperative_blocks(); most < blocks;)
-        if (atomic_compare_exchange_weak_explicit(&most_cooperative_blocks, &most, blocks,
-                                                  memory_order_relaxed, memory_order_relaxed))
-            return;
-}
-
 static bool sees_allocations(void)
 {
     return atomic_load_explicit(&wrappers, memory_order_relaxed) == HANDED_OUT;
@@ -198,6 +190,18 @@ static const struct hooks *hooks_now(void)
 static bool is_child(const struct hooks *hooks)
 {
     return hooks != NULL && hooks->is_child();
+}
+
+void observer_note_cooperative(uint64_t blocks)
+{
+    uint64_t most = cooperative_blocks();
+    while (most < blocks &&
+           !atomic_compare_exchange_weak_explicit(&most_cooperative_blocks, &most, blocks,
+                                                  memory_order_relaxed, memory_order_relaxed))
+        continue;
+    const struct hooks *hooks = hooks_now();
+    if (most < blocks && hooks != NULL)
+        hooks->tell_need();
 }
 
 bool observer_await_frees(void)

@@ -53,10 +53,8 @@ bool gpu_start_service(struct gpu_context *context)
 {
     struct gpu *gpu = context->gpu;
     if (!context_is_served(context) && context_is_observed(context) &&
-        gpu->runtime->arena.base != NULL) {
-        gpu_state_publish(gpu);
+        gpu->runtime->arena.base != NULL)
         atomic_store_explicit(&context->served, gpu_join_service(gpu), memory_order_release);
-    }
     return context_is_served(context);
 }
 

@@ -20,15 +20,15 @@ struct gpu_id {
 
 /* What the node's ranks have told of one card. */
 struct card_use {
-    int ranks;            /* 0: unknown */
-    bool is_needed_whole; /* by a launch of the program's on one of them */
+    int ranks;                /* 0: unknown */
+    bool may_be_needed_whole; /* by a launch of one of theirs, or by one that Allfold cannot see */
 };
 
 /* How a communicator's cards are shared, with the node's other ranks too. */
 struct card_sharing {
     int most_ranks;    /* on one card */
     bool takes_turns;  /* two ranks share one without MPS */
-    bool streams_wait; /* and not kernels: for that, or since a rank needs all of a shared card */
+    bool streams_wait; /* and not kernels: for that, or since all of a shared card may be needed */
 };
 
 /* A communicator's GPUs, in the order of their first ranks. */

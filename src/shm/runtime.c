@@ -182,7 +182,7 @@ struct card_use runtime_join_card(struct runtime *runtime, const struct gpu_name
             (int)atomic_load_explicit(&count->ranks, memory_order_relaxed),
             atomic_load_explicit(&count->is_needed_whole, memory_order_relaxed)};
     }
-    return (struct card_use){.is_needed_whole = needs_whole};
+    return (struct card_use){.may_be_needed_whole = needs_whole};
 }
 
 void runtime_stop(struct runtime *runtime)

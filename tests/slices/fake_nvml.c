@@ -7,15 +7,18 @@
 #include <stdlib.h>
 #include <strings.h>
 
-enum { SUCCESS = 0, UNINITIALIZED = 1, INVALID_ARGUMENT = 2, NOT_FOUND = 6, NO_DRIVER = 9 };
+enum { SUCCESS = 0, UNINITIALIZED = 1, INVALID_ARGUMENT = 2, NOT_FOUND = 6 };
+enum { INSUFFICIENT_SIZE = 7, NO_DRIVER = 9 };
 enum { STATUS_OK = 0, STATUS_NOT_SUPPORTED = 5 };
 enum { CAN_NVLINK = 2, CARDS = 16 };
 
 int nvmlInit_v2(void);
 int nvmlDeviceGetHandleByPciBusId_v2(const char *address, const char **device);
 int nvmlDeviceGetP2PStatus(const char *from, const char *to, unsigned capability, int *status);
+int nvmlDeviceGetMPSComputeRunningProcesses_v3(const char *device, unsigned *count, void *list);
 
 unsigned fake_nvml_questions;
+_Atomic unsigned fake_nvml_mps_clients; /* on any card, as this process sees it */
 
 static const char handles[CARDS];
 static bool started;
@@ -49,4 +52,13 @@ int nvmlDeviceGetP2PStatus(const char *from, const char *to, unsigned capability
     bool capable = capability == CAN_NVLINK ? link == LINK_NVLINK : link != LINK_NONE;
     *status = capable ? STATUS_OK : STATUS_NOT_SUPPORTED;
     return SUCCESS;
+}
+
+/* Only for a list with no room. */
+int nvmlDeviceGetMPSComputeRunningProcesses_v3(const char *device, unsigned *count, void *list)
+{
+    if (device == NULL || *count != 0 || list != NULL)
+        return INVALID_ARGUMENT;
+    *count = fake_nvml_mps_clients;
+    return *count > 0 ? INSUFFICIENT_SIZE : SUCCESS;
 }

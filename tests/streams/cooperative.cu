@@ -80,6 +80,38 @@ BEHAVIOUR(a_cooperative_launch_gets_the_whole_card)
     RUNTIME(cudaStreamDestroy(stream));
 }
 
+// For 3 ranks. The last makes no call on the card, so it is like a process of another job.
+BEHAVIOUR(a_stranger_gets_the_whole_card)
+{
+    constexpr uint32_t calls = 20;
+    const bool is_stranger = job.rank == 2;
+    const cudaStream_t stream = new_stream();
+    Tally *const tally = new_zeros<Tally>(1);
+    uint32_t *value = new_zeros<uint32_t>(1);
+    MPI_Comm pair;
+    MPI_Comm_split(MPI_COMM_WORLD, is_stranger, 0, &pair);
+    wait_for_all();
+    for (uint32_t key = 0; key < calls; key++) {
+        void *arguments[] = {&value, &key, &job.rank};
+        if (job.rank != 0)
+            RUNTIME(cudaLaunchHostFunc(stream, sleep_a_while, nullptr));
+        RUNTIME(cudaLaunchCooperativeKernel(write_together, is_stranger ? blocks_that_fill() : 1,
+                                            threads, arguments, 0, stream));
+        if (is_stranger)
+            continue;
+        const int error = allfold_allreduce_enqueue(MPI_IN_PLACE, value, 1, ALLFOLD_UINT32,
+                                                    ALLFOLD_SUM, pair, stream);
+        expect(error == MPI_SUCCESS && took("gpu-stream") && !strstr(last_detail(), "push"),
+               "call %u: error %d, on %s (%s)", key, error, last_route(), last_detail());
+        verify<<<1, 1, 0, stream>>>(value, key, 2, tally);
+    }
+    expect_tally(tally, is_stranger ? 0 : calls, "beside a stranger");
+    MPI_Comm_free(&pair);
+    wait_for_all();
+    RUNTIME(cudaFree(value));
+    RUNTIME(cudaStreamDestroy(stream));
+}
+
 // Where ranks take turns, no kernel waits, and the call works.
 BEHAVIOUR(an_older_graph_does_not_hang_a_cooperative_launch)
 {

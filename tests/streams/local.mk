@@ -9,7 +9,7 @@ tests_streams_behaviours_SOURCES = tests/streams/call.c tests/streams/call.h \
     tests/streams/graphs.c tests/streams/hold.c tests/streams/hold.h tests/streams/in_flight.c \
     tests/streams/in_place.c tests/streams/nccl.c tests/streams/order.c tests/streams/sharing.c \
     tests/streams/stalls.c tests/streams/values.c tests/streams/way.c tests/streams/way.h \
-    tests/timeout/unreaped.c
+    tests/streams/whole_card.c tests/timeout/unreaped.c
 tests_streams_behaviours_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
 tests_streams_behaviours_LDFLAGS = -no-install
 tests_streams_behaviours_LDADD = liballfold.la $(MPI_TEST_LIBS) -lm

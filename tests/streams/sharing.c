@@ -17,15 +17,19 @@ BEHAVIOUR(ranks_outside_the_communicator_count)
 {
     MPI_Comm pair;
     MPI_Comm_split(MPI_COMM_WORLD, job.rank / 2, 0, &pair);
+    const bool is_early = job.rank < 2;
+    if (!is_early)
+        wait_for_all(); /* without a context, or it would be a stranger on the card */
     struct call call;
     call_open(&call, pair, 64 * KIB);
-    const bool at_once = run_at_once(job.ranks), is_early = job.rank < 2;
+    const bool at_once = run_at_once(job.ranks);
     struct graph early = {0};
     if (is_early) {
         job.algorithm = at_once || job.devices > 1 ? "push" : "";
         call_run(&call);
         early = call_capture(&call);
         job.algorithm = "";
+        wait_for_all();
     }
     for (int turn = 0; turn < 2; turn++) {
         wait_for_all();

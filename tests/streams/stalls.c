@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "device/allfold/device/comm.h"
 #include "tests/streams/call.h"
 #include "tests/streams/hold.h"
 #include "tests/timeout/culprit.h"
@@ -80,53 +79,6 @@ BEHAVIOUR(a_graph_is_replayed_unequally_often)
     graph_destroy(capture_end(call.stream));
     call_close(&call);
     MPI_Comm_free(&call.comm);
-}
-
-static void CUDA_CB outlast_a_deadlock(void *unused)
-{
-    (void)unused;
-    sleep(2 * ALLFOLD_STALL_SECONDS + 4);
-}
-
-/* Without a kernel it fails, but only after Allfold has seen it. */
-static void launch_on_the_whole_card(CUstream stream)
-{
-    CUlaunchAttribute together = {.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
-    const CUlaunchConfig config = {1000, 1, 1, 1, 1, 1, 0, stream, &together, 1};
-    expect(cuda.cuLaunchKernelEx(&config, NULL, NULL, NULL) != CUDA_SUCCESS, "it has no kernel");
-}
-
-/* For the stand-in under MPS: a pair of ranks for each reason why one is very late. */
-BEHAVIOUR(only_a_stuck_cooperative_launch_fails_a_graph)
-{
-    enum { STUCK, BUSY_WITHOUT_SUCH_A_LAUNCH, LATE_ON_THE_HOST };
-    const int why = job.rank / 2;
-    MPI_Comm pair;
-    MPI_Comm_split(MPI_COMM_WORLD, why, 0, &pair);
-    struct call call;
-    call_open(&call, pair, SMALL);
-    call_run(&call);
-    const struct graph graph = call_capture(&call);
-    call_prepare(&call);
-    wait_for_all();
-    if (call.rank == CULPRIT && why != BUSY_WITHOUT_SUCH_A_LAUNCH)
-        launch_on_the_whole_card(call.stream);
-    if (call.rank == CULPRIT && why == LATE_ON_THE_HOST)
-        outlast_a_deadlock(NULL);
-    else if (call.rank == CULPRIT)
-        CUDA(cuLaunchHostFunc(call.stream, outlast_a_deadlock, NULL));
-    CUDA(cuGraphLaunch(graph.instance, call.stream));
-    CUDA(cuStreamSynchronize(call.stream));
-    const int error = allfold_stream_query(pair);
-    if (why == STUCK) {
-        expect_error(error, "CUDA");
-    } else {
-        expect(error == MPI_SUCCESS, "pair %d has error %d", why, error);
-        call_check_result(&call);
-    }
-    graph_destroy(graph);
-    call_close(&call);
-    MPI_Comm_free(&pair);
 }
 
 /* For the stand-in alone, with TEST_UNREAPED on the culprit, and with a block of largest=. */

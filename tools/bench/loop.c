@@ -106,8 +106,6 @@ void loop_end(struct loop *loop)
 {
     if (!loop->stream)
         return;
-    if (loop->who == ALLFOLD)
-        allfold_stream_query(job.comm);
     if (loop->graph)
         loop->stream->graph_free(loop->graph);
     if (loop->fused)

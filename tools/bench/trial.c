@@ -407,6 +407,9 @@ static struct sample time_loop(struct trial *trial, enum contestant who, struct 
     double start = job_line_up();
     loop_run(loop);
     struct sample sample = {(job_clock() - start) / loop->steps, 0};
+    /* A call that has failed leaves a wrong result, and this names the cause. */
+    if (who == ALLFOLD)
+        allfold_stream_query(job.comm);
     trial_check(trial, who);
     return sample;
 }

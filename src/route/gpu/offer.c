@@ -1,7 +1,13 @@
 #include "src/route/gpu/offer.h"
 
 #include "src/base/clock.h"
-#include "src/cuda/context.h"
+#include "src/cuda/card_use.h"
+
+struct card_use offer_card_use(const struct gpu_run *run)
+{
+    return run->call->enqueued != NULL ? card_use_before_wait(run->send.context)
+                                       : card_use_join(run->send.context);
+}
 
 /* The index of this rank's GPU in the team's list of GPUs, or OFFER_NEW_GPU. To a call on a stream,
  * a card that is now shared in another way is new too. */
@@ -9,12 +15,11 @@ static uint8_t own_gpu(const struct gpu_run *run)
 {
     const struct team_gpus *gpus = &run->team->gpus;
     const struct gpu_name *card = &run->send.context->card;
-    const struct card_use use =
-        runtime_join_card(run->team->runtime, card, context_needs_whole_card(run->send.context));
+    const struct card_use use = offer_card_use(run);
     const bool is_known =
         gpus->count > 0 && gpu_plan_same_card(&gpus->card, card) &&
-        (run->call->enqueued == NULL ||
-         (use.ranks == gpus->use.ranks && use.is_needed_whole == gpus->use.is_needed_whole));
+        (run->call->enqueued == NULL || (use.ranks == gpus->use.ranks &&
+                                         use.may_be_needed_whole == gpus->use.may_be_needed_whole));
     return is_known ? (uint8_t)gpus->own : OFFER_NEW_GPU;
 }
 

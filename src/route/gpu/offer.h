@@ -31,6 +31,9 @@ static inline const struct gpu_offer *offer_of(const struct team *team, int rank
     return (const struct gpu_offer *)team_slot(team, rank)->payload;
 }
 
+/* Joins the card of the send buffer, and says how that is shared as far as the call cares. */
+struct card_use offer_card_use(const struct gpu_run *run);
+
 /* Fills this rank's next slot with a struct gpu_offer. */
 void gpu_post_offer(const struct gpu_run *run, struct decision decision);
 

@@ -26,9 +26,15 @@ enum status gpu_stream_health(struct team *team)
                     team_name_of(team, waiter), team_name_of(team, missed));
     } else if (cause == CHANNEL_FAILURE_DEADLOCK) {
         message_add(&message,
-                    "rank %d's graph kept rank %d's cooperative launch from starting; make that "
+                    "rank %d's kernel kept rank %d's cooperative launch from starting; make that "
                     "launch once before you capture",
                     team_name_of(team, waiter), team_name_of(team, missed));
+    } else if (cause == CHANNEL_FAILURE_CARD_HELD) {
+        message_add(&message,
+                    "rank %d's kernel waited %d s for rank %d, whose GPU work stood still; another "
+                    "process's cooperative launch may have held the card",
+                    team_name_of(team, waiter), 2 * ALLFOLD_STALL_SECONDS,
+                    team_name_of(team, missed));
     } else {
         message_add(&message, "rank %d could not enqueue its part", team_name_of(team, missed));
     }

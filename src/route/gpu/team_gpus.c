@@ -35,7 +35,7 @@ static struct card_sharing read_sharing(const struct team *team)
             ranks = one->use.ranks;
         sharing.most_ranks = ranks > sharing.most_ranks ? ranks : sharing.most_ranks;
         sharing.takes_turns |= ranks > 1 && !one->under_mps;
-        sharing.streams_wait |= ranks > 1 && (!one->under_mps || one->use.is_needed_whole);
+        sharing.streams_wait |= ranks > 1 && (!one->under_mps || one->use.may_be_needed_whole);
     }
     return sharing;
 }
@@ -48,8 +48,7 @@ static enum status introduce(const struct gpu_run *run, struct gpu_layout *layou
     const struct gpu_context *context = run->send.context;
     *(struct introduction *)meeting_next(team)->payload = (struct introduction){
         gpu_plan_id(&context->card, runtime->inputs.settings.split_gpu, runtime->node_rank),
-        context->under_mps,
-        runtime_join_card(team->runtime, &context->card, context_needs_whole_card(context))};
+        context->under_mps, offer_card_use(run)};
     enum status status = meeting_round(team);
     for (int rank = 0; status == STATUS_OK && rank < team->size; rank++) {
         int gpu = gpu_plan_add_rank(layout, &introduction_of(team, rank)->id, rank);
