@@ -35,15 +35,17 @@ static int step(const struct loop *loop)
     return loop->who == ALLFOLD ? allfold_sum(loop) : MPI_SUCCESS;
 }
 
-static int all_steps(const struct loop *loop)
+static int all_steps(struct loop *loop)
 {
     int status = MPI_SUCCESS;
     for (int i = 0; i < loop->steps && status == MPI_SUCCESS; i++)
         status = step(loop);
+    loop->route = allfold_last_route();
+    loop->detail = allfold_last_detail();
     return status;
 }
 
-void loop_run(const struct loop *loop)
+void loop_run(struct loop *loop)
 {
     if (loop->graph)
         loop->stream->graph_launch(loop->graph);

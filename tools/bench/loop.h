@@ -15,7 +15,9 @@ struct loop {
     int steps;
     void *graph;
     allfold_device_comm comm;
-    bool fused; /* the step's kernel sums, through `comm` */
+    bool fused;        /* the step's kernel sums, through `comm` */
+    const char *route; /* of Allfold's last step, which a query would hide */
+    const char *detail;
 };
 
 /* Collective. The caller has set the members up to `args`. Runs a few steps, to choose how many
@@ -26,7 +28,7 @@ bool loop_begin(struct loop *loop);
 void loop_end(struct loop *loop);
 
 /* Complete on return. */
-void loop_run(const struct loop *loop);
+void loop_run(struct loop *loop);
 
 /* What an element of the result becomes in a run, if it is `start` on all ranks. */
 double loop_result(const struct loop *loop, double start);

@@ -112,10 +112,14 @@ static void note_route(const struct trial *trial, struct measurement *measuremen
     if (trial->mode == MODE_KERNEL || trial->call.collective == ALLTOALL)
         return;
     const bool reduces = collective_reduces(trial->call.collective);
-    snprintf(measurement->route, sizeof measurement->route, "%s",
-             reduces ? allfold_last_route() : allfold_last_move_route());
-    snprintf(measurement->detail, sizeof measurement->detail, "%s",
-             reduces ? allfold_last_detail() : allfold_last_move_detail());
+    const char *route = reduces ? allfold_last_route() : allfold_last_move_route();
+    const char *detail = reduces ? allfold_last_detail() : allfold_last_move_detail();
+    if (mode_is_loop(trial->mode)) {
+        route = trial->loops[ALLFOLD].route;
+        detail = trial->loops[ALLFOLD].detail;
+    }
+    snprintf(measurement->route, sizeof measurement->route, "%s", route);
+    snprintf(measurement->detail, sizeof measurement->detail, "%s", detail);
 }
 
 static void alternate(const struct options *options, struct trial *trial, struct runner *runners,

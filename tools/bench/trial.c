@@ -401,7 +401,7 @@ static struct sample time_pass_through(struct trial *trial, enum contestant who,
 
 static struct sample time_loop(struct trial *trial, enum contestant who, struct position at)
 {
-    const struct loop *loop = &trial->loops[who];
+    struct loop *loop = &trial->loops[who];
     (void)at;
     rewrite_anew(trial, loop->args.result);
     double start = job_line_up();
