@@ -14,7 +14,8 @@ struct job {
 };
 
 static _Atomic(load_function *) on_load;
-static _Thread_local struct job *job __attribute__((tls_model("initial-exec")));
+/* Volatile: glibc declares that dlsym never calls back. */
+static _Thread_local struct job *volatile job __attribute__((tls_model("initial-exec")));
 
 #ifdef FRONT_HAS_DLSYM
 

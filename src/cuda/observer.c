@@ -13,7 +13,8 @@ static pthread_rwlock_t activity = PTHREAD_RWLOCK_INITIALIZER;
 static _Atomic unsigned launch_count;
 static _Atomic uint64_t most_cooperative_blocks;
 static _Atomic(const struct hooks *) installed;
-static _Thread_local bool looking_up __attribute__((tls_model("initial-exec")));
+/* Volatile: glibc declares that dlsym never calls back, but the front's own does. */
+static _Thread_local volatile bool looking_up __attribute__((tls_model("initial-exec")));
 
 enum { HANDED_OUT = 1 << 0, MISSED = 1 << 1 };
 static _Atomic unsigned wrappers;
