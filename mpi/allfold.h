@@ -118,10 +118,13 @@ int allfold_weighted_sum(const void *sendbuf, void *recvbuf, MPI_Count count, al
  * Ranks that share a GPU under MPS.
  * - A kernel that waits for a peer can keep a large cooperative launch from ever starting. So
  *   streams wait in place of kernels, which is slower, once a rank has made such a launch, and
- *   while Allfold cannot see all launches: another process is on the GPU, or liballfold is neither
- *   preloaded nor linked. A rank counts as another process until its first call on GPU buffers.
+ *   where Allfold cannot see all launches: a rank has loaded it by dlopen, or NVML has shown
+ *   another process on the GPU within the last second. A rank counts as another process until its
+ *   first call on GPU buffers.
  * - Kernels from before that still wait, as do those that call allfold::allreduce. If one waits
- *   20 s for a rank that has GPU work pending and launches no more, its call fails.
+ *   20 s for a rank with GPU work pending, its call fails. Where that rank has made no such launch
+ *   itself, its further launches put this off, and ALLFOLD_TIMEOUT takes the place of the 20 s.
+ *   Only that timeout ends the wait for a rank whose launches Allfold cannot see.
  *
  * Across nodes, with ALLFOLD_ENGINE=nccl.
  * - NCCL takes allgathers and broadcasts; sums and products of float and double; complex sums; and

@@ -16,7 +16,7 @@ void card_ask_of_peers(CUdevice own, const struct gpu_layout *layout, enum peer_
 /* PEER_HIDDEN if there is no NVML, or if a cgroup keeps it from either card. */
 enum peer_access nvml_peer_access(const struct gpu_name *own, const struct gpu_name *peer);
 
-/* How many processes use the card through MPS; 0 if NVML does not tell. */
+/* How many processes have a context on the card through MPS; 0 if NVML does not tell. */
 int nvml_mps_clients(const struct gpu_name *card);
 
 #endif

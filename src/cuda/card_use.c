@@ -5,29 +5,31 @@
 #include "src/cuda/observer.h"
 #include "src/cuda/state.h"
 
+/* NVML takes about 0.2 ms to count. */
 #define COUNT_LASTS_NS NS_PER_SECOND
-#define RECOUNT_AFTER_NS (COUNT_LASTS_NS / 2)
 
 bool card_use_needs_whole(const struct gpu_context *context)
 {
     return observer->cooperative_blocks() > (uint64_t)context->multiprocessors / 2;
 }
 
-struct card_use card_use_join(const struct gpu_context *context)
+/* Without the wrappers, any launch may be such. */
+struct card_use card_use_join(struct gpu_context *context)
 {
-    return runtime_join_card(context->gpu->runtime, &context->card, card_use_needs_whole(context));
+    if (!atomic_load_explicit(&context->has_joined, memory_order_relaxed))
+        atomic_store_explicit(&context->has_joined, true, memory_order_relaxed);
+    return runtime_join_card(context->gpu->runtime, &context->card,
+                             card_use_needs_whole(context) || !observer->sees_allocations());
 }
 
-static void count_if_older(struct gpu_context *context, uint64_t age)
+void card_use_tell_need(struct gpu *gpu)
 {
-    struct client_count *count = &context->mps_clients;
-    const uint64_t taken_at = atomic_load_explicit(&count->taken_at, memory_order_acquire);
-    if (taken_at != 0 && clock_ns() - taken_at < age)
-        return;
-    atomic_store_explicit(&count->is_wanted, false, memory_order_relaxed);
-    atomic_store_explicit(&count->processes, nvml_mps_clients(&context->card),
-                          memory_order_relaxed);
-    atomic_store_explicit(&count->taken_at, clock_ns(), memory_order_release);
+    pthread_mutex_lock(&gpu->lock);
+    for (struct gpu_context *context = gpu->contexts; context != NULL; context = context->next)
+        if (!context_has_ended(context) &&
+            atomic_load_explicit(&context->has_joined, memory_order_relaxed))
+            (void)card_use_join(context);
+    pthread_mutex_unlock(&gpu->lock);
 }
 
 /* Clients are counted and not named, since NVML may give the ids of another PID namespace. A rank
@@ -35,8 +37,12 @@ static void count_if_older(struct gpu_context *context, uint64_t age)
 static bool has_strangers(struct gpu_context *context, int ranks)
 {
     struct client_count *count = &context->mps_clients;
-    count_if_older(context, COUNT_LASTS_NS);
-    atomic_store_explicit(&count->is_wanted, true, memory_order_relaxed);
+    const uint64_t taken_at = atomic_load_explicit(&count->taken_at, memory_order_acquire);
+    if (taken_at == 0 || clock_ns() - taken_at >= COUNT_LASTS_NS) {
+        atomic_store_explicit(&count->processes, nvml_mps_clients(&context->card),
+                              memory_order_relaxed);
+        atomic_store_explicit(&count->taken_at, clock_ns(), memory_order_release);
+    }
     return atomic_load_explicit(&count->processes, memory_order_relaxed) > ranks;
 }
 
@@ -44,13 +50,6 @@ struct card_use card_use_before_wait(struct gpu_context *context)
 {
     struct card_use use = card_use_join(context);
     if (context->under_mps && use.ranks != 1 && !use.may_be_needed_whole)
-        use.may_be_needed_whole =
-            !context_is_observed(context) || has_strangers(context, use.ranks);
+        use.may_be_needed_whole = has_strangers(context, use.ranks);
     return use;
-}
-
-void card_use_watch(struct gpu_context *context)
-{
-    if (atomic_load_explicit(&context->mps_clients.is_wanted, memory_order_relaxed))
-        count_if_older(context, RECOUNT_AFTER_NS);
 }

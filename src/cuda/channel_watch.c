@@ -139,26 +139,35 @@ static bool holds_up_a_peer(const struct gpu_context *context, uint32_t cause)
     return any;
 }
 
-/* A rank that is late on the host has an idle context, and one whose work goes on keeps launching.
- * One look can miss a stall, whose own service thread keeps clearing the word, so only a second
- * without one ends the run. */
-void channels_end_deadlock(struct gpu_context *context)
+/* What may keep the context's work from running, or 0. Of another's launch there is no proof, so a
+ * timeout that the user has set decides instead. */
+static uint32_t suspected_cause(struct gpu_context *context)
 {
-    if (!holds_up_a_peer(context, 0))
-        return;
     const struct card_use use = card_use_before_wait(context);
     if (use.ranks < 2 || !use.may_be_needed_whole)
+        return 0;
+    if (card_use_needs_whole(context))
+        return CHANNEL_FAILURE_DEADLOCK;
+    return deadline_timeout() == 0 ? CHANNEL_FAILURE_CARD_HELD : 0;
+}
+
+/* A rank that is late on the host has an idle context, and one whose work goes on tends to launch
+ * more. One look can miss a stall, whose own service thread keeps clearing the word, so only a
+ * second without one ends the run. */
+void channels_end_deadlock(struct gpu_context *context)
+{
+    const uint32_t cause = holds_up_a_peer(context, 0) ? suspected_cause(context) : 0;
+    if (cause == 0)
         return;
     const uint64_t now = clock_ns();
     const unsigned launches = observer->launches();
-    if (now - context->stuck_until > NS_PER_SECOND || launches != context->stuck_launches ||
-        !idle_is_in_doubt(context))
+    const bool goes_on = cause == CHANNEL_FAILURE_CARD_HELD && launches != context->stuck_launches;
+    if (now - context->stuck_until > NS_PER_SECOND || goes_on || !idle_is_in_doubt(context))
         context->stuck_since = now;
     context->stuck_until = now;
     context->stuck_launches = launches;
     if (now - context->stuck_since > ALLFOLD_STALL_SECONDS * NS_PER_SECOND)
-        (void)holds_up_a_peer(context, card_use_needs_whole(context) ? CHANNEL_FAILURE_DEADLOCK
-                                                                     : CHANNEL_FAILURE_CARD_HELD);
+        (void)holds_up_a_peer(context, cause);
 }
 
 uint32_t channels_failure(const struct team *team)

@@ -12,15 +12,14 @@ struct link_result {
     enum reason outcome;
 };
 
-/* The struct outlasts its context, until `gpu` ends: the service thread walks the list. A later
- * context may take it over, so whoever keeps a pointer past that end must compare `id`. */
 /* Of the processes on a card. */
 struct client_count {
     _Atomic int processes;
     _Atomic uint64_t taken_at; /* or 0 */
-    atomic_bool is_wanted;     /* it has been read since */
 };
 
+/* The struct outlasts its context, until `gpu` ends: the service thread walks the list. A later
+ * context may take it over, so whoever keeps a pointer past that end must compare `id`. */
 struct gpu_context {
     struct gpu_context *next;
     struct gpu *gpu;
@@ -34,8 +33,9 @@ struct gpu_context {
     bool primary;
     struct gpu_name card;
     int multiprocessors;
-    bool shares_managed; /* the host may touch managed memory while kernels run */
-    bool under_mps;      /* it shares the card without taking turns */
+    bool shares_managed;    /* the host may touch managed memory while kernels run */
+    bool under_mps;         /* it shares the card without taking turns */
+    atomic_bool has_joined; /* the rank counts among the card's */
     struct client_count mps_clients;
     struct stream_set *idle_stream_sets;
     int stream_set_count;

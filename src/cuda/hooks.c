@@ -91,18 +91,12 @@ static bool reclaim(CUdeviceptr base, bool synchronizes)
     return deferred;
 }
 
-/* At once, since the rank may never make another call. */
 static void tell_need(void)
 {
     struct gpu *gpu = gpu_state_acquire();
     if (gpu == NULL)
         return;
-    pthread_mutex_lock(&gpu->lock);
-    for (const struct gpu_context *context = gpu->contexts; context != NULL;
-         context = context->next)
-        if (!context_has_ended(context))
-            (void)card_use_join(context);
-    pthread_mutex_unlock(&gpu->lock);
+    card_use_tell_need(gpu);
     gpu_state_release();
 }
 

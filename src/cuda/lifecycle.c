@@ -1,7 +1,6 @@
 /* Makes and ends the GPU state, and what it keeps in each context. */
 #include "src/base/clock.h"
 #include "src/cuda/card.h"
-#include "src/cuda/card_use.h"
 #include "src/cuda/channel_watch.h"
 #include "src/cuda/deferred.h"
 #include "src/cuda/idle.h"
@@ -245,10 +244,8 @@ static enum service_pace serve(void *gpu)
     bool left = false;
     channels_close(gpu);
     for (struct gpu_context *context = context_first(gpu); context != NULL; context = context->next)
-        if (context_is_served(context)) {
-            card_use_watch(context);
+        if (context_is_served(context))
             channels_end_deadlock(context);
-        }
     const enum service_pace pace = channels_watch(gpu);
     for (struct gpu_context *context = context_first(gpu); context != NULL; context = context->next)
         if (context_is_served(context)) {

@@ -12,13 +12,19 @@ enum { NVML_SUCCESS = 0, NVML_ERROR_INSUFFICIENT_SIZE = 7 };
 enum { NVML_P2P_STATUS_OK = 0, NVML_P2P_STATUS_UNKNOWN = 6 };
 enum nvml_capability { NVML_P2P_READ, NVML_P2P_WRITE, NVML_P2P_NVLINK };
 struct nvml_device;
+struct nvml_process {
+    unsigned pid;
+    unsigned long long gpu_bytes;
+    unsigned gpu_instance, compute_instance;
+};
 
 static struct {
     int (*init)(void);
     int (*device_at)(const char *pci_address, struct nvml_device **device);
     int (*p2p_status)(struct nvml_device *from, struct nvml_device *to,
                       enum nvml_capability capability, int *status);
-    int (*mps_processes)(struct nvml_device *device, unsigned *count, void *processes);
+    int (*mps_processes)(struct nvml_device *device, unsigned *count,
+                         struct nvml_process *processes);
     bool is_ready;
 } nvml;
 
@@ -109,13 +115,21 @@ enum peer_access nvml_peer_access(const struct gpu_name *own, const struct gpu_n
     return access;
 }
 
-/* With no room for a list, NVML says how long it would be. */
+/* A process without a context is listed too, with no memory: mpirun is, where hwloc has started the
+ * driver in it. */
 int nvml_mps_clients(const struct gpu_name *card)
 {
+    enum { ROOM = 128, LEAST_OF_A_CONTEXT = 1 << 20 };
+    struct nvml_process processes[ROOM];
     struct nvml_device *device = NULL;
-    unsigned count = 0;
-    return is_ready() && find_device(card, &device) &&
-                   nvml.mps_processes(device, &count, NULL) == NVML_ERROR_INSUFFICIENT_SIZE
-               ? (int)count
-               : 0;
+    unsigned listed = ROOM;
+    if (!is_ready() || !find_device(card, &device))
+        return 0;
+    const int result = nvml.mps_processes(device, &listed, processes);
+    if (result != NVML_SUCCESS)
+        return result == NVML_ERROR_INSUFFICIENT_SIZE ? (int)listed : 0;
+    int count = 0;
+    for (unsigned i = 0; i < listed; i++)
+        count += processes[i].gpu_bytes >= LEAST_OF_A_CONTEXT;
+    return count;
 }

@@ -12,10 +12,17 @@ enum { INSUFFICIENT_SIZE = 7, NO_DRIVER = 9 };
 enum { STATUS_OK = 0, STATUS_NOT_SUPPORTED = 5 };
 enum { CAN_NVLINK = 2, CARDS = 16 };
 
+struct process {
+    unsigned pid;
+    unsigned long long gpu_bytes;
+    unsigned gpu_instance, compute_instance;
+};
+
 int nvmlInit_v2(void);
 int nvmlDeviceGetHandleByPciBusId_v2(const char *address, const char **device);
 int nvmlDeviceGetP2PStatus(const char *from, const char *to, unsigned capability, int *status);
-int nvmlDeviceGetMPSComputeRunningProcesses_v3(const char *device, unsigned *count, void *list);
+int nvmlDeviceGetMPSComputeRunningProcesses_v3(const char *device, unsigned *count,
+                                               struct process *list);
 
 unsigned fake_nvml_questions;
 _Atomic unsigned fake_nvml_mps_clients; /* on any card, as this process sees it */
@@ -54,11 +61,17 @@ int nvmlDeviceGetP2PStatus(const char *from, const char *to, unsigned capability
     return SUCCESS;
 }
 
-/* Only for a list with no room. */
-int nvmlDeviceGetMPSComputeRunningProcesses_v3(const char *device, unsigned *count, void *list)
+/* The first is the launcher, which has no context. */
+int nvmlDeviceGetMPSComputeRunningProcesses_v3(const char *device, unsigned *count,
+                                               struct process *list)
 {
-    if (device == NULL || *count != 0 || list != NULL)
+    const unsigned room = *count;
+    if (device == NULL)
         return INVALID_ARGUMENT;
-    *count = fake_nvml_mps_clients;
-    return *count > 0 ? INSUFFICIENT_SIZE : SUCCESS;
+    *count = 1 + fake_nvml_mps_clients;
+    if (*count > room)
+        return INSUFFICIENT_SIZE;
+    for (unsigned i = 0; i < *count; i++)
+        list[i] = (struct process){.pid = 100 + i, .gpu_bytes = i > 0 ? 500 << 20 : 0};
+    return SUCCESS;
 }

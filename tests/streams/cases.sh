@@ -165,12 +165,16 @@ streams_on_gpu cooperative-late 2 --program ../streams/kernels ALLFOLD_TIMEOUT=3
 streams_on_stand_in cooperative-late 10 FAKE_CUDA_MPS=1 FAKE_CUDA_DEVICES=5 \
     --says "rank 0's kernel kept rank 1's cooperative launch from starting" \
     --says "rank 0's kernel waited 20 s for rank 1, .* another process's cooperative launch" \
-    -- devices=5 "${on_stream[@]}" patience=60 only_what_could_be_a_deadlock_fails_a_graph
+    -- devices=5 "${on_stream[@]}" patience=60 only_what_could_be_a_deadlock_fails_a_call
 streams_on_gpu strangers 3 --program ../streams/kernels -- a_stranger_gets_the_whole_card
 tagged sanitize streams_on_stand_in strangers 3 FAKE_CUDA_MPS=1 -- "${on_stream[@]}" \
     kernels_wait_only_while_no_stranger_is_on_the_card
 streams_on_stand_in cooperative-outside 3 FAKE_CUDA_MPS=1 ALLFOLD_GPU_CACHE=0 -- "${on_stream[@]}" \
     a_launch_outside_the_communicator_counts
+streams_on_stand_in cooperative-unseen 3 FAKE_CUDA_MPS=1 2:TEST_PAST_HOOKS=1 -- "${on_stream[@]}" \
+    algorithm=staged a_launch_outside_the_communicator_counts
+streams_on_stand_in cooperative-elsewhere 2 FAKE_CUDA_DEVICES=2 -- devices=2 "${on_stream[@]}" \
+    a_launch_does_not_count_a_rank_on_a_card_that_was_only_current
 streams_on_gpu graph-memory 2 --program ../streams/kernels -- a_graph_allocates_its_buffers
 stream_stress=(--program ../streams/kernels -- "calls=${TEST_STREAM_CALLS:-1000}"
     "patience=$((30 + ${TEST_STREAM_CALLS:-0} / 500))" replays_give_no_wrong_bit)

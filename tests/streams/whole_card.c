@@ -6,6 +6,7 @@
 
 #include "device/allfold/device/comm.h"
 #include "tests/streams/call.h"
+#include "tests/streams/hold.h"
 
 enum { DEADLOCK_SECONDS = 2 * ALLFOLD_STALL_SECONDS + 4 };
 
@@ -27,13 +28,18 @@ static void show_mps_clients(int count)
     *clients = (unsigned)count;
 }
 
-static void expect_push(struct call *call, bool pushes, const char *when)
+static void start_expecting(struct call *call, bool pushes, const char *when)
 {
-    call_prepare(call);
     const int error = call_enqueue(call);
     expect(error == MPI_SUCCESS && took("gpu-stream") &&
                (strstr(last_detail(), "push") != NULL) == pushes,
            "%s: error %d, on %s (%s)", when, error, last_route(), last_detail());
+}
+
+static void expect_push(struct call *call, bool pushes, const char *when)
+{
+    call_prepare(call);
+    start_expecting(call, pushes, when);
     call_finish(call);
 }
 
@@ -43,15 +49,50 @@ BEHAVIOUR(kernels_wait_only_while_no_stranger_is_on_the_card)
     call_open(&call, MPI_COMM_WORLD, SMALL);
     show_mps_clients(job.ranks + 1);
     expect_push(&call, false, "a stranger was there first");
+
+    /* The way changes twice, with the earlier calls still in the stream. */
+    struct call later[3];
+    for (int i = 0; i < 3; i++) {
+        call_open(&later[i], MPI_COMM_WORLD, SMALL);
+        later[i].seed += (uint64_t)i;
+        call_prepare(&later[i]);
+    }
+    if (job.rank == 0)
+        hold_begin(later[0].stream);
+    start_expecting(&later[0], false, "it is still there");
     for (int comes = 0; comes < 2; comes++) {
         show_mps_clients(job.ranks + (comes && job.rank == 1));
         sleep_microseconds(1100000);
-        expect_push(&call, !comes, comes ? "one rank sees another" : "it has left");
+        start_expecting(&later[1 + comes], !comes, comes ? "one rank sees another" : "it has left");
     }
+    if (job.rank == 0)
+        hold_end();
+    for (int i = 0; i < 3; i++)
+        call_finish(&later[i]);
+    for (int i = 0; i < 3; i++)
+        call_close(&later[i]);
     call_close(&call);
 }
 
-/* For 3 ranks. The last makes one blocking call, and none after its launch. */
+/* For 2 ranks, each with its own card. */
+BEHAVIOUR(a_launch_does_not_count_a_rank_on_a_card_that_was_only_current)
+{
+    struct call call;
+    call_open(&call, MPI_COMM_WORLD, SMALL);
+    CUcontext others = NULL;
+    CUDA(cuDevicePrimaryCtxRetain(&others, 1 - job.rank));
+    CUDA(cuCtxPushCurrent(others));
+    MPI_Allreduce(MPI_IN_PLACE, call_input(&call), 1, MPI_BYTE, MPI_BOR, MPI_COMM_WORLD);
+    CUDA(cuCtxPopCurrent(&others));
+    launch_on_the_whole_card(call.stream);
+    wait_for_all();
+    expect_push(&call, true, "after the launch");
+    CUDA(cuDevicePrimaryCtxRelease(1 - job.rank));
+    call_close(&call);
+}
+
+/* For 3 ranks. The last makes one blocking call, and none after its launch. Name an algorithm if
+ * Allfold cannot see its launches. */
 BEHAVIOUR(a_launch_outside_the_communicator_counts)
 {
     MPI_Comm pair;
@@ -61,7 +102,7 @@ BEHAVIOUR(a_launch_outside_the_communicator_counts)
     show_mps_clients(job.ranks);
     MPI_Allreduce(MPI_IN_PLACE, call_input(&call), 1, MPI_BYTE, MPI_BOR, MPI_COMM_WORLD);
     if (call.ranks == 2)
-        expect_push(&call, true, "before the launch");
+        expect_push(&call, job.algorithm[0] == '\0', "before the launch");
     wait_for_all();
     if (call.ranks == 1)
         launch_on_the_whole_card(call.stream);
@@ -90,19 +131,23 @@ static void be_late(enum lateness why, CUstream stream)
 {
     if (why == OWN_LAUNCH || why == LATE_ON_THE_HOST)
         launch_on_the_whole_card(stream);
-    show_mps_clients(2 + (why == STRANGER || why == BUSY_BESIDE_A_STRANGER));
+    show_mps_clients(2 + (why == BUSY_BESIDE_A_STRANGER));
     if (why == LATE_ON_THE_HOST)
         outlast_a_deadlock(NULL);
     else
         CUDA(cuLaunchHostFunc(stream, outlast_a_deadlock, NULL));
-    for (int i = 0; why == BUSY_BESIDE_A_STRANGER && i < DEADLOCK_SECONDS; i++) {
+}
+
+static void keep_launching(CUstream stream)
+{
+    for (int i = 0; i < DEADLOCK_SECONDS; i++) {
         sleep(1);
         CUDA(cuLaunchHostFunc(stream, do_nothing, NULL));
     }
 }
 
 /* Needs a card, and a pair of ranks, for each lateness. */
-BEHAVIOUR(only_what_could_be_a_deadlock_fails_a_graph)
+BEHAVIOUR(only_what_could_be_a_deadlock_fails_a_call)
 {
     const enum lateness why = job.rank % LATENESSES;
     MPI_Comm pair;
@@ -115,7 +160,14 @@ BEHAVIOUR(only_what_could_be_a_deadlock_fails_a_graph)
     wait_for_all();
     if (call.rank == 1)
         be_late(why, call.stream);
-    CUDA(cuGraphLaunch(graph.instance, call.stream));
+    if (why == STRANGER) {
+        call_start(&call);
+        show_mps_clients(3);
+    } else {
+        CUDA(cuGraphLaunch(graph.instance, call.stream));
+    }
+    if (why == BUSY_BESIDE_A_STRANGER && call.rank == 1)
+        keep_launching(call.stream);
     CUDA(cuStreamSynchronize(call.stream));
     const int error = allfold_stream_query(pair);
     if (why <= STRANGER) {

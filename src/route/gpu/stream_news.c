@@ -25,9 +25,7 @@ enum status gpu_stream_health(struct team *team)
         message_add(&message, "rank %d waited for rank %d, which has died",
                     team_name_of(team, waiter), team_name_of(team, missed));
     } else if (cause == CHANNEL_FAILURE_DEADLOCK) {
-        message_add(&message,
-                    "rank %d's kernel kept rank %d's cooperative launch from starting; make that "
-                    "launch once before you capture",
+        message_add(&message, "rank %d's kernel kept rank %d's cooperative launch from starting",
                     team_name_of(team, waiter), team_name_of(team, missed));
     } else if (cause == CHANNEL_FAILURE_CARD_HELD) {
         message_add(&message,
