@@ -39,6 +39,9 @@ class Sheet:
                             or file.startswith("moves-"))
                 if run.route == "mpi" and not expected:
                     raise BadFile(f"{self.folder / file}.csv: Allfold left {case} to the MPI")
+                # The library names no route for a sum inside a kernel, or a call that it watches.
+                if not run.route and case.mode not in ("kernel", "pass-through"):
+                    raise BadFile(f"{self.folder / file}.csv: {case} ran without Allfold")
         if not found:
             raise BadFile(f"{self.folder / names[0]}.csv: no row has {where}")
         return found

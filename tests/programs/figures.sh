@@ -48,6 +48,9 @@ changes_no_page_for_bad_results() {
     sed -i '/,67108864,/s/host$/mpi/' results/host-ob1.csv
     exits 1 "$FIGURES" write results --tree tree
     has err '^regenerate-figures: results/host-ob1.csv: Allfold left .*64 MiB, 2 ranks to the MPI'
+    sed -i 's/,mpi$/,/' results/host-ob1.csv
+    exits 1 "$FIGURES" write results --tree tree
+    has err '^regenerate-figures: results/host-ob1.csv: .*64 MiB, 2 ranks ran without Allfold'
     echo 'exit 3' >>launcher
     exits 1 "$FIGURES" measure results --build build --groups small-host
     has err 'FAILED with status 3'
