@@ -9,11 +9,11 @@
 /* Counts this rank among the card's, and tells the others what it needs. */
 struct card_use card_use_join(struct gpu_context *context);
 
-/* Tells that anew on each card that the rank has joined, since it may never make another call. */
-void card_use_tell_need(struct gpu *gpu);
-
 /* The same, for a call whose kernels may wait. It asks who else is on the card. */
 struct card_use card_use_before_wait(struct gpu_context *context);
+
+/* Tells that need anew on each card that the rank has joined, since it may never make another call. */
+void card_use_tell_need(struct gpu *gpu);
 
 /* Whether a launch of the program's has needed more multiprocessors at once than the waiting
  * kernels of other ranks are sure to leave it. */
