@@ -12,7 +12,7 @@ struct card_use card_use_join(struct gpu_context *context);
 /* The same, for a call whose kernels may wait. It asks who else is on the card. */
 struct card_use card_use_before_wait(struct gpu_context *context);
 
-/* Tells that need anew on each card that the rank has joined, since it may never make another call. */
+/* Tells that need anew on each card that the rank has joined: it may never make another call. */
 void card_use_tell_need(struct gpu *gpu);
 
 /* Whether a launch of the program's has needed more multiprocessors at once than the waiting
