@@ -118,13 +118,12 @@ int allfold_weighted_sum(const void *sendbuf, void *recvbuf, MPI_Count count, al
  * Ranks that share a GPU under MPS.
  * - A kernel that waits for a peer can keep a large cooperative launch from ever starting. So
  *   streams wait in place of kernels, which is slower, once a rank has made such a launch, and
- *   where Allfold cannot see all launches: a rank has loaded it by dlopen, or NVML has shown
- *   another process on the GPU within the last second. A rank counts as another process until its
- *   first call on GPU buffers.
+ *   where Allfold cannot watch all launches: a rank has loaded Allfold by dlopen or uses a context
+ *   from cuCtxCreate; or NVML, asked each second, shows another process on the GPU, or none at all.
+ *   A rank counts as another process until its first call on GPU buffers.
  * - Kernels from before that still wait, as do those that call allfold::allreduce. If one waits
  *   20 s for a rank with GPU work pending, its call fails. Where that rank has made no such launch
  *   itself, its further launches put this off, and ALLFOLD_TIMEOUT takes the place of the 20 s.
- *   Only that timeout ends the wait for a rank whose launches Allfold cannot see.
  *
  * Across nodes, with ALLFOLD_ENGINE=nccl.
  * - NCCL takes allgathers and broadcasts; sums and products of float and double; complex sums; and
@@ -153,8 +152,9 @@ int allfold_stream_query(MPI_Comm comm);
 
 /* Collective: makes a handle for allfold::allreduce, in kernels of the current CUDA context.
  * <allfold/device/comm.h> defines it. Make one for each group of threads that reduces by itself. It
- * fails with MPI_ERR_UNSUPPORTED_OPERATION across nodes, and where ranks take turns on a GPU.
- * Freeing it is local, once those kernels have ended. */
+ * fails with MPI_ERR_UNSUPPORTED_OPERATION across nodes, and on a shared GPU if ranks take turns,
+ * or if one has loaded Allfold by dlopen or uses a context from cuCtxCreate. Freeing it is local,
+ * once those kernels have ended. */
 struct allfold_device_comm;
 int allfold_device_comm_create(MPI_Comm comm, struct allfold_device_comm *handle);
 int allfold_device_comm_free(struct allfold_device_comm *handle);

@@ -33,8 +33,9 @@ void card_use_tell_need(struct gpu *gpu)
 }
 
 /* Clients are counted and not named, since NVML may give the ids of another PID namespace. A rank
- * that has made no call on the card is a stranger too: it tells nothing of its launches. */
-static bool has_strangers(struct gpu_context *context, int ranks)
+ * that has made no call on the card is a stranger too: it tells nothing of its launches. Where NVML
+ * does not even list this process, anyone may be there. */
+static bool may_have_strangers(struct gpu_context *context, int ranks)
 {
     struct client_count *count = &context->mps_clients;
     const uint64_t taken_at = atomic_load_explicit(&count->taken_at, memory_order_acquire);
@@ -43,13 +44,15 @@ static bool has_strangers(struct gpu_context *context, int ranks)
                               memory_order_relaxed);
         atomic_store_explicit(&count->taken_at, clock_ns(), memory_order_release);
     }
-    return atomic_load_explicit(&count->processes, memory_order_relaxed) > ranks;
+    const int processes = atomic_load_explicit(&count->processes, memory_order_relaxed);
+    return processes == 0 || processes > ranks;
 }
 
 struct card_use card_use_before_wait(struct gpu_context *context)
 {
     struct card_use use = card_use_join(context);
+    use.is_unobserved = !context_is_observed(context);
     if (context->under_mps && use.ranks != 1 && !use.may_be_needed_whole)
-        use.may_be_needed_whole = has_strangers(context, use.ranks);
+        use.may_be_needed_whole = may_have_strangers(context, use.ranks);
     return use;
 }

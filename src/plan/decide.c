@@ -42,10 +42,11 @@ static enum reason stream_obstacle(const struct call *call, const struct plan_fa
         return facts->any & RECORD_ON_GPU ? REASON_MIXED : REASON_STREAM_ON_HOST;
     if (facts->offer.route == ROUTE_GPU_VIA_HOST)
         return facts->offer.reason;
-    if (facts->obstacle == REASON_NONE && facts->sharing.takes_turns &&
-        call->enqueued->handle != NULL)
+    if (facts->obstacle != REASON_NONE || call->enqueued->handle == NULL)
+        return facts->obstacle;
+    if (facts->sharing.takes_turns)
         return REASON_TAKES_TURNS;
-    return facts->obstacle;
+    return facts->sharing.is_unobserved ? REASON_SHARED_UNOBSERVED : REASON_NONE;
 }
 
 __attribute__((noinline)) static struct decision

@@ -22,13 +22,15 @@ struct gpu_id {
 struct card_use {
     int ranks;                /* 0: unknown */
     bool may_be_needed_whole; /* by a launch of one of theirs, or by one that Allfold cannot see */
+    bool is_unobserved;       /* the asking rank's context, in which nobody would end a deadlock */
 };
 
 /* How a communicator's cards are shared, with the node's other ranks too. */
 struct card_sharing {
-    int most_ranks;    /* on one card */
-    bool takes_turns;  /* two ranks share one without MPS */
-    bool streams_wait; /* and not kernels: for that, or since all of a shared card may be needed */
+    int most_ranks;     /* on one card */
+    bool takes_turns;   /* two ranks share one without MPS */
+    bool streams_wait;  /* and not kernels: for that, or since all of a shared card may be needed */
+    bool is_unobserved; /* the context of a rank that shares one; streams then wait too */
 };
 
 /* A communicator's GPUs, in the order of their first ranks. */

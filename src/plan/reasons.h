@@ -48,6 +48,8 @@
       "destroy the graphs, handles and communicators that are no longer used") \
     X(GRAPH_REFUSES, "the graph takes no user object", "capture the call in the outermost graph") \
     X(TAKES_TURNS, "ranks take turns on a GPU", "run them under MPS, or give each a GPU") \
+    X(SHARED_UNOBSERVED, "Allfold cannot watch the kernels of a rank that shares a GPU", \
+      "start under allfold-run and use the primary context, or give each rank a GPU") \
     X(LOAD_NO_ROOM, "a rank had no room for a kernel", "leave some GPU memory free") \
     X(LOAD_FAILED, "a rank could not load the kernel module", \
       "build for this card (--with-cuda-arch), or update the driver") \

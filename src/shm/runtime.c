@@ -179,8 +179,9 @@ struct card_use runtime_join_card(struct runtime *runtime, const struct gpu_name
         if (needs_whole && !atomic_load_explicit(&count->is_needed_whole, memory_order_relaxed))
             atomic_store_explicit(&count->is_needed_whole, true, memory_order_relaxed);
         return (struct card_use){
-            (int)atomic_load_explicit(&count->ranks, memory_order_relaxed),
-            atomic_load_explicit(&count->is_needed_whole, memory_order_relaxed)};
+            .ranks = (int)atomic_load_explicit(&count->ranks, memory_order_relaxed),
+            .may_be_needed_whole =
+                atomic_load_explicit(&count->is_needed_whole, memory_order_relaxed)};
     }
     return (struct card_use){.may_be_needed_whole = needs_whole};
 }

@@ -25,7 +25,7 @@ int nvmlDeviceGetMPSComputeRunningProcesses_v3(const char *device, unsigned *cou
                                                struct process *list);
 
 unsigned fake_nvml_questions;
-_Atomic unsigned fake_nvml_mps_clients; /* on any card, as this process sees it */
+_Atomic unsigned fake_nvml_mps_clients = 1; /* on any card, as this process sees it */
 
 static const char handles[CARDS];
 static bool started;

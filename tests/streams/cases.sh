@@ -76,7 +76,7 @@ streams_everywhere new-graphs 2 -- "${on_stream[@]}" patience=70 steps=100 \
     a_release_follows_a_capture_at_once graphs_come_and_go_beside_a_kernel
 streams_everywhere update 2 -- "${on_stream[@]}" an_instance_is_updated_from_a_new_capture
 streams_everywhere created-context 2 -- "${on_stream[@]}" memory=shared-vmm \
-    vmm_buffers_in_a_created_context_are_staged
+    vmm_buffers_in_a_created_context_are_staged no_kernel_waits_beside_a_created_context
 streams_everywhere pairs 4 -- "${on_stream[@]}" ranks_outside_the_communicator_count
 streams_on_stand_in pairs-on-two-cards 4 FAKE_CUDA_DEVICES=2 -- devices=2 "${on_stream[@]}" \
     ranks_outside_the_communicator_count
@@ -169,6 +169,8 @@ streams_on_stand_in cooperative-late 10 FAKE_CUDA_MPS=1 FAKE_CUDA_DEVICES=5 \
 streams_on_gpu strangers 3 --program ../streams/kernels -- a_stranger_gets_the_whole_card
 tagged sanitize streams_on_stand_in strangers 3 FAKE_CUDA_MPS=1 -- "${on_stream[@]}" \
     kernels_wait_only_while_no_stranger_is_on_the_card
+streams_on_stand_in strangers-untold 2 FAKE_CUDA_MPS=1 1:FAKE_NVML_FAIL=1 -- "${on_stream[@]}" \
+    no_kernel_waits_where_nvml_tells_nothing
 streams_on_stand_in cooperative-outside 3 FAKE_CUDA_MPS=1 ALLFOLD_GPU_CACHE=0 -- "${on_stream[@]}" \
     a_launch_outside_the_communicator_counts
 streams_on_stand_in cooperative-unseen 3 FAKE_CUDA_MPS=1 2:TEST_PAST_HOOKS=1 -- "${on_stream[@]}" \

@@ -102,3 +102,24 @@ BEHAVIOUR(vmm_buffers_in_a_created_context_are_staged)
     }
     job.algorithm = "";
 }
+
+/* For 2 ranks on one card. In such a context nobody would end a deadlock. */
+BEHAVIOUR(no_kernel_waits_beside_a_created_context)
+{
+    const bool at_once = run_at_once(job.ranks);
+    CUcontext context = job.rank == 1 ? enter_other_context() : NULL;
+    MPI_Comm comm;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    allfold_device_comm handle = {0};
+    expect_error(allfold_device_comm_create(comm, &handle), at_once ? "cannot watch" : "MPS");
+    struct call call;
+    call_open(&call, comm, SMALL);
+    job.algorithm = "staged";
+    capture_and_run(&call);
+    job.algorithm = "";
+    call_close(&call);
+    MPI_Comm_free(&comm);
+    wait_for_all();
+    if (job.rank == 1)
+        leave_other_context(context);
+}

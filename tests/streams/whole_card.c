@@ -74,6 +74,15 @@ BEHAVIOUR(kernels_wait_only_while_no_stranger_is_on_the_card)
     call_close(&call);
 }
 
+/* With FAKE_NVML_FAIL on a rank. */
+BEHAVIOUR(no_kernel_waits_where_nvml_tells_nothing)
+{
+    struct call call;
+    call_open(&call, MPI_COMM_WORLD, SMALL);
+    expect_push(&call, false, "without NVML");
+    call_close(&call);
+}
+
 /* For 2 ranks, each with its own card. */
 BEHAVIOUR(a_launch_does_not_count_a_rank_on_a_card_that_was_only_current)
 {

@@ -302,14 +302,14 @@ static void a_call_on_a_stream_follows_how_ranks_share_cards(void **state)
         struct card_sharing sharing;
         enum route offer;
         enum algorithm algorithm;
-    } rows[] = {{64 * KIB, {1, false, false}, ROUTE_GPU_DIRECT, ALGORITHM_PUSH},
-                {64 * KIB + 1, {1, false, false}, ROUTE_GPU_DIRECT, ALGORITHM_MAPPED},
-                {64 * KIB, {3, false, false}, ROUTE_GPU_WORKSPACE, ALGORITHM_PUSH},
-                {64 * KIB, {4, false, false}, ROUTE_GPU_DIRECT, ALGORITHM_MAPPED},
-                {16 * KIB, {8, false, false}, ROUTE_GPU_DIRECT, ALGORITHM_PUSH},
-                {1, {2, true, true}, ROUTE_GPU_DIRECT, ALGORITHM_MAPPED},
-                {1, {2, false, true}, ROUTE_GPU_DIRECT, ALGORITHM_MAPPED},
-                {1, {2, true, true}, ROUTE_GPU_WORKSPACE, ALGORITHM_STAGED}};
+    } rows[] = {{64 * KIB, {1, false, false, false}, ROUTE_GPU_DIRECT, ALGORITHM_PUSH},
+                {64 * KIB + 1, {1, false, false, false}, ROUTE_GPU_DIRECT, ALGORITHM_MAPPED},
+                {64 * KIB, {3, false, false, false}, ROUTE_GPU_WORKSPACE, ALGORITHM_PUSH},
+                {64 * KIB, {4, false, false, false}, ROUTE_GPU_DIRECT, ALGORITHM_MAPPED},
+                {16 * KIB, {8, false, false, false}, ROUTE_GPU_DIRECT, ALGORITHM_PUSH},
+                {1, {2, true, true, false}, ROUTE_GPU_DIRECT, ALGORITHM_MAPPED},
+                {1, {2, false, true, false}, ROUTE_GPU_DIRECT, ALGORITHM_MAPPED},
+                {1, {2, true, true, false}, ROUTE_GPU_WORKSPACE, ALGORITHM_STAGED}};
     const struct plan_inputs inputs = {.settings = SETTINGS_DEFAULTS};
     for (size_t i = 0; i < LENGTH_OF(rows); i++) {
         const struct call call = {

@@ -19,7 +19,8 @@ static uint8_t own_gpu(const struct gpu_run *run)
     const bool is_known =
         gpus->count > 0 && gpu_plan_same_card(&gpus->card, card) &&
         (run->call->enqueued == NULL || (use.ranks == gpus->use.ranks &&
-                                         use.may_be_needed_whole == gpus->use.may_be_needed_whole));
+                                         use.may_be_needed_whole == gpus->use.may_be_needed_whole &&
+                                         use.is_unobserved == gpus->use.is_unobserved));
     return is_known ? (uint8_t)gpus->own : OFFER_NEW_GPU;
 }
 

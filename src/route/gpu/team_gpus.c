@@ -35,8 +35,10 @@ static struct card_sharing read_sharing(const struct team *team)
             ranks = one->use.ranks;
         sharing.most_ranks = ranks > sharing.most_ranks ? ranks : sharing.most_ranks;
         sharing.takes_turns |= ranks > 1 && !one->under_mps;
-        sharing.streams_wait |= ranks > 1 && (!one->under_mps || one->use.may_be_needed_whole);
+        sharing.is_unobserved |= ranks > 1 && one->use.is_unobserved;
+        sharing.streams_wait |= ranks > 1 && one->use.may_be_needed_whole;
     }
+    sharing.streams_wait |= sharing.takes_turns || sharing.is_unobserved;
     return sharing;
 }
 
